@@ -1,0 +1,1 @@
+"""Small, trustworthy decision trees from noisy tables."""

@@ -1,0 +1,9 @@
+from collections.abc import Sequence
+from typing import Any
+
+from numpy.typing import NDArray
+
+class Router:
+    def __init__(self, nodes: Any, features: Sequence[int], kinds: Sequence[str]) -> None: ...
+    def leaves(self, values: Any, n_rows: int) -> NDArray[Any]: ...
+    def fill(self, values: Any, positions: NDArray[Any], start: int, stop: int) -> None: ...

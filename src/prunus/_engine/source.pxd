@@ -1,0 +1,78 @@
+# A column of the caller's data, read in place whatever its type and stride.
+
+from libc.math cimport NAN
+from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t
+
+
+cdef enum Storage:
+    FLOAT64
+    FLOAT32
+    INT64
+    INT32
+    INT16
+    INT8
+    UINT8
+
+
+cdef struct Source:
+    const char* data
+    Py_ssize_t stride
+    Storage storage
+    bint negative_is_missing  # the codes of an ordered column
+
+
+cdef class Sources:
+    cdef Source* columns
+    cdef readonly Py_ssize_t n_rows, n_columns
+    cdef list arrays  # keeps `columns` alive
+
+    cdef int describe(self, Source* source, object array) except -1
+
+
+ctypedef fused stored:
+    double
+    float
+    int64_t
+    int32_t
+    int16_t
+    int8_t
+    uint8_t
+
+
+cdef inline void _widen(
+    const stored* first, Py_ssize_t stride, Py_ssize_t count, double* out
+) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(count):
+        out[i] = <double>(<const stored*>(<const char*>first + i * stride))[0]
+
+
+cdef inline void read_values(
+    const Source* source, Py_ssize_t start, Py_ssize_t count, double* out
+) noexcept nogil:
+    """Copy `count` consecutive rows out as float64."""
+    cdef const char* first = source.data + start * source.stride
+    cdef Py_ssize_t i
+    if source.storage == FLOAT64:
+        _widen(<const double*>first, source.stride, count, out)
+    elif source.storage == FLOAT32:
+        _widen(<const float*>first, source.stride, count, out)
+    elif source.storage == INT64:
+        _widen(<const int64_t*>first, source.stride, count, out)
+    elif source.storage == INT32:
+        _widen(<const int32_t*>first, source.stride, count, out)
+    elif source.storage == INT16:
+        _widen(<const int16_t*>first, source.stride, count, out)
+    elif source.storage == INT8:
+        _widen(<const int8_t*>first, source.stride, count, out)
+    else:
+        _widen(<const uint8_t*>first, source.stride, count, out)
+    if source.negative_is_missing:
+        for i in range(count):
+            out[i] = NAN if out[i] < 0 else out[i]
+
+
+cdef inline double value_at(const Source* source, Py_ssize_t row) noexcept nogil:
+    cdef double value
+    read_values(source, row, 1, &value)
+    return value

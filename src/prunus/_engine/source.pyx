@@ -1,0 +1,64 @@
+"""Pointers into a matrix or a list of columns."""
+
+import numpy as np
+
+from cpython.buffer cimport PyBUF_STRIDED_RO, PyBuffer_Release, PyObject_GetBuffer
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
+
+cdef dict STORAGE = {
+    np.dtype(np.float64): FLOAT64,
+    np.dtype(np.float32): FLOAT32,
+    np.dtype(np.int64): INT64,
+    np.dtype(np.int32): INT32,
+    np.dtype(np.int16): INT16,
+    np.dtype(np.int8): INT8,
+    np.dtype(np.uint8): UINT8,
+    np.dtype(np.bool_): UINT8,
+}
+
+
+cdef object readable(array):
+    if array.dtype in STORAGE and array.flags.aligned:
+        return array
+    return array.astype(np.float64)
+
+
+cdef class Sources:
+    """The `features` of `values`, whose kinds are `kinds`."""
+
+    def __cinit__(self, values, Py_ssize_t n_rows, features, kinds):
+        self.n_rows, self.n_columns = n_rows, len(features)
+        self.arrays = []
+        self.columns = <Source*>PyMem_Malloc(self.n_columns * sizeof(Source) + 1)
+        if not self.columns:
+            raise MemoryError
+        cdef Source first
+        cdef Py_ssize_t j, step = 0
+        cdef bint is_matrix = isinstance(values, np.ndarray)
+        if is_matrix:
+            values = readable(values)
+            self.describe(&first, values)
+            step = values.strides[1]
+            if self.n_columns and max(features) >= values.shape[1]:
+                raise ValueError("The matrix has too few columns.")
+        for j, feature in enumerate(features):
+            if is_matrix:
+                self.columns[j] = first
+                self.columns[j].data += <Py_ssize_t>feature * step
+            else:
+                self.describe(&self.columns[j], readable(values[feature]))
+            self.columns[j].negative_is_missing = kinds[j] == "ordered"
+
+    def __dealloc__(self):
+        PyMem_Free(self.columns)
+
+    cdef int describe(self, Source* source, object array) except -1:
+        cdef Py_buffer view
+        if len(array) != self.n_rows:
+            raise ValueError("The columns differ in length.")
+        PyObject_GetBuffer(array, &view, PyBUF_STRIDED_RO)
+        source.data, source.stride = <const char*>view.buf, view.strides[0]
+        PyBuffer_Release(&view)
+        source.storage = STORAGE[array.dtype]
+        self.arrays.append(array)
+        return 0

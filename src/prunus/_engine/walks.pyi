@@ -1,0 +1,9 @@
+from typing import Any
+
+from numpy.typing import NDArray
+
+_Array = NDArray[Any]
+
+def link(is_leaf: _Array) -> tuple[_Array, _Array, _Array, _Array]: ...
+def smooth(parent: _Array, rows: _Array, value: _Array, strength: float) -> _Array: ...
+def sum_upward(parent: _Array, amounts: _Array) -> _Array: ...

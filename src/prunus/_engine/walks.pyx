@@ -1,0 +1,62 @@
+"""Single passes over the nodes of a tree in preorder, where a parent precedes its children."""
+
+import numpy as np
+
+from libc.stdint cimport int64_t, uint8_t
+
+
+def link(is_leaf):
+    """Each node's parent, right child, subtree end and depth, from the pattern of leaves."""
+    cdef const uint8_t[::1] leaf = is_leaf.view(np.uint8)
+    cdef Py_ssize_t n = leaf.shape[0], node, waiting = -1
+    links = np.empty((4, n), np.int64)
+    cdef int64_t[:, ::1] out = links
+    cdef int64_t[::1] parent = out[0], right = out[1], end = out[2], depth = out[3]
+    for node in range(n):
+        if node and waiting < 0:
+            raise ValueError("The nodes do not form one binary tree.")
+        parent[node], right[node] = waiting, -1
+        depth[node] = depth[waiting] + 1 if node else 0
+        if node > waiting + 1:
+            right[waiting] = node
+        if not leaf[node]:
+            waiting = node
+            continue
+        end[node] = node + 1
+        while waiting >= 0 and right[waiting] >= 0:
+            end[waiting] = node + 1
+            waiting = parent[waiting]
+    if n == 0 or waiting >= 0:
+        raise ValueError("The nodes do not form one binary tree.")
+    links.flags.writeable = False
+    return tuple(links)
+
+
+def smooth(
+    const int64_t[::1] parent, const double[:] rows, const double[:, :] value, double strength
+):
+    """Pull each node's value toward its parent's estimate, by `strength` rows against its own."""
+    result = np.array(value, order="C")
+    cdef double[:, ::1] estimate = result
+    cdef Py_ssize_t node, output
+    cdef double pull
+    with nogil:
+        for node in range(1, estimate.shape[0]):
+            pull = strength / (rows[node] + strength)
+            for output in range(estimate.shape[1]):
+                estimate[node, output] += pull * (
+                    estimate[parent[node], output] - estimate[node, output]
+                )
+    return result
+
+
+def sum_upward(const int64_t[::1] parent, amounts):
+    """Add up `amounts` (nodes x anything) over each node's subtree."""
+    result = np.array(amounts, dtype=np.float64, order="C")
+    cdef double[:, ::1] total = result.reshape(len(result), -1)
+    cdef Py_ssize_t node, column
+    with nogil:
+        for node in range(total.shape[0] - 1, 0, -1):
+            for column in range(total.shape[1]):
+                total[parent[node], column] += total[node, column]
+    return result

@@ -1,0 +1,1 @@
+"""The immutable model. Nothing here knows how a tree is learnt."""

@@ -1,0 +1,164 @@
+"""The nodes of a tree, as parallel arrays in preorder."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields, replace
+from enum import IntEnum
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from prunus._engine import walks
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.integer[Any]]
+Mask = NDArray[np.bool_]
+
+
+class Stop(IntEnum):
+    """Why a leaf was not split. The engine's ``Stop`` uses the same numbers."""
+
+    NONE = 0
+    PURE = 1
+    MIN_SAMPLES_LEAF = 2
+    MAX_DEPTH = 3
+    MAX_LEAF_NODES = 4
+    NO_SPLIT = 5
+    NOT_SIGNIFICANT = 6
+    PRUNED = 7
+    MANUAL = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Nodes:
+    """Read-only arrays with one item a node, indexed by *position* in preorder.
+
+    An inner node's left child is the next position. Users never see positions, only ``number``.
+
+    A split on a ``category`` column sends its listed levels right and every other label, seen
+    or not, left. Any other split sends ``value <= cut`` left; a cut of infinity splits on gaps
+    alone. Gaps follow ``missing_left``, as do unseen labels of an ``ordered`` column.
+    """
+
+    number: Integers
+    feature: Integers
+    """The column split on; -1 for a leaf."""
+    cut: Floats
+    """NaN for a leaf and for a split on categories."""
+    missing_left: Mask
+    level_count: Integers
+    """How many codes of ``levels`` belong to the node."""
+    forced: Mask
+    statistic: Floats
+    """For a leaf, that of the split that was refused or pruned; NaN if there was none."""
+    log_p: Floats
+    """The natural logarithm of the p-value."""
+    stop: Integers
+    rows: Floats
+    """Training rows; with frequency weights, their total."""
+    weight: Floats
+    effective_rows: Floats
+    value: Floats
+    """Unsmoothed class shares, or the mean in a single column: nodes x outputs."""
+    variance: Floats
+    """Mean squared deviation from the mean; zero for classes."""
+    levels: Integers
+    """The listed codes of all nodes, end to end, each node's in rising order."""
+
+    def __post_init__(self) -> None:
+        for array in self.arrays().values():
+            array.flags.writeable = False
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), tuple(self.arrays().values())
+
+    def __len__(self) -> int:
+        return len(self.number)
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        """The stored arrays by name."""
+        return {name: getattr(self, name) for name in _FIELDS}
+
+    @cached_property
+    def is_leaf(self) -> Mask:
+        """Whether each node is a leaf."""
+        return self.feature < 0
+
+    @cached_property
+    def _links(self) -> tuple[Integers, Integers, Integers, Integers]:
+        return walks.link(self.is_leaf)
+
+    @property
+    def parent(self) -> Integers:
+        """The position of each node's parent; -1 for the root."""
+        return self._links[0]
+
+    @property
+    def right(self) -> Integers:
+        """The position of each node's right child; -1 for a leaf."""
+        return self._links[1]
+
+    @property
+    def end(self) -> Integers:
+        """Each node's subtree is the positions from its own up to, not including, this one."""
+        return self._links[2]
+
+    @property
+    def depth(self) -> Integers:
+        """The number of splits above each node."""
+        return self._links[3]
+
+    @cached_property
+    def level_start(self) -> Integers:
+        """Where each node's codes begin in ``levels``."""
+        return np.cumsum(self.level_count, dtype=np.int64) - self.level_count
+
+    def listed_levels(self, position: int) -> Integers:
+        """The level codes that a node sends right."""
+        start = self.level_start[position]
+        return self.levels[start : start + self.level_count[position]]
+
+    def position(self, number: int) -> int:
+        """The position of the node that users know by ``number``."""
+        found = np.flatnonzero(self.number == number) if isinstance(number, _WHOLE) else ()
+        if len(found) == 0:
+            raise ValueError(f"The tree has no node {number!r}; nodes() lists its numbers.")
+        return int(found[0])
+
+    def path(self, position: int) -> list[int]:
+        """The positions from the root down to a node."""
+        return [int(above) for above in np.flatnonzero(self.end[: position + 1] > position)]
+
+    def survivors(self, collapse: Mask) -> Mask:
+        """Which nodes remain when the marked ones become leaves."""
+        reach = np.maximum.accumulate(np.where(collapse, self.end, 0))
+        return np.concatenate([[True], reach[:-1] <= np.arange(1, len(self))])
+
+    def collapsed(self, collapse: Mask, reason: Stop = Stop.PRUNED) -> Nodes:
+        """The tree in which the marked nodes are leaves."""
+        collapse = collapse & ~self.is_leaf
+        keep = self.survivors(collapse)
+        kept = {name: array[keep] for name, array in self.arrays().items() if name != "levels"}
+        blank = {"feature": -1, "cut": np.nan, "level_count": 0, "forced": False, "stop": reason}
+        for name, value in blank.items():
+            kept[name][collapse[keep]] = value
+        return Nodes(**kept, levels=self.levels[np.repeat(keep & ~collapse, self.level_count)])
+
+    def grafted(self, position: int, branch: Nodes, first_number: int) -> Nodes:
+        """The tree with ``branch`` in place of a subtree; new nodes count from ``first_number``."""
+        numbers = np.arange(first_number - 1, first_number - 1 + len(branch))
+        numbers[0] = self.number[position]
+        added = replace(branch, number=numbers).arrays()
+        end = self.end[position]
+        level_span = self.level_count[:position].sum(), self.level_count[:end].sum()
+        joined = {}
+        for name, array in self.arrays().items():
+            start, stop = level_span if name == "levels" else (position, end)
+            joined[name] = np.concatenate([array[:start], added[name], array[stop:]])
+        return Nodes(**joined)
+
+
+_FIELDS = tuple(field.name for field in fields(Nodes))
+_WHOLE = (int, np.integer)

@@ -1,0 +1,186 @@
+"""The immutable model: nodes, the columns that they test, and the estimates that they give."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from prunus._engine import walks
+from prunus._engine.routing import Router
+from prunus.tree.intervals import mean_interval, share_interval
+from prunus.tree.nodes import Floats, Integers, Nodes, Stop
+from prunus.tree.schema import Outcome, Schema
+
+
+@dataclass(frozen=True, eq=False)
+class Tree:
+    """A fitted tree. Iterate over it for its nodes, or index it by node number."""
+
+    schema: Schema
+    outcome: Outcome
+    nodes: Nodes
+    smoothing: float = 0.0
+    """How many rows' worth of its parent's estimate is mixed into each node's."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.schema, self.outcome, self.nodes, self.smoothing)
+
+    def __repr__(self) -> str:
+        return f"<Tree of {self.n_leaves} leaves>"
+
+    def __len__(self) -> int:
+        return len(self.nodes)
+
+    def __iter__(self) -> Iterator[Node]:
+        return (Node(self, position) for position in range(len(self)))
+
+    def __getitem__(self, number: int) -> Node:
+        return Node(self, self.nodes.position(number))
+
+    @property
+    def root(self) -> Node:
+        """Node 0."""
+        return Node(self, 0)
+
+    @property
+    def n_leaves(self) -> int:
+        """The number of leaves."""
+        return (len(self) + 1) // 2
+
+    @cached_property
+    def estimate(self) -> Floats:
+        """Smoothed class probabilities, or the smoothed mean: nodes x outputs."""
+        nodes = self.nodes
+        if self.smoothing == 0:
+            return nodes.value
+        return _frozen(
+            walks.smooth(nodes.parent, nodes.effective_rows, nodes.value, self.smoothing)
+        )
+
+    @cached_property
+    def decision(self) -> Integers:
+        """The index of the class that each node predicts."""
+        return _frozen(decide(self.estimate, self.outcome.costs))
+
+    @cached_property
+    def prediction(self) -> NDArray[Any]:
+        """The class label or the number that each node predicts."""
+        classes = self.outcome.classes
+        return _frozen(self.estimate[:, 0] if classes is None else classes[self.decision])
+
+    @cached_property
+    def std(self) -> Floats:
+        """The sample standard deviation of a numeric target in each node."""
+        size = self.nodes.effective_rows
+        return _frozen(np.sqrt(self.nodes.variance * size / np.where(size > 1, size - 1, 1)))
+
+    @cached_property
+    def interval(self) -> tuple[Floats, Floats]:
+        """The 95% limits of ``estimate``. They are optimistic: the same rows chose the splits."""
+        nodes = self.nodes
+        size = nodes.effective_rows[:, None]
+        if self.outcome.classes is not None:
+            return share_interval(self.estimate, size)
+        # A single row shows no spread, so it borrows its parent's.
+        lender = np.where(nodes.effective_rows < 2, nodes.parent.clip(0), np.arange(len(self)))
+        return mean_interval(self.estimate, self.std[lender, None], size)
+
+    def impurity(self, criterion: str) -> Floats:
+        """Each node's entropy in nats, Gini index or variance."""
+        value = self.nodes.value
+        if criterion == "squared_error":
+            return self.nodes.variance
+        parts: Floats = special.entr(value) if criterion == "entropy" else value * (1 - value)
+        return np.asarray(parts.sum(axis=1))
+
+    def importances(self, criterion: str) -> Floats:
+        """Each column's share of the impurity that the splits remove."""
+        nodes = self.nodes
+        loss = self.impurity(criterion) * nodes.weight
+        inner = np.flatnonzero(~nodes.is_leaf)
+        gain = (loss[inner] - loss[inner + 1] - loss[nodes.right[inner]]).clip(0)
+        total = np.bincount(nodes.feature[inner], gain, len(self.schema.columns))
+        return np.asarray(total / (total.sum() or 1.0))
+
+    @cached_property
+    def used_features(self) -> tuple[int, ...]:
+        """The positions of the columns that some node splits on."""
+        return tuple(np.flatnonzero(np.bincount(self.nodes.feature + 1)[1:]).tolist())
+
+    @cached_property
+    def router(self) -> Router:
+        """Finds the position of each row's leaf."""
+        columns = self.schema.columns
+        return Router(self.nodes, self.used_features, [columns[j].kind for j in self.used_features])
+
+
+def decide(probabilities: Floats, costs: Floats | None) -> Integers:
+    """The class of least expected cost."""
+    return np.asarray((probabilities if costs is None else -probabilities @ costs).argmax(axis=-1))
+
+
+def _frozen(array: NDArray[Any]) -> NDArray[Any]:
+    array.flags.writeable = False
+    return array
+
+
+@dataclass(frozen=True, repr=False)
+class Node:
+    """A read-only view of one node."""
+
+    _tree: Tree
+    _position: int
+
+    def __repr__(self) -> str:
+        role = "leaf" if self.is_leaf else f"split on {self.feature!r}"
+        return f"<Node {self.number}: {role}, {self.rows:g} rows>"
+
+    @property
+    def number(self) -> int:
+        """The number that tables, pictures and ``apply`` use."""
+        return int(self._tree.nodes.number[self._position])
+
+    @property
+    def is_leaf(self) -> bool:
+        """Whether the node has no children."""
+        return bool(self._tree.nodes.is_leaf[self._position])
+
+    @property
+    def children(self) -> tuple[Node, ...]:
+        """The left and the right child; empty for a leaf."""
+        if self.is_leaf:
+            return ()
+        right = int(self._tree.nodes.right[self._position])
+        return Node(self._tree, self._position + 1), Node(self._tree, right)
+
+    @property
+    def feature(self) -> str | None:
+        """The name of the column split on."""
+        feature = self._tree.nodes.feature[self._position]
+        return None if self.is_leaf else self._tree.schema.columns[feature].name
+
+    @property
+    def rows(self) -> float:
+        """The number of training rows."""
+        return float(self._tree.nodes.rows[self._position])
+
+    @property
+    def prediction(self) -> Any:
+        """The predicted class or number."""
+        return self._tree.prediction[self._position]
+
+    @property
+    def p_value(self) -> float:
+        """The p-value of the node's split."""
+        return float(np.exp(self._tree.nodes.log_p[self._position]))
+
+    @property
+    def stop_reason(self) -> str | None:
+        """Why a leaf was not split."""
+        return Stop(self._tree.nodes.stop[self._position]).name.lower() if self.is_leaf else None
