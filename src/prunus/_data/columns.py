@@ -1,0 +1,76 @@
+"""Learns what kind a column is, and converts later data to that kind."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from prunus._data.levels import canonical, keep_order, match_levels, sort_levels, warn_if_numbers
+from prunus._data.raw import Array, Raw, labelled
+from prunus.tree.schema import Column
+
+DAY = 86_400_000_000
+
+
+def learn_column(name: str, raw: Raw, *, categorical: bool = False) -> tuple[Column, Array]:
+    """A column's description and values.
+
+    A column without any value becomes a category without levels, which accepts any later data:
+    its type is usually a file reader's guess.
+    """
+    kind = raw.kind
+    if kind == "ordered" and not categorical:
+        codes, labels = labelled(raw)
+        codes, levels = keep_order(codes, labels, labels)
+        return Column(name, "ordered", canonical(levels)), codes
+    if kind == "text" or kind == "category" or categorical or raw.is_empty():
+        codes, levels = sort_levels(*labelled(raw))
+        column = Column(name, "category", canonical(levels))
+        if kind == "text" and not categorical:
+            warn_if_numbers(codes, column)
+        return column, codes
+    if kind == "datetime" and raw.time_zone is None and _all_midnights(raw.values):
+        return Column(name, "date"), raw.values
+    return Column(name, kind, (), raw.time_zone), raw.values
+
+
+def _all_midnights(microseconds: Array) -> bool:
+    if microseconds[0] % DAY > 0:
+        return False
+    days = microseconds / DAY
+    return not (np.floor(days) * DAY < microseconds).any()
+
+
+def match_column(column: Column, raw: Raw) -> Array:
+    """The values of ``raw`` as the numbers or codes that splits on ``column`` compare."""
+    if column.has_levels:
+        return match_levels(*labelled(raw), column)
+    if raw.kind == "number" and column.kind == "number":
+        return raw.values
+    held, holds = _describe(column.kind, column.time_zone), _describe(raw.kind, raw.time_zone)
+    if held == holds:
+        return raw.values
+    if raw.is_empty():
+        return np.full(len(raw.values), np.nan)
+    numbers = as_numbers(raw) if held == "numbers" else None
+    if numbers is None:
+        raise TypeError(f"Column {column.name!r} held {held} in training but now holds {holds}.")
+    return numbers
+
+
+def as_numbers(raw: Raw) -> Array | None:
+    """The values if they are numbers or booleans, even as the labels of a category."""
+    if raw.labels is None:
+        return raw.values if raw.kind in ("number", "boolean") else None
+    if str in map(type, raw.labels):
+        return None
+    return np.array([*raw.labels, np.nan], np.float64)[raw.values]
+
+
+def _describe(kind: str, time_zone: str | None) -> str:
+    if kind in ("number", "boolean"):
+        return "numbers"
+    if kind in ("date", "datetime"):
+        return (
+            "datetimes with a time zone" if time_zone else "dates or datetimes without a time zone"
+        )
+    return {"duration": "durations", "text": "text"}.get(kind, "text or categories")

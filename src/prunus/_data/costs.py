@@ -1,0 +1,50 @@
+"""Turns the ``costs`` parameter into a matrix."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from prunus._data.raw import Array
+from prunus._data.target import class_codes
+
+
+def cost_matrix(costs: Any, classes: Array, class_weight_totals: Array) -> Array | None:
+    """The cost of each ``[actual, predicted]`` pair: by default 1 for an error, otherwise 0.
+
+    A cost given for a pair overrides one given for missing its actual class.
+    """
+    if costs is None:
+        return None
+    pairs = {}
+    if isinstance(costs, str) and costs == "balanced":
+        totals = np.asarray(class_weight_totals, np.float64)
+        misses = np.divide(totals.sum(), totals, out=np.ones_like(totals), where=totals > 0)
+    elif isinstance(costs, Mapping):
+        for key, cost in costs.items():
+            _check_entry(key, cost)
+        pairs = {key: cost for key, cost in costs.items() if isinstance(key, tuple)}
+        missed = [key for key in costs if key not in pairs]
+        misses = np.ones(len(classes))
+        misses[class_codes(missed, classes, "costs")] = [costs[key] for key in missed]
+    else:
+        raise ValueError(
+            "costs must be None, 'balanced', {class: cost} or {(actual, predicted): cost}, "
+            f"not {costs!r}."
+        )
+    matrix = np.repeat(misses[:, None], len(classes), axis=1)
+    np.fill_diagonal(matrix, 0)
+    codes = class_codes([label for pair in pairs for label in pair], classes, "costs")
+    matrix[codes[::2], codes[1::2]] = list(pairs.values())
+    return matrix
+
+
+def _check_entry(key: Any, cost: Any) -> None:
+    if isinstance(key, tuple) and len(key) != 2:
+        raise ValueError(f"costs has the key {key!r}, which is not an (actual, predicted) pair.")
+    if not isinstance(cost, Real) or not 0 <= float(cost) < math.inf:
+        raise ValueError(f"costs[{key!r}] must be a finite, non-negative number, not {cost!r}.")

@@ -1,0 +1,208 @@
+"""Turns X into a schema and the buffers that the engine reads."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from narwhals.dependencies import is_pandas_series
+
+from prunus._data import numpy_columns
+from prunus._data.columns import learn_column, match_column
+from prunus._data.frames import Frame, open_frame
+from prunus._data.levels import canonical, match_levels, sort_levels
+from prunus._data.limits import check_training_shape
+from prunus._data.raw import Array, Raw, labelled
+from prunus.tree.schema import Column, Kind, Schema
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Features:
+    """Rows in the form that ``schema`` describes.
+
+    ``values`` is a numeric matrix, or a list with an array for each column (None for one that
+    was not asked for). The arrays may be the caller's own, so they must never be written to.
+    """
+
+    schema: Schema
+    n_rows: int
+    values: Array | list[Array | None]
+
+    def column(self, j: int) -> Array:
+        """The values of one column."""
+        values = self.values[:, j] if isinstance(self.values, np.ndarray) else self.values[j]
+        if values is None:
+            raise LookupError(f"Column {self.schema.columns[j].name!r} was not read.")
+        return values
+
+    def take(self, rows: Array | slice) -> Features:
+        """The rows at some positions, in a slice or under a mask."""
+        if isinstance(self.values, np.ndarray):
+            matrix = self.values[rows]
+            return Features(self.schema, len(matrix), matrix)
+        if not isinstance(rows, slice):
+            rows = np.asarray(rows)
+            rows = rows.nonzero()[0] if rows.dtype == bool else rows.astype(np.intp, copy=False)
+        n_rows = len(range(self.n_rows)[rows] if isinstance(rows, slice) else rows)
+        return Features(self.schema, n_rows, [v if v is None else v[rows] for v in self.values])
+
+
+def learn_features(X: Any, categorical_features: Any = "from_dtype") -> Features:
+    """Read training data, and learn its schema."""
+    frame = open_frame(X)
+    n_rows, n_columns = frame.shape
+    check_training_shape(n_rows, n_columns)
+    if frame.names is not None:
+        _refuse_duplicates(frame.names, frame.names)
+    names = frame.names or [f"x{j}" for j in range(n_columns)]
+    categorical = _categorical_positions(categorical_features, frame)
+    if frame.matrix is not None and not categorical:
+        kind: Kind = "boolean" if frame.matrix.dtype.kind == "b" else "number"
+        schema = Schema(tuple([Column(name, kind) for name in names]), named=False)
+        return Features(schema, n_rows, frame.matrix)
+    learnt = [
+        learn_column(name, frame.read(j, name), categorical=j in categorical)
+        for j, name in enumerate(names)
+    ]
+    columns, values = zip(*learnt, strict=True)
+    return Features(Schema(columns, named=frame.names is not None), n_rows, list(values))
+
+
+def read_features(
+    X: Any, schema: Schema, used: Iterable[int] | None = None, *, owner: str = "the model"
+) -> Features:
+    """Read the ``used`` columns of new data as ``schema`` describes them."""
+    if (
+        type(X) is np.ndarray
+        and X.shape[1:] == (len(schema.columns),)
+        and X.dtype.kind in "fiub"
+        and schema.is_numeric
+    ):
+        return Features(schema, len(X), X)
+    return _read_frame(open_frame(X), schema, used, owner)
+
+
+def read_row(row: Any, schema: Schema) -> Features:
+    """Read a one-row frame, a pandas Series, a dict or a sequence of values."""
+    if is_pandas_series(row) or isinstance(row, Mapping):
+        names = [str(name) for name in row.keys()]  # noqa: SIM118
+        by_position = is_pandas_series(row) and row.index.dtype.kind in "iu"
+        frame = _single_row([value for _, value in row.items()], None if by_position else names)
+        if isinstance(row, Mapping) and set(names) >= set(schema.names):
+            frame = _single_row([row[name] for name in schema.names], None)
+    elif isinstance(row, list | tuple | np.ndarray) and np.ndim(np.array(row, object)) == 1:
+        fields = getattr(row, "_fields", None)
+        frame = _single_row(list(row), fields and list(fields))
+    else:
+        frame = open_frame(row)
+    if frame.shape[0] != 1:
+        raise ValueError(f"Expected one row, but got {frame.shape[0]:,}.")
+    return _read_frame(frame, schema, None, "the model")
+
+
+def extend_schema(schema: Schema, X: Any) -> Schema:
+    """Append the new labels in ``X`` to the category columns; existing codes stay as they are.
+
+    A column that has had no values so far takes its kind from ``X``.
+    """
+    frame = open_frame(X)
+    positions = _positions(frame, schema, "the model")
+    columns = [
+        _extend(column, frame.read(j, column.name)) if column.kind == "category" else column
+        for column, j in zip(schema.columns, positions, strict=True)
+    ]
+    return replace(schema, columns=tuple(columns))
+
+
+def _extend(column: Column, raw: Raw) -> Column:
+    if not column.levels:
+        return learn_column(column.name, raw)[0]
+    codes, labels = sort_levels(*labelled(raw))
+    match_levels(codes, labels, column)
+    new = canonical([label for label in labels if label not in column.codes])
+    return replace(column, levels=column.levels + new) if new else column
+
+
+def _single_row(values: list[Any], names: list[str] | None) -> Frame:
+    cells = np.fromiter((None if x is np.ma.masked else x for x in values), object, len(values))
+    return Frame((1, len(cells)), names, lambda j: cells[j : j + 1], numpy_columns)
+
+
+def _read_frame(frame: Frame, schema: Schema, used: Iterable[int] | None, owner: str) -> Features:
+    positions = _positions(frame, schema, owner)
+    if frame.matrix is not None and schema.is_numeric:
+        return Features(schema, frame.shape[0], frame.matrix)
+    columns = schema.columns
+    values: list[Array | None] = [None] * len(columns)
+    for j in range(len(columns)) if used is None else used:
+        values[j] = match_column(columns[j], frame.read(positions[j], columns[j].name))
+    # Text in place of numbers, or the reverse, means that the data was loaded differently, which
+    # is worth an error even in a column that the tree ignores. Only suspects are read.
+    is_text, native = frame.reader.is_text, frame.column
+    for column, position, read in zip(columns, positions, values, strict=True):
+        if read is None and column.holds_text is (not is_text(native(position))):
+            match_column(column, frame.read(position, column.name))
+    return Features(schema, frame.shape[0], values)
+
+
+def _positions(frame: Frame, schema: Schema, owner: str) -> Sequence[int]:
+    """Where each column of the schema is in the frame."""
+    n_columns = len(schema.columns)
+    if frame.names is None or not schema.named:
+        if frame.shape[1] != n_columns:
+            raise ValueError(
+                f"X has {frame.shape[1]} features, but {owner} is expecting {n_columns} features "
+                "as input."
+            )
+        return range(n_columns)
+    names = schema.names
+    if frame.names == names:
+        return range(n_columns)
+    _refuse_duplicates(frame.names, names)
+    position_of = {name: position for position, name in enumerate(frame.names)}
+    missing = [name for name in names if name not in position_of]
+    if missing:
+        more = f" and {len(missing) - 10:,} more" if len(missing) > 10 else ""
+        listed = ", ".join(map(repr, missing[:10]))
+        raise ValueError(f"X lacks columns that {owner} was fitted on: {listed}{more}.")
+    return [position_of[name] for name in names]
+
+
+def _refuse_duplicates(names: list[str], needed: list[str]) -> None:
+    if len(set(names)) < len(names):
+        counts = Counter(names)
+        for name in needed:
+            if counts[name] > 1:
+                raise ValueError(f"X has duplicate columns named {name!r}; rename or drop them.")
+
+
+def _categorical_positions(choice: Any, frame: Frame) -> set[int]:
+    if choice is None or (isinstance(choice, str) and choice == "from_dtype"):
+        return set()
+    items = list(choice) if isinstance(choice, Iterable) and not isinstance(choice, str) else [None]
+    n_columns = frame.shape[1]
+    if all(isinstance(item, str) for item in items):
+        position_of = {name: position for position, name in enumerate(frame.names or ())}
+        for name in items:
+            if name not in position_of:
+                cause = "is not a column of X" if frame.names else "needs X to have column names"
+                raise ValueError(f"categorical_features names {name!r}, which {cause}.")
+        return {position_of[name] for name in items}
+    if all(isinstance(item, bool | np.bool_) for item in items):
+        if len(items) != n_columns:
+            raise ValueError(
+                f"categorical_features is a mask of {len(items)} values, but X has {n_columns} "
+                "columns."
+            )
+        return {position for position, item in enumerate(items) if item}
+    if not all(isinstance(item, int | np.integer) for item in items):
+        raise ValueError(
+            "categorical_features must be 'from_dtype' or a list of names, of positions or of "
+            f"booleans, not {choice!r}."
+        )
+    if min(items) < 0 or max(items) >= n_columns:
+        raise ValueError(f"categorical_features must hold positions from 0 to {n_columns - 1}.")
+    return set(map(int, items))

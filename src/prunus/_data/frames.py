@@ -1,0 +1,147 @@
+"""Opens a table or a series of any library, without yet reading its values.
+
+narwhals tells the libraries apart. The columns are fetched by each library's own calls, because
+wrapping them costs more than a whole one-row prediction. A library's reader is imported only
+once its data has arrived, since the library may be absent.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, Protocol
+
+import narwhals as nw
+from narwhals import dependencies as libraries
+from scipy.sparse import issparse
+
+from prunus._data import numpy_columns
+from prunus._data.raw import Array, Raw
+
+
+class Reader(Protocol):
+    """A module that reads one library's columns."""
+
+    def read(self, column: Any, /) -> Raw: ...
+
+    def is_text(self, column: Any, /) -> bool: ...
+
+
+@dataclass(slots=True)
+class Frame:
+    """A table whose columns are read on demand. ``matrix`` is set for a plain numeric array."""
+
+    shape: tuple[int, ...]
+    names: list[str] | None
+    column: Callable[[int], Any]
+    reader: Reader
+    matrix: Array | None = None
+
+    def read(self, position: int, name: str) -> Raw:
+        """Read a column, naming it in any error."""
+        return read_named(self.reader, self.column(position), f"column {name!r}")
+
+
+def read_named(reader: Reader, column: Any, name: str) -> Raw:
+    """Read a library's column, and say in any error which one it was."""
+    try:
+        return reader.read(column)
+    except (TypeError, ValueError) as error:
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(f"Cannot read {name}. {error}") from error
+
+
+def open_frame(X: Any) -> Frame:
+    """Open a data frame, a 2-D array or a list of rows."""
+    frame = _open_data_frame(X, "X")
+    if frame is not None:
+        return frame
+    array = numpy_columns.as_array(X, "X")
+    if array.dtype.names and array.ndim == 1:
+        names = list(array.dtype.names)
+        return Frame((len(array), len(names)), names, lambda j: array[names[j]], numpy_columns)
+    if array.ndim != 2:
+        raise ValueError(
+            f"X must be a data frame or a 2-D array, but got {type(X).__name__} of shape "
+            f"{array.shape}. Reshape your data with X.reshape(-1, 1) if it is one column, or "
+            "X.reshape(1, -1) if it is one row."
+        )
+    is_plain = array.dtype.kind in "fiub" and not hasattr(array, "mask")
+    matrix = array if is_plain else None
+    return Frame(array.shape, None, lambda j: array[:, j], numpy_columns, matrix)
+
+
+def open_vector(data: Any, name: str) -> tuple[Frame, bool]:
+    """Open a series, a sequence or a table as a table, and say whether it was 1-D."""
+    frame = _open_data_frame(data, name)
+    if frame is not None:
+        return frame, False
+    reader: Reader = numpy_columns
+    label = None
+    if libraries.is_pandas_series(data):
+        from prunus._data import pandas_columns
+
+        reader, label, data = pandas_columns, data.name, data.array
+    elif libraries.is_polars_series(data):
+        from prunus._data import polars_columns
+
+        reader, label = polars_columns, data.name
+    elif (pa := libraries.get_pyarrow()) and isinstance(data, pa.Array | pa.ChunkedArray):
+        from prunus._data import arrow_columns
+
+        reader = arrow_columns
+    else:
+        data = numpy_columns.as_array(data, name)
+        if data.ndim == 2:
+            return Frame(data.shape, None, lambda j: data[:, j], reader), False
+        if data.ndim != 1:
+            raise ValueError(f"{name} should be a 1d array, but has shape {data.shape}.")
+    names = [label] if isinstance(label, str) and label else None
+    return Frame((len(data), 1), names, lambda _: data, reader), True
+
+
+def _open_data_frame(X: Any, name: str) -> Frame | None:
+    if libraries.is_numpy_array(X) or isinstance(X, list):
+        return None
+    if libraries.is_pandas_dataframe(X):
+        from prunus._data import pandas_columns
+
+        # The public ways to a column build a Series, which takes twenty times as long.
+        column = X._get_column_array  # type: ignore[operator,unused-ignore]
+        return Frame(X.shape, _names(X.columns.tolist()), column, pandas_columns)
+    if libraries.is_polars_dataframe(X):
+        from prunus._data import polars_columns
+
+        return Frame(X.shape, X.columns, X.to_series, polars_columns)
+    if (pa := libraries.get_pyarrow()) and isinstance(X, pa.Table | pa.RecordBatch):
+        from prunus._data import arrow_columns
+
+        return Frame(X.shape, X.schema.names, X.column, arrow_columns)
+    if libraries.is_pandas_series(X) or libraries.is_polars_series(X):
+        return None
+    return _open_other(X, name)
+
+
+def _open_other(X: Any, name: str) -> Frame | None:
+    if issparse(X):
+        raise TypeError(f"Sparse input is not supported; convert it with {name}.toarray().")
+    frame = nw.from_native(X, pass_through=True)
+    library = type(X).__module__.partition(".")[0]
+    is_eager = isinstance(frame, nw.DataFrame)
+    if isinstance(frame, nw.LazyFrame) or library in ("dask", "dask_expr"):
+        raise TypeError(
+            f"{name} is a lazy {library} {type(X).__name__}, which is never loaded implicitly; "
+            "collect or compute it first."
+        )
+    if not is_eager:
+        return None
+    return _open_data_frame(frame.to_native() if frame is X else frame.to_arrow(), name)
+
+
+def _names(labels: list[Any]) -> list[str] | None:
+    """Integers are positions, not names, as in scikit-learn."""
+    types = set(map(type, labels))
+    if types == {str}:
+        return labels
+    return None if all(issubclass(cls, Integral) for cls in types) else list(map(str, labels))

@@ -1,0 +1,55 @@
+"""Reads NumPy arrays and whatever converts to them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from prunus._data.objects import from_objects, unsupported
+from prunus._data.raw import Array, Raw, from_times
+
+
+def as_array(data: Any, name: str) -> Array:
+    """An array of the data, in which numbers beside text stay numbers and masks are kept."""
+    if isinstance(data, np.ma.MaskedArray) and (data.dtype.names or np.ma.is_masked(data)):
+        return data
+    try:
+        array = np.asarray(data)
+    except ValueError as error:
+        raise ValueError(f"The rows of {name} differ in length or hold sequences.") from error
+    if array.dtype.kind in "USmM" and isinstance(data, list | tuple):
+        return np.array(data, object)
+    return array
+
+
+def read(array: Array) -> Raw:
+    """Read a 1-D array."""
+    kind = array.dtype.kind
+    if kind == "c":
+        raise ValueError("Complex data not supported.")
+    if kind == "V" or array.ndim != 1:
+        raise unsupported("a record or an array")
+    if type(array) is not np.ndarray and isinstance(array, np.ma.MaskedArray):
+        return _read_masked(array)
+    if kind in "fiu":
+        return Raw("number", array)
+    if kind == "b":
+        return Raw("boolean", array)
+    if kind in "mM":
+        return from_times(array)
+    return from_objects(array.tolist())
+
+
+def _read_masked(array: Any) -> Raw:
+    if array.dtype.kind not in "fiubmM":
+        return from_objects(array.tolist())
+    raw = read(array.data)
+    values = np.where(np.ma.getmaskarray(array), np.nan, raw.values)
+    return Raw(raw.kind, values, exact=array.tolist if array.dtype.kind in "iu" else None)
+
+
+def is_text(array: Array) -> bool:
+    """Whether a column looks like text, by its type or its first value."""
+    kind = array.dtype.kind
+    return kind in "UST" or (kind == "O" and len(array) > 0 and isinstance(array[0], str))

@@ -1,0 +1,134 @@
+"""A column as it arrived, in one form for every library, before it meets a schema."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from prunus.tree.schema import MISSING
+
+Array = NDArray[Any]
+RawKind = Literal["number", "boolean", "datetime", "duration", "text", "category", "ordered"]
+
+FEW_ROWS = 64
+"""Up to here a Python loop beats the fixed cost of a frame library's kernels."""
+EXACT_INTEGERS = 2**53
+
+
+@dataclass(slots=True)
+class Raw:
+    """Numbers with NaN for gaps or, if there are ``labels``, positions in them with -1 for gaps.
+
+    Times are microseconds. Labels are plain scalars; they may repeat, and need not all occur.
+    ``text`` is a category that the user did not declare as one. Where gaps forced integers into
+    floats, ``exact`` lists the original values, since IDs above 2**53 must stay distinct labels.
+    """
+
+    kind: RawKind
+    values: Array
+    labels: list[Any] | None = None
+    time_zone: str | None = None
+    exact: Callable[[], list[Any]] | None = None
+
+    def gaps(self) -> NDArray[np.bool_]:
+        """Which rows have no value."""
+        return np.isnan(self.values) if self.labels is None else self.values < 0
+
+    def is_empty(self) -> bool:
+        """Whether no row has a value."""
+        if len(self.values):
+            first = self.values[0]
+            if first == first and (self.labels is None or first >= 0):
+                return False
+        return bool(self.gaps().all())
+
+
+def code_dtype(n_levels: int) -> type[np.signedinteger[Any]]:
+    """The narrowest type that holds the codes of so many levels."""
+    return np.int8 if n_levels <= 2**7 else np.int16 if n_levels <= 2**15 else np.int32
+
+
+def recode(codes: Array, new_codes: list[int] | Array, n_levels: int) -> Array:
+    """Replace each code by its entry in ``new_codes``, and keep the gaps."""
+    table = np.empty(len(new_codes) + 1, code_dtype(n_levels))
+    table[:-1], table[-1] = new_codes, MISSING
+    return table.take(codes)
+
+
+def from_times(values: Array, time_zone: str | None = None) -> Raw:
+    """Read datetime64 or timedelta64 values of any unit."""
+    if values.dtype.kind == "m":
+        return Raw("duration", values / np.timedelta64(1, "us"))
+    microseconds = values.astype("datetime64[us]", copy=False).view(np.int64).astype(np.float64)
+    microseconds[np.isnat(values)] = np.nan
+    return Raw("datetime", microseconds, time_zone=time_zone)
+
+
+def zone_name(zone: Any) -> str | None:
+    """The IANA name of a tzinfo or a zone string. A fixed offset has none, so it gets UTC."""
+    if zone is None:
+        return None
+    if isinstance(zone, str):
+        return "UTC" if zone.startswith(("+", "-")) else zone
+    return getattr(zone, "key", None) or getattr(zone, "zone", None) or "UTC"
+
+
+def factorize_numbers(values: Array) -> tuple[Array, Array]:
+    """The sorted distinct values of a non-empty array without gaps, and each row's position."""
+    low, high = values.min().item(), values.max().item()
+    if high - low <= len(values) + 256 and -(2**31) < low <= high < 2**31:
+        integers = values.astype(np.intp, copy=False)
+        if values.dtype.kind != "f" or (integers == values).all():
+            offsets = integers - int(low) if low else integers
+            occurs = np.ones(int(high - low) + 1, bool)
+            if len(occurs) > 2:
+                occurs = np.bincount(offsets) > 0
+            distinct = (occurs.nonzero()[0] + int(low)).astype(values.dtype)
+            if len(distinct) == len(occurs):
+                return distinct, offsets
+            return distinct, (occurs.cumsum() - 1).astype(code_dtype(len(distinct))).take(offsets)
+    return np.unique(values, return_inverse=True)
+
+
+def labelled(raw: Raw) -> tuple[Array, list[Any]]:
+    """Codes and labels for a column of any kind. Times are labelled by their text."""
+    if raw.labels is not None:
+        return raw.values, raw.labels
+    if raw.is_empty():
+        return np.full(len(raw.values), MISSING, np.int8), []
+    present = ~raw.gaps()
+    values = raw.values[present]
+    if raw.exact is not None and np.abs(values).max() >= EXACT_INTEGERS:
+        values = np.array(raw.exact(), object)[present]
+        distinct, positions = np.unique(values, return_inverse=True)
+    else:
+        distinct, positions = factorize_numbers(values)
+    codes = np.full(len(present), MISSING, code_dtype(len(distinct)))
+    codes[present] = positions
+    return codes, _as_labels(distinct, raw)
+
+
+def _as_labels(distinct: Array, raw: Raw) -> list[Any]:
+    if raw.kind == "duration":
+        return [str(timedelta(microseconds=value)) for value in distinct.tolist()]
+    if raw.kind == "datetime":
+        times = distinct.astype(np.int64).view("datetime64[us]")
+        distinct = np.datetime_as_string(times, "auto", "UTC" if raw.time_zone else "naive")
+    labels: list[Any] = (distinct.astype(bool) if raw.kind == "boolean" else distinct).tolist()
+    return labels
+
+
+def from_dictionary(codes: Array, dictionary: Raw, *, ordered: bool) -> Raw:
+    """Read a declared category: positions (-1 for gaps) in a column of its possible values."""
+    entries, labels = labelled(dictionary)
+    if not np.array_equal(entries, np.arange(len(labels))):
+        present = entries >= 0
+        labels = [labels[entry] for entry in entries[present].tolist()]
+        if not present.all():
+            codes = recode(codes, np.where(present, present.cumsum() - 1, MISSING), len(labels))
+    return Raw("ordered" if ordered else "category", codes, labels)

@@ -1,0 +1,183 @@
+"""Reads y and the sample weights."""
+
+from __future__ import annotations
+
+import warnings
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import DataConversionWarning
+
+from prunus._data.columns import as_numbers
+from prunus._data.frames import open_vector, read_named
+from prunus._data.levels import sort_levels
+from prunus._data.limits import MAX_CLASSES, MAX_TARGET
+from prunus._data.raw import Array, Raw, factorize_numbers
+from prunus.tree.schema import Outcome
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Target:
+    """Class codes as uint16 or numbers as float64, and weights unless all are 1.
+
+    The arrays are contiguous. They may be the caller's own, so they must never be written to.
+    """
+
+    outcome: Outcome
+    values: Array
+    weights: Array | None
+
+    def take(self, rows: Array | slice) -> Target:
+        """The rows at some positions, in a slice or under a mask."""
+        weights = None if self.weights is None else np.ascontiguousarray(self.weights[rows])
+        if weights is not None and (weights == 1).all():
+            weights = None
+        return Target(self.outcome, np.ascontiguousarray(self.values[rows]), weights)
+
+
+def learn_target(
+    y: Any, n_rows: int, sample_weight: Any = None, *, classify: bool, frequency_weights: bool
+) -> Target:
+    """Read a training target, and learn its classes."""
+    name, raw = _read_y(y, n_rows)
+    weights = _read_weights(sample_weight, n_rows, frequency_weights)
+    if not classify:
+        return Target(Outcome(name), _numbers(raw), weights)
+    classes, codes = _classes(raw)
+    if len(classes) > MAX_CLASSES:
+        raise ValueError(
+            f"y has {len(classes):,} classes; the limit is {MAX_CLASSES:,}. "
+            "To predict a number, use TreeRegressor."
+        )
+    if classes.dtype == object and _is_numpy_text(y):
+        classes = classes.astype(y.dtype if isinstance(y, np.ndarray) else str)
+    return Target(Outcome(name, classes), codes.astype(np.uint16), weights)
+
+
+def read_target(
+    y: Any,
+    n_rows: int,
+    outcome: Outcome,
+    sample_weight: Any = None,
+    *,
+    frequency_weights: bool = False,
+) -> Target:
+    """Read further values of a known target."""
+    _, raw = _read_y(y, n_rows)
+    weights = _read_weights(sample_weight, n_rows, frequency_weights)
+    if outcome.classes is None:
+        return Target(outcome, _numbers(raw), weights)
+    labels, codes = _classes(raw)
+    return Target(outcome, class_codes(labels.tolist(), outcome.classes, "y").take(codes), weights)
+
+
+def class_codes(labels: list[Any], classes: Array, name: str) -> Array:
+    """The position of each label among the classes; an unknown one is an error."""
+    known = classes.tolist()
+    code_of = {label: code for code, label in enumerate(known)}
+    for label in labels:
+        if label not in code_of:
+            listed = ", ".join(map(repr, known[:10])) + (", ..." if len(known) > 10 else "")
+            raise ValueError(f"{name} has the unknown class {label!r}; the classes are {listed}.")
+    return np.array([code_of[label] for label in labels], np.uint16)
+
+
+def _read_y(y: Any, n_rows: int) -> tuple[str, Raw]:
+    if y is None:
+        raise ValueError("A tree requires y to be passed, but the target y is None.")
+    frame, is_vector = open_vector(y, "y")
+    if frame.shape[1] != 1:
+        raise ValueError(f"y should be a 1d array, but has shape {frame.shape}.")
+    if frame.shape[0] != n_rows:
+        raise ValueError(
+            f"X and y have inconsistent numbers of samples: {n_rows:,} and {frame.shape[0]:,}."
+        )
+    if n_rows == 0:
+        raise ValueError("X and y have no rows.")
+    if not is_vector:
+        warnings.warn(
+            "A column-vector y was passed when a 1d array was expected. Pass a series, or "
+            "flatten it with ravel().",
+            DataConversionWarning,
+            stacklevel=2,
+        )
+    raw = read_named(frame.reader, frame.column(0), "y")
+    if raw.labels is not None or raw.values.dtype.kind == "f":
+        n_gaps = np.count_nonzero(raw.gaps())
+        if n_gaps:
+            raise ValueError(
+                f"y is missing (NaN or None) in {n_gaps:,} of {n_rows:,} rows; drop those rows."
+            )
+    if raw.kind in ("datetime", "duration"):
+        raise ValueError(f"Unknown label type: y holds {raw.kind}s; convert it to numbers or text.")
+    return frame.names[0] if frame.names else "y", raw
+
+
+def _is_numpy_text(y: Any) -> bool:
+    return isinstance(y, list | tuple) or (isinstance(y, np.ndarray) and y.dtype.kind in "UT")
+
+
+def _numbers(raw: Raw) -> Array:
+    values = as_numbers(raw)
+    if values is None:
+        raise ValueError("y holds text, not numbers. To predict classes, use TreeClassifier.")
+    values = np.require(values, np.float64, "CA")
+    if values.max() > MAX_TARGET or values.min() < -MAX_TARGET:
+        raise ValueError(f"y holds infinity or a value beyond the limit of ±{MAX_TARGET:g}.")
+    return values
+
+
+def _classes(raw: Raw) -> tuple[Array, Array]:
+    """The sorted classes and each row's position in them."""
+    if raw.labels is None:
+        _refuse_continuous(raw.values)
+        return factorize_numbers(raw.values)
+    codes, labels = sort_levels(raw.values, raw.labels)
+    if isinstance(labels[0], str):
+        return np.array(labels, object), codes
+    if isinstance(labels[-1], str):
+        raise ValueError(
+            f"Unknown label type: y mixes numbers and text, such as {labels[0]!r} and "
+            f"{labels[-1]!r}."
+        )
+    return np.array(labels), codes
+
+
+def _refuse_continuous(values: Array) -> None:
+    if values.dtype.kind != "f":
+        return
+    if np.isinf(values).any():
+        raise ValueError("y holds infinity, which is not a class.")
+    fractional = values != np.trunc(values)
+    if fractional.any():
+        raise ValueError(
+            f"Unknown label type: y is continuous, with values such as {values[fractional][0]}. "
+            "To predict a number, use TreeRegressor."
+        )
+
+
+def _read_weights(sample_weight: Any, n_rows: int, frequency_weights: bool) -> Array | None:
+    if sample_weight is None:
+        return None
+    if isinstance(sample_weight, Real):
+        sample_weight = np.full(n_rows, float(sample_weight))
+    frame, is_vector = open_vector(sample_weight, "sample_weight")
+    if not is_vector or frame.shape[0] != n_rows:
+        shape = frame.shape[:1] if is_vector else frame.shape
+        raise ValueError(f"sample_weight has shape {shape}, but must have shape ({n_rows},).")
+    weights = as_numbers(read_named(frame.reader, frame.column(0), "sample_weight"))
+    if weights is None:
+        raise ValueError("sample_weight must hold numbers.")
+    weights = np.require(weights, np.float64, "CA")
+    low, high = weights.min(), weights.max()
+    if not np.isfinite(high):
+        raise ValueError("sample_weight holds a missing (NaN) or infinite value.")
+    if low < 0:
+        raise ValueError(f"sample_weight holds a negative value, {low:g}.")
+    if high == 0:
+        raise ValueError("sample_weight is zero for every row.")
+    if low == high and (high == 1 or not frequency_weights):
+        return None
+    return weights if frequency_weights else weights / high
