@@ -4,12 +4,26 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow import types
 
 from prunus._data.objects import from_objects, from_text, unsupported
-from prunus._data.raw import FEW_ROWS, Array, Raw, from_dictionary, from_times, zone_name
+from prunus._data.raw import (
+    FEW_ROWS,
+    Array,
+    Raw,
+    compact,
+    from_dictionary,
+    from_times,
+    recode,
+    zone_name,
+)
 from prunus.tree.schema import MISSING
+
+MANY_LABELS = 2_000
+"""From here on it pays to sort the labels before they become Python strings."""
 
 
 def read(array: Any) -> Raw:
@@ -24,12 +38,13 @@ def read(array: Any) -> Raw:
     if types.is_boolean(dtype):
         return Raw("boolean", _to_numpy(array.cast(pa.float32()) if array.null_count else array))
     if types.is_dictionary(dtype):
-        array = _in_one_piece(array)
-        return from_dictionary(_codes(array), read(array.dictionary), ordered=dtype.ordered)
+        return _read_dictionary(_in_one_piece(array))
     if types.is_timestamp(dtype):
         return from_times(_to_numpy(array), zone_name(dtype.tz))
     if types.is_date(dtype) or types.is_duration(dtype):
         return from_times(_to_numpy(array))
+    if types.is_decimal(dtype):  # by way of text, which gives the nearest float
+        return read(array.cast(pa.large_string()).cast(pa.float64()))
     if types.is_nested(dtype):
         raise unsupported(dtype)
     return from_objects(array.to_pylist())
@@ -39,7 +54,23 @@ def _read_text(array: Any) -> Raw:
     if len(array) <= FEW_ROWS:
         return from_text(array.to_pylist())
     encoded = _in_one_piece(array.dictionary_encode())
-    return Raw("text", _codes(encoded), encoded.dictionary.to_pylist())
+    codes, labels = _codes(encoded), encoded.dictionary
+    if len(labels) < MANY_LABELS:
+        return Raw("text", codes, labels.to_pylist())
+    labels = labels.cast(pa.large_string())
+    order = pc.sort_indices(labels)
+    ranks = np.empty(len(labels), np.int32)
+    ranks[order.to_numpy()] = np.arange(len(labels))
+    codes = recode(codes, ranks, len(labels))
+    return Raw("text", codes, labels.take(order).to_pylist(), is_sorted=True)
+
+
+def _read_dictionary(array: Any) -> Raw:
+    codes, entries, ordered = _codes(array), array.dictionary, array.type.ordered
+    if len(codes) + FEW_ROWS < len(entries) and not ordered:
+        codes, used = compact(codes)
+        entries = entries.take(used)
+    return from_dictionary(codes, read(entries), ordered=ordered)
 
 
 def _in_one_piece(array: Any) -> Any:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from prunus._data.levels import canonical, keep_order, match_levels, sort_levels, warn_if_numbers
 from prunus._data.raw import Array, Raw, labelled
-from prunus.tree.schema import Column
+from prunus.tree.schema import UNSEEN, Column
 
 DAY = 86_400_000_000
 
@@ -23,7 +25,7 @@ def learn_column(name: str, raw: Raw, *, categorical: bool = False) -> tuple[Col
         codes, levels = keep_order(codes, labels, labels)
         return Column(name, "ordered", canonical(levels)), codes
     if kind == "text" or kind == "category" or categorical or raw.is_empty():
-        codes, levels = sort_levels(*labelled(raw))
+        codes, levels = sort_levels(raw)
         column = Column(name, "category", canonical(levels))
         if kind == "text" and not categorical:
             warn_if_numbers(codes, column)
@@ -43,7 +45,7 @@ def _all_midnights(microseconds: Array) -> bool:
 def match_column(column: Column, raw: Raw) -> Array:
     """The values of ``raw`` as the numbers or codes that splits on ``column`` compare."""
     if column.has_levels:
-        return match_levels(*labelled(raw), column)
+        return match_levels(raw, column)
     if raw.kind == "number" and column.kind == "number":
         return raw.values
     held, holds = _describe(column.kind, column.time_zone), _describe(raw.kind, raw.time_zone)
@@ -55,6 +57,16 @@ def match_column(column: Column, raw: Raw) -> Array:
     if numbers is None:
         raise TypeError(f"Column {column.name!r} held {held} in training but now holds {holds}.")
     return numbers
+
+
+def extend_column(column: Column, raw: Raw) -> Column:
+    """Append the unseen labels of ``raw`` to the levels of a category column."""
+    if not column.levels:
+        return learn_column(column.name, raw)[0]
+    if not (match_levels(raw, column) == UNSEEN).any():
+        return column
+    new = [label for label in sort_levels(raw)[1] if label not in column.codes]
+    return replace(column, levels=column.levels + canonical(new))
 
 
 def as_numbers(raw: Raw) -> Array | None:

@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from narwhals.dependencies import is_pandas_series
 
-from prunus._data import numpy_columns
-from prunus._data.columns import learn_column, match_column
+from prunus._data.columns import extend_column, learn_column, match_column
 from prunus._data.frames import Frame, open_frame
-from prunus._data.levels import canonical, match_levels, sort_levels
 from prunus._data.limits import check_training_shape
-from prunus._data.raw import Array, Raw, labelled
+from prunus._data.raw import Array
+from prunus._data.rows import open_row
 from prunus.tree.schema import Column, Kind, Schema
 
 
@@ -87,20 +85,7 @@ def read_features(
 
 def read_row(row: Any, schema: Schema) -> Features:
     """Read a one-row frame, a pandas Series, a dict or a sequence of values."""
-    if is_pandas_series(row) or isinstance(row, Mapping):
-        names = [str(name) for name in row.keys()]  # noqa: SIM118
-        by_position = is_pandas_series(row) and row.index.dtype.kind in "iu"
-        frame = _single_row([value for _, value in row.items()], None if by_position else names)
-        if isinstance(row, Mapping) and set(names) >= set(schema.names):
-            frame = _single_row([row[name] for name in schema.names], None)
-    elif isinstance(row, list | tuple | np.ndarray) and np.ndim(np.array(row, object)) == 1:
-        fields = getattr(row, "_fields", None)
-        frame = _single_row(list(row), fields and list(fields))
-    else:
-        frame = open_frame(row)
-    if frame.shape[0] != 1:
-        raise ValueError(f"Expected one row, but got {frame.shape[0]:,}.")
-    return _read_frame(frame, schema, None, "the model")
+    return _read_frame(open_row(row, schema), schema, None, "the model")
 
 
 def extend_schema(schema: Schema, X: Any) -> Schema:
@@ -111,24 +96,10 @@ def extend_schema(schema: Schema, X: Any) -> Schema:
     frame = open_frame(X)
     positions = _positions(frame, schema, "the model")
     columns = [
-        _extend(column, frame.read(j, column.name)) if column.kind == "category" else column
+        extend_column(column, frame.read(j, column.name)) if column.kind == "category" else column
         for column, j in zip(schema.columns, positions, strict=True)
     ]
     return replace(schema, columns=tuple(columns))
-
-
-def _extend(column: Column, raw: Raw) -> Column:
-    if not column.levels:
-        return learn_column(column.name, raw)[0]
-    codes, labels = sort_levels(*labelled(raw))
-    match_levels(codes, labels, column)
-    new = canonical([label for label in labels if label not in column.codes])
-    return replace(column, levels=column.levels + new) if new else column
-
-
-def _single_row(values: list[Any], names: list[str] | None) -> Frame:
-    cells = np.fromiter((None if x is np.ma.masked else x for x in values), object, len(values))
-    return Frame((1, len(cells)), names, lambda j: cells[j : j + 1], numpy_columns)
 
 
 def _read_frame(frame: Frame, schema: Schema, used: Iterable[int] | None, owner: str) -> Features:
@@ -182,7 +153,8 @@ def _refuse_duplicates(names: list[str], needed: list[str]) -> None:
 def _categorical_positions(choice: Any, frame: Frame) -> set[int]:
     if choice is None or (isinstance(choice, str) and choice == "from_dtype"):
         return set()
-    items = list(choice) if isinstance(choice, Iterable) and not isinstance(choice, str) else [None]
+    is_list = isinstance(choice, Iterable) and not isinstance(choice, str)
+    items: list[Any] = list(choice) if is_list else [None]
     n_columns = frame.shape[1]
     if all(isinstance(item, str) for item in items):
         position_of = {name: position for position, name in enumerate(frame.names or ())}

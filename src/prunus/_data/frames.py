@@ -13,6 +13,7 @@ from numbers import Integral
 from typing import Any, Protocol
 
 import narwhals as nw
+import numpy as np
 from narwhals import dependencies as libraries
 from scipy.sparse import issparse
 
@@ -102,14 +103,16 @@ def open_vector(data: Any, name: str) -> tuple[Frame, bool]:
 
 
 def _open_data_frame(X: Any, name: str) -> Frame | None:
-    if libraries.is_numpy_array(X) or isinstance(X, list):
+    if isinstance(X, np.ndarray | list):
         return None
+    if isinstance(X, nw.DataFrame | nw.LazyFrame):
+        X = X.to_native()
     if libraries.is_pandas_dataframe(X):
         from prunus._data import pandas_columns
 
         # The public ways to a column build a Series, which takes twenty times as long.
-        column = X._get_column_array  # type: ignore[operator,unused-ignore]
-        return Frame(X.shape, _names(X.columns.tolist()), column, pandas_columns)
+        column: Any = X._get_column_array
+        return Frame(X.shape, column_names(X.columns.tolist()), column, pandas_columns)
     if libraries.is_polars_dataframe(X):
         from prunus._data import polars_columns
 
@@ -126,21 +129,21 @@ def _open_data_frame(X: Any, name: str) -> Frame | None:
 def _open_other(X: Any, name: str) -> Frame | None:
     if issparse(X):
         raise TypeError(f"Sparse input is not supported; convert it with {name}.toarray().")
-    frame = nw.from_native(X, pass_through=True)
     library = type(X).__module__.partition(".")[0]
-    is_eager = isinstance(frame, nw.DataFrame)
-    if isinstance(frame, nw.LazyFrame) or library in ("dask", "dask_expr"):
+    is_dask = library in ("dask", "dask_expr")
+    frame = None if is_dask else nw.from_native(X, pass_through=True)
+    if is_dask or isinstance(frame, nw.LazyFrame):
         raise TypeError(
             f"{name} is a lazy {library} {type(X).__name__}, which is never loaded implicitly; "
             "collect or compute it first."
         )
-    if not is_eager:
+    if not isinstance(frame, nw.DataFrame):
         return None
-    return _open_data_frame(frame.to_native() if frame is X else frame.to_arrow(), name)
+    return _open_data_frame(frame.to_arrow(), name)
 
 
-def _names(labels: list[Any]) -> list[str] | None:
-    """Integers are positions, not names, as in scikit-learn."""
+def column_names(labels: list[Any]) -> list[str] | None:
+    """The labels as text. Integers are positions, not names, as in scikit-learn."""
     types = set(map(type, labels))
     if types == {str}:
         return labels

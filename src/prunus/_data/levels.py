@@ -10,14 +10,19 @@ from typing import Any
 
 import numpy as np
 
-from prunus._data.raw import Array, recode
+from prunus._data.raw import Array, Raw, code_dtype, labelled, recode
 from prunus.tree.schema import MISSING, UNSEEN, Column
 
 NUMBER = re.compile(r"\s*[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?\s*")
+DATETIME_LABEL = re.compile(r"\d{4}-\d\d-\d\d(T\d\d:\d\d(:(?!00Z?$)[\d.]+)?)?Z?")
+DURATION_LABEL = re.compile(r"(-?\d+ days?, )?(0|[1-9]\d?):\d\d:[\d.]+")
 
 
-def sort_levels(codes: Array, labels: list[Any]) -> tuple[Array, list[Any]]:
-    """Recode by the labels that occur, sorted with numbers before text."""
+def sort_levels(raw: Raw) -> tuple[Array, list[Any]]:
+    """Code a column by the labels that occur, sorted with numbers before text."""
+    codes, labels = labelled(raw)
+    if raw.is_sorted:
+        return codes.astype(code_dtype(len(labels)), copy=False), labels
     occurs = np.zeros(len(labels) + 1, bool)
     occurs[codes] = True
     order = occurs[:-1].nonzero()[0].tolist()
@@ -42,26 +47,45 @@ def keep_order(codes: Array, labels: list[Any], levels: list[Any]) -> tuple[Arra
 
 def canonical(levels: list[Any]) -> tuple[Any, ...]:
     """Whole floats as integers, since one gap is enough to turn integers into floats."""
-    if float not in set(map(type, levels)):
+    if not levels or isinstance(levels[0], str):
         return tuple(levels)
     return tuple(int(x) if isinstance(x, float) and x.is_integer() else x for x in levels)
 
 
-def match_levels(codes: Array, labels: list[Any], column: Column) -> Array:
-    """Recode by a column's levels. Text for numeric levels, or the reverse, is an error."""
+def match_levels(raw: Raw, column: Column) -> Array:
+    """Code new data by a column's levels."""
+    codes, labels = labelled(raw)
     new_codes = list(map(column.codes.get, labels, repeat(UNSEEN)))
-    if UNSEEN in new_codes and column.levels:
-        is_text = column.holds_text
-        if is_text is not None and set(map(type, labels)) != {str if is_text else int}:
-            strays = [code for code, x in enumerate(labels) if isinstance(x, str) != is_text]
-            rows = np.isin(codes, strays).nonzero()[0]
-            if len(rows):
-                held, holds = ("text", "numbers") if is_text else ("numbers", "text")
-                raise TypeError(
-                    f"Column {column.name!r} held {held} in training but now holds {holds}, "
-                    f"such as {labels[codes[rows[0]]]!r}."
-                )
+    if UNSEEN in new_codes and column.holds_text is not None:
+        _refuse_other_type(codes, labels, column)
+        if raw.kind in ("datetime", "duration") and not _is_label_of(column.levels[0], raw):
+            raise TypeError(
+                f"Column {column.name!r} held labels such as {column.levels[0]!r} in training "
+                f"but now holds {raw.kind}s, such as {labels[0]}."
+            )
     return recode(codes, new_codes, len(column.levels))
+
+
+def _refuse_other_type(codes: Array, labels: list[Any], column: Column) -> None:
+    """Text for numeric levels, or the reverse, would otherwise pass as all unseen."""
+    is_text = column.holds_text
+    if {cls is str for cls in set(map(type, labels))} == {is_text}:
+        return
+    strays = [code for code, label in enumerate(labels) if isinstance(label, str) != is_text]
+    rows = np.isin(codes, strays).nonzero()[0]
+    if len(rows):
+        held, holds = ("text", "numbers") if is_text else ("numbers", "text")
+        raise TypeError(
+            f"Column {column.name!r} held {held} in training but now holds {holds}, "
+            f"such as {labels[codes[rows[0]]]!r}."
+        )
+
+
+def _is_label_of(level: str, raw: Raw) -> bool:
+    """Whether a level is written as the times of ``raw`` would be labelled."""
+    if raw.kind == "duration":
+        return DURATION_LABEL.fullmatch(level) is not None
+    return bool(DATETIME_LABEL.fullmatch(level)) and level.endswith("Z") == bool(raw.time_zone)
 
 
 def warn_if_numbers(codes: Array, column: Column) -> None:
@@ -71,10 +95,10 @@ def warn_if_numbers(codes: Array, column: Column) -> None:
     if 4 * len(_not_numbers(sample)) > 3 * len(sample):
         return
     strays = set(_not_numbers(levels))
-    if 2 * len(strays) >= len(levels) or (not strays and column.holds_text):
+    if len(levels) - len(strays) < max(2, len(strays)) or (not strays and column.holds_text):
         return
-    if not strays:  # numbers, some of them written as text
-        strays = {level for level in levels if isinstance(level, str)}
+    # Without strays, the column mixes numbers with numbers written as text.
+    strays = strays or {level for level in levels if isinstance(level, str)}
     is_stray = np.array([*map(strays.__contains__, levels), False])[codes]
     warnings.warn(
         f"Column {column.name!r} is mostly numbers but also holds text, first "

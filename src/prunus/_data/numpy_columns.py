@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from prunus._data.objects import from_objects, unsupported
+from prunus._data.objects import from_objects, from_text, unsupported
 from prunus._data.raw import Array, Raw, from_times
 
 
@@ -18,7 +18,8 @@ def as_array(data: Any, name: str) -> Array:
         array = np.asarray(data)
     except ValueError as error:
         raise ValueError(f"The rows of {name} differ in length or hold sequences.") from error
-    if array.dtype.kind in "USmM" and isinstance(data, list | tuple):
+    is_list = isinstance(data, list | tuple)
+    if is_list and array.dtype.kind in "USmM" and not isinstance(data[0], np.ndarray):
         return np.array(data, object)
     return array
 
@@ -38,6 +39,8 @@ def read(array: Array) -> Raw:
         return Raw("boolean", array)
     if kind in "mM":
         return from_times(array)
+    if kind == "U":
+        return from_text(array.tolist())
     return from_objects(array.tolist())
 
 

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from prunus._data.raw import Array, Raw, RawKind, from_times, recode, zone_name
+from prunus._data.raw import Array, Raw, RawKind, drop_labels, from_times, zone_name
 from prunus.tree.schema import MISSING
 
 NONE = type(None)
@@ -26,28 +26,31 @@ def from_objects(items: list[Any]) -> Raw:
         types = set(map(type, items))
         if types <= {int, float, NONE}:
             return _numbers(items, integers=types == {int})
+        if types <= {Decimal, np.float64, np.float32, float, NONE}:
+            return Raw("number", np.array(items, np.float64))
     try:
         codes, distinct = _factorize(items)
     except TypeError:
-        raise _refusal(next(item for item in items if not _is_hashable(item))) from None
+        culprit = next(item for item in items if not _is_hashable(item))
+        raise unsupported(type(culprit).__name__) from None
     return from_distinct(codes, distinct)
 
 
-def from_text(items: list[str | None]) -> Raw:
-    """Read a few values of a text type, each as a label of its own."""
-    if None in items:
-        return from_distinct(*_factorize(items))
-    return Raw("text", np.arange(len(items)), items)
+def from_text(items: list[Any]) -> Raw:
+    """Read strings and Nones."""
+    if len(items) <= 1 and None not in items:
+        return Raw("text", np.zeros(len(items), np.intp), items)
+    return Raw("text", *_factorize(items))
 
 
 def from_distinct(codes: Array, distinct: list[Any]) -> Raw:
     """Read positions (-1 for gaps) in a list of objects, of which some may be gaps too."""
     if set(map(type, distinct)) <= {str}:
         return Raw("text", codes, distinct)
-    present = np.array([not _is_gap(item) for item in distinct])
+    present = np.array([type(item) is str or not _is_gap(item) for item in distinct])
     if not present.all():
         distinct = [distinct[position] for position in present.nonzero()[0].tolist()]
-        codes = recode(codes, np.where(present, present.cumsum() - 1, MISSING), len(distinct))
+        codes = drop_labels(codes, present)
     kinds = set(map(_kind_of, set(map(type, distinct))))
     if kinds == {"datetime"}:
         zone = _common_zone(distinct)
@@ -66,8 +69,8 @@ def from_distinct(codes: Array, distinct: list[Any]) -> Raw:
 
 
 def _factorize(items: list[Any]) -> tuple[Array, list[Any]]:
-    code_of: defaultdict[Any, int] = defaultdict(count().__next__)
-    return np.fromiter(map(code_of.__getitem__, items), np.intp, len(items)), list(code_of)
+    code_of: defaultdict[Any, int] = defaultdict(count().__next__, {None: MISSING})
+    return np.fromiter(map(code_of.__getitem__, items), np.intp, len(items)), list(code_of)[1:]
 
 
 def _numbers(items: list[Any], *, integers: bool) -> Raw:
@@ -129,6 +132,8 @@ def _length(item: Any) -> float:
 
 def _plain(item: Any) -> str | int | float | bool:
     """A label that can be sorted, saved as JSON and written in SQL."""
+    if type(item) is str:
+        return item
     if isinstance(item, Enum):
         return _plain(item.value)
     if isinstance(item, str):
@@ -149,12 +154,8 @@ def _plain(item: Any) -> str | int | float | bool:
         object.__str__,
         object.__repr__,
     ):
-        raise _refusal(item)
+        raise unsupported(cls.__name__)
     return str(item)
-
-
-def _refusal(item: Any) -> TypeError:
-    return unsupported(type(item).__name__)
 
 
 def unsupported(type_name: object) -> TypeError:

@@ -9,7 +9,9 @@ import pandas as pd
 
 from prunus._data import numpy_columns
 from prunus._data.objects import from_distinct, from_objects
-from prunus._data.raw import FEW_ROWS, Raw, from_dictionary, from_times, zone_name
+from prunus._data.raw import FEW_ROWS, Raw, compact, from_dictionary, from_times, zone_name
+
+NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal")
 
 
 def read(array: Any) -> Raw:
@@ -22,9 +24,9 @@ def read(array: Any) -> Raw:
     if isinstance(array, pd.arrays.ArrowExtensionArray):
         from prunus._data import arrow_columns
 
-        return arrow_columns.read(array.__arrow_array__())  # type: ignore[attr-defined]
+        return arrow_columns.read(array.__arrow_array__())
     if isinstance(dtype, pd.CategoricalDtype):
-        return from_dictionary(array.codes, read(array.categories.array), ordered=array.ordered)
+        return _read_categorical(array)
     if isinstance(dtype, pd.SparseDtype):
         raise TypeError("Sparse data is not supported; convert it with .sparse.to_dense().")
     if isinstance(dtype, pd.PeriodDtype):
@@ -34,6 +36,14 @@ def read(array: Any) -> Raw:
     if dtype.kind in "fiub" and not isinstance(array, pd.arrays.NumpyExtensionArray):
         return _read_nullable(array)
     return read(np.asarray(array))
+
+
+def _read_categorical(array: Any) -> Raw:
+    codes, categories = array.codes, array.categories.array
+    if len(codes) + FEW_ROWS < len(categories) and not array.ordered:
+        codes, used = compact(codes)
+        categories = categories.take(used)
+    return from_dictionary(codes, read(categories), ordered=array.ordered)
 
 
 def _read_nullable(array: Any) -> Raw:
@@ -47,6 +57,8 @@ def _read_nullable(array: Any) -> Raw:
 
 
 def _read_objects(array: Any) -> Raw:
+    if pd.api.types.infer_dtype(array[:FEW_ROWS]) in NUMBERS:  # seldom repeat, so hashing is no use
+        return from_objects(array.tolist())
     try:
         codes, distinct = pd.factorize(array)
     except TypeError:  # an unhashable value, which from_objects names

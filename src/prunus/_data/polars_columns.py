@@ -5,10 +5,12 @@ from __future__ import annotations
 import numpy as np
 import polars as pl
 
-from prunus._data import numpy_columns
 from prunus._data.objects import from_objects, from_text, unsupported
-from prunus._data.raw import FEW_ROWS, Array, Raw, from_times, zone_name
+from prunus._data.raw import Array, Raw, drop_labels, from_times, zone_name
 from prunus.tree.schema import MISSING
+
+QUERY_ROWS = 2_500
+"""A Python loop reads about this many labels in the time that Polars takes to start its queries."""
 
 
 def read(series: pl.Series) -> Raw:
@@ -16,48 +18,60 @@ def read(series: pl.Series) -> Raw:
     dtype = series.dtype
     if dtype.is_float():
         return Raw("number", series.to_numpy())
-    if is_text(series):
-        return _read_labels(series)
-    if dtype.is_numeric():
-        if dtype.is_decimal() or str(dtype).endswith("128"):
-            return Raw(
-                "number",
-                series.cast(pl.Float64).to_numpy(),
-                exact=None if dtype.is_decimal() else series.to_list,
-            )
-        return Raw(
-            "number", series.to_numpy(), exact=series.to_list if series.has_nulls() else None
-        )
+    if dtype.is_integer():
+        values = (series.cast(pl.Float64) if "128" in str(dtype) else series).to_numpy()
+        return Raw("number", values, exact=series.to_list if values.dtype.kind == "f" else None)
+    if isinstance(dtype, pl.String):
+        return _read_text(series)
+    if isinstance(dtype, pl.Categorical):
+        return _read_categorical(series)
+    if isinstance(dtype, pl.Enum):
+        return Raw("ordered", _codes(series), dtype.categories.to_list())
     if isinstance(dtype, pl.Boolean):
         return Raw("boolean", (series.cast(pl.UInt8) if series.has_nulls() else series).to_numpy())
-    if isinstance(dtype, pl.Datetime):
-        return from_times(series.to_numpy(), zone_name(dtype.time_zone))
+    if dtype.is_decimal():  # by way of text, which gives the nearest float
+        return Raw("number", series.cast(pl.String).cast(pl.Float64).to_numpy())
     if isinstance(dtype, pl.Time):
         return from_times(series.to_physical().cast(pl.Duration("ns")).to_numpy())
     if dtype.is_temporal():
-        return numpy_columns.read(series.to_numpy())
+        return from_times(series.to_numpy(), zone_name(getattr(dtype, "time_zone", None)))
     if dtype.is_nested():
         raise unsupported(dtype)
     return from_objects(series.to_list())
 
 
-def _read_labels(series: pl.Series) -> Raw:
-    dtype = series.dtype
-    if isinstance(dtype, pl.Enum):
-        return Raw("ordered", _codes(series), dtype.categories.to_list())
-    if len(series) <= FEW_ROWS:
+def _read_text(series: pl.Series) -> Raw:
+    if len(series) <= QUERY_ROWS:
+        return from_text(series.to_list())
+    distinct = series.unique().drop_nulls()
+    if 4 * len(distinct) < len(series):
+        distinct = distinct.sort()
+        codes = _codes(series.cast(pl.Enum(distinct)))
+        return Raw("text", codes, distinct.to_list(), is_sorted=True)
+    # Nearly all differ, so one sort of the rows is quicker than hashing them twice more.
+    return Raw("text", *_label_ids(series, _codes(series.rank("dense"))), is_sorted=True)
+
+
+def _read_categorical(series: pl.Series) -> Raw:
+    if len(series) <= QUERY_ROWS:
         raw = from_text(series.to_list())
-    else:
-        # Sorted here because Polars sorts many labels faster than Python does.
-        labels = series.unique().drop_nulls().cast(pl.String).sort()
-        raw = Raw("text", _codes(series.cast(pl.Enum(labels))), labels.to_list())
-    return Raw("text" if isinstance(dtype, pl.String) else "category", raw.values, raw.labels)
+        return Raw("category", raw.values, raw.labels)
+    return Raw("category", *_label_ids(series, _codes(series)))
+
+
+def _label_ids(series: pl.Series, ids: Array) -> tuple[Array, list[str]]:
+    """Number the ids that occur from zero, and read each one's label from one of its rows."""
+    row_of = np.full(int(ids.max()) + 2, -1)
+    row_of[ids] = np.arange(len(ids))
+    occurs = row_of[:-1] >= 0
+    labels = series[row_of[:-1][occurs]].to_list()
+    return drop_labels(ids, occurs), labels
 
 
 def _codes(series: pl.Series) -> Array:
-    codes = series.to_physical().to_numpy()
+    codes: Array = series.to_physical().to_numpy()
     if codes.dtype.kind == "f":  # nulls arrive as NaN
-        return np.fmax(codes, MISSING).astype(np.intp)
+        codes = np.fmax(codes, MISSING).astype(np.intp)
     return codes
 
 

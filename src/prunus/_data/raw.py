@@ -27,6 +27,7 @@ class Raw:
     Times are microseconds. Labels are plain scalars; they may repeat, and need not all occur.
     ``text`` is a category that the user did not declare as one. Where gaps forced integers into
     floats, ``exact`` lists the original values, since IDs above 2**53 must stay distinct labels.
+    ``is_sorted`` promises text labels that are distinct, in order and all in use.
     """
 
     kind: RawKind
@@ -34,6 +35,7 @@ class Raw:
     labels: list[Any] | None = None
     time_zone: str | None = None
     exact: Callable[[], list[Any]] | None = None
+    is_sorted: bool = False
 
     def gaps(self) -> NDArray[np.bool_]:
         """Which rows have no value."""
@@ -58,6 +60,17 @@ def recode(codes: Array, new_codes: list[int] | Array, n_levels: int) -> Array:
     table = np.empty(len(new_codes) + 1, code_dtype(n_levels))
     table[:-1], table[-1] = new_codes, MISSING
     return table.take(codes)
+
+
+def drop_labels(codes: Array, keep: NDArray[np.bool_]) -> Array:
+    """Renumber the labels to keep; the rows of the others become gaps."""
+    return recode(codes, np.where(keep, keep.cumsum() - 1, MISSING), int(keep.sum()))
+
+
+def compact(codes: Array) -> tuple[Array, Array]:
+    """New codes and the old ones in use, so that a few rows need not pay for every label."""
+    used, positions = np.unique(codes, return_inverse=True)
+    return positions - int(MISSING in used[:1]), used[used >= 0]
 
 
 def from_times(values: Array, time_zone: str | None = None) -> Raw:
@@ -103,6 +116,8 @@ def labelled(raw: Raw) -> tuple[Array, list[Any]]:
         return np.full(len(raw.values), MISSING, np.int8), []
     present = ~raw.gaps()
     values = raw.values[present]
+    if len(values) == len(present) <= FEW_ROWS and raw.exact is None:
+        return np.arange(len(values)), _as_labels(values, raw)
     if raw.exact is not None and np.abs(values).max() >= EXACT_INTEGERS:
         values = np.array(raw.exact(), object)[present]
         distinct, positions = np.unique(values, return_inverse=True)
@@ -118,7 +133,10 @@ def _as_labels(distinct: Array, raw: Raw) -> list[Any]:
         return [str(timedelta(microseconds=value)) for value in distinct.tolist()]
     if raw.kind == "datetime":
         times = distinct.astype(np.int64).view("datetime64[us]")
-        distinct = np.datetime_as_string(times, "auto", "UTC" if raw.time_zone else "naive")
+        texts = [str(text) for text in np.datetime_as_string(times, "auto")]
+        if raw.time_zone is None:
+            return texts
+        return [text + ("Z" if "T" in text else "T00:00Z") for text in texts]
     labels: list[Any] = (distinct.astype(bool) if raw.kind == "boolean" else distinct).tolist()
     return labels
 
@@ -126,9 +144,8 @@ def _as_labels(distinct: Array, raw: Raw) -> list[Any]:
 def from_dictionary(codes: Array, dictionary: Raw, *, ordered: bool) -> Raw:
     """Read a declared category: positions (-1 for gaps) in a column of its possible values."""
     entries, labels = labelled(dictionary)
-    if not np.array_equal(entries, np.arange(len(labels))):
+    if entries.tolist() != list(range(len(labels))):
         present = entries >= 0
         labels = [labels[entry] for entry in entries[present].tolist()]
-        if not present.all():
-            codes = recode(codes, np.where(present, present.cumsum() - 1, MISSING), len(labels))
+        codes = drop_labels(codes, present)
     return Raw("ordered" if ordered else "category", codes, labels)

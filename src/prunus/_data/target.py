@@ -123,7 +123,7 @@ def _numbers(raw: Raw) -> Array:
     values = as_numbers(raw)
     if values is None:
         raise ValueError("y holds text, not numbers. To predict classes, use TreeClassifier.")
-    values = np.require(values, np.float64, "CA")
+    values = np.require(values, np.float64, ["C", "A"])
     if values.max() > MAX_TARGET or values.min() < -MAX_TARGET:
         raise ValueError(f"y holds infinity or a value beyond the limit of ±{MAX_TARGET:g}.")
     return values
@@ -134,7 +134,7 @@ def _classes(raw: Raw) -> tuple[Array, Array]:
     if raw.labels is None:
         _refuse_continuous(raw.values)
         return factorize_numbers(raw.values)
-    codes, labels = sort_levels(raw.values, raw.labels)
+    codes, labels = sort_levels(raw)
     if isinstance(labels[0], str):
         return np.array(labels, object), codes
     if isinstance(labels[-1], str):
@@ -170,7 +170,7 @@ def _read_weights(sample_weight: Any, n_rows: int, frequency_weights: bool) -> A
     weights = as_numbers(read_named(frame.reader, frame.column(0), "sample_weight"))
     if weights is None:
         raise ValueError("sample_weight must hold numbers.")
-    weights = np.require(weights, np.float64, "CA")
+    weights = np.require(weights, np.float64, ["C", "A"])
     low, high = weights.min(), weights.max()
     if not np.isfinite(high):
         raise ValueError("sample_weight holds a missing (NaN) or infinite value.")

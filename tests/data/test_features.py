@@ -1,0 +1,487 @@
+import datetime as dt
+import enum
+import pickle
+import subprocess
+import sys
+import uuid
+import warnings
+from collections import namedtuple
+from decimal import Decimal
+from zoneinfo import ZoneInfo
+
+import dask.array as da
+import dask.dataframe as dd
+import narwhals as nw
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+import scipy.sparse
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+
+from prunus._data import extend_schema, learn_features, read_features, read_row
+from prunus.tree.schema import MISSING, UNSEEN, Column
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+NAN = np.nan
+DAY = 86_400e6
+PARIS = ZoneInfo("Europe/Paris")
+
+
+def chunked(values):
+    array = pa.array(values)
+    return pa.table({"a": pa.chunked_array([array[:1], array[1:1], array[1:]])})
+
+
+LIBRARIES = {
+    "pandas": lambda values: pd.DataFrame({"a": values}),
+    "pandas-object": lambda values: pd.DataFrame({"a": pd.Series(values, dtype=object)}),
+    "pandas-nullable": lambda values: pd.DataFrame({"a": pd.array(values)}),
+    "pandas-arrow": lambda values: pa.table({"a": values}).to_pandas(types_mapper=pd.ArrowDtype),
+    "polars": lambda values: pl.DataFrame({"a": values}),
+    "narwhals": lambda values: nw.from_native(pl.DataFrame({"a": values})),
+    "arrow": chunked,
+    "arrow-batch": lambda values: pa.record_batch({"a": values}),
+    "records": lambda values: np.array([(value,) for value in values], [("a", object)]),
+}
+CATEGORIES = {
+    "pandas-category": lambda values: pd.DataFrame({"a": pd.Categorical(values)}),
+    "pandas-python": lambda values: pd.DataFrame({"a": pd.array(values, "string[python]")}),
+    "polars-category": lambda values: pl.DataFrame({"a": values}, {"a": pl.Categorical}),
+    "arrow-view": lambda values: pa.table({"a": pa.array(values, pa.string_view())}),
+    "arrow-dictionaries": lambda values: pa.table(
+        {
+            "a": pa.chunked_array(
+                [
+                    pa.array(part, pa.string()).dictionary_encode()
+                    for part in (values[:2], values[2:])
+                ]
+            )
+        }
+    ),
+}
+TEXT_HOLDERS = LIBRARIES | CATEGORIES
+each_library = pytest.mark.parametrize("frame", LIBRARIES.values(), ids=LIBRARIES)
+each_text_holder = pytest.mark.parametrize("frame", TEXT_HOLDERS.values(), ids=TEXT_HOLDERS)
+
+COLUMNS = {
+    "float": ([0.1, -np.inf, 3.0], Column("a"), [0.1, -np.inf, 3]),
+    "integer": ([1_700_000_001, -2, 3], Column("a"), [1_700_000_001, -2, 3]),
+    "decimal": ([Decimal("12.30"), Decimal("0.07"), Decimal("5.00")], Column("a"), [12.3, 0.07, 5]),
+    "boolean": ([True, False, True], Column("a", "boolean"), [1, 0, 1]),
+    "text": (["é", "", "B"], Column("a", "category", ("", "B", "é")), [2, 0, 1]),
+    "bytes": ([b"b", b"a", b"b"], Column("a", "category", ("a", "b")), [1, 0, 1]),
+    "date": ([dt.date(1970, 1, 3), dt.date(1969, 12, 31)], Column("a", "date"), [2 * DAY, -DAY]),
+    "midnight": ([dt.datetime(1970, 1, 2)], Column("a", "date"), [DAY]),
+    "datetime": (
+        [dt.datetime(1970, 1, 1), dt.datetime(2020, 1, 1, microsecond=1)],
+        Column("a", "datetime"),
+        [0, 18_262 * DAY + 1],
+    ),
+    "zoned": (
+        [dt.datetime(1970, 1, 2, 1, tzinfo=PARIS)],
+        Column("a", "datetime", time_zone="Europe/Paris"),
+        [DAY],
+    ),
+    "duration": ([dt.timedelta(1), dt.timedelta(0, -1)], Column("a", "duration"), [DAY, -1e6]),
+    "time": ([dt.time(12), dt.time(0, 0, 1)], Column("a", "duration"), [DAY / 2, 1e6]),
+}
+
+
+def learn(X, *args):
+    features = learn_features(X, *args)
+    return features.schema.columns[0], features.column(0)
+
+
+def read(X, fitted_on, *args):
+    return read_features(X, learn_features(fitted_on, *args).schema).column(0)
+
+
+@each_library
+@pytest.mark.parametrize("case", COLUMNS)
+@pytest.mark.parametrize("gap", [False, True])
+@pytest.mark.parametrize("copies", [1, 70])
+def test_every_library_gives_the_same_column(frame, case, gap, copies):
+    values, column, expected = COLUMNS[case]
+    if gap:
+        values, expected = [None, *values], [MISSING if column.has_levels else NAN, *expected]
+    X = frame(values * copies)
+    features = learn_features(X)
+    assert features.schema.columns == (column,)
+    assert_array_equal(features.column(0), expected * copies)
+    assert_array_equal(read_features(X, features.schema).column(0), expected * copies)
+
+
+@settings(derandomize=True, max_examples=20, deadline=None, database=None)
+@given(
+    st.lists(st.none() | st.text("abZé \U0001f333\uffff", max_size=3), min_size=1, max_size=9),
+    st.sampled_from([3, 100, 3000]),
+)
+def test_text_codes_are_ranks_among_the_labels_that_occur(labels, n_rows):
+    values = ["a", *(labels * n_rows)[:n_rows]]
+    levels = sorted(set(values) - {None})
+    expected = [MISSING if value is None else levels.index(value) for value in values]
+    for frame in TEXT_HOLDERS.values():
+        column, codes = learn(frame(values))
+        assert column.levels == tuple(levels)
+        assert codes.dtype == np.int8
+        assert_array_equal(codes, expected)
+
+
+@each_text_holder
+@pytest.mark.parametrize(("n", "dtype"), [(128, np.int8), (129, np.int16), (32_769, np.int32)])
+def test_an_id_column_gets_the_narrowest_codes(frame, n, dtype):
+    ranks = np.random.default_rng(0).permutation(n)
+    column, codes = learn(frame([None, *(f"id{rank:05}" for rank in ranks)]))
+    assert codes.dtype == dtype
+    assert_array_equal(codes, [MISSING, *ranks])
+    assert column.levels == tuple(f"id{rank:05}" for rank in range(n))
+
+
+@each_text_holder
+@pytest.mark.parametrize("copies", [1, 700])
+def test_levels_are_matched_by_label(frame, copies):
+    codes = read(frame(["c", None, "new", "a"] * copies), pd.DataFrame({"a": list("abc")}))
+    assert_array_equal(codes, [2, MISSING, UNSEEN, 0] * copies)
+
+
+@pytest.mark.parametrize("values", [["l150", None, "l007"], ["l150"], [None], []])
+def test_a_few_rows_of_a_large_category_are_matched(values):
+    levels = [f"l{i:03}" for i in range(200)]
+    X = pd.DataFrame({"a": pd.Categorical(values, levels[::-1])})
+    expected = [int(value[1:]) if value else MISSING for value in values]
+    for frame in (X, pa.table(X), pl.from_pandas(X)):
+        assert_array_equal(read(frame, pd.DataFrame({"a": levels})), expected)
+
+
+def test_ordered_categories_and_enums_keep_every_level_in_order():
+    order, values = ["low", "mid", "high"], ["high", None, "low"]
+    ordered = pd.DataFrame({"a": pd.Categorical(values, order, ordered=True)})
+    for X in (ordered, pa.table(ordered), pl.DataFrame({"a": values}, {"a": pl.Enum(order)})):
+        column, codes = learn(X)
+        assert column == Column("a", "ordered", tuple(order))
+        assert_array_equal(codes, [2, MISSING, 0])
+        assert learn(X, ["a"])[0] == Column("a", "category", ("high", "low"))
+
+
+class Colour(enum.Enum):
+    RED = "red"
+    BLUE = "blue"
+
+
+@pytest.mark.parametrize(
+    ("values", "levels", "codes"),
+    [
+        (pd.cut([3, 1], [0, 2, 4]), ("(0, 2]", "(2, 4]"), [1, 0]),
+        (pd.Categorical([10, 2], [10, 7, 2], ordered=True), (10, 7, 2), [0, 2]),
+        (pd.Categorical([10.0, 2.5], [10.0, 7.0, 2.5]), (2.5, 10), [1, 0]),
+        (pd.Categorical([True, False]), (False, True), [1, 0]),
+        (pd.Categorical(pd.to_datetime(["2020-01-02"])), ("2020-01-02",), [0]),
+        ([Colour.RED, Colour.BLUE], ("blue", "red"), [1, 0]),
+        ([uuid.UUID(int=1)], (str(uuid.UUID(int=1)),), [0]),
+        ([np.str_("b"), np.int8(3), pd.NA, "a", pd.NaT], (3, "a", "b"), [2, 0, -1, 1, -1]),
+    ],
+)
+def test_levels_are_plain_scalars(values, levels, codes):
+    X = pd.DataFrame({"a": values})
+    column, learnt = learn(X)
+    assert [(x, type(x)) for x in column.levels] == [(x, type(x)) for x in levels]
+    assert_array_equal(learnt, codes)
+    assert_array_equal(read(X, X), codes)
+
+
+@pytest.mark.parametrize("library", [name for name in LIBRARIES if name != "pandas"])
+def test_large_integer_ids_stay_distinct_beside_a_gap(library):
+    column, codes = learn(LIBRARIES[library]([2**60 + 1, None, 2**60]), ["a"])
+    assert column.levels == (2**60, 2**60 + 1)
+    assert_array_equal(codes, [1, MISSING, 0])
+
+
+@pytest.mark.parametrize("unit", ["D", "s", "ms", "us", "ns"])
+def test_the_unit_of_a_time_changes_nothing(unit):
+    for kind, dtype in (("date", "M8"), ("duration", "m8")):
+        column, values = learn(np.array([[2], ["NaT"]], f"{dtype}[D]").astype(f"{dtype}[{unit}]"))
+        assert column.kind == kind
+        assert_array_equal(values, [2 * DAY, NAN])
+
+
+def test_an_instant_is_the_same_in_every_zone():
+    paris = pd.DataFrame({"a": [pd.Timestamp("1970-01-02 01:00", tz=PARIS)]})
+    offset = pd.DataFrame({"a": [pd.Timestamp("1970-01-02 05:30+05:30")]})
+    for X in (offset, pa.table(offset)):
+        assert_array_equal(read(X, paris), [DAY])
+        assert learn(X)[0].time_zone == "UTC"
+
+
+def test_periods_are_their_first_day():
+    column, values = learn(pd.DataFrame({"a": pd.PeriodIndex(["1970-02", None], freq="M")}))
+    assert column.kind == "date"
+    assert_array_equal(values, [31 * DAY, NAN])
+
+
+@pytest.mark.parametrize("dtype", ["f8", "f4", "f2", "i8", "u2", "?"])
+def test_a_numeric_array_is_used_in_place(dtype):
+    X = np.asfortranarray(np.ones((6, 4), dtype))[::2, ::-1]
+    X.flags.writeable = False
+    features = learn_features(X)
+    assert features.values is X
+    assert read_features(X, features.schema).values is X
+    assert (features.schema.names, features.schema.named) == (["x0", "x1", "x2", "x3"], False)
+
+
+@pytest.mark.parametrize("dtype", ["f8", "f4", "i4"])
+def test_numeric_frame_columns_are_not_copied(dtype):
+    values = np.arange(100, dtype=dtype)
+    for X in (
+        pd.DataFrame({"a": values}, copy=False),
+        pl.DataFrame({"a": values}),
+        pa.table({"a": values}),
+    ):
+        assert np.shares_memory(learn(X)[1], values)
+
+
+@pytest.mark.parametrize(
+    ("X", "first", "second"),
+    [
+        ([[1, "b"], [2.5, "a"]], [1, 2.5], [1, 0]),
+        ([(1, None), (None, True)], [1, NAN], [NAN, 1]),
+        (np.array([["b", "c"], ["a", "c"]]), [1, 0], [0, 0]),
+        (
+            np.array([["b", "c"], [None, "c"]], np.dtypes.StringDType(na_object=None)),
+            [0, -1],
+            [0, 0],
+        ),
+        (np.ma.masked_equal([[1, -999], [3, 4]], -999), [1, 3], [NAN, 4]),
+        (np.ma.masked_equal([["b", "?"], ["a", "c"]], "?"), [1, 0], [MISSING, 0]),
+    ],
+)
+def test_lists_and_other_arrays_are_read_column_by_column(X, first, second):
+    for features in (learn_features(X), read_features(X, learn_features(X).schema)):
+        assert_array_equal(features.column(0), first)
+        assert_array_equal(features.column(1), second)
+
+
+@each_library
+@pytest.mark.parametrize("case", COLUMNS)
+def test_a_column_without_values_fits_any_kind(frame, case):
+    values, column, _ = COLUMNS[case]
+    gap = MISSING if column.has_levels else NAN
+    assert_array_equal(read(frame([None]), frame(values)), [gap])
+    assert_array_equal(read(pd.DataFrame({"a": [NAN]}), frame(values)), [gap])
+    assert len(read(frame([]), frame(values))) == 0
+    assert set(read(frame(values), pd.DataFrame({"a": [NAN]}))) == {UNSEEN}
+
+
+@each_library
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("float", "text"),
+        ("boolean", "text"),
+        ("date", "text"),
+        ("date", "integer"),
+        ("datetime", "zoned"),
+        ("duration", "float"),
+    ],
+)
+def test_a_change_of_kind_names_the_column(frame, first, second):
+    frames = [frame(COLUMNS[case][0]) for case in (first, second)]
+    for X, fitted_on in (frames, frames[::-1]):
+        with pytest.raises(TypeError, match="Column 'a' held"):
+            read(X, fitted_on)
+
+
+@each_library
+def test_text_for_numbers_is_an_error_in_levels_and_in_unused_columns(frame):
+    numbers, text = frame([1, 2]), frame(["1", "2"])
+    for X, fitted_on in ((numbers, text), (text, numbers)):
+        for categorical in (None, ["a"]):
+            schema = learn_features(fitted_on, categorical).schema
+            for used in ([], [0]):
+                with pytest.raises(TypeError, match="Column 'a' held"):
+                    read_features(X, schema, used)
+
+
+@pytest.mark.parametrize(
+    ("seen", "unseen", "label"),
+    [
+        (dt.date(2020, 1, 2), dt.date(2020, 1, 3), "2020-01-02"),
+        (dt.datetime(2020, 1, 2, 3, 4, 5), dt.datetime(2020, 1, 2), "2020-01-02T03:04:05"),
+        (dt.datetime(2020, 1, 2, 1, tzinfo=PARIS), None, "2020-01-02T00:00Z"),
+        (dt.timedelta(1, 60), dt.timedelta(0), "1 day, 0:01:00"),
+        (True, False, True),
+        (0.5, 1.0, 0.5),
+    ],
+)
+def test_any_column_can_be_a_category(seen, unseen, label):
+    schema = learn_features(pl.DataFrame({"a": [seen]}), ["a"]).schema
+    assert schema.columns[0].levels == (label,)
+    codes = read_features(pd.DataFrame({"a": [unseen, seen]}), schema).column(0)
+    assert_array_equal(codes, [MISSING if unseen is None else UNSEEN, 0])
+
+
+def test_integers_floats_and_numeric_categories_are_interchangeable():
+    integers = pd.DataFrame({"a": [7, 3]})
+    assert_array_equal(read(pd.DataFrame({"a": [7.0, NAN, 3.5]}), integers, [0]), [1, -1, -2])
+    assert_array_equal(read(integers.astype("category"), integers), [7, 3])
+
+
+@each_library
+@pytest.mark.parametrize("stray", ["n/a", "1,5"])
+def test_numbers_spoilt_by_text_give_a_warning(frame, stray):
+    X = frame(["1.5", "-2e3", stray, "?", *map(str, range(50))])
+    with pytest.warns(UserWarning, match=f"'a' is mostly numbers.* first '{stray}'"):
+        learn_features(X)
+    assert learn(X, ["a"])[0].kind == "category"
+
+
+@pytest.mark.parametrize("values", [["01234", "98765"], ["a", "b", "c", "1"], ["1", "x"]])
+def test_codes_and_words_give_no_warning(values):
+    with warnings.catch_warnings(record=True) as caught:
+        learn_features(pd.DataFrame({"a": values}))
+    assert not caught
+
+
+@pytest.fixture
+def table():
+    return pd.DataFrame({"size, [cm]": [1.5, 2.5, 3.5], "kind": ["b", "a", "b"], "n": [7, 8, 7]})
+
+
+@pytest.mark.parametrize("convert", [pd.DataFrame, pl.from_pandas, pa.table])
+def test_frames_are_matched_by_name_and_only_used_columns_are_read(table, convert):
+    schema = learn_features(table).schema
+    X = convert(table.iloc[:, ::-1].assign(extra=[[1], [2], [3]]))
+    features = read_features(X, schema, [0, 1])
+    assert_array_equal(features.column(0), [1.5, 2.5, 3.5])
+    assert_array_equal(features.column(1), [1, 0, 1])
+    assert features.values[2] is None
+    with pytest.raises(ValueError, match=r"lacks columns.*'kind'"):
+        read_features(convert(table.drop(columns="kind")), schema, [0])
+
+
+def test_data_without_names_is_matched_by_position(table):
+    unnamed = table.set_axis([5, 3, 1], axis=1)
+    assert not learn_features(unnamed).schema.named
+    for X, fitted_on in ((unnamed, table), (table, unnamed), (table.to_numpy(), table)):
+        assert_array_equal(read(X, fitted_on), [1.5, 2.5, 3.5])
+    with pytest.raises(ValueError, match="X has 2 features, but Tree is expecting 3 features"):
+        read_features(np.ones((1, 2)), learn_features(table).schema, owner="Tree")
+
+
+def test_other_names_become_text_and_duplicates_are_refused(table):
+    assert learn_features(table.set_axis(["a", 0, (1,)], axis=1)).schema.names == ["a", "0", "(1,)"]
+    doubled = pd.concat([table, table[["n"]]], axis=1)
+    with pytest.raises(ValueError, match="duplicate columns named 'n'"):
+        learn_features(doubled)
+    with pytest.raises(ValueError, match="duplicate columns named 'n'"):
+        read(doubled, table)
+
+
+@pytest.mark.parametrize("choice", [["n"], {"n"}, [2], np.array([2]), np.array([0, 0, 1], bool)])
+def test_categorical_features_takes_names_positions_or_a_mask(table, choice):
+    columns = learn_features(table, choice).schema.columns
+    assert [column.levels for column in columns] == [(), ("a", "b"), (7, 8)]
+
+
+@pytest.mark.parametrize("choice", ["n", ["m"], [3], [-1], [True], [0.5], [0, "n"], 2])
+def test_bad_categorical_features_are_refused(table, choice):
+    with pytest.raises(ValueError, match="categorical_features"):
+        learn_features(table, choice)
+
+
+@pytest.mark.parametrize(
+    ("X", "message"),
+    [
+        (np.ones(3), "Reshape your data"),
+        (pd.Series([1]), "Reshape your data"),
+        (None, "got NoneType"),
+        ([[1, 2], [3]], "differ in length"),
+        (np.ones((0, 3)), r"0 sample\(s\)"),
+        (np.ones((12, 0)), r"0 feature\(s\) \(shape=\(12, 0\)\) while a minimum of 1 is required."),
+        (np.ones((2, 1), complex), "Complex data not supported"),
+        (np.array([[1j]], object), "Complex data not supported"),
+        (np.array([[{}], [1]]), "'x0'.*argument must be .* string.* number.*not dict"),
+        (np.array([[object()]]), "not object"),
+        (pd.DataFrame({"a": [[1]] * 70}), "'a'.*not list"),
+        (pl.DataFrame({"a": [[1]]}), "'a'.*not List"),
+        (pa.table({"a": [[1]]}), "'a'.*not list"),
+        ([[dt.datetime(2020, 1, 1)], [dt.datetime(2020, 1, 1, tzinfo=PARIS)]], "time zone"),
+        (scipy.sparse.csr_array(np.eye(2)), "Sparse"),
+        (pd.DataFrame({"a": pd.arrays.SparseArray([0, 1])}), "'a'. Sparse"),
+        (pl.LazyFrame({"a": [1]}), "lazy polars LazyFrame"),
+        (dd.from_dict({"a": [1]}, 1), "lazy dask DataFrame"),
+        (da.ones((2, 2)), "lazy dask Array"),
+        (np.broadcast_to(0.0, (10**9 + 1, 1)), "limit is 1,000,000,000"),
+        (np.broadcast_to(0.0, (1, 10**6 + 1)), "limit is 1,000,000"),
+    ],
+)
+def test_bad_input_is_refused_with_its_cause(X, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        learn_features(X)
+
+
+def test_a_row_can_be_held_in_many_ways():
+    table = pd.DataFrame({"x": [1.5, NAN], "kind": ["a", "b"], "on": [dt.date(1970, 1, 2)] * 2})
+    schema = learn_features(table).schema
+    values = [None, "b", dt.date(1970, 1, 2)]
+    for row in (
+        table.iloc[[1]],
+        table.iloc[1, ::-1],
+        pl.from_pandas(table)[1],
+        table.to_records()[1],
+        table.to_numpy()[1],
+        table.iloc[1, ::-1].to_dict() | {"extra": []},
+        namedtuple("Row", "on kind x")(*values[::-1]),
+        values,
+        [values],
+    ):
+        assert_array_equal(np.concatenate(read_row(row, schema).values), [NAN, 1, DAY])
+    with pytest.raises(ValueError, match="one row, but got 2"):
+        read_row(table, schema)
+    with pytest.raises(ValueError, match=r"lacks columns.*'on'"):
+        read_row({"x": 1, "kind": "a"}, schema)
+
+
+@pytest.mark.parametrize("row", [{"x1": 2, "x0": 1}, {1: 2, 0: 1}, pl.Series([1, 2]), (1, 2)])
+def test_a_row_of_an_array_model_is_in_column_order(row):
+    features = read_row(row, learn_features(np.eye(2)).schema)
+    assert_array_equal(np.concatenate(features.values), [1, 2])
+
+
+def test_extending_a_schema_keeps_existing_codes():
+    schema = learn_features(pd.DataFrame({"a": ["m", "z"], "b": [NAN, NAN]})).schema
+    extended = extend_schema(schema, pl.DataFrame({"b": [1, 2, 3], "a": ["z", "q", "c"]}))
+    assert extended.columns == (Column("a", "category", ("m", "z", "c", "q")), Column("b"))
+    with pytest.raises(TypeError, match="'a' held text"):
+        extend_schema(schema, pl.DataFrame({"a": [1], "b": [1]}))
+
+
+@pytest.mark.parametrize("rows", [np.array([1, 2]), np.array([False, True, True]), slice(1, None)])
+def test_take_selects_rows(table, rows):
+    partly_read = read_features(table, learn_features(table).schema, [0])
+    for features in (partly_read, learn_features(table.iloc[:, :1].to_numpy())):
+        assert features.take(rows).n_rows == 2
+        assert_array_equal(features.take(rows).column(0), [2.5, 3.5])
+
+
+def test_reading_changes_neither_the_data_nor_the_pickled_schema(table):
+    original, schema = table.copy(), learn_features(table).schema
+    before = pickle.dumps(schema)
+    read_features(table, schema)
+    assert pickle.dumps(schema) == before
+    assert pickle.loads(before) == schema
+    pd.testing.assert_frame_equal(table, original)
+
+
+def test_no_frame_library_is_needed():
+    script = (
+        "import sys; sys.modules.update(pandas=None, polars=None, pyarrow=None)\n"
+        "from prunus._data import learn_features\n"
+        "print(learn_features(((1, 'b'), (None, 'a'))).schema.columns[1].levels)"
+    )
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert result.stdout == "('a', 'b')\n", result.stderr
