@@ -142,6 +142,15 @@ def test_an_id_column_gets_the_narrowest_codes(frame, n, dtype):
     assert column.levels == tuple(f"id{rank:05}" for rank in range(n))
 
 
+@pytest.mark.parametrize("n_labels", [1, 20, 3000])
+def test_a_large_text_array_matches_numpy_unique(n_labels):
+    X = np.char.add("é", np.random.default_rng(0).integers(n_labels, size=(5000, 2)).astype(str))
+    levels, expected = np.unique(X[:, 0], return_inverse=True)
+    column, codes = learn(X)
+    assert column.levels == tuple(levels)
+    assert_array_equal(codes, expected)
+
+
 @each_text_holder
 @pytest.mark.parametrize("copies", [1, 700])
 def test_levels_are_matched_by_label(frame, copies):
@@ -334,9 +343,15 @@ def test_integers_floats_and_numeric_categories_are_interchangeable():
 @pytest.mark.parametrize("stray", ["n/a", "1,5"])
 def test_numbers_spoilt_by_text_give_a_warning(frame, stray):
     X = frame(["1.5", "-2e3", stray, "?", *map(str, range(50))])
-    with pytest.warns(UserWarning, match=f"'a' is mostly numbers.* first '{stray}'"):
+    with pytest.warns(UserWarning, match=f"'a' looks like numbers.* first '{stray}'"):
         learn_features(X)
     assert learn(X, ["a"])[0].kind == "category"
+
+
+@pytest.mark.parametrize(("values", "first"), [(["1", "2.5", "0.5"], "2.5"), ([1, "2", 3], "2")])
+def test_numbers_written_as_text_give_a_warning(values, first):
+    with pytest.warns(UserWarning, match=f"'a' looks like numbers.* first '{first}'"):
+        learn_features(pd.DataFrame({"a": values}))
 
 
 @pytest.mark.parametrize("values", [["01234", "98765"], ["a", "b", "c", "1"], ["1", "x"]])

@@ -95,13 +95,19 @@ def warn_if_numbers(codes: Array, column: Column) -> None:
     if 4 * len(_not_numbers(sample)) > 3 * len(sample):
         return
     strays = set(_not_numbers(levels))
-    if len(levels) - len(strays) < max(2, len(strays)) or (not strays and column.holds_text):
+    if len(levels) - len(strays) < max(2, len(strays)):
         return
-    # Without strays, the column mixes numbers with numbers written as text.
-    strays = strays or {level for level in levels if isinstance(level, str)}
+    # Text that is all digits is probably codes, unless it stands beside real numbers.
+    strays = strays or {
+        level
+        for level in levels
+        if isinstance(level, str) and ("." in level or not column.holds_text)
+    }
+    if not strays:
+        return
     is_stray = np.array([*map(strays.__contains__, levels), False])[codes]
     warnings.warn(
-        f"Column {column.name!r} is mostly numbers but also holds text, first "
+        f"Column {column.name!r} looks like numbers but holds text, first "
         f"{levels[codes[is_stray.argmax()]]!r}, so it is treated as categories. Convert it to "
         "numbers, or name it in categorical_features.",
         stacklevel=2,

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from prunus._data.objects import from_objects, from_text, unsupported
-from prunus._data.raw import Array, Raw, from_times
+from prunus._data.raw import Array, Raw, from_times, sample_ids
+
+HASHED_ROWS = 2_000
 
 
 def as_array(data: Any, name: str) -> Array:
@@ -40,8 +42,20 @@ def read(array: Array) -> Raw:
     if kind in "mM":
         return from_times(array)
     if kind == "U":
-        return from_text(array.tolist())
+        return _read_text(array)
     return from_objects(array.tolist())
+
+
+def _read_text(array: Array) -> Raw:
+    """Hash the characters in bulk, which spares a Python string a row unless labels collide."""
+    if len(array) > HASHED_ROWS:
+        array = np.ascontiguousarray(array)
+        characters = array.view(np.uint32).reshape(len(array), -1)
+        multipliers = np.full(characters.shape[1], 0x9E3779B1, np.uint32).cumprod(dtype=np.uint32)
+        codes, rows = sample_ids((characters @ multipliers) >> 16)
+        if np.array_equal(characters[rows].take(codes, axis=0), characters):
+            return Raw("text", codes, array[rows].tolist())
+    return from_text(array.tolist())
 
 
 def _read_masked(array: Any) -> Raw:

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from prunus._data.objects import from_objects, from_text, unsupported
-from prunus._data.raw import Array, Raw, drop_labels, from_times, zone_name
+from prunus._data.raw import Array, Raw, from_times, sample_ids, zone_name
 from prunus.tree.schema import MISSING
 
 QUERY_ROWS = 2_500
@@ -31,8 +31,8 @@ def read(series: pl.Series) -> Raw:
         return Raw("boolean", (series.cast(pl.UInt8) if series.has_nulls() else series).to_numpy())
     if dtype.is_decimal():  # by way of text, which gives the nearest float
         return Raw("number", series.cast(pl.String).cast(pl.Float64).to_numpy())
-    if isinstance(dtype, pl.Time):
-        return from_times(series.to_physical().cast(pl.Duration("ns")).to_numpy())
+    if dtype == pl.Time:
+        return Raw("duration", series.to_physical().to_numpy() / 1000)
     if dtype.is_temporal():
         return from_times(series.to_numpy(), zone_name(getattr(dtype, "time_zone", None)))
     if dtype.is_nested():
@@ -60,12 +60,8 @@ def _read_categorical(series: pl.Series) -> Raw:
 
 
 def _label_ids(series: pl.Series, ids: Array) -> tuple[Array, list[str]]:
-    """Number the ids that occur from zero, and read each one's label from one of its rows."""
-    row_of = np.full(int(ids.max()) + 2, -1)
-    row_of[ids] = np.arange(len(ids))
-    occurs = row_of[:-1] >= 0
-    labels = series[row_of[:-1][occurs]].to_list()
-    return drop_labels(ids, occurs), labels
+    codes, rows = sample_ids(ids)
+    return codes, series[rows].to_list()
 
 
 def _codes(series: pl.Series) -> Array:

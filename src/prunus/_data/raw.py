@@ -67,6 +67,14 @@ def drop_labels(codes: Array, keep: NDArray[np.bool_]) -> Array:
     return recode(codes, np.where(keep, keep.cumsum() - 1, MISSING), int(keep.sum()))
 
 
+def sample_ids(ids: Array) -> tuple[Array, Array]:
+    """Codes for the small integer ids that occur, and for each code one row that has it."""
+    row_of = np.full(int(ids.max()) + 2, -1)
+    row_of[ids] = np.arange(len(ids))
+    occurs = row_of[:-1] >= 0
+    return drop_labels(ids, occurs), row_of[:-1][occurs]
+
+
 def compact(codes: Array) -> tuple[Array, Array]:
     """New codes and the old ones in use, so that a few rows need not pay for every label."""
     used, positions = np.unique(codes, return_inverse=True)
