@@ -1,0 +1,59 @@
+"""Timing prediction, for a whole table and for one row, beside scikit-learn."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.compose import make_column_transformer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OrdinalEncoder
+
+from bench.datasets import text_columns
+from bench.speed.cells import Cell, Limits
+from bench.speed.learners import prunus_model, sklearn_model, user_table
+from bench.speed.tables import Problem
+from bench.timing import median_time
+from bench.worker import Worker
+
+TRAINING_ROWS = 20_000
+
+
+class Prediction:
+    def __init__(self, name: str, folder: Path, limits: Limits) -> None:
+        self.name, self.problem, self.limits = name, Problem.stored(folder), limits
+
+    def measure(self) -> list[dict]:
+        X = user_table(self.problem)
+        form = "array" if isinstance(X, np.ndarray) else "text frame"
+        model, leaves = self._fitted(X)
+        calls = {("predict", form): partial(model.predict, X)}
+        if self.problem.classes:
+            calls["predict_proba", form] = partial(model.predict_proba, X)
+        calls["one row", form] = partial(model.predict, X[:1])
+        if form == "array":
+            frame = pd.DataFrame(X).add_prefix("x")
+            calls["one row", "frame"] = partial(self._fitted(frame)[0].predict, frame[:1])
+        return [
+            {"case": case, "input": form, "leaves": leaves} | median_time(call)
+            for (case, form), call in calls.items()
+        ]
+
+    def _fitted(self, X) -> tuple[object, int]:
+        build = prunus_model if self.name == "prunus" else sklearn_model
+        model = tree = build(self.problem, self.limits)
+        if self.name == "sklearn" and isinstance(self.problem.X, pd.DataFrame):
+            encoder = OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1)
+            text = encoder, text_columns(self.problem.X)
+            model = make_pipeline(make_column_transformer(text, remainder="passthrough"), tree)
+        step = len(X) // TRAINING_ROWS or 1
+        return model.fit(X[::step], self.problem.y[::step]), int(tree.get_n_leaves())
+
+
+def predict(cell: Cell, wanted: set[str], folder: Path) -> Iterator[dict]:
+    cell.table.build().store(folder)
+    for name in sorted(wanted & {"prunus", "sklearn"}):
+        with Worker(Prediction, name, folder, cell.limits) as worker:
+            for row in worker.call("measure"):
+                yield {"learner": name, "status": "ok"} | row

@@ -1,0 +1,42 @@
+"""Wall-clock medians and peak memory of a call."""
+
+import re
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from statistics import median
+from time import perf_counter
+from typing import Any
+
+SLOW = 1.0  # Seconds. A slower call is run once.
+REPEAT_FOR = 0.3  # Seconds. A faster call is repeated for this long, and three times at least.
+
+
+def timed(call: Callable[[], Any]) -> tuple[float, Any]:
+    start = perf_counter()
+    value = call()
+    return perf_counter() - start, value
+
+
+def median_time(call: Callable[[], Any], first: float | None = None) -> dict[str, float]:
+    """The median seconds and the count of runs, given the time of a ``first`` run if any."""
+    times = [timed(call)[0] if first is None else first]
+    spent = times[0]
+    while times[0] < SLOW and (len(times) < 3 or spent < REPEAT_FOR):
+        times.append(timed(call)[0])
+        spent += times[-1]
+    return {"seconds": median(times), "runs": len(times)}
+
+
+def with_peak_memory(call: Callable[[], Any]) -> tuple[int | None, Any]:
+    """How far the call raises resident memory, in bytes. Only Linux can reset the high mark."""
+    if sys.platform != "linux":
+        return None, call()
+    Path("/proc/self/clear_refs").write_text("5")
+    before = _high_mark()
+    value = call()
+    return _high_mark() - before, value
+
+
+def _high_mark() -> int:
+    return 1024 * int(re.search(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())[1])
