@@ -1,0 +1,203 @@
+"""The conditions on a tree's edges. Every printed, drawn or exported rule comes from here."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from prunus.tree.schema import Column
+from prunus.tree.tree import Tree
+from prunus.tree.wording import level_text, plain, value_text
+
+ALL_ROWS = "all rows"
+
+
+@dataclass(slots=True)
+class Range:
+    """``above < value <= up_to``, or a gap if ``missing``. ``above`` is None if there is no floor.
+
+    An unseen label of an ``ordered`` column counts as a gap.
+    """
+
+    column: Column
+    above: float | None
+    up_to: float
+    missing: bool
+
+    def within(self, outer: Range) -> Range:
+        """The values that meet both conditions."""
+        above = self.above
+        if above is None or (outer.above is not None and outer.above > above):
+            above = outer.above
+        up_to = min(self.up_to, outer.up_to)
+        return Range(self.column, above, up_to, self.missing and outer.missing)
+
+    def alternatives(self, max_levels: int | None = None) -> list[str]:
+        """The wording, to be joined by "or"."""
+        column, above, up_to = self.column, self.above, self.up_to
+        name = plain(column.name)
+        count = 2 if column.kind == "boolean" else len(column.levels)
+        if column.kind in ("boolean", "ordered"):
+            above = None if above is None or above < 0 else math.floor(min(above, count - 1))
+            up_to = math.inf if up_to >= count - 1 else math.floor(max(up_to, -1))
+            first, last = 0 if above is None else above + 1, min(up_to, count - 1)
+            if first > last:
+                return _no_value(name, self.missing)
+            if first == last:
+                return _or_missing(f"{name} = {value_text(column, first)}", self.missing)
+        if above is None and up_to == math.inf:
+            return _or_missing(f"{name} is not missing", self.missing)
+        if above is None:
+            words = f"{name} <= {value_text(column, up_to)}"
+        elif above >= up_to:
+            return _no_value(name, self.missing)
+        elif up_to == math.inf:
+            words = f"{name} > {value_text(column, above)}"
+        else:
+            words = f"{value_text(column, above)} < {name} <= {value_text(column, up_to)}"
+        return _or_missing(words, self.missing)
+
+
+@dataclass(slots=True)
+class LevelSet:
+    """One of the levels ``codes``, or if ``negated`` any other label, seen in training or not."""
+
+    column: Column
+    codes: frozenset[int]
+    negated: bool
+    missing: bool
+
+    def within(self, outer: LevelSet) -> LevelSet:
+        """The labels that meet both conditions."""
+        if self.negated:
+            codes = outer.codes | self.codes if outer.negated else outer.codes - self.codes
+        else:
+            codes = self.codes - outer.codes if outer.negated else self.codes & outer.codes
+        negated = self.negated and outer.negated
+        return LevelSet(self.column, codes, negated, self.missing and outer.missing)
+
+    def alternatives(self, max_levels: int | None = None) -> list[str]:
+        """The wording, to be joined by "or". Lists beyond ``max_levels`` are cut short."""
+        name, count = plain(self.column.name), len(self.codes)
+        n_others = len(self.column.levels) - count
+        if count == 0 and self.negated:
+            return _or_missing(f"{name} is not missing", self.missing)
+        if count == 0:
+            return _no_value(name, self.missing)
+        if self.negated and 0 < n_others < count:
+            others = (code for code in range(count + n_others) if code not in self.codes)
+            words = f"{name} {self._listed(others, n_others, max_levels, '=', 'in')}"
+            return [words, *_or_missing("unseen", self.missing)]
+        signs = ("!=", "not in") if self.negated else ("=", "in")
+        words = f"{name} {self._listed(sorted(self.codes), count, max_levels, *signs)}"
+        return _or_missing(words, self.missing)
+
+    def _listed(
+        self, codes: Iterable[int], count: int, max_levels: int | None, one: str, many: str
+    ) -> str:
+        shown = count if max_levels is None or count <= max_levels + 1 else max_levels
+        labels = [level_text(self.column.levels[code]) for code in islice(codes, shown)]
+        if shown < count:
+            labels.append(f"… {count - shown:,} more")
+        return f"{one} {labels[0]}" if count == 1 else f"{many} {{{', '.join(labels)}}}"
+
+
+Condition = Range | LevelSet
+
+
+def _or_missing(words: str, missing: bool) -> list[str]:
+    return [words, "missing"] if missing else [words]
+
+
+def _no_value(name: str, missing: bool) -> list[str]:
+    return [f"{name} is missing" if missing else f"no {name}"]
+
+
+def wording(condition: Condition, max_levels: int | None = None) -> str:
+    """A condition in words, which are exact unless ``max_levels`` shortens a list."""
+    return " or ".join(condition.alternatives(max_levels))
+
+
+def branches(tree: Tree, position: int) -> tuple[Condition, Condition]:
+    """The conditions of a split's left and right branch."""
+    nodes = tree.nodes
+    column = tree.schema.columns[nodes.feature[position]]
+    gaps_left = bool(nodes.missing_left[position])
+    if column.kind == "category":
+        codes = frozenset(nodes.listed_levels(position).tolist())
+        return LevelSet(column, codes, True, gaps_left), LevelSet(
+            column, codes, False, not gaps_left
+        )
+    cut = float(nodes.cut[position])
+    return Range(column, None, cut, gaps_left), Range(column, cut, math.inf, not gaps_left)
+
+
+def _descend(
+    tree: Tree, positions: Iterable[int]
+) -> Iterator[tuple[int, int, Condition, Condition]]:
+    """For each node below the root: its parent, the column tested, the edge's own condition, and
+    that condition merged with the earlier ones on the column.
+
+    ``positions`` are in preorder and include every ancestor of each.
+    """
+    parents, features = tree.nodes.parent, tree.nodes.feature
+    merged: dict[int, Condition | None] = {}
+    trail: list[tuple[int, int, Condition | None]] = []
+    for position in positions:
+        parent = int(parents[position])
+        while trail and trail[-1][0] != parent:
+            _, feature, earlier = trail.pop()
+            merged[feature] = earlier
+        feature = int(features[parent])
+        edge = branches(tree, parent)[position != parent + 1]
+        outer = merged.get(feature)
+        trail.append((position, feature, outer))
+        merged[feature] = both = edge if outer is None else edge.within(outer)  # type: ignore[arg-type]
+        yield parent, feature, edge, both
+
+
+def edges(tree: Tree, positions: Iterable[int]) -> Iterator[Condition]:
+    """The condition on the edge into each of ``positions``, which descend from the root.
+
+    A list of levels leaves out those that an earlier split sent elsewhere.
+    """
+    for _, _, edge, merged in _descend(tree, positions):
+        if isinstance(merged, LevelSet):
+            yield LevelSet(edge.column, merged.codes, merged.negated, edge.missing)
+        else:
+            yield edge
+
+
+def edge_conditions(tree: Tree, max_levels: int | None = None) -> list[str]:
+    """The wording of the edge into every node."""
+    return [ALL_ROWS, *(wording(edge, max_levels) for edge in edges(tree, range(1, len(tree))))]
+
+
+def path_conditions(tree: Tree, position: int) -> list[str]:
+    """The wording of each edge from the root down to a node."""
+    return [ALL_ROWS, *map(wording, edges(tree, tree.nodes.path(position)[1:]))]
+
+
+def edge_condition(tree: Tree, position: int) -> str:
+    """The wording of the edge into one node."""
+    return path_conditions(tree, position)[-1]
+
+
+def leaf_rules(tree: Tree) -> list[str]:
+    """The exact rule of each leaf, with the conditions on one column merged."""
+    is_leaf = tree.nodes.is_leaf.tolist()
+    clauses: dict[int, dict[int, str]] = {0: {}}
+    rules = []
+    steps = _descend(tree, range(1, len(tree)))
+    for position, (parent, feature, _, merged) in enumerate(steps, 1):
+        own = clauses[parent].copy() if position == parent + 1 else clauses.pop(parent)
+        alternatives = merged.alternatives()
+        words = " or ".join(alternatives)
+        own[feature] = f"({words})" if len(alternatives) > 1 else words
+        if is_leaf[position]:
+            rules.append(" and ".join(own.values()) if len(own) > 1 else words)
+        else:
+            clauses[position] = own
+    return rules or [ALL_ROWS]

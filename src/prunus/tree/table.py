@@ -1,0 +1,132 @@
+"""Tabular results that need no data frame library."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterable, Mapping, Sequence
+from html import escape
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from prunus.tree.wording import plain, text_width
+
+_SHOWN_ROWS = 60
+_ALIGNED_WIDTH = 120
+
+
+class Table(dict[str, Any]):
+    """A dict of equal-length columns that prints aligned and shows as HTML in a notebook.
+
+    Pass it to ``pandas.DataFrame`` or ``polars.DataFrame`` for anything more. ``print`` shows
+    every row; the prompt and notebooks show the first and last of a long table.
+
+    Parameters
+    ----------
+    columns : mapping of str to sequence
+        Each becomes a NumPy array, except that a column holding ``None`` stays a list.
+    note : str
+        Shown under the table.
+    """
+
+    def __init__(self, columns: Mapping[str, Any], note: str = "") -> None:
+        super().__init__({name: _as_column(values) for name, values in columns.items()})
+        self.note = note
+        if len({len(values) for values in self.values()}) > 1:
+            raise ValueError("The columns of a table must be equally long.")
+
+    @property
+    def n_rows(self) -> int:
+        """The length of each column."""
+        return len(next(iter(self.values()), ()))
+
+    def __str__(self) -> str:
+        return self._text(None)
+
+    def __repr__(self) -> str:
+        return self._text(_SHOWN_ROWS)
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        # IPython would otherwise show any dict as a dict.
+        printer.text(repr(self))
+
+    def _repr_html_(self) -> str:
+        return self.to_html(_SHOWN_ROWS)
+
+    def to_html(self, max_rows: int | None = None) -> str:
+        """The table as HTML, leaving out the middle rows beyond ``max_rows``."""
+        columns = []
+        for cells, is_text in zip(self._cells(max_rows), self._is_text(), strict=True):
+            side = ' style="text-align:left"' if is_text else ""
+            head = f"<th{side}>{escape(cells[0])}</th>"
+            columns.append([head, *(f"<td{side}>{escape(cell)}</td>" for cell in cells[1:])])
+        rows = [f"<tr>{''.join(row)}</tr>\n" for row in zip(*columns, strict=True)]
+        notes = "".join(f"<p>{escape(note)}</p>" for note in self._notes(max_rows))
+        head, body = "".join(rows[:1]), "".join(rows[1:])
+        return f"<table><thead>{head}</thead><tbody>{body}</tbody></table>{notes}"
+
+    def _text(self, max_rows: int | None) -> str:
+        notes = [textwrap.fill(note, 100) for note in self._notes(max_rows)]
+        return "\n".join(aligned(self._cells(max_rows), self._is_text()) + notes)
+
+    def _is_text(self) -> list[bool]:
+        return [any(isinstance(value, str) for value in values[:100]) for values in self.values()]
+
+    def _notes(self, max_rows: int | None) -> list[str]:
+        notes = [*self.note.splitlines()]
+        if max_rows is not None and self.n_rows > max_rows:
+            notes.insert(0, f"{max_rows:,} of {self.n_rows:,} rows shown.")
+        return notes
+
+    def _cells(self, max_rows: int | None) -> list[list[str]]:
+        """Each column as text, under its name."""
+        if max_rows is None or self.n_rows <= max_rows:
+            return [[plain(name), *_shown(values)] for name, values in self.items()]
+        tail = max_rows // 2
+        return [
+            [plain(name), *_shown(values[: max_rows - tail]), "…", *_shown(values[-tail:])]
+            for name, values in self.items()
+        ]
+
+
+def aligned(columns: Iterable[Sequence[str]], flush_left: Iterable[bool]) -> list[str]:
+    """Lines in which the cells of each column stand under one another.
+
+    A very long cell overflows, so that it does not pad every other line.
+    """
+    padded = []
+    for cells, left in zip(columns, flush_left, strict=True):
+        widths = [text_width(cell) for cell in cells]
+        widest = min(max(widths), _ALIGNED_WIDTH)
+        pairs = zip(cells, widths, strict=True)
+        if left:
+            padded.append([cell + " " * (widest - width) for cell, width in pairs])
+        else:
+            padded.append([" " * (widest - width) + cell for cell, width in pairs])
+    return ["  ".join(row).rstrip() for row in zip(*padded, strict=True)]
+
+
+def _as_column(values: Any) -> NDArray[Any] | list[Any]:
+    """Polars reads an object array as opaque objects unless it holds only text."""
+    if isinstance(values, np.ndarray) and values.dtype != object:
+        return values.copy()
+    items = [item.item() if isinstance(item, np.generic) else item for item in values]
+    types = set(map(type, items))
+    if types == {str}:
+        return np.array(items, dtype=object)
+    return np.array(items) if types <= {int, float} or types == {bool} else items
+
+
+def _shown(values: NDArray[Any] | list[Any]) -> list[str]:
+    if isinstance(values, np.ndarray) and values.dtype.kind in "biuf":
+        values = values.tolist()
+    return [_cell(value) for value in values]
+
+
+def _cell(value: Any) -> str:
+    if not isinstance(value, float):
+        return "" if value is None else plain(str(value))
+    if value != value:
+        return ""
+    return f"{value:.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.4g}"

@@ -1,0 +1,92 @@
+"""Single values as exact text: numbers, dates, durations and labels."""
+
+from __future__ import annotations
+
+import math
+import re
+import unicodedata
+from typing import Any
+
+import numpy as np
+
+from prunus.tree.schema import Column
+
+DAY = 86_400_000_000
+"""In microseconds."""
+
+_UNITS = (("d", DAY), ("h", 3_600_000_000), ("min", 60_000_000))
+# Labels that could be misread as part of the rule around them.
+_AMBIGUOUS = re.compile(r'[,{}]|\s(or|and)\s|^["\s]|\s$|^(missing|unseen|)$')
+
+
+def plain(text: str) -> str:
+    """``text`` on one line, with control characters spelt out."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+
+
+def text_width(text: str) -> int:
+    """How many cells of a terminal ``text`` fills."""
+    if text.isascii():
+        return len(text)
+    extra = (
+        text.count(char) * ((unicodedata.east_asian_width(char) in "WF") - _is_mark(char))
+        for char in set(text)
+        if char > "\x7f"
+    )
+    return len(text) + sum(extra)
+
+
+def _is_mark(char: str) -> bool:
+    return unicodedata.combining(char) > 0
+
+
+def number_text(value: float) -> str:
+    """The shortest decimal that reads back as ``value``."""
+    return repr(float(value) + 0.0).removesuffix(".0")
+
+
+def label_text(label: Any) -> str:
+    """A class or a level, as a person would write it."""
+    if isinstance(label, bool | np.bool_):
+        return "true" if label else "false"
+    return number_text(label) if isinstance(label, float) else plain(str(label))
+
+
+def level_text(label: Any) -> str:
+    """A level inside a rule, in quotes where it could be misread."""
+    text = label_text(label)
+    return '"' + text.replace('"', '""') + '"' if _AMBIGUOUS.search(text) else text
+
+
+def value_text(column: Column, value: float) -> str:
+    """A cut or a cell, given as the number that splits compare."""
+    if column.has_levels:
+        return level_text(column.levels[math.floor(value)])
+    if column.kind == "boolean":
+        return label_text(value >= 1)
+    if column.kind == "number" or not abs(value) < 2.0**63:
+        return number_text(value)
+    if column.kind == "duration":
+        return _duration_text(math.floor(value))
+    return _moment_text(math.floor(value), column)
+
+
+def _moment_text(microseconds: int, column: Column) -> str:
+    day, _, time = str(np.datetime64(microseconds, "us")).partition("T")
+    time = time.rstrip("0").removesuffix(".").removesuffix(":00")
+    if column.time_zone is not None:
+        return f"{day} {time} UTC"
+    return day if column.kind == "date" and time == "00:00" else f"{day} {time}"
+
+
+def _duration_text(microseconds: int) -> str:
+    parts, rest = [], abs(microseconds)
+    for unit, size in _UNITS:
+        count, rest = divmod(rest, size)
+        if count:
+            parts.append(f"{count}{unit}")
+    if rest or not parts:
+        parts.append(f"{rest / 1e6:.6f}".rstrip("0").removesuffix(".") + "s")
+    return "-" * (microseconds < 0) + " ".join(parts)
