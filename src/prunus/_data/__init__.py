@@ -2,7 +2,7 @@
 
 from prunus._data.costs import cost_matrix
 from prunus._data.features import Features, extend_schema, learn_features, read_features, read_row
-from prunus._data.target import Target, learn_target, read_target
+from prunus._data.target import Target, learn_target, read_groups, read_target
 
 __all__ = [
     "Features",
@@ -12,6 +12,7 @@ __all__ = [
     "learn_features",
     "learn_target",
     "read_features",
+    "read_groups",
     "read_row",
     "read_target",
 ]

@@ -11,8 +11,9 @@ import numpy as np
 
 from prunus._data.columns import extend_column, learn_column, match_column
 from prunus._data.frames import Frame, open_frame
+from prunus._data.levels import sort_levels
 from prunus._data.limits import check_training_shape
-from prunus._data.raw import Array
+from prunus._data.raw import Array, Raw
 from prunus._data.rows import open_row
 from prunus.tree.schema import Column, Kind, Schema
 
@@ -46,6 +47,17 @@ class Features:
             rows = rows.nonzero()[0] if rows.dtype == bool else rows.astype(np.intp, copy=False)
         n_rows = len(range(self.n_rows)[rows] if isinstance(rows, slice) else rows)
         return Features(self.schema, n_rows, [v if v is None else v[rows] for v in self.values])
+
+    def without_absent_levels(self) -> Features:
+        """As if the schema had been learnt from these rows alone."""
+        if isinstance(self.values, np.ndarray):
+            return self
+        columns, values = list(self.schema.columns), list(self.values)
+        for j, column in enumerate(columns):
+            if column.kind == "category":
+                values[j], levels = sort_levels(Raw("category", self.column(j), [*column.levels]))
+                columns[j] = replace(column, levels=tuple(levels))
+        return Features(replace(self.schema, columns=tuple(columns)), self.n_rows, values)
 
 
 def learn_features(X: Any, categorical_features: Any = "from_dtype") -> Features:

@@ -73,6 +73,17 @@ def read_target(
     return Target(outcome, class_codes(labels.tolist(), outcome.classes, "y").take(codes), weights)
 
 
+def read_groups(groups: Any, n_rows: int) -> Array:
+    """A code for each row's group, in the order of the labels."""
+    frame, _ = open_vector(groups, "groups")
+    if frame.shape != (n_rows, 1):
+        raise ValueError(f"groups must hold one label for each of the {n_rows:,} rows.")
+    codes, levels = sort_levels(read_named(frame.reader, frame.column(0), "groups"))
+    if len(levels) < 2 or codes.min() < 0:
+        raise ValueError("groups must have at least two different labels, and no gaps.")
+    return codes
+
+
 def class_codes(labels: list[Any], classes: Array, name: str) -> Array:
     """The position of each label among the classes; an unknown one is an error."""
     known = classes.tolist()

@@ -8,9 +8,10 @@ import numpy as np
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
-from libc.stdlib cimport free, malloc
+from libc.stdlib cimport free
 
-from prunus._engine.source cimport FLOAT32, FLOAT64, Source, Sources, read_values
+from prunus._engine.memory cimport Arena, allocate
+from prunus._engine.source cimport FLOAT32, FLOAT64, Source, Sources, read_values, value_at
 
 cdef enum:
     BLOCK = 128
@@ -68,9 +69,7 @@ cdef class Router:
         cdef Py_ssize_t n = right.shape[0], node, n_steps = 1
         cdef int32_t[::1] step_of = np.zeros(n, np.int32)
         cdef Step* step
-        self.steps = <Step*>malloc(n * sizeof(Step))
-        if not self.steps:
-            raise MemoryError
+        self.steps = <Step*>allocate(n * sizeof(Step), False)
         for node in range(n):
             step = &self.steps[step_of[node]]
             step[0] = Step(INFINITY, step_of[node], 0, node, False, False, False)
@@ -91,9 +90,7 @@ cdef class Router:
     cdef int index_levels(self, const int64_t[::1] count, const int32_t[::1] step_of) except -1:
         cdef Py_ssize_t node, i, start = 0
         cdef LevelSet* levels
-        self.level_sets = <LevelSet*>malloc(count.shape[0] * sizeof(LevelSet))
-        if not self.level_sets:
-            raise MemoryError
+        self.level_sets = <LevelSet*>allocate(count.shape[0] * sizeof(LevelSet), False)
         for node in range(count.shape[0]):
             levels = &self.level_sets[step_of[node]]
             levels[0] = LevelSet(0, &self.levels[start], count[node])
@@ -103,57 +100,72 @@ cdef class Router:
             start += count[node]
         return 0
 
-    def leaves(self, values, Py_ssize_t n_rows):
-        """The position of the leaf of each row of a matrix or a list of columns."""
-        positions = np.empty(n_rows, np.int64)
-        self.fill(values, positions, 0, n_rows)
-        return positions
+    def leaves(self, values, Py_ssize_t n_rows, rows=None):
+        """The position of the leaf of each row of a matrix or a list of columns.
 
-    def fill(self, values, int64_t[::1] positions, Py_ssize_t start, Py_ssize_t stop):
-        """Write the leaves of rows `start` to `stop` into `positions`."""
-        cdef Sources sources = Sources(values, positions.shape[0], self.features, self.kinds)
-        cdef Py_ssize_t n_columns = sources.n_columns, first, count, j
-        if n_columns == 0:
-            positions[start:stop] = 0
-            return
+        `rows` narrows them to a range or to an array of row numbers.
+        """
+        cdef Sources sources = Sources(values, n_rows, self.features, self.kinds)
+        cdef Py_ssize_t n_columns = sources.n_columns, start = 0, first = 0, count, i, j
+        cdef Py_ssize_t stop = n_rows if rows is None else len(rows)
         cdef const Source* columns = sources.columns
-        cdef bint in_place = True
-        for j in range(n_columns):
-            in_place &= (
-                columns[j].storage == columns[0].storage
-                and columns[j].stride == columns[0].stride
-                and not columns[j].negative_is_missing
-            )
-        in_place &= columns[0].storage == FLOAT32 or columns[0].storage == FLOAT64
-        cdef Py_ssize_t tile_rows = 0 if in_place else min(<Py_ssize_t>BLOCK, stop - start)
-        cdef double* tile = <double*>malloc(n_columns * (tile_rows + 1) * sizeof(double))
-        if not tile:
-            raise MemoryError
+        positions = np.empty(stop, np.int64)
+        cdef Arena held = Arena()
+        cdef int64_t* out = <int64_t*>held.hold(positions)
+        cdef const int64_t* chosen = NULL
+        if isinstance(rows, range):
+            first = rows.start
+        elif rows is not None:
+            chosen = <const int64_t*>held.hold(np.ascontiguousarray(rows, np.int64))
+        if n_columns == 0:
+            positions[:] = 0
+            return positions
+        cdef bint in_place = is_float_matrix(columns, n_columns)
+        cdef Py_ssize_t tile_rows = 0 if in_place else min(<Py_ssize_t>BLOCK, stop)
+        cdef double* tile = <double*>allocate(n_columns * (tile_rows + 1) * sizeof(double), False)
         cdef const char** cells = <const char**>(tile + n_columns * tile_rows)
-        cdef Py_ssize_t stride = columns[0].stride
+        cdef Py_ssize_t offsets[BLOCK]
         with nogil:
             for j in range(n_columns):
                 cells[j] = columns[j].data if in_place else <char*>(tile + j * tile_rows)
-            first = start
-            while first < stop:
-                count = min(<Py_ssize_t>BLOCK, stop - first)
-                if not in_place:
-                    for j in range(n_columns):
+            while start < stop:
+                count = min(<Py_ssize_t>BLOCK, stop - start)
+                for i in range(count):
+                    offsets[i] = i * sizeof(double)
+                    if in_place:
+                        offsets[i] = (chosen[start + i] if chosen else first + i) * columns.stride
+                for j in range(0 if in_place else n_columns):
+                    if chosen:
+                        for i in range(count):
+                            tile[j * tile_rows + i] = value_at(&columns[j], chosen[start + i])
+                    else:
                         read_values(&columns[j], first, count, tile + j * tile_rows)
-                    descend[double](self, cells, 0, sizeof(double), count, &positions[first], 0)
-                elif columns[0].storage == FLOAT32:
-                    descend[float](self, cells, first, stride, count, &positions[first], 0)
+                if in_place and columns.storage == FLOAT32:
+                    descend[float](self, cells, offsets, count, out + start, 0)
                 else:
-                    descend[double](self, cells, first, stride, count, &positions[first], 0)
-                first += count
+                    descend[double](self, cells, offsets, count, out + start, 0)
+                start, first = start + count, first + count
         free(tile)
+        return positions
+
+
+cdef bint is_float_matrix(const Source* columns, Py_ssize_t count) noexcept:
+    """Whether the columns can be read where they lie. Others are copied a block at a time."""
+    cdef Py_ssize_t j
+    for j in range(count):
+        if (
+            columns[j].storage != columns.storage
+            or columns[j].stride != columns.stride
+            or columns[j].negative_is_missing
+        ):
+            return False
+    return columns.storage == FLOAT32 or columns.storage == FLOAT64
 
 
 cdef void descend(
     Router router,
     const char** cells,
-    Py_ssize_t first,
-    Py_ssize_t stride,
+    const Py_ssize_t* offsets,
     Py_ssize_t count,
     int64_t* positions,
     real value,
@@ -172,7 +184,7 @@ cdef void descend(
         for i in range(n_moving):
             row = moving[i]
             step = &steps[at[row]]
-            value = (<const real*>(cells[step.source] + (first + row) * stride))[0]
+            value = (<const real*>(cells[step.source] + offsets[row]))[0]
             if level_sets and step.by_level:
                 goes_right = is_listed(&level_sets[at[row]], <int64_t>value) | (
                     (value == -1) & step.missing_right

@@ -60,3 +60,31 @@ def sum_upward(const int64_t[::1] parent, amounts):
             for column in range(total.shape[1]):
                 total[parent[node], column] += total[node, column]
     return result
+
+
+def sum_powers(
+    const int64_t[::1] parent,
+    const double[:] mean,
+    const int64_t[:] leaves,
+    const double[:] y,
+    const double[:] weights,
+    double unit,
+):
+    """For each node, the weighted sums of (y - mean) / unit to the powers 1 to 4, over its rows.
+
+    Each node sums about its own mean, so nothing cancels however far that is from the root's.
+    """
+    result = np.zeros((parent.shape[0], 4))
+    cdef double[:, ::1] sums = result
+    cdef Py_ssize_t row, node, power
+    cdef double deviation, part, shrink = 1 / unit
+    with nogil:
+        for row in range(leaves.shape[0]):
+            node = leaves[row]
+            while node >= 0:
+                deviation, part = (y[row] - mean[node]) * shrink, weights[row]
+                for power in range(4):
+                    part *= deviation
+                    sums[node, power] += part
+                node = parent[node]
+    return result

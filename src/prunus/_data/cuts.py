@@ -1,0 +1,41 @@
+"""Reads the point at which a user wants a column split."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import numpy as np
+
+from prunus._data.features import read_row
+from prunus._data.raw import Array
+from prunus.tree.schema import Column, Schema
+
+
+def read_cut(at: Any, column: Column) -> float:
+    """The number that a split on ``column`` compares with. Dates may be ISO text."""
+    if column.kind in ("date", "datetime"):
+        at = datetime.fromisoformat(at) if isinstance(at, str) else at
+        if column.time_zone and isinstance(at, datetime) and at.tzinfo is None:
+            at = at.replace(tzinfo=ZoneInfo(column.time_zone))
+    if isinstance(at, Iterable) and not isinstance(at, str):
+        raise ValueError(f"at must be a single value for column {column.name!r}, not {at!r}.")
+    cut = float(_read(at, column))
+    if not np.isfinite(cut):
+        raise ValueError(f"at must be a finite value for column {column.name!r}, not {at!r}.")
+    return cut
+
+
+def read_levels(at: Any, column: Column) -> Array:
+    """The rising codes of one level or of several."""
+    labels = at if isinstance(at, Iterable) and not isinstance(at, str) else [at]
+    return np.unique(np.array([_read(label, column) for label in labels], np.int32))
+
+
+def _read(at: Any, column: Column) -> Any:
+    value = read_row([at], Schema((column,), named=False)).column(0)[0]
+    if column.has_levels and value < 0:
+        raise ValueError(f"at names {at!r}, which is not a level of column {column.name!r}.")
+    return value

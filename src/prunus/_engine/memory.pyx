@@ -1,0 +1,60 @@
+"""Allocation that raises MemoryError and cannot leak."""
+
+import numpy as np
+
+from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_FillInfo, PyBuffer_Release, PyObject_GetBuffer
+from libc.stdlib cimport calloc, free, malloc, realloc
+
+
+cdef void* checked(void* block) except NULL nogil:
+    if not block:
+        with gil:
+            raise MemoryError("Not enough memory to grow the tree.")
+    return block
+
+
+cdef void* allocate(Py_ssize_t size, bint zeroed) except NULL nogil:
+    """A block that the caller must free."""
+    return checked(calloc(size + 1, 1) if zeroed else malloc(size + 1))
+
+
+cdef class Arena:
+    """Owns NumPy arrays and hands out their addresses. NumPy asks for huge pages for big ones."""
+
+    def __cinit__(self):
+        self.arrays = []
+
+    cdef void* take(self, Py_ssize_t count, Py_ssize_t size) except NULL:
+        return self.hold(np.empty(count * size + 1, np.uint8))
+
+    cdef void* take_zeroed(self, Py_ssize_t count, Py_ssize_t size) except NULL:
+        return self.hold(np.zeros(count * size + 1, np.uint8))
+
+    cdef void* hold(self, array) except NULL:
+        cdef Py_buffer view
+        PyObject_GetBuffer(array, &view, PyBUF_SIMPLE)
+        cdef void* address = view.buf
+        PyBuffer_Release(&view)
+        self.arrays.append(array)
+        return address
+
+
+cdef class Growing:
+    """Bytes that are appended without the GIL, then read by NumPy without a copy."""
+
+    def __cinit__(self):
+        self.capacity = 1024
+        self.data = <char*>allocate(self.capacity, False)
+
+    def __dealloc__(self):
+        free(self.data)
+
+    def __getbuffer__(self, Py_buffer* view, int flags):
+        PyBuffer_FillInfo(view, self, self.data, self.size, 0, flags)
+
+    cdef void* extend(self, Py_ssize_t size) except NULL nogil:
+        if self.size + size > self.capacity:
+            self.data = <char*>checked(realloc(self.data, 2 * (self.size + size)))
+            self.capacity = 2 * (self.size + size)
+        self.size += size
+        return self.data + self.size - size

@@ -1,0 +1,21 @@
+from libc.stdint cimport uint8_t, uint16_t, uint32_t
+
+from prunus._engine.memory cimport Arena
+from prunus._engine.source cimport Sources
+from prunus._engine.structs cimport Columns, Span
+
+
+cdef class Presort:
+    cdef Columns columns
+    cdef Span* spans  # of all rows, in each sorted column
+    cdef Arena arena
+    cdef Sources sources
+    cdef const uint16_t* class_bits
+    cdef uint8_t* first_codes
+    cdef double* values
+    cdef object first_code_array
+    cdef const char* cancelled
+    cdef bint spent
+
+    cdef int check_interrupt(self) except -1 nogil
+    cdef int code_levels(self, Py_ssize_t j, bint pools) except -1

@@ -1,0 +1,18 @@
+from typing import Any
+
+from numpy.typing import NDArray
+
+from prunus._engine.presort import Presort
+
+class Sample:
+    count: int
+    def __init__(
+        self,
+        presort: Presort,
+        settings: Any,
+        n_classes: int,
+        targets: NDArray[Any],
+        weights: NDArray[Any] | None,
+        subset: NDArray[Any] | None,
+        x_log_x: NDArray[Any] | None,
+    ) -> None: ...

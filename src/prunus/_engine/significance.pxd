@@ -1,0 +1,7 @@
+from prunus._engine.structs cimport Node, Split
+
+cdef void textbook_test(const Node* node, Split* split) noexcept nogil
+cdef void corrected_test(const Node* node, Split* split, bint is_category) noexcept nogil
+cdef double gain_to_match(const Node* node, double statistic) noexcept nogil
+cdef double log_cut_trials(const Node* node, const Split* split, double statistic) noexcept nogil
+cdef double log_groupings(double levels) noexcept nogil

@@ -1,0 +1,6 @@
+from typing import Any
+
+from numpy.typing import NDArray
+
+def collapse_alphas(right: NDArray[Any], loss: NDArray[Any]) -> NDArray[Any]: ...
+def worth_collapsing(right: NDArray[Any], loss: NDArray[Any], tolerance: float) -> NDArray[Any]: ...

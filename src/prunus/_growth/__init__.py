@@ -1,0 +1,1 @@
+"""Settings, threads, and the sources of rows that trees are grown from."""

@@ -1,0 +1,36 @@
+"""Turns the engine's records into the nodes of one tree."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from prunus.tree.nodes import Nodes
+
+Records = tuple[NDArray[Any], NDArray[Any], NDArray[Any]]
+
+
+def assemble(parts: Sequence[Records], in_order: bool) -> Nodes:
+    """Join the records of several growers. Those of one depth-first grower are ``in_order``."""
+    records, values, levels = parts[0]
+    if not in_order:
+        # NumPy copies raw bytes far faster than it copies fields.
+        raw = np.concatenate([part[0].view(f"V{records.itemsize}") for part in parts])
+        found = raw.view(records.dtype)
+        order = np.argsort(found["start"].astype(np.int64) << 32 | found["depth"], kind="stable")
+        records = raw.take(order).view(records.dtype)
+        values = np.concatenate([part[1] for part in parts]).take(order, axis=0)
+        levels = np.concatenate([part[2] for part in parts])
+        if len(levels):
+            starts = np.cumsum(found["level_count"]) - found["level_count"]
+            counts = records["level_count"]
+            moved_by = np.repeat(starts[order] - (np.cumsum(counts) - counts), counts)
+            levels = levels[np.arange(len(levels)) + moved_by]
+    fields = {
+        name: records[name] for name in records.dtype.names or () if name not in ("start", "depth")
+    }
+    number = np.arange(len(records), dtype=np.int32)
+    return Nodes(number=number, value=values, levels=levels, **fields)

@@ -1,0 +1,125 @@
+"""Grows trees from rows that are in memory."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from threading import get_ident
+
+import numpy as np
+
+from prunus._data import Features, Target
+from prunus._engine.growth import Branch, Grower
+from prunus._engine.presort import Presort
+from prunus._engine.sample import Sample
+from prunus._growth.assembly import assemble
+from prunus._growth.folds import Fold
+from prunus._growth.held_out import Trial, tally_rows
+from prunus._growth.settings import Settings
+from prunus._growth.workers import Workers
+from prunus.tree.nodes import Floats, Integers, Nodes
+from prunus.tree.tree import Tree
+
+_SUBTREES_A_THREAD = 16
+
+
+class MemorySource:
+    """One encoding and one presort, from which any number of trees on subsets are grown."""
+
+    def __init__(
+        self, features: Features, target: Target, settings: Settings, workers: Workers
+    ) -> None:
+        self.features, self.target = features, target
+        self.settings, self.workers = settings, workers
+        classes = target.outcome.classes
+        self._n_classes = 0 if classes is None else len(classes)
+        self._x_log_x = None
+        if settings.criterion == "entropy" and target.weights is None:
+            self._x_log_x = _x_log_x_table(features.n_rows)
+        self._presort = self._prepare_columns()
+
+    def _prepare_columns(self) -> Presort:
+        features, workers, columns = self.features, self.workers, self.features.schema.columns
+        presort = Presort(
+            features.values,
+            features.n_rows,
+            [column.kind for column in columns],
+            [len(column.levels) for column in columns],
+            self.target.values if 0 < self._n_classes <= 2 else None,
+            workers.cancelled,
+        )
+        workers.share(presort.find_layouts, len(columns))
+        presort.place(self.settings.correction and not self.settings.frequency_weights)
+        workers.share(presort.gather_codes, features.n_rows)
+        presort.reserve_entries()
+        workers.share(presort.sort, presort.n_sorted)
+        return presort
+
+    def grow(self, folds: Sequence[Fold] = (), whole: bool = True) -> tuple[Nodes, list[Trial]]:
+        """The tree of all rows, or else that of the last fold; and a trial for each fold.
+
+        The tree of all rows uses the presort up, so it must be the last that is asked for.
+        """
+        workers = self.workers
+        workers.expect(sum(len(fold.train) for fold in folds) + whole * self.features.n_rows)
+        # Folds that do not fill the threads evenly share them one after another.
+        together = len(folds) - len(folds) % workers.count
+        trials = workers.map(lambda fold: self.try_fold(fold, workers.alone()), folds[:together])
+        trials += [self.try_fold(fold, workers) for fold in folds[together:]]
+        nodes = self.grow_on(None, self.target.weights, workers) if whole else trials[-1].nodes
+        return nodes, trials
+
+    def try_fold(self, fold: Fold, workers: Workers) -> Trial:
+        """Grow on a fold's training rows and tally its test rows."""
+        nodes = self.grow_on(fold.train, fold.train_weights, workers)
+        held_out = replace(self.target, weights=fold.test_weights).take(fold.test)
+        return self.judge(nodes, self.features, held_out, fold.test)
+
+    def judge(
+        self, nodes: Nodes, features: Features, target: Target, rows: Integers | None = None
+    ) -> Trial:
+        """Tally ``target``, which belongs to the ``rows`` of ``features``, in a tree's nodes."""
+        router = Tree(features.schema, target.outcome, nodes).router
+        leaves = router.leaves(features.values, features.n_rows, rows)
+        return Trial(nodes, tally_rows(nodes, leaves, target, self.settings.frequency_weights))
+
+    def grow_on(self, rows: Integers | None, weights: Floats | None, workers: Workers) -> Nodes:
+        """The tree of some rising rows. ``weights`` covers all rows."""
+        settings, targets = self.settings, self.target.values
+        sample = Sample(
+            self._presort, settings, self._n_classes, targets, weights, rows, self._x_log_x
+        )
+        parts = [grower.records.arrays() for grower in _grow(sample, settings.max_leaves, workers)]
+        del sample  # joining the records can reuse its memory
+        return assemble(parts, in_order=len(parts) == 1 and settings.max_leaves is None)
+
+
+def _grow(sample: Sample, max_leaves: int | None, workers: Workers) -> list[Grower]:
+    """Threads share the columns of nodes too big for one of them, and then whole subtrees."""
+    top = Grower(sample, max_leaves, workers.count, workers.map)
+    if max_leaves is not None or not (workers.count > 1 or workers.verbose):
+        top.grow(None, 1, 0)
+        workers.advance(sample.count)
+        return [top]
+    growers: dict[int, Grower] = {}
+    small = sample.count // (_SUBTREES_A_THREAD * workers.count)
+
+    def grow_subtree(branch: Branch) -> list[Branch]:
+        if get_ident() not in growers:
+            growers[get_ident()] = Grower(sample)
+        branches = growers[get_ident()].grow(branch, small, sample.count)
+        workers.advance(branch.rows - sum(below.rows for below in branches))
+        return branches
+
+    branches = top.grow(None, 0, int(1.3 * sample.count / workers.count))
+    workers.advance(sample.count - sum(branch.rows for branch in branches))
+    workers.drain(grow_subtree, sorted(branches, key=lambda branch: -branch.rows))
+    return [top, *growers.values()]
+
+
+def _x_log_x_table(n_rows: int) -> Floats:
+    counts = np.arange(n_rows + 1.0)
+    counts[0] = 1
+    table = np.log(counts)
+    table *= counts
+    return table

@@ -1,0 +1,84 @@
+"""Threads and a progress bar that live for one call.
+
+A pool that outlived the call would hang a forked child.
+"""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Iterable
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from copy import copy
+from threading import Lock
+from typing import Any, Self, TypeVar
+
+from joblib import effective_n_jobs
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# A thread takes about as long to start as this many cells take to process.
+_CELLS_A_THREAD = 50_000
+
+
+class Workers:
+    """Runs work on up to ``n_jobs`` threads, or on fewer if there are few ``cells``."""
+
+    def __init__(self, n_jobs: int | None = 1, cells: int = 0, verbose: int = 0) -> None:
+        wanted = cells // _CELLS_A_THREAD
+        self.count: int = min(effective_n_jobs(n_jobs), wanted) if wanted > 1 else 1
+        self.verbose = verbose
+        self.cancelled = bytearray(1)  # the engine reads it without the GIL
+        self._pool = ThreadPoolExecutor(self.count) if self.count > 1 else None
+        self._bar: Any = None
+        self._bar_lock = Lock()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.cancelled[0] = True
+        if self._pool:
+            self._pool.shutdown(cancel_futures=True)
+        if self._bar is not None:
+            self._bar.close()
+
+    def alone(self) -> Workers:
+        """For work that already runs on one of these threads."""
+        single = copy(self)
+        single.count, single._pool = 1, None
+        return single
+
+    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        """Apply a function to each item."""
+        return list(self._pool.map(function, items) if self._pool else map(function, items))
+
+    def share(self, function: Callable[[int, int], object], count: int) -> None:
+        """Call ``function(start, stop)`` on equal parts of ``range(count)``."""
+        parts = self.count
+        self.map(lambda i: function(count * i // parts, count * (i + 1) // parts), range(parts))
+
+    def drain(self, function: Callable[[Item], list[Item]], items: list[Item]) -> None:
+        """Apply a function to each item, and to the further items that it returns."""
+        if self._pool is None:
+            waiting = deque(items)
+            while waiting:
+                waiting.extend(function(waiting.popleft()))
+            return
+        running = {self._pool.submit(function, item) for item in items}
+        while running:
+            done, running = wait(running, return_when=FIRST_COMPLETED)
+            running |= {self._pool.submit(function, new) for old in done for new in old.result()}
+
+    def expect(self, rows: int) -> None:
+        """Start the bar, which counts rows as they reach their leaves."""
+        if self.verbose:
+            from tqdm.auto import tqdm
+
+            self._bar = tqdm(total=rows, desc="Growing", unit=" rows", unit_scale=True)
+
+    def advance(self, rows: int) -> None:
+        """Move the bar."""
+        if self._bar is not None:
+            with self._bar_lock:
+                self._bar.update(rows)

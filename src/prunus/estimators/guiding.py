@@ -1,0 +1,207 @@
+"""Guided induction: rank, force or continue the splits at one node.
+
+Each of these is an ordinary small fit on the node's rows, so one search serves them all.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from math import log
+from typing import Any
+
+import numpy as np
+
+from prunus._checks import is_whole
+from prunus._data import Features, extend_schema, read_features, read_target
+from prunus._data.cuts import read_cut, read_levels
+from prunus._growth.memory import MemorySource
+from prunus._growth.settings import Settings
+from prunus._growth.workers import Workers
+from prunus.estimators.fitting import Training, grow_and_prune
+from prunus.estimators.parameters import Plan
+from prunus.tree.conditions import edge_condition
+from prunus.tree.nodes import Integers, Nodes, Stop
+from prunus.tree.schema import MISSING, Column, Schema
+from prunus.tree.table import Table
+from prunus.tree.tree import Tree
+
+
+@dataclass(frozen=True)
+class Guide:
+    """A node of a tree, and the rows that reach it."""
+
+    plan: Plan
+    settings: Settings
+    tree: Tree
+    position: int
+    next_number: int
+    rows: Training
+    leaves: Integers
+
+    @classmethod
+    def at(
+        cls,
+        plan: Plan,
+        tree: Tree,
+        node: int,
+        next_number: int,
+        X: Any,
+        y: Any,
+        weights: Any,
+        groups: Any,
+    ) -> Guide:
+        """Send the data down to a node."""
+        position = tree.nodes.position(node)
+        tree = replace(tree, schema=extend_schema(tree.schema, X))
+        features = read_features(X, tree.schema)
+        counted = plan.model.frequency_weights
+        target = read_target(y, features.n_rows, tree.outcome, weights, frequency_weights=counted)
+        rows = Training(features, target, X, y, groups, features.n_rows).with_weight()
+        leaves = tree.router.leaves(rows.features.values, rows.features.n_rows)
+        below = (position <= leaves) & (leaves < tree.nodes.end[position])
+        if not below.any():
+            raise ValueError(f"No row of X reaches node {node}.")
+        settings = plan.settings(tree.nodes.rows[0])
+        return cls(plan, settings, tree, position, next_number, rows.where(below), leaves[below])
+
+    def candidates(self) -> Table:
+        """Every column's best split, in the order in which growth would prefer them."""
+        stumps, too_small = self._stumps()
+        names = self.tree.schema.names
+        gain = np.array([self._gain(stump) for stump in stumps])
+        log_p = np.array([stump.log_p[0] for stump in stumps])
+        rank = log_p if self.settings.correction else np.zeros(len(stumps))
+        order = np.lexsort((-_rounded(gain), _rounded(rank), too_small, np.isnan(log_p)))
+        log_p = np.minimum(log_p + self._log_columns(stumps, too_small), 0)[order]
+        return Table(
+            {
+                "feature": [names[j] for j in order],
+                "condition": [self._condition(stumps[j]) for j in order],
+                "gain": gain[order],
+                "statistic": np.array([stumps[j].statistic[0] for j in order]),
+                "p_value": np.exp(log_p),
+                "log10_p": log_p / log(10),
+                "too_small": too_small[order],
+            }
+        )
+
+    def split(self, feature: Any, at: Any) -> Tree:
+        """The tree with a forced split at the node."""
+        j = self._column_position(feature)
+        if at is None:
+            stumps, too_small = self._stumps()
+            log_p = np.minimum(stumps[j].log_p + self._log_columns(stumps, too_small), 0)
+            stump = replace(stumps[j], log_p=log_p)
+        else:
+            stump = self._stump_at(j, at)
+        if len(stump) == 1:
+            where = "" if at is None else f" at {at!r}"
+            raise ValueError(
+                f"Column {self.tree.schema.names[j]!r} cannot split this node{where}: its rows "
+                "would all go one way, or already share one target."
+            )
+        stump = replace(
+            stump,
+            forced=np.array([True, False, False]),
+            stop=np.where(stump.stop == Stop.MAX_DEPTH, Stop.MANUAL, stump.stop),
+        )
+        nodes = self._graft(self.tree.nodes, self.position, stump, self.next_number)
+        return replace(self.tree, nodes=nodes)
+
+    def grow(self) -> Tree:
+        """The tree with a fitted branch in place of each leaf below the node."""
+        nodes, settings, number = self.tree.nodes, self.settings, self.next_number
+        for leaf in np.unique(self.leaves)[::-1].tolist():  # later positions first: they shift
+            depth, leaves = settings.max_depth, settings.max_leaves
+            remaining = replace(
+                settings,
+                max_depth=depth and max(depth - int(nodes.depth[leaf]), 0),
+                max_leaves=leaves and max(leaves - len(nodes) // 2, 1),
+            )
+            rows = self.rows.where(self.leaves == leaf)
+            branch = grow_and_prune(self.plan, remaining, rows).tree.nodes
+            nodes = self._graft(nodes, leaf, branch, number)
+            number += len(branch) - 1
+        return replace(self.tree, nodes=nodes)
+
+    def _graft(self, nodes: Nodes, position: int, branch: Nodes, number: int) -> Nodes:
+        # Below the root, other rows would leave the nodes above with totals that do not add up.
+        spread = np.sqrt(nodes.variance[position])
+        same = np.allclose(branch.value[0], nodes.value[position], 1e-9, 1e-9 * spread + 1e-12)
+        if position and not (same and np.isclose(branch.rows[0], nodes.rows[position], 1e-9)):
+            raise ValueError(
+                f"The {branch.rows[0]:,.0f} rows that reach node {nodes.number[position]} are not "
+                f"the {nodes.rows[position]:,.0f} that it was grown on. Pass the training X, y "
+                "and sample_weight."
+            )
+        weight = branch.weight * (nodes.weight[position] / branch.weight[0] if position else 1)
+        return nodes.grafted(position, replace(branch, weight=weight), number)
+
+    def _column_position(self, feature: Any) -> int:
+        names = self.tree.schema.names
+        if is_whole(feature) and 0 <= feature < len(names):
+            return int(feature)
+        if isinstance(feature, str) and feature in names:
+            return names.index(feature)
+        raise ValueError(f"feature must be a column's name or position, not {feature!r}.")
+
+    def _stump(self, j: int, column: Column, values: Any, min_leaf: float) -> Nodes:
+        """The best single split of ``values``, recorded as a split on column ``j``."""
+        settings = replace(
+            self.settings, level=None, min_leaf=min_leaf, max_depth=1, max_leaves=None, lookahead=0
+        )
+        features = Features(Schema((column,), named=False), len(values), [values])
+        stump, _ = MemorySource(features, self.rows.target, settings, Workers()).grow()
+        return replace(stump, feature=np.where(stump.is_leaf, -1, j))
+
+    def _stumps(self) -> tuple[list[Nodes], Any]:
+        stumps, too_small = [], []
+        for j, column in enumerate(self.tree.schema.columns):
+            values = self.rows.features.column(j)
+            allowed = self._stump(j, column, values, self.settings.min_leaf)
+            stumps.append(allowed if len(allowed) > 1 else self._stump(j, column, values, 1))
+            too_small.append(len(stumps[-1]) > len(allowed))
+        return stumps, np.array(too_small)
+
+    def _log_columns(self, stumps: list[Nodes], too_small: Any) -> float:
+        tested = sum(len(stump) > 1 for stump in stumps) - too_small.sum()
+        return log(max(tested, 1)) if self.settings.correction else 0.0
+
+    def _stump_at(self, j: int, at: Any) -> Nodes:
+        """The split that the user describes. Gaps go to the side where they fit better."""
+        column, values = self.tree.schema.columns[j], self.rows.features.column(j)
+        gaps = values == MISSING if column.has_levels else np.isnan(values)
+        cut, listed = np.nan, np.empty(0, np.int32)
+        if column.kind == "category":
+            listed = read_levels(at, column)
+            right = np.isin(values, listed)
+        else:
+            cut = read_cut(at, column)
+            right = values.astype(np.float64) > cut
+        sides = [right, right | gaps] if gaps.any() and 0 < right.sum() < (~gaps).sum() else [right]
+        stumps = [self._stump(j, Column("", "boolean"), side, 1) for side in sides]
+        best = int(np.argmax([self._gain(stump) for stump in stumps]))
+        stump = stumps[best]
+        if len(stump) == 1:
+            return stump
+        return replace(
+            stump,
+            cut=np.array([cut, np.nan, np.nan]),
+            missing_left=np.array([best == 0, False, False]) if gaps.any() else stump.missing_left,
+            level_count=np.array([len(listed), 0, 0]),
+            levels=listed,
+        )
+
+    def _gain(self, stump: Nodes) -> float:
+        criterion = self.settings.criterion
+        impurity = replace(self.tree, nodes=stump).impurity(criterion)
+        gain = (impurity[0] - impurity[1:]) @ stump.weight[1:] / stump.weight[0]
+        return max(float(gain), 0.0) / (log(2) if criterion == "entropy" else 1)
+
+    def _condition(self, stump: Nodes) -> str | None:
+        return edge_condition(replace(self.tree, nodes=stump), 1) if len(stump) > 1 else None
+
+
+def _rounded(values: Any) -> Any:
+    """So that columns which differ only by rounding keep their order, as they do in growth."""
+    return np.round(values / (np.abs(np.nan_to_num(values)).max() or 1), 11)

@@ -1,0 +1,150 @@
+"""The two estimators: their parameters and documentation."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from sklearn.base import ClassifierMixin, RegressorMixin
+
+from prunus.estimators.base import BaseTree
+from prunus.tree.nodes import Floats
+
+_SHARED_PARAMETERS = """significance : "auto", float or None
+        Forward pruning: split only if the test passes this level. None turns it off. "auto" is
+        0.01 with ``pruning=None``, off with ``pruning="significance"``, and otherwise loose,
+        because backward pruning then sizes the tree.
+    correction : bool
+        Whether p-values allow for the search over cuts, groupings and columns, and columns are
+        compared by them. If False the highest gain wins and a textbook test judges it.
+    min_samples_leaf : int or float
+        The fewest rows in a branch: a count, or a share of all rows.
+    max_depth : int, optional
+        The most splits above any leaf.
+    max_leaf_nodes : int, optional
+        The most leaves to grow, taking the split of greatest gain first.
+    pruning : str, object from ``prunus.pruning`` or None
+        Backward pruning: "cost_complexity", "reduced_error", "error_based" (classes only) or
+        "significance".
+    cv : int, splitter or list of splits
+        The folds that pruning holds rows out by.
+    smoothing : "auto" or float
+        How many rows' worth of its parent's estimate is mixed into each node's. 0 gives raw
+        shares and means. "auto" is chosen with alpha if that is validated, and is otherwise 4.
+    lookahead : {0, 1}
+        With 1, a split is judged by the best two-level subtree under it.
+    categorical_features : "from_dtype", or list of names, positions or booleans
+        Columns to treat as unordered categories, besides text.
+    frequency_weights : bool
+        Whether ``sample_weight`` counts rows. Otherwise weights are relative, size limits count
+        rows, and tests use the effective sample size.
+    n_jobs : int, optional
+        The number of threads, as in scikit-learn. Results never depend on it.
+    random_state : int, NumPy generator or None
+        The seed of the folds. Nothing else is random.
+    verbose : int
+        Whether to show a progress bar.
+
+    Attributes
+    ----------
+    tree_ : Tree
+        The immutable tree. Iterate over it, or index it by node number, for read-only nodes.
+    n_features_in_ : int
+        The number of columns in training.
+    feature_names_in_ : array of str
+        Their names, if they had any."""
+
+
+def _with_shared_parameters(estimator: type[Any]) -> None:
+    estimator.__doc__ = (estimator.__doc__ or "").replace("{shared}", _SHARED_PARAMETERS)
+
+
+class TreeClassifier(ClassifierMixin, BaseTree):  # type: ignore[misc]
+    """A decision tree that predicts a class, with a probability on every leaf.
+
+    Parameters
+    ----------
+    criterion : {"entropy", "gini"}
+        The impurity that picks each column's best split.
+    costs : None, "balanced" or dict
+        ``{class: cost of missing it}`` or ``{(actual, predicted): cost}``. Costs change
+        decisions and the errors that pruning counts, never probabilities.
+    {shared}
+    classes_ : array
+        The class labels, in the order of the columns of ``predict_proba``.
+
+    Examples
+    --------
+    >>> from prunus import TreeClassifier
+    >>> X, y = [[i] for i in range(40)], ["low"] * 20 + ["high"] * 20
+    >>> TreeClassifier().fit(X, y).predict([[3], [33]]).tolist()
+    ['low', 'high']
+    """
+
+    def __init__(
+        self,
+        *,
+        criterion: str = "entropy",
+        costs: Any = None,
+        significance: float | str | None = "auto",
+        correction: bool = True,
+        min_samples_leaf: float = 2,
+        max_depth: int | None = None,
+        max_leaf_nodes: int | None = None,
+        pruning: Any = "cost_complexity",
+        cv: Any = 5,
+        smoothing: float | str = "auto",
+        lookahead: int = 0,
+        categorical_features: Any = "from_dtype",
+        frequency_weights: bool = False,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+        verbose: int = 0,
+    ) -> None:
+        self._keep(locals())
+
+    def predict_proba(self, X: Any) -> Floats:
+        """The smoothed class probabilities of each row's leaf, in the order of ``classes_``."""
+        return self._look_up(self._fitted_tree().estimate, X)
+
+
+class TreeRegressor(RegressorMixin, BaseTree):  # type: ignore[misc]
+    """A decision tree that predicts a number, with a mean and an interval on every leaf.
+
+    Parameters
+    ----------
+    criterion : {"squared_error"}
+        The impurity that picks each column's best split.
+    {shared}
+
+    Examples
+    --------
+    >>> from prunus import TreeRegressor
+    >>> X, y = [[i] for i in range(40)], [1.0] * 20 + [5.0] * 20
+    >>> TreeRegressor(smoothing=0).fit(X, y).predict([[3], [33]]).tolist()
+    [1.0, 5.0]
+    """
+
+    def __init__(
+        self,
+        *,
+        criterion: str = "squared_error",
+        significance: float | str | None = "auto",
+        correction: bool = True,
+        min_samples_leaf: float = 5,
+        max_depth: int | None = None,
+        max_leaf_nodes: int | None = None,
+        pruning: Any = "cost_complexity",
+        cv: Any = 5,
+        smoothing: float | str = "auto",
+        lookahead: int = 0,
+        categorical_features: Any = "from_dtype",
+        frequency_weights: bool = False,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+        verbose: int = 0,
+    ) -> None:
+        self._keep(locals())
+
+
+_with_shared_parameters(TreeClassifier)
+_with_shared_parameters(TreeRegressor)

@@ -1,0 +1,73 @@
+"""The nested sequence of trees that weakest-link pruning gives."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from prunus._engine.weakest_link import collapse_alphas
+from prunus.pruning._losses import training_loss
+from prunus.tree.nodes import Floats, Integers
+from prunus.tree.table import Table
+from prunus.tree.tree import Tree
+
+# Alphas this close are one tie that rounding has pulled apart.
+_RELATIVE_TIE = 1e-9
+_SHARE_OF_ROOT_LOSS = 1e-14
+
+
+@dataclass(frozen=True)
+class Path:
+    """Step ``i`` is the smallest tree of least cost from ``alphas[i]`` up to the next alpha."""
+
+    tree: Tree
+    loss: Floats
+    alphas: Floats
+    first_step: Integers
+    """The step at which each node becomes a leaf, or vanishes."""
+    last_step: Integers
+    """One past the last step at which each node is a leaf."""
+
+    @classmethod
+    def of(cls, tree: Tree, loss_name: str) -> Path:
+        """The path from a grown tree to its root."""
+        loss = training_loss(tree, loss_name)
+        node_alphas = collapse_alphas(tree.nodes.right, loss)
+        distinct = np.unique(node_alphas)
+        apart = np.diff(distinct) > _RELATIVE_TIE * distinct[1:] + _SHARE_OF_ROOT_LOSS * loss[0]
+        alphas = distinct[np.concatenate([[True], apart])]
+        first = np.searchsorted(alphas, node_alphas, side="right") - 1
+        last = first[tree.nodes.parent]
+        last[0] = len(alphas)
+        return cls(tree, loss, alphas, first, last)
+
+    def over_leaves(self, amounts: Floats | None) -> Floats:
+        """For each step, the sum of an amount over its leaves."""
+        size = len(self.alphas) + 1
+        change = np.bincount(self.first_step, amounts, size)
+        change -= np.bincount(self.last_step, amounts, size)
+        return np.asarray(np.cumsum(change[:-1]))
+
+    def step_at(self, alpha: Floats | float) -> Integers:
+        """The step that is best at each alpha."""
+        nudged = alpha * (1 + _RELATIVE_TIE / 2)
+        return np.asarray(np.searchsorted(self.alphas, nudged, side="right") - 1)
+
+    def tree_at(self, step: int) -> Tree:
+        """The tree of one step."""
+        return replace(self.tree, nodes=self.tree.nodes.collapsed(self.first_step <= step))
+
+    def table(self, chosen: int, loss: Floats | None = None, se: Floats | None = None) -> Table:
+        """What users see as ``pruning_path_``."""
+        unknown = np.full(len(self.alphas), np.nan)
+        return Table(
+            {
+                "alpha": self.alphas,
+                "leaves": self.over_leaves(None),
+                "train_loss": self.over_leaves(self.loss).clip(0),
+                "validation_loss": unknown if loss is None else loss,
+                "validation_se": unknown if se is None else se,
+                "chosen": np.arange(len(self.alphas)) == chosen,
+            }
+        )

@@ -1,0 +1,78 @@
+"""Minimal cost-complexity pruning."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from math import inf, log
+
+import numpy as np
+
+from prunus._checks import expect, is_number, is_one_of
+from prunus._growth.held_out import Trial
+from prunus.pruning._base import Evidence, Pruned, Pruner
+from prunus.pruning._losses import CLASS_LOSSES, proper_loss
+from prunus.pruning._path import Path
+from prunus.pruning._validation import Curve, Validation
+from prunus.tree.tree import Tree
+
+# On pure noise some tree beats the root by luck. So a tree needs one of two proofs.
+_ROOT_LEVEL = 0.02
+_ERRORS_BELOW_ROOT = 2.0
+
+
+class CostComplexity(Pruner):
+    """Collapse the weakest link again and again, then choose one tree of that sequence.
+
+    Parameters
+    ----------
+    alpha : float, optional
+        The price of a leaf, in mean training loss. By default held-out rows choose it.
+    loss : {"auto", "brier", "log_loss", "error", "squared_error"}
+        What orders the links and judges the trees. "auto" is the Brier score for classes and
+        squared error for numbers. "error" counts the estimator's ``costs``.
+    se_rule : float
+        Take the smallest tree whose held-out loss is within this many standard errors of the
+        least.
+    """
+
+    def __init__(self, alpha: float | None = None, loss: str = "auto", se_rule: float = 0.25):
+        self.alpha = alpha
+        self.loss = loss
+        self.se_rule = se_rule
+
+    def _check(self, classify: bool) -> Evidence:
+        alpha, rule = self.alpha, self.se_rule
+        losses = ("auto", *(CLASS_LOSSES if classify else ["squared_error"]))
+        expect(alpha is None or (is_number(alpha) and alpha >= 0), "alpha", alpha, "None or >= 0")
+        expect(is_one_of(self.loss, *losses), "loss", self.loss, f"one of {losses}")
+        expect(is_number(rule) and 0 <= rule < inf, "se_rule", rule, "a number >= 0")
+        return Evidence.FOLDS if alpha is None else Evidence.NONE
+
+    def _path(self, tree: Tree) -> Path:
+        return Path.of(tree, self._loss(tree))
+
+    def _loss(self, tree: Tree) -> str:
+        return proper_loss(tree) if self.loss == "auto" else self.loss
+
+    def _prune(self, tree: Tree, trials: Sequence[Trial], tune_smoothing: bool) -> Pruned:
+        path = self._path(tree)
+        if self.alpha is not None or not trials:  # a single row leaves none to hold out
+            step = int(path.step_at(self.alpha or 0.0))
+            return Pruned(path.tree_at(step), path.table(step))
+        validation = Validation(path, trials, self._loss(tree))
+        smoothing = validation.best_smoothing() if tune_smoothing else tree.smoothing
+        curve = validation.curve(smoothing)
+        step = self._choose(curve, root_log_p=tree.nodes.log_p[0])
+        return Pruned(
+            replace(path.tree_at(step), smoothing=smoothing), path.table(step, curve.loss, curve.se)
+        )
+
+    def _choose(self, curve: Curve, root_log_p: float) -> int:
+        best, root = np.argmin(curve.loss), len(curve.loss) - 1
+        margin = curve.loss[root] - curve.loss[best]
+        beats_root = margin > _ERRORS_BELOW_ROOT * curve.se_from_root[best]
+        if not (beats_root or root_log_p <= log(_ROOT_LEVEL)):
+            return root
+        limit = curve.loss[best] + self.se_rule * curve.se[best] + 1e-12 * curve.loss[root]
+        return int(np.flatnonzero(curve.loss <= limit)[-1])
