@@ -1,1 +1,6 @@
 """Small, trustworthy decision trees from noisy tables."""
+
+from prunus import pruning
+from prunus.estimators.trees import TreeClassifier, TreeRegressor
+
+__all__ = ["TreeClassifier", "TreeRegressor", "pruning"]
