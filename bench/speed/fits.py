@@ -25,7 +25,7 @@ class Fit:
     def __init__(self, name: str, learner: Callable, folder: Path, limits: Limits | None) -> None:
         self.name, self.problem = name, Problem.stored(folder)
         if name != "rpart":
-            learner(self.problem.head(200), limits).fit()  # Pays for imports on first use.
+            learner(self.problem.thinned(200), limits).fit()  # Pays for imports on first use.
         self.learner = learner(self.problem, limits)
 
     def first(self) -> None:

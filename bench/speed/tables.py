@@ -24,9 +24,11 @@ class Problem:
     weights: np.ndarray | None = None
     polars: bool = False
 
-    def head(self, rows: int) -> Self:
-        weights = None if self.weights is None else self.weights[:rows]
-        return replace(self, X=self.X[:rows], y=self.y[:rows], weights=weights)
+    def thinned(self, rows: int) -> Self:
+        """About ``rows`` rows, evenly spaced, since a real set may be sorted by its target."""
+        kept = slice(None, None, len(self.y) // rows or 1)
+        weights = None if self.weights is None else self.weights[kept].copy()
+        return replace(self, X=self.X[kept].copy(), y=self.y[kept].copy(), weights=weights)
 
     def store(self, folder: Path) -> Path:
         # Protocol 5 reads arrays back in place, so loading leaves no freed memory to hide a peak.
