@@ -1,6 +1,7 @@
 """Small, trustworthy decision trees from noisy tables."""
 
 from prunus import pruning
+from prunus.estimators.storage import load
 from prunus.estimators.trees import TreeClassifier, TreeRegressor
 
-__all__ = ["TreeClassifier", "TreeRegressor", "pruning"]
+__all__ = ["TreeClassifier", "TreeRegressor", "load", "pruning"]

@@ -13,8 +13,7 @@ from prunus.tree.table import Table
 from prunus.tree.tree import Tree
 
 OPTIMISTIC = (
-    "Intervals from training rows are optimistic, as the same rows chose the splits; "
-    "validate() on new rows gives honest ones."
+    "Intervals from training rows are optimistic; validate() on new rows gives honest ones."
 )
 
 

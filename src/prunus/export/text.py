@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from prunus.export.summary import Summary
+from prunus.export.tables import OPTIMISTIC
 from prunus.tree.conditions import edge_conditions
 from prunus.tree.nodes import Nodes
 from prunus.tree.table import aligned
@@ -10,7 +11,6 @@ from prunus.tree.tree import Tree
 
 _MAX_LEVELS = 6
 _MAX_INDENT = 24
-_FOOTNOTE = "Intervals from training rows are optimistic; validate() gives honest ones."
 
 
 def tree_text(tree: Tree) -> str:
@@ -33,7 +33,7 @@ def tree_text(tree: Tree) -> str:
     if any(notes := summary.split_notes()):
         columns.append(["split", *notes])
         flush_left.append(True)
-    return "\n".join([summary.headline, *aligned(columns, flush_left), _FOOTNOTE])
+    return "\n".join([summary.headline, *aligned(columns, flush_left), OPTIMISTIC])
 
 
 def _twigs(nodes: Nodes) -> list[str]:

@@ -1,0 +1,82 @@
+"""An estimator's parameters as JSON. Only the classes listed here are ever constructed."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Mapping
+from copy import copy
+from types import MappingProxyType, NoneType
+from typing import Any
+
+import numpy as np
+from sklearn import model_selection
+
+from prunus import pruning
+from prunus.export.strict_json import check, field, read_scalar, write_scalar
+
+# PredefinedSplit is absent on purpose: it holds an entry for every training row.
+_SPLITTERS = (
+    *("KFold", "StratifiedKFold", "GroupKFold", "StratifiedGroupKFold", "TimeSeriesSplit"),
+    *("ShuffleSplit", "StratifiedShuffleSplit", "GroupShuffleSplit"),
+    *("RepeatedKFold", "RepeatedStratifiedKFold"),
+    *("LeaveOneOut", "LeavePOut", "LeaveOneGroupOut", "LeavePGroupsOut"),
+)
+_CLASSES = MappingProxyType(
+    {name: getattr(pruning, name) for name in pruning.__all__}
+    | {name: getattr(model_selection, name) for name in _SPLITTERS}
+)
+_UNSAVED = "<unsaved"
+_SCALARS = (str, int, float, NoneType, np.number, np.bool_)
+
+
+def write_parameters(parameters: Mapping[str, Any]) -> dict[str, Any]:
+    """What cannot be stored becomes a string that says so, which a later ``fit`` refuses."""
+    return {name: _write(name, value) for name, value in parameters.items()}
+
+
+def _write(name: str, value: Any) -> Any:
+    cls = type(value)
+    if isinstance(value, _SCALARS):
+        return write_scalar(value)
+    if isinstance(value, np.random.RandomState | np.random.Generator):
+        return None
+    if _CLASSES.get(cls.__name__) is cls:
+        held = getattr(value, "cvargs", {}) | vars(value)  # repeated splitters keep theirs apart
+        arguments = {key: held[key] for key in inspect.signature(cls).parameters}
+        return {"class": cls.__name__, "parameters": write_parameters(arguments)}
+    if name == "costs":
+        return {"pairs": [[_write_labels(key), float(cost)] for key, cost in value.items()]}
+    if name == "categorical_features":
+        return list(map(write_scalar, value))
+    return f"{_UNSAVED} {cls.__name__}>"
+
+
+def _write_labels(key: Any) -> Any:
+    return list(map(write_scalar, key)) if isinstance(key, tuple) else write_scalar(key)
+
+
+def check_parameters(model: Any) -> None:
+    """Refuse what ``fit`` would, except for folds that were left out of a file."""
+    probe = copy(model)
+    if isinstance(probe.cv, str) and probe.cv.startswith(_UNSAVED):
+        probe.cv = 2
+    probe._plan()
+
+
+def construct(cls: type, fields: Any) -> Any:
+    """An instance of ``cls`` with the parameters in the field of that name."""
+    parameters = field(fields, "parameters", dict)
+    unknown = sorted(parameters.keys() - inspect.signature(cls).parameters.keys())
+    check(not unknown, f"{cls.__name__} has no parameters {unknown}")
+    return cls(**{name: _read(item) for name, item in parameters.items()})
+
+
+def _read(item: Any) -> Any:
+    if type(item) is dict and "class" in item:
+        name = field(item, "class", str)
+        check(name in _CLASSES, f"{name!r} is neither a pruning method nor a splitter")
+        return construct(_CLASSES[name], item)
+    if type(item) is dict and "pairs" in item:
+        pairs = field(item, "pairs", list)
+        return {tuple(key) if type(key) is list else key: cost for key, cost in pairs}
+    return read_scalar(item)

@@ -1,0 +1,97 @@
+"""Drawing in points on Matplotlib axes, with text that is measured first and never parsed."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING, Any
+
+from prunus._extras import require
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+INK, MUTED, EDGE, BAND = "#1f2933", "#5f6b76", "#b4bec8", "#f3f5f7"
+# From Okabe and Ito's palette, which readers of every kind of colour vision can tell apart.
+BLUE, SKY, ORANGE, VERMILION = "#0072b2", "#56b4e9", "#e69f00", "#d55e00"
+
+FONT_SIZE = 9.0
+_POINTS_PER_INCH = 72
+_MAX_ZOOM = 1.25
+# A word, kept on one line with the signs and joining words that lead up to it.
+_UNBROKEN = re.compile(r"(?:(?:<=|>|!?=|not|in|is|or|…(?: [\d,]+)?) )*\S+ *")
+_HINTING = 1.05  # on a screen, text can come out this much wider than its outlines
+
+
+def new_axes(width: float, height: float, *, pyplot: bool, fill: bool) -> Axes:
+    """Axes on a new figure of a size in points. Only a pyplot figure can be shown in a window."""
+    size = width / _POINTS_PER_INCH, height / _POINTS_PER_INCH
+    if pyplot:
+        make = require("matplotlib.pyplot", "plot").figure
+    else:
+        make = require("matplotlib.figure", "plot").Figure
+    figure = make(figsize=size, facecolor="white", layout="none" if fill else "constrained")
+    axes: Axes = figure.add_axes((0, 0, 1, 1)) if fill else figure.add_subplot()
+    return axes
+
+
+def width_of(text: str, size: float = FONT_SIZE, weight: str = "normal") -> float:
+    """The width of the longest line of ``text``, in points."""
+    font = require("matplotlib.font_manager", "plot").FontProperties(size=size, weight=weight)
+    measure = require("matplotlib.textpath", "plot").text_to_path.get_text_width_height_descent
+    return _HINTING * float(max(measure(line, font, ismath=False)[0] for line in text.split("\n")))
+
+
+def shortened(text: str, length: int) -> str:
+    """At most ``length`` characters. The middle goes, as long names often differ at the end."""
+    if len(text) <= length:
+        return text
+    tail = length // 2
+    return f"{text[: length - tail - 1]}…{text[-tail:]}"
+
+
+def wrapped(text: str, n_lines: int) -> str:
+    """``text`` on at most ``n_lines`` of about equal length. No word is broken."""
+    words = _UNBROKEN.findall(text)
+    lines: list[str] = []
+    for width in range(len(text) // n_lines, len(text) + 1):
+        lines = words[:1]
+        for word in words[1:]:
+            if len(lines[-1]) + len(word.rstrip()) <= width:
+                lines[-1] += word
+            else:
+                lines.append(word)
+        if len(lines) <= n_lines:
+            break
+    return "\n".join(line.rstrip() for line in lines)
+
+
+class Canvas:
+    """A page of ``width`` by ``height`` points, y downward, fitted to the axes that it is given."""
+
+    def __init__(self, axes: Axes, width: float, height: float) -> None:
+        self.axes = axes
+        points_per_pixel = _POINTS_PER_INCH / axes.figure.dpi
+        room = min(axes.bbox.width / width, axes.bbox.height / height)
+        self._zoom = min(room * points_per_pixel, _MAX_ZOOM)
+        axes.set(xlim=(0, width), ylim=(height, 0))
+        axes.set_axis_off()
+
+    def text(self, x: float, y: float, text: str, size: float = FONT_SIZE, **style: Any) -> None:
+        """Write ``text`` as it is; dollar signs are not mathematics."""
+        style.update(size=size * self._zoom, parse_math=False, usetex=False, linespacing=1.15)
+        self.axes.text(x, y, text, color=INK, va="center").set(**style)
+
+    def line(self, xs: Any, ys: Any, width: float, color: str, **style: Any) -> None:
+        """Join some points."""
+        style = {"solid_capstyle": "butt", "solid_joinstyle": "round"} | style
+        self.axes.plot(xs, ys, linewidth=width * self._zoom, color=color, **style)
+
+    def mark(self, x: float, y: float, marker: str, size: float, color: str, face: str) -> None:
+        """Draw a symbol above the lines."""
+        zoom = self._zoom
+        self.axes.plot(x, y, marker, ms=size * zoom, mew=1.2 * zoom, mec=color, mfc=face, zorder=4)
+
+    def box(self, left: float, right: float, y: float, height: float, color: str) -> None:
+        """Fill a rectangle centred on ``y``, beneath the lines."""
+        top, bottom = y - height / 2, y + height / 2
+        self.axes.fill([left, right, right, left], [top, top, bottom, bottom], color, linewidth=0)
