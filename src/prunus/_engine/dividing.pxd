@@ -20,7 +20,6 @@ cdef class Divider:
     cdef uint8_t* sides
     cdef uint32_t* destination
     cdef double* class_squares
-    cdef double* merits[2]  # of each column in `fresh`, if asked for
     cdef Py_ssize_t table_size, table_rows
     # The step in hand. `fresh` holds the root, or the children with the smaller first.
     cdef const Task* parent

@@ -147,7 +147,7 @@ cdef class Divider:
                 if task.table and not self.subtract:
                     (<Searcher>searcher).fill_table(&task.node, task.table, NULL)
                 (<Searcher>searcher).search(
-                    &task.node, task.table, &(<Searcher>searcher).choices[j], self.merits[j]
+                    &task.node, task.table, &(<Searcher>searcher).choices[j], NULL
                 )
         return 0
 

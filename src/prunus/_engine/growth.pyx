@@ -4,6 +4,7 @@ cimport cython
 from libc.math cimport fabs
 
 from prunus._engine.dividing cimport Divider
+from prunus._engine.lookahead cimport Lookahead
 from prunus._engine.memory cimport Growing
 from prunus._engine.partition cimport cut_of
 from prunus._engine.records cimport Records
@@ -29,6 +30,7 @@ cdef class Grower:
 
     cdef Sample sample
     cdef Divider divider
+    cdef Lookahead lookahead
     cdef readonly Records records
     cdef Growing queue  # a heap of tasks, the highest priority first
     cdef Task* current
@@ -38,6 +40,8 @@ cdef class Grower:
     def __cinit__(self, Sample sample, max_leaves=None, int n_shares=1, run_all=None):
         self.queue = Growing()
         self.sample, self.divider = sample, Divider(sample, n_shares, run_all)
+        if sample.rules.lookahead:
+            self.lookahead = Lookahead(sample, self.divider)
         self.records = Records(sample.rules.n_classes)
         self.splits_left = -1 if max_leaves is None else min(max_leaves, sample.count) - 1
 
@@ -69,7 +73,7 @@ cdef class Grower:
         return handed_over
 
     cdef int look_ahead(self, Task* task) except -1 nogil:
-        return 0
+        return 0 if self.lookahead is None else self.lookahead.improve(task)
 
     cdef int advance(self, Py_ssize_t fewest, Py_ssize_t most, list handed_over) except -1 nogil:
         """Record the current node and, unless it is a leaf, queue its children."""

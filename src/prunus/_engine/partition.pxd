@@ -5,6 +5,9 @@ from prunus._engine.structs cimport Column, Columns, Node, Rows, Span, Split
 cdef void mark_sides(
     const Columns* columns, const Node* node, const Split* split, uint8_t* sides
 ) noexcept nogil
+cdef void mark_bins(
+    const Columns* columns, const Node* node, const Split* split, uint8_t* sides
+) noexcept nogil
 cdef void number_children(
     const Node* node, const uint8_t* sides, uint32_t* destination
 ) noexcept nogil

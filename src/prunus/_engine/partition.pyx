@@ -27,7 +27,14 @@ cdef void mark_sides(
     cdef const Column* column = &columns.items[split.column]
     if column.layout == SORTED:
         mark_entries(node, &node.spans[column.slot], split, sides)
-        return
+    else:
+        mark_bins(columns, node, split, sides)
+
+
+cdef void mark_bins(
+    const Columns* columns, const Node* node, const Split* split, uint8_t* sides
+) noexcept nogil:
+    cdef const Column* column = &columns.items[split.column]
     cdef uint8_t* side_of_bin = sides + node.count
     cdef const uint32_t* index = node.rows.index
     cdef Py_ssize_t i, count = node.count, width = columns.n_narrow
