@@ -16,6 +16,7 @@ cdef struct Moments:  # sums over rows, with integer weights w and r = (y - mean
 cdef void summarise(Node* node, const Scale* inherited, double* class_squares) noexcept nogil
 cdef Extent survey(const Node* node) noexcept nogil
 cdef Scale choose_scale(const Node* node, const Extent* extent) noexcept nogil
+cdef bint is_too_coarse(const Scale* old, const Scale* own, const Extent* extent) noexcept nogil
 cdef void encode(Node* node, Moments* moments) noexcept nogil
 cdef void settle(Node* node, const Extent* extent, const Moments* moments) noexcept nogil
 cdef Stop reason_to_stop(const Node* node) noexcept nogil

@@ -22,9 +22,7 @@ cdef void summarise(Node* node, const Scale* inherited, double* class_squares) n
     moments.class_squares = class_squares
     node.mean = extent.mean
     node.scale = choose_scale(node, &extent)
-    node.rescaled = not inherited or (
-        extent.lowest < extent.highest and node.scale.reach * MAX_WASTE < inherited.reach
-    ) or node.scale.weight > inherited.weight * MAX_WASTE * MAX_WASTE
+    node.rescaled = not inherited or is_too_coarse(inherited, &node.scale, &extent)
     if not node.rescaled:
         node.scale = inherited[0]
     encode(node, &moments)
@@ -56,6 +54,12 @@ cdef Scale choose_scale(const Node* node, const Extent* extent) noexcept nogil:
         return Scale(1, extent.mean, reach, FULL_SCALE / extent.weight)
     frexp(extent.weight, &exponent)  # a power of two keeps whole weights whole
     return Scale(ldexp(FULL_SCALE, -max(exponent, -900)), extent.mean, reach, 1)
+
+
+cdef bint is_too_coarse(const Scale* old, const Scale* own, const Extent* extent) noexcept nogil:
+    return (
+        extent.lowest < extent.highest and own.reach * MAX_WASTE < old.reach
+    ) or own.weight > old.weight * MAX_WASTE * MAX_WASTE
 
 
 cdef void encode(Node* node, Moments* moments) noexcept nogil:

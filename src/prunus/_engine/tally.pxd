@@ -1,4 +1,4 @@
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
 from prunus._engine.scoring cimport task
 from prunus._engine.structs cimport Node
@@ -6,6 +6,8 @@ from prunus._engine.structs cimport Node
 ctypedef fused code:
     uint8_t
     int32_t
+    int8_t  # these two are for partitions, where -1 is a gap; they cannot be marked
+    int16_t
 
 
 cdef enum:
