@@ -24,10 +24,18 @@ _SUBTREES_A_THREAD = 16
 
 
 class MemorySource:
-    """One encoding and one presort, from which any number of trees on subsets are grown."""
+    """One encoding and one presort, from which any number of trees on subsets are grown.
+
+    The rows of a mere ``branch`` cannot tell whether a column is an identifier.
+    """
 
     def __init__(
-        self, features: Features, target: Target, settings: Settings, workers: Workers
+        self,
+        features: Features,
+        target: Target,
+        settings: Settings,
+        workers: Workers,
+        branch: bool = False,
     ) -> None:
         self.features, self.target = features, target
         self.settings, self.workers = settings, workers
@@ -36,9 +44,9 @@ class MemorySource:
         self._x_log_x = None
         if settings.criterion == "entropy" and target.weights is None:
             self._x_log_x = _x_log_x_table(features.n_rows)
-        self._presort = self._prepare_columns()
+        self._presort = self._prepare_columns(branch)
 
-    def _prepare_columns(self) -> Presort:
+    def _prepare_columns(self, branch: bool) -> Presort:
         features, workers, columns = self.features, self.workers, self.features.schema.columns
         presort = Presort(
             features.values,
@@ -49,7 +57,8 @@ class MemorySource:
             workers.cancelled,
         )
         workers.share(presort.find_layouts, len(columns))
-        presort.place(self.settings.correction and not self.settings.frequency_weights)
+        pools = self.settings.correction and not self.settings.frequency_weights
+        presort.place(pools and not branch)
         workers.share(presort.gather_codes, features.n_rows)
         presort.reserve_entries()
         workers.share(presort.sort, presort.n_sorted)
