@@ -60,15 +60,20 @@ class Features:
         return Features(replace(self.schema, columns=tuple(columns)), self.n_rows, values)
 
 
+def name_columns(frame: Frame, categorical_features: Any) -> tuple[list[str], set[int]]:
+    """The names of training columns, and the positions of those declared to be categories."""
+    if frame.names is not None:
+        _refuse_duplicates(frame.names, frame.names)
+    names = frame.names or [f"x{j}" for j in range(frame.shape[1])]
+    return names, _categorical_positions(categorical_features, frame)
+
+
 def learn_features(X: Any, categorical_features: Any = "from_dtype") -> Features:
     """Read training data, and learn its schema."""
     frame = open_frame(X)
     n_rows, n_columns = frame.shape
     check_training_shape(n_rows, n_columns)
-    if frame.names is not None:
-        _refuse_duplicates(frame.names, frame.names)
-    names = frame.names or [f"x{j}" for j in range(n_columns)]
-    categorical = _categorical_positions(categorical_features, frame)
+    names, categorical = name_columns(frame, categorical_features)
     if frame.matrix is not None and not categorical:
         kind: Kind = "boolean" if frame.matrix.dtype.kind == "b" else "number"
         schema = Schema(tuple([Column(name, kind) for name in names]), named=False)

@@ -169,9 +169,8 @@ def _refuse_continuous(values: Array) -> None:
         )
 
 
-def _read_weights(sample_weight: Any, n_rows: int, frequency_weights: bool) -> Array | None:
-    if sample_weight is None:
-        return None
+def weights_as_given(sample_weight: Any, n_rows: int) -> Array:
+    """Finite weights that are not negative. They may all be zero."""
     if isinstance(sample_weight, Real):
         sample_weight = np.full(n_rows, float(sample_weight))
     frame, is_vector = open_vector(sample_weight, "sample_weight")
@@ -187,8 +186,21 @@ def _read_weights(sample_weight: Any, n_rows: int, frequency_weights: bool) -> A
         raise ValueError("sample_weight holds a missing (NaN) or infinite value.")
     if low < 0:
         raise ValueError(f"sample_weight holds a negative value, {low:g}.")
+    return weights
+
+
+def weight_unit(low: float, high: float, frequency_weights: bool) -> float | None:
+    """What to divide weights of this range by; None if they make no difference."""
     if high == 0:
         raise ValueError("sample_weight is zero for every row.")
     if low == high and (high == 1 or not frequency_weights):
         return None
-    return weights if frequency_weights else weights / high
+    return 1.0 if frequency_weights else high
+
+
+def _read_weights(sample_weight: Any, n_rows: int, frequency_weights: bool) -> Array | None:
+    if sample_weight is None:
+        return None
+    weights = weights_as_given(sample_weight, n_rows)
+    unit = weight_unit(weights.min(), weights.max(), frequency_weights)
+    return None if unit is None else weights if unit == 1 else weights / unit
