@@ -1,11 +1,16 @@
 """Trees built without the learner, with every kind of split, and rows that sit on their cuts."""
 
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
+
 import numpy as np
 
+from prunus import TreeClassifier, TreeRegressor
 from prunus.tree.nodes import Nodes, Stop
 from prunus.tree.schema import Column, Outcome, Schema
 from prunus.tree.tree import Tree
 
+PLAIN = {"significance": None, "correction": False, "pruning": None, "min_samples_leaf": 1}
 DAY = 86_400e6
 AWKWARD = ('R&D <"k">', "d'x", "in\\out", "$5 to $9", "a", "A", "a ", "", "missing", "é, ü", "%s?")
 COLUMNS = (
@@ -86,8 +91,8 @@ def random_tree(n_leaves, seed=0, columns=COLUMNS, classes=("no", "yes")):
             count = len(column.levels)
             where = rng.permutation(count)[: rng.integers(count)].tolist()
         else:
-            where = rng.choice(CUTS[column.kind])
-        gaps_only = where in ([], np.inf) if isinstance(where, list) else where == np.inf
+            where = float(rng.choice(CUTS[column.kind]))
+        gaps_only = where in ([], np.inf)
         splits.append((feature, where, not gaps_only and rng.random() < 0.5))
         left = int(rng.integers(1, size))
         pending += [size - left, left]
@@ -100,4 +105,40 @@ def chain(depth, lean_left=False):
         splits = [(0, depth - i - 0.5, i % 2 == 0) for i in range(depth)] + [None] * (depth + 1)
     else:
         splits = [part for i in range(depth) for part in ((0, i + 0.5, False), None)] + [None]
-    return build(splits, [Column("x")])
+    return build(splits, [Column("x")], classes=None)
+
+
+def as_model(tree):
+    model = TreeRegressor() if tree.outcome.classes is None else TreeClassifier()
+    model._adopt(tree, None)
+    return model
+
+
+def random_rows(n_rows, seed=0, columns=COLUMNS):
+    """Python values on, just beside and far from every cut, with gaps and unseen labels."""
+    rng = np.random.default_rng(seed)
+    pools = {column.name: [None, *_values(column)] for column in columns}
+    return {
+        name: [pool[i] for i in rng.integers(len(pool), size=n_rows)]
+        for name, pool in pools.items()
+    }
+
+
+def _values(column):
+    if column.has_levels:
+        return [*column.levels, *(("LOW", "a  ", "e, u") if column.holds_text else (7, np.nan))]
+    if column.kind == "boolean":
+        return [False, True]
+    cuts = np.array(CUTS[column.kind])
+    if column.kind == "number":
+        near = np.concatenate([cuts, np.nextafter(cuts, np.inf), np.nextafter(cuts, -np.inf)])
+        return [*near[(near == 0) | (np.abs(near) > 1e-300)].tolist(), np.nan]
+    step = DAY if column.kind == "date" else 1
+    spans = [timedelta(microseconds=cut + side * step) for cut in cuts[:-1] for side in (-1, 0, 1)]
+    if column.kind == "duration":
+        return spans
+    if column.time_zone:
+        zone = ZoneInfo(column.time_zone)
+        return [(datetime(1970, 1, 1, tzinfo=UTC) + span).astimezone(zone) for span in spans]
+    moments = [datetime(1970, 1, 1) + span for span in spans]
+    return [moment.date() for moment in moments] if column.kind == "date" else moments

@@ -32,7 +32,7 @@ class Dialect:
 
 
 _NOT_NAN = "NULLIF(CAST({0} AS DOUBLE), CAST('NaN' AS DOUBLE))"
-_TIMESTAMP = "CAST({0} AS TIMESTAMP)", "TIMESTAMP '{text}'"
+_TIMESTAMP = "{0}", "TIMESTAMP '{text}'"
 _TIMESTAMPTZ = "{0}", "TIMESTAMPTZ '{text}+00:00'"
 _MICROSECONDS = "{microseconds} /* {text} */"
 # SQLite holds times as ISO text, and its own functions round them to milliseconds.
@@ -108,8 +108,8 @@ _SNOWFLAKE = Dialect(
     number=_NOT_NAN,
     boolean="CAST({0} AS INTEGER)",
     text="COLLATE(CAST({0} AS VARCHAR), 'utf8')",
-    naive=("DATE_PART(epoch_microsecond, CAST({0} AS TIMESTAMP_NTZ))", _MICROSECONDS),
-    zoned=("DATE_PART(epoch_microsecond, {0})", _MICROSECONDS),
+    naive=("{0}", "CAST('{text}' AS TIMESTAMP_NTZ)"),
+    zoned=("{0}", "CAST('{text} +00:00' AS TIMESTAMP_TZ)"),
     names_ignore_case=False,
 )
 

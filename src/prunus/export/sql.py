@@ -197,7 +197,8 @@ class _Writer:
         value = self._read(templates[0], column)
         if cut == math.inf:
             return value, ""
-        microseconds = math.floor(cut)
+        # The model drops nanoseconds, so all of the cut's microsecond goes left.
+        sign, microseconds = "<" if sign == "<=" else ">=", math.floor(cut) + 1
         text = str(np.datetime64(microseconds, "us")).replace("T", " ").removesuffix(".000000")
         return value, f"{sign} {templates[1].format(microseconds=microseconds, text=text)}"
 

@@ -27,7 +27,7 @@ from prunus.export.folding import fold
 from prunus.export.leaf_panel import LeafPanel
 from prunus.export.summary import Summary
 from prunus.export.tables import OPTIMISTIC
-from prunus.tree.conditions import Condition, edges, wording
+from prunus.tree.conditions import Condition, LevelSet, edges, wording
 from prunus.tree.tree import Tree
 
 if TYPE_CHECKING:
@@ -148,7 +148,9 @@ class _Picture:
 def _label(condition: Condition) -> str:
     """An edge's words, with long names and lists visibly cut short."""
     column = replace(condition.column, name=shortened(condition.column.name, _MAX_NAME))
-    for max_levels in range(_MAX_LEVELS, 0, -1):
+    # A sample of a long list says little, so it may as well be small.
+    is_long = isinstance(condition, LevelSet) and len(condition.codes) > 4 * _MAX_LEVELS
+    for max_levels in range(2 if is_long else _MAX_LEVELS, 0, -1):
         words = wording(replace(condition, column=column), max_levels)
         if len(words) <= _LABEL_LENGTH:
             break

@@ -1,0 +1,160 @@
+"""Plots, the report and the notebook display."""
+
+import re
+from dataclasses import replace
+from html.parser import HTMLParser
+from itertools import combinations
+
+import matplotlib as mpl
+import numpy as np
+import pyarrow as pa
+import pytest
+from matplotlib import pyplot
+from matplotlib.colors import to_hex
+from matplotlib.figure import Figure
+from random_trees import COLUMNS, as_model, build, chain, random_rows, random_tree
+
+from prunus import TreeClassifier
+from prunus.export.canvas import BLUE
+from prunus.tree.schema import Column
+from prunus.tree.table import Table
+
+LONG = tuple(replace(c, name=f"{c.name} of the customer at first contact " * 3) for c in COLUMNS)
+MARKUP = "<script>alert('$a_b$')</script>"
+mpl.use("agg")
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    pyplot.close("all")
+
+
+def texts(ax):
+    return [" ".join(text.get_text().split()) for text in ax.texts]
+
+
+def assert_legible(ax):
+    boxes = {text: text.get_window_extent() for text in ax.texts if text.get_text()}
+    for text, box in boxes.items():
+        assert all(ax.bbox.contains(*corner) for corner in box.corners()), text
+    for (one, box), (other, other_box) in combinations(boxes.items(), 2):
+        assert not box.overlaps(other_box), (one, other)
+    edges = [line for line in ax.lines if len(line.get_xdata()) == 3]
+    for path in (line.get_path().transformed(ax.transData) for line in edges):
+        assert not [t for t, box in boxes.items() if path.intersects_bbox(box, filled=False)]
+
+
+@pytest.mark.parametrize(
+    ("n_leaves", "columns", "classes"),
+    [
+        (1, COLUMNS, ("no", "yes")),
+        (6, COLUMNS, None),
+        (8, LONG, ("W" * 80, "M" * 80)),
+        (300, COLUMNS, tuple("ABCDEFGHIJKLMNOPQRSTUVWXYZ")),
+    ],
+)
+def test_nothing_overlaps_or_is_cut_off(n_leaves, columns, classes):
+    assert_legible(as_model(random_tree(n_leaves, 1, columns, classes)).plot())
+
+
+def test_a_picture_is_scaled_into_given_axes():
+    ax = Figure(figsize=(9, 4), dpi=200).add_subplot()
+    assert as_model(random_tree(6)).plot(ax) is ax
+    assert_legible(ax)
+    assert pyplot.get_fignums() == []
+
+
+def test_every_edge_has_its_condition_and_a_rows_path_is_marked():
+    model = as_model(chain(4))
+    ax = model.plot(highlight={"x": 2})
+    assert set(model.nodes()["condition"][1:]) <= set(texts(ax))
+    marked = [w for w, t in zip(texts(ax), ax.texts, strict=True) if to_hex(t.get_color()) == BLUE]
+    assert marked == list(model.explain({"x": 2})["condition"][1:])
+
+
+def test_a_deep_tree_is_folded_and_says_so():
+    model = as_model(chain(1500))
+    assert "Folded to 13 branches; rules() lists all 1,501 leaves." in texts(model.plot())
+    assert "1,477 leaves folded" in model._repr_html_()
+
+
+def test_dollar_signs_are_not_mathematics():
+    tree = build([(0, [0], True), None, None], [Column("$\\x$", "category", ("$5 to $9", "b"))])
+    ax = as_model(tree).plot()
+    ax.figure.canvas.draw()
+    assert "$\\x$ = $5 to $9" in texts(ax)
+
+
+def test_the_pruning_plot_marks_the_limit_and_the_choice():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(500, 2))
+    model = TreeClassifier().fit(X, X.sum(axis=1) + rng.normal(size=500) > 0)
+    path, lines = model.pruning_path_, {x.get_label(): x for x in model.plot_pruning().lines}
+    best, rule = path["validation_loss"].argmin(), model._se_rule()
+    limit = path["validation_loss"][best] + rule * path["validation_se"][best]
+    assert [x.get_ydata()[0] for k, x in lines.items() if k.startswith("least")] == [limit]
+    assert lines[f"chosen: {model.get_n_leaves()} leaves"].get_xdata() == [model.get_n_leaves()]
+
+
+def test_the_pruning_plot_says_when_nothing_was_validated():
+    assert "no validation" in as_model(chain(0)).plot_pruning().get_title("left")
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.links, self.text = [], [], ""
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append(tag)
+        self.links += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.text += data
+
+
+class Findings:
+    verdict = f"First.\n\n{MARKUP}"
+
+    def tables(self):
+        return {MARKUP: Table({MARKUP: [MARKUP]})}
+
+    def figures(self):
+        return {f'">{MARKUP}': Figure()}
+
+
+def test_the_report_is_whole_offline_and_keeps_text_as_text(tmp_path):
+    columns = [Column(MARKUP, "category", (MARKUP, "b"))]
+    model = as_model(build([(0, [0], True), None, None], columns, (MARKUP, "z"), name=MARKUP))
+    X = pa.table(random_rows(20, columns=columns))
+    model.report(tmp_path / "report.html", X, model.predict(X), Findings())
+    html = (tmp_path / "report.html").read_text(encoding="utf-8")
+    page = Page(html)
+    assert "script" not in page.tags
+    assert [link[:19] for link in page.links] == ["data:image/svg+xml;"] * 3
+    assert not re.search(r"url\(|@import", html)
+    for words in (
+        *model.rules()["rule"],
+        "importances",
+        "Confusion matrix",
+        "optimistic",
+        "First.",
+    ):
+        assert words in page.text
+    assert pyplot.get_fignums() == []
+
+
+def test_a_report_of_one_leaf_needs_no_data_but_not_half_of_it(tmp_path):
+    model, path = as_model(chain(0)), tmp_path / "report.html"
+    with pytest.raises(ValueError, match="together"):
+        model.report(path, y=[1])
+    model.report(path)
+    assert "all rows" in path.read_text(encoding="utf-8")
+
+
+def test_a_notebook_shows_the_tree_once_there_is_one():
+    html = as_model(random_tree(9))._repr_mimebundle_()["text/html"]
+    assert Page(html).tags.count("details") == html.count("</details>") == 8
+    assert "TreeClassifier" in TreeClassifier()._repr_mimebundle_()["text/html"]

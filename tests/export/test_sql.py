@@ -1,0 +1,208 @@
+"""The SQL, run on real engines, is the same function as the model."""
+
+import os
+import sqlite3
+from contextlib import closing
+from datetime import date, datetime, timedelta
+from pathlib import Path
+
+import duckdb
+import numpy as np
+import pandas as pd
+import psycopg
+import pyarrow as pa
+import pytest
+import sqlglot
+from random_trees import COLUMNS, PLAIN, as_model, build, chain, random_rows, random_tree
+
+from prunus import TreeClassifier, TreeRegressor
+from prunus.tree.schema import Column
+
+TIMELESS = tuple(column for column in COLUMNS if column.kind != "duration")
+FLIGHTS = Path(__file__).parents[2] / "examples" / "flights.csv"
+
+
+def quoted(name):
+    return '"' + name.replace('"', '""') + '"'
+
+
+def on_sqlite(table, query):
+    """Text columns ignore case here, and times are ISO text."""
+    names = [quoted(field.name) + " COLLATE NOCASE" for field in table.schema]
+    rows = [
+        [str(cell) if isinstance(cell, date) else cell for cell in row.values()]
+        for row in table.to_pylist()
+    ]
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.execute(f"CREATE TABLE data ({', '.join(names)})")
+        database.executemany(f"INSERT INTO data VALUES ({', '.join('?' * len(names))})", rows)
+        return database.execute(query).fetchall()
+
+
+def on_duckdb(table, query):
+    with duckdb.connect() as database:
+        database.execute("SET default_collation = 'nocase'; SET TimeZone = 'Asia/Tokyo'")
+        database.register("source", table)
+        database.execute("CREATE TABLE data AS FROM source")
+        columns = database.sql(query).to_arrow_table().columns
+        return list(zip(*(column.to_pylist() for column in columns), strict=True))
+
+
+def postgres_type(arrow_type):
+    if pa.types.is_timestamp(arrow_type):
+        return "timestamptz" if arrow_type.tz else "timestamp"
+    types = {"double": "float8", "float": "real", "int64": "bigint", "bool": "boolean"}
+    types |= {"date32[day]": "date", "duration[us]": "interval"}
+    return types.get(str(arrow_type), "text")
+
+
+def on_postgres(table, query):
+    names = [f"{quoted(field.name)} {postgres_type(field.type)}" for field in table.schema]
+    with psycopg.connect(os.environ["PRUNUS_TEST_POSTGRES"]) as database:
+        database.execute("SET jit = off; SET TimeZone = 'Asia/Tokyo'")
+        database.execute(f"CREATE TEMPORARY TABLE data ({', '.join(names)})")
+        with database.cursor().copy("COPY data FROM STDIN") as copy:
+            for row in table.to_pylist():
+                copy.write_row(list(row.values()))
+        return database.execute(query).fetchall()
+
+
+ENGINES = {"sqlite": on_sqlite, "duckdb": on_duckdb, "postgres": on_postgres}
+
+
+@pytest.fixture(params=ENGINES)
+def dialect(request):
+    if request.param == "postgres" and "PRUNUS_TEST_POSTGRES" not in os.environ:
+        pytest.skip("PRUNUS_TEST_POSTGRES does not name a server")
+    return request.param
+
+
+def assert_agrees(model, table, dialect):
+    rows = ENGINES[dialect](table, model.to_sql("data", dialect))
+    leaf, prediction, *probabilities = zip(*(row[table.num_columns :] for row in rows), strict=True)
+    assert list(leaf) == model.apply(table).tolist()
+    assert list(prediction) == model.predict(table).tolist()
+    if isinstance(model, TreeClassifier):
+        np.testing.assert_array_equal(np.transpose(probabilities), model.predict_proba(table))
+
+
+@pytest.mark.parametrize(
+    ("seed", "classes"),
+    [*enumerate([("d'x", "in\\out", "é"), (False, True), (-1, 2**40), (1.0, 2.0), None, None])],
+)
+def test_every_kind_of_split_agrees_on_and_beside_its_cut(dialect, seed, classes):
+    columns = TIMELESS if dialect == "sqlite" else COLUMNS
+    model = as_model(random_tree(80, seed, columns, classes))
+    assert_agrees(model, pa.table(random_rows(1000, seed, columns)), dialect)
+
+
+def test_a_tree_fitted_on_real_rows_agrees(dialect):
+    flights = pd.read_csv(FLIGHTS, parse_dates=["date"]).iloc[::8]
+    X = flights.drop(columns="late")
+    model = TreeClassifier(**PLAIN, max_leaf_nodes=60).fit(X[::2], flights["late"][::2])
+    assert_agrees(model, pa.Table.from_pandas(X, preserve_index=False), dialect)
+
+
+def test_float32_cells_are_compared_as_float64(dialect):
+    # As float32, 0.1 is slightly above the cut.
+    model = as_model(build([(0, 0.1, False), None, None], [Column("x")]))
+    table = pa.table({"x": np.array([0.1, 0.09999999, np.nan], np.float32)})
+    assert model.apply(table).tolist() == [2, 1, 2]
+    assert_agrees(model, table, dialect)
+
+
+@pytest.mark.parametrize(
+    "levels",
+    [(2**60, 2**60 + 1), (0.1, 0.5, np.inf), (False, True)],
+    ids=["ids", "floats", "flags"],
+)
+def test_levels_that_are_not_text_agree(dialect, levels):
+    tree = build([(0, [len(levels) - 1], False), None, None], [Column("x", "category", levels)])
+    assert_agrees(as_model(tree), pa.table({"x": [*levels, None]}), dialect)
+
+
+def test_estimates_of_any_size_come_back_bit_for_bit(dialect):
+    rng = np.random.default_rng(0)
+    y = rng.normal(size=300) * 10.0 ** rng.integers(-140, 140, 300)
+    table = pa.table({"x": rng.normal(size=300) * 10.0 ** rng.integers(-280, 300, 300)})
+    assert_agrees(TreeRegressor(**PLAIN, smoothing=0).fit(table, y), table, dialect)
+
+
+def test_one_leaf_runs(dialect):
+    assert_agrees(as_model(chain(0)), pa.table({"x": [1.0, None]}), dialect)
+
+
+def test_a_tree_1500_deep_runs(dialect):
+    table = pa.table({"x": [*np.arange(0.0, 1501, 10), None]})
+    assert_agrees(as_model(chain(1500)), table, dialect)
+    assert_agrees(as_model(chain(1500, lean_left=True)), table, "sqlite")
+
+
+def test_a_tree_of_5000_leaves_runs(dialect):
+    table = pa.table({"x": np.arange(5000.0)})
+    model = TreeRegressor(**PLAIN).fit(table, np.arange(5000.0))
+    assert model.get_n_leaves() == 5000
+    assert_agrees(model, table.take(np.arange(0, 5000, 37)), dialect)
+
+
+def test_nanoseconds_are_dropped_as_the_model_drops_them():
+    splits = [(0, -1.0, False), None, (0, 5.0, False), None, None]
+    model = as_model(build(splits, [Column("x", "datetime")]))
+    table = pa.table({"x": np.array([-1001, -999, -1, 0, 5001, 5999, 6000], "datetime64[ns]")})
+    with duckdb.connect() as database:
+        database.register("data", table)
+        leaves = database.sql(model.to_sql("data", "duckdb")).df()["leaf"]
+    assert leaves.tolist() == model.apply(table).tolist()
+
+
+def test_sqlite_reads_each_spelling_of_a_time():
+    cut = (datetime(2020, 1, 1) - datetime(1970, 1, 1)) / timedelta(microseconds=1)
+    model = as_model(build([(0, cut, False), None, None], [Column("x", "datetime")]))
+    on_cut = [
+        "2020-01-01",
+        "2020-01-01T00:00:00Z",
+        "2020-01-01 00:00",
+        "2019-12-31 19:00:00.0-05:00",
+    ]
+    after = ["2020-01-01T00:00:00.000001", "2019-12-31 19:00:00.5-05:00", "2019-12-31T19:01-05:00"]
+    rows = on_sqlite(pa.table({"x": on_cut + after}), model.to_sql("data", "sqlite"))
+    assert [row[1] for row in rows] == [1] * len(on_cut) + [2] * len(after)
+
+
+def test_an_absent_column_is_an_error_and_not_a_string():
+    with pytest.raises(sqlite3.OperationalError, match="no such column"):
+        on_sqlite(pa.table({"other": [1]}), as_model(chain(2)).to_sql("data", "sqlite"))
+
+
+@pytest.mark.parametrize("name", ["mysql", "spark", "bigquery", "snowflake"])
+def test_other_dialects_parse_as_one_select_of_the_right_columns(name):
+    columns = COLUMNS if name in ("spark", "bigquery") else TIMELESS
+    tree = random_tree(40, 1, columns)
+    (query,) = sqlglot.parse(as_model(tree).to_sql(("my db", "a.b"), name, prefix="m_"), name)
+    outputs = ["*", "m_leaf", "m_prediction", "m_probability_no", "m_probability_yes"]
+    assert query.named_selects == outputs
+    read = {column.name for column in query.find_all(sqlglot.exp.Column)}
+    assert read >= {columns[j].name for j in tree.used_features}
+
+
+def test_a_table_name_stays_a_name():
+    query = as_model(chain(1)).to_sql('main.a"; DROP TABLE b; --', "sqlite")
+    assert query.endswith('FROM "main"."a""; DROP TABLE b; --" AS t')
+
+
+@pytest.mark.parametrize(
+    ("columns", "options", "message"),
+    [
+        ([Column("x"), Column("Leaf")], {}, "clashes with the column 'Leaf'"),
+        ([Column("m_probability_no")], {"prefix": "m_"}, "clashes"),
+        ([Column("x"), Column("X")], {}, "'x' differs from another only in letter case"),
+        ([Column("wait", "duration")], {"dialect": "sqlite"}, "'wait' holds durations"),
+        ([Column("a\0b")], {}, "NUL"),
+        ([Column("x")], {"dialect": "oracle"}, "dialect must be one of"),
+        ([Column("x")], {"table": "a..b"}, "table must be a name"),
+    ],
+)
+def test_sql_that_could_not_agree_is_refused(columns, options, message):
+    model = as_model(build([(0, 1.0, False), None, None], columns))
+    with pytest.raises(ValueError, match=message):
+        model.to_sql(**{"table": "data"} | options)

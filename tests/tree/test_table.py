@@ -1,0 +1,50 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+from prunus.tree.table import Table
+
+
+def test_frames_read_every_kind_of_column_with_its_type():
+    table = Table(
+        {
+            "text": np.array(["a", "b"], object),
+            "gaps": np.array([None, "b"], object),
+            "boxed": np.array([1, 2], object),
+            "numbers": [1.5, np.nan],
+        }
+    )
+    assert pl.DataFrame(table).dtypes == [pl.String, pl.String, pl.Int64, pl.Float64]
+    assert pd.DataFrame(table).isna().sum().tolist() == [0, 1, 0, 1]
+
+
+def test_it_prints_aligned_with_its_note():
+    table = Table({"name": ["a", "東京"], "n": [1, 200], "p": [0.123456, np.nan]}, "A note.")
+    assert str(table) == "name    n       p\na       1  0.1235\n東京  200\nA note."
+
+
+def test_the_prompt_shortens_a_long_table_and_print_does_not():
+    table = Table({"n": np.arange(1000)})
+    assert len(str(table).splitlines()) == 1001
+    assert repr(table).endswith("999\n60 of 1,000 rows shown.")
+
+
+def test_html_keeps_text_as_text():
+    html = Table({"<i>": ["<script>"]}, "<b>")._repr_html_()
+    assert not any(tag in html for tag in ("<i>", "<script>", "<b>"))
+    assert "&lt;script&gt;" in html
+
+
+def test_it_shares_no_array_with_its_maker_and_survives_pickling():
+    values = np.arange(3)
+    table = pickle.loads(pickle.dumps(Table({"n": values}, "note")))
+    assert (table.note, table["n"].tolist()) == ("note", [0, 1, 2])
+    assert not np.shares_memory(Table({"n": values})["n"], values)
+
+
+def test_columns_of_unequal_length_are_refused():
+    with pytest.raises(ValueError, match="equally long"):
+        Table({"a": [1], "b": [1, 2]})
