@@ -20,6 +20,7 @@ cdef class Divider:
     cdef uint8_t* sides
     cdef uint32_t* destination
     cdef double* class_squares
+    cdef double* merits  # of each column, while the root is searched for priors
     cdef Py_ssize_t table_size, table_rows
     # The step in hand. `fresh` holds the root, or the children with the smaller first.
     cdef const Task* parent

@@ -1,5 +1,7 @@
 """One step of growth: carry out a node's split, then describe and search its children."""
 
+import numpy as np
+
 from cpython.ref cimport PyObject
 from libc.stdint cimport int64_t, uint8_t, uint32_t
 from libc.stdlib cimport free
@@ -11,6 +13,7 @@ from prunus._engine.partition cimport (
 )
 from prunus._engine.sample cimport Sample
 from prunus._engine.search cimport Choice, Searcher, conclude, is_better
+from prunus._engine.significance cimport learn_priors
 from prunus._engine.structs cimport (
     IGNORED, NARROW, NO_SPLIT, NONE, NOT_SIGNIFICANT, SORTED, Column, Node, Span, Split,
 )
@@ -59,7 +62,16 @@ cdef class Divider:
         summarise(node, NULL, self.class_squares)
         root[0].stop = reason_to_stop(node)
         self.parent, self.fresh[0], self.fresh[1], self.subtract = NULL, root[0], NULL, False
-        return self.search_fresh(node.count)
+        node.priors = self.sample.priors
+        if node.priors or not node.rules.correction:
+            return self.search_fresh(node.count)
+        with gil:
+            self.merits = <double*>self.arena.take_zeroed(self.columns.count, sizeof(double))
+            self.sample.set_priors(np.empty(self.columns.count, np.int32))
+        self.search_fresh(node.count)
+        learn_priors(self.merits, self.columns.count, self.sample.priors)
+        self.merits = NULL
+        return 0
 
     cdef int divide(self, Task* parent, Task** children) except -1 nogil:
         """The caller owns what is stored in `children`, even after an error."""
@@ -76,6 +88,7 @@ cdef class Divider:
             children[side] = new_task(node.rules, self.columns.n_sorted)
             child = &children[side].node
             child.rows, child.depth = rows_from(&node.rows, side * n_left), node.depth + 1
+            child.priors = self.sample.priors
             child.start = node.start + side * n_left
             child.count = node.count - n_left if side else n_left
             summarise(child, &node.scale if parent.table else NULL, self.class_squares)
@@ -147,7 +160,7 @@ cdef class Divider:
                 if task.table and not self.subtract:
                     (<Searcher>searcher).fill_table(&task.node, task.table, NULL)
                 (<Searcher>searcher).search(
-                    &task.node, task.table, &(<Searcher>searcher).choices[j], NULL
+                    &task.node, task.table, &(<Searcher>searcher).choices[j], self.merits
                 )
         return 0
 
@@ -158,14 +171,14 @@ cdef int choose(Divider self, Task* task, int which, int n_shares) except -1 nog
     cdef int share
     for share in range(n_shares):
         choice = &(<Searcher>self.searcher[share]).choices[which]
-        task.n_tested += choice.n_tested
+        task.tested += choice.tested
         if not best or is_better(&task.node, &choice.split, best):
             best = &choice.split
     if best.column < 0:
         task.stop = NO_SPLIT
         return 0
     set_split(task, best)
-    if not conclude(&task.node, &task.split, task.n_tested):
+    if not conclude(&task.node, &task.split, task.tested):
         task.stop = NOT_SIGNIFICANT
     return 0
 

@@ -23,7 +23,7 @@ from prunus._engine.scoring cimport (
     task,
 )
 from prunus._engine.search cimport conclude
-from prunus._engine.significance cimport corrected_test, log_cut_trials, log_groupings
+from prunus._engine.significance cimport corrected_test, log_cut_trials, log_groupings, prior_of
 from prunus._engine.structs cimport (
     CATEGORY, IGNORED, NONE, NOT_SIGNIFICANT, Keyed, Node, Rules, Span, Split,
 )
@@ -179,7 +179,7 @@ cdef void measure(task* t, Lookahead self, const Task* job, Split* split) noexce
     accept(t, node, left, split)
     if node.rules.correction:
         corrected_test(node, split, self.sample.columns.items[split.column].meaning == CATEGORY)
-    conclude(node, split, job.n_tested)
+    conclude(node, split, job.tested)
 
 
 cdef int start_trial(Lookahead self, const Task* job, const Split* split) except -1 nogil:
@@ -222,7 +222,8 @@ cdef Outlook finish_trial(Lookahead self, const Task* job) noexcept nogil:
             log_both += min(child.split.log_p, 0.0)
     outlook.evidence -= log_both
     # Given the root, the children's tests are independent, so Fisher's method joins them.
-    outlook.log_p = log_both + log1p(min(-log_both, 1e300)) + log(max(job.n_tested, 1))
+    outlook.log_p = log_both + log1p(min(-log_both, 1e300))
+    outlook.log_p += log(<double>max(job.tested, 1) / prior_of(&job.node, root.column))
     if self.sample.columns.items[root.column].meaning == CATEGORY:
         outlook.log_p += log_groupings(root.choices)
     else:

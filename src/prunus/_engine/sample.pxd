@@ -1,3 +1,5 @@
+from libc.stdint cimport int32_t
+
 from prunus._engine.memory cimport Arena
 from prunus._engine.presort cimport Presort
 from prunus._engine.structs cimport Columns, Rows, Rules, Span
@@ -11,7 +13,10 @@ cdef class Sample:
     cdef readonly Py_ssize_t count
     cdef Arena arena
     cdef Presort presort
+    cdef int32_t* priors
+    cdef readonly object prior_array
 
+    cdef int set_priors(self, priors) except -1
     cdef int filter_entries(self) except -1
 
 

@@ -6,6 +6,7 @@ from prunus._engine.presort import Presort
 
 class Sample:
     count: int
+    prior_array: NDArray[Any] | None
     def __init__(
         self,
         presort: Presort,

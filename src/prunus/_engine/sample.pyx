@@ -3,7 +3,7 @@
 import numpy as np
 
 from libc.math cimport INFINITY, log
-from libc.stdint cimport int64_t, uint16_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t
 
 from prunus._engine.memory cimport Arena
 from prunus._engine.partition cimport filter_span
@@ -43,6 +43,8 @@ cdef class Sample:
         self.presort, self.columns = presort, &presort.columns
         self.arena = Arena()
         self.rules = read_rules(settings, n_classes, weights is not None)
+        if settings.priors is not None:
+            self.set_priors(np.array(settings.priors, np.int32))
         if x_log_x is not None:
             self.rules.x_log_x = <const double*>self.arena.hold(x_log_x)
         self.count = self.columns.n_rows if subset is None else len(subset)
@@ -62,6 +64,10 @@ cdef class Sample:
             self.spans, presort.spent = presort.spans, True
         else:
             self.filter_entries()
+
+    cdef int set_priors(self, priors) except -1:
+        self.prior_array, self.priors = priors, <int32_t*>self.arena.hold(priors)
+        return 0
 
     cdef int filter_entries(self) except -1:
         """A subset is the left side of a split, so nothing is sorted again."""

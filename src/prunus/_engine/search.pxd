@@ -8,7 +8,7 @@ from prunus._engine.structs cimport Columns, Node, Split
 
 cdef struct Choice:  # the outcome of searching some columns
     Split split
-    int n_tested
+    int64_t tested  # the priors of the columns that could be split
 
 
 cdef class Searcher:
@@ -36,4 +36,4 @@ cdef void weigh(
     const Node* node, const Columns* columns, int column, Split* trial, Split* best
 ) noexcept nogil
 cdef bint is_better(const Node* node, const Split* a, const Split* b) noexcept nogil
-cdef bint conclude(const Node* node, Split* split, int n_tested) noexcept nogil
+cdef bint conclude(const Node* node, Split* split, int64_t tested) noexcept nogil

@@ -9,7 +9,7 @@ from prunus._engine.scoring cimport (
     Many, Mean, Two, WeightedMany, WeightedMean, WeightedTwo, bin_width, clear_bin, task,
 )
 from prunus._engine.scratch cimport CHUNK, SPARE_BINS, Scratch, block_rows
-from prunus._engine.significance cimport corrected_test, gain_to_match, textbook_test
+from prunus._engine.significance cimport corrected_test, gain_to_match, prior_of, textbook_test
 from prunus._engine.sorted_scan cimport scan_sorted
 from prunus._engine.structs cimport (
     CATEGORY, NARROW, SORTED, WIDE, Column, Columns, Keyed, Node, Rules, Span, Split,
@@ -139,7 +139,8 @@ cdef int visit(task* t, Searcher self, const Request* request) except -1 nogil:
             found = search_wide(t, self, node, column)
         else:
             found, self.trial.choices = False, 0
-        choice.n_tested += self.trial.choices > 0
+        if self.trial.choices > 0:
+            choice.tested += prior_of(node, j)
         if found:
             weigh(node, columns, j, &self.trial, &choice.split)
         if request.merits:
@@ -188,6 +189,7 @@ cdef inline bint search_sorted(
     if (
         node.rules.correction and best.column >= 0 and not request.merits
         and self.columns.items[best.column].meaning != CATEGORY
+        and prior_of(node, column - self.columns.items) <= prior_of(node, best.column)
         and trial.has_missing >= best.has_missing
         and trial.choices >= min(best.choices, exp(best.log_trials))
     ):
@@ -248,7 +250,7 @@ cdef inline bint is_perfect(const Node* node, const Split* split) noexcept nogil
 
 
 cdef void start_choice(Choice* choice) noexcept nogil:
-    choice.split.column, choice.n_tested = -1, 0
+    choice.split.column, choice.tested = -1, 0
 
 
 cdef void start_trial(const Node* node, const Split* best, Split* trial) noexcept nogil:
@@ -263,6 +265,7 @@ cdef void weigh(
     trial.column = column
     if node.rules.correction:
         corrected_test(node, trial, columns.items[column].meaning == CATEGORY)
+        trial.log_p -= log(prior_of(node, column))
     if is_better(node, trial, best):
         trial[0], best[0] = best[0], trial[0]
 
@@ -276,12 +279,12 @@ cdef bint is_better(const Node* node, const Split* a, const Split* b) noexcept n
     return a.gain > b.gain + node.tolerance
 
 
-cdef bint conclude(const Node* node, Split* split, int n_tested) noexcept nogil:
+cdef bint conclude(const Node* node, Split* split, int64_t tested) noexcept nogil:
     """Finish the winning split. Return whether it is significant."""
     if not split.has_missing:
         split.missing_left = 2 * split.left_weight >= node.weight
     if node.rules.correction:
-        split.log_p += log(max(n_tested, 1))
+        split.log_p += log(max(tested, 1))
     else:
         textbook_test(node, split)
     return split.log_p <= node.rules.log_level

@@ -1,6 +1,7 @@
 """Tests of a split. docs/methods.md gives the formulas and their sources."""
 
 from libc.math cimport INFINITY, M_LN2, exp2, expm1, log, log1p, sqrt
+from libc.stdint cimport int32_t
 
 from prunus._engine.scoring cimport excess, x_log_x
 from prunus._engine.structs cimport GINI, SQUARED_ERROR, Node, Split
@@ -47,6 +48,20 @@ cdef void corrected_test(const Node* node, Split* split, bint is_category) noexc
     split.log_p = log_chi2_tail(split.statistic, df) + split.log_trials
     if split.choices > 2:
         split.log_p = min(split.log_p, log_chi2_tail(split.statistic, df * (split.choices - 1)))
+
+
+cdef void learn_priors(const double* merits, int count, int32_t* priors) noexcept nogil:
+    """Favour, further down, the columns that showed a pattern in all the rows.
+
+    Small nodes cannot tell a real column from a lucky one, but the root can. `merits` holds minus
+    the log p-value of each column there. None falls below a 33rd of the mean prior.
+    """
+    cdef double total = 0
+    cdef int j
+    for j in range(count):
+        total += (5 + max(merits[j], 0.0)) ** 2
+    for j in range(count):
+        priors[j] = 1 + <int32_t>(32.0 * count * (5 + max(merits[j], 0.0)) ** 2 / total + 0.5)
 
 
 cdef double log_groupings(double levels) noexcept nogil:

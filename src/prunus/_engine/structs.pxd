@@ -6,6 +6,7 @@
 # bin       The sums of a set of rows, as `Rules.width` integers: the weight of each class, or
 #           the sum of amounts and the weight; then, if there are weights, the row count.
 # table     One bin for each value of a tallied column. Bin 0 holds the gaps.
+# prior     A column's share of the significance level, below the root, as a whole number.
 # amount    A row's weight times its centred target.
 #
 # Weights and amounts are fixed-point integers, so sums are exact: they do not depend on the
@@ -116,6 +117,7 @@ cdef struct Node:
     const Rules* rules
     Rows rows
     Span* spans
+    const int32_t* priors  # of each column; NULL while all are equal
     Py_ssize_t start, count
     int depth
     Scale scale

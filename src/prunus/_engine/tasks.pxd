@@ -7,7 +7,7 @@ cdef struct Task:  # a node that has been searched but not yet recorded or divid
     Node node
     Split split
     Stop stop
-    int n_tested
+    int64_t tested
     int64_t* table  # of its narrow columns, kept so that one child's comes by subtraction
     double priority
 

@@ -19,7 +19,7 @@ cdef Task* new_task(const Rules* rules, int n_sorted) except NULL nogil:
     task.split.left = task.node.total + rules.width
     task.node.present = <int*>(task.split.left + rules.width)
     task.split.column, task.split.listed, task.split.n_listed = -1, NULL, 0
-    task.table, task.stop, task.n_tested = NULL, NONE, 0
+    task.table, task.stop, task.tested = NULL, NONE, 0
     return task
 
 

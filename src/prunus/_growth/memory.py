@@ -92,12 +92,22 @@ class MemorySource:
         leaves = router.leaves(features.values, features.n_rows, rows)
         return Trial(nodes, tally_rows(nodes, leaves, target, self.settings.frequency_weights))
 
-    def grow_on(self, rows: Integers | None, weights: Floats | None, workers: Workers) -> Nodes:
-        """The tree of some rising rows. ``weights`` covers all rows."""
-        settings, targets = self.settings, self.target.values
-        sample = Sample(
+    def root_priors(self) -> tuple[int, ...] | None:
+        """The priors that the tree of all rows would learn. This uses the presort up."""
+        sample = self._sample(replace(self.settings, lookahead=0), None, self.target.weights)
+        Grower(sample, max_leaves=1).grow(None, 1, 0)
+        return None if sample.prior_array is None else tuple(sample.prior_array.tolist())
+
+    def _sample(self, settings: Settings, rows: Integers | None, weights: Floats | None) -> Sample:
+        targets = self.target.values
+        return Sample(
             self._presort, settings, self._n_classes, targets, weights, rows, self._x_log_x
         )
+
+    def grow_on(self, rows: Integers | None, weights: Floats | None, workers: Workers) -> Nodes:
+        """The tree of some rising rows. ``weights`` covers all rows."""
+        settings = self.settings
+        sample = self._sample(settings, rows, weights)
         parts = [grower.records.arrays() for grower in _grow(sample, settings.max_leaves, workers)]
         del sample  # joining the records can reuse its memory
         return assemble(parts, in_order=len(parts) == 1 and settings.max_leaves is None)

@@ -18,3 +18,5 @@ class Settings:
     max_leaves: int | None
     lookahead: int
     frequency_weights: bool
+    priors: tuple[int, ...] | None = None
+    """Each column's share of the level, if a larger tree's root has already decided it."""

@@ -20,7 +20,7 @@ from prunus._growth.workers import Workers
 from prunus.estimators.fitting import Training, grow_and_prune
 from prunus.estimators.parameters import Plan
 from prunus.tree.conditions import edge_condition
-from prunus.tree.nodes import Integers, Nodes, Stop
+from prunus.tree.nodes import Floats, Integers, Nodes, Stop
 from prunus.tree.schema import MISSING, Column, Schema
 from prunus.tree.table import Table
 from prunus.tree.tree import Tree
@@ -62,6 +62,9 @@ class Guide:
         if not below.any():
             raise ValueError(f"No row of X reaches node {node}.")
         settings = plan.settings(tree.nodes.rows[0])
+        if position and settings.correction:
+            priors = MemorySource(rows.features, rows.target, settings, Workers()).root_priors()
+            settings = replace(settings, priors=priors)
         return cls(plan, settings, tree, position, next_number, rows.where(below), leaves[below])
 
     def candidates(self) -> Table:
@@ -70,9 +73,10 @@ class Guide:
         names = self.tree.schema.names
         gain = np.array([self._gain(stump) for stump in stumps])
         log_p = np.array([stump.log_p[0] for stump in stumps])
+        log_p += self._log_columns(stumps, too_small)
         rank = log_p if self.settings.correction else np.zeros(len(stumps))
         order = np.lexsort((-_rounded(gain), _rounded(rank), too_small, np.isnan(log_p)))
-        log_p = np.minimum(log_p + self._log_columns(stumps, too_small), 0)[order]
+        log_p = np.minimum(log_p, 0)[order]
         return Table(
             {
                 "feature": [names[j] for j in order],
@@ -90,7 +94,7 @@ class Guide:
         j = self._column_position(feature)
         if at is None:
             stumps, too_small = self._stumps()
-            log_p = np.minimum(stumps[j].log_p + self._log_columns(stumps, too_small), 0)
+            log_p = np.minimum(stumps[j].log_p + self._log_columns(stumps, too_small)[j], 0)
             stump = replace(stumps[j], log_p=log_p)
         else:
             stump = self._stump_at(j, at)
@@ -147,9 +151,8 @@ class Guide:
 
     def _stump(self, j: int, column: Column, values: Any, min_leaf: float) -> Nodes:
         """The best single split of ``values``, recorded as a split on column ``j``."""
-        settings = replace(
-            self.settings, level=None, min_leaf=min_leaf, max_depth=1, max_leaves=None, lookahead=0
-        )
+        settings = replace(self.settings, level=None, min_leaf=min_leaf, max_depth=1)
+        settings = replace(settings, max_leaves=None, lookahead=0, priors=None)
         features = Features(Schema((column,), named=False), len(values), [values])
         stump, _ = MemorySource(features, self.rows.target, settings, Workers()).grow()
         return replace(stump, feature=np.where(stump.is_leaf, -1, j))
@@ -163,9 +166,13 @@ class Guide:
             too_small.append(len(stumps[-1]) > len(allowed))
         return stumps, np.array(too_small)
 
-    def _log_columns(self, stumps: list[Nodes], too_small: Any) -> float:
-        tested = sum(len(stump) > 1 for stump in stumps) - too_small.sum()
-        return log(max(tested, 1)) if self.settings.correction else 0.0
+    def _log_columns(self, stumps: list[Nodes], too_small: Any) -> Floats:
+        """What the search over columns adds to each one's log p-value."""
+        if not self.settings.correction:
+            return np.zeros(len(stumps))
+        priors = np.array(self.settings.priors or [1] * len(stumps))
+        tested = np.array([len(stump) > 1 for stump in stumps]) & ~too_small
+        return np.asarray(np.log(np.maximum(priors @ tested / priors, 1)))
 
     def _stump_at(self, j: int, at: Any) -> Nodes:
         """The split that the user describes. Gaps go to the side where they fit better."""
