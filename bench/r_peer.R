@@ -40,8 +40,9 @@ grow_rpart <- function(table, split, ...) {
 }
 
 # A negative cp keeps splits that leave the error rate as it is, as the other learners do.
+# With no surrogate at all, rpart would drop the rows that have a gap and do less work.
 plain_rpart <- function(table, split, depth, leaf) {
-  grow_rpart(table, split, cp = -1, xval = 0, maxsurrogate = 0,
+  grow_rpart(table, split, cp = -1, xval = 0, maxsurrogate = as.integer(anyNA(table)),
              maxdepth = depth, minbucket = leaf, minsplit = 2 * leaf)
 }
 

@@ -28,7 +28,8 @@ def parse() -> argparse.Namespace:
     add("--sets", default="", metavar="PATTERN", help="a regex on the names of the sets")
     add("--conditions", nargs="+", choices=protocol.CONDITIONS, default=OVERALL)
     add("--jobs", type=int, default=2, help="processes at a time (default 2)")
-    add("--time-limit", type=float, default=60, help="seconds for five folds (default 60)")
+    add("--time-limit", type=float, default=120, help="seconds for five folds (default 120)")
+    add("--ctree-limit", type=float, default=12, help="the same for slow ctree (default 12)")
     return parser.parse_args()
 
 
@@ -37,8 +38,9 @@ def run(options: argparse.Namespace) -> Iterator[dict]:
     absent = [method for method, package in R_PACKAGES.items() if package not in installed]
     methods = [name for name in METHODS if re.search(options.only, name) and name not in absent]
     prepare_workers("bench.accuracy.scoring", *["ydf"] * ("ydf CART" in methods))
+    limits = {"ctree": options.ctree_limit}
     jobs = [
-        (name, frame, condition, method, options.time_limit)
+        (name, frame, condition, method, limits.get(method, options.time_limit))
         for name, frame in datasets.load_all(options.data)
         if re.search(options.sets, name) and (len(frame) <= QUICK_ROWS or not options.quick)
         for condition, method in product(options.conditions, methods)

@@ -8,7 +8,7 @@ from bench.results import figure, geomean, print_table, verdict
 
 OVERALL = ("clean", "labels", "irrelevant")
 SCORES = {"classification": "Accuracy", "regression": "R²"}
-# Set for the seventeen sets that `--data` is given in development; flights is not among them.
+# These hold for the seventeen sets below, seven of which no data package carries.
 TARGETS = (
     ("classification", "score", "at least", 0.798),
     ("classification", "brier", "at most", 0.290),

@@ -74,12 +74,13 @@ def report(rows: list[dict]) -> None:
         if len(part) and (which == "all" or len(part) < len(every))
     ]
     note = "The aim at depths 3 and 4: close half of greedy's gap in a tenth of the solver's time."
-    print_table("The gap to the solver", summary, note)
+    print_table("The gap to the best tree found", summary, note)
 
 
 def _summary(depth: int, runs: pd.DataFrame) -> dict[str, str]:
     error, accuracy = runs["train_error"].mean(), runs["test_accuracy"].mean()
-    gap = error["greedy"] - error["solver"]
+    # A stopped solver can do worse than greedy, which would shrink the gap and flatter lookahead.
+    gap = error["greedy"] - runs["train_error"].min(axis="columns").mean()
     closed = (error["greedy"] - error["lookahead"]) / gap if gap > 0 else np.nan
     faster = geomean(runs["seconds", "solver"] / runs["seconds", "lookahead"])
     return {name: f"{error[name]:.3f}, {accuracy[name]:.3f}" for name in LEARNERS} | {

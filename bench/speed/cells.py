@@ -65,7 +65,7 @@ SYNTHETIC = (
     _varied("26 classes", FULL, classes=26),
     _varied("regression", classes=0, quick=True),
     _varied("regression", FULL, classes=0),
-    _varied("few-valued", kind="few-valued", quick=True),
+    _varied("few-valued", kind="few-valued"),
     _varied("few-valued regression", FULL, kind="few-valued", classes=0),
     Cell("100k × 50, binary, depth 8", Synthetic(100 * K, 50, kind="binary"), DEPTH_8),
     Cell("100k × 50, mostly zero, depth 8", Synthetic(100 * K, 50, kind="mostly-zero"), DEPTH_8),
@@ -127,7 +127,7 @@ SCALING = (
 def plain_cells(folder: Path | None) -> list[Cell]:
     names = datasets.names(folder)
     real = [
-        Cell(f"{name}, full", Real(name, folder), quick=name in ("credit", "diamonds", "yeast"))
+        Cell(f"{name}, full", Real(name, folder), quick=name in ("credit", "yeast"))
         for name in names
     ]
     if "flights" in names:

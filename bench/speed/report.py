@@ -17,7 +17,11 @@ def print_report(rows: list[dict]) -> None:
     against = {"× rpart": "rpart", "× grid": "sklearn grid", "× unpruned": "sklearn"}
     print_table("Default fit", _fits(by_cell(rows, "default"), against), FIT_NOTE)
     print_table("Prediction", _predictions(rows), "Trees are fitted to about 20,000 of the rows.")
-    print_table("Threads", _threads(rows))
+    print_table(
+        "Threads",
+        _threads(rows),
+        "If two fits at once gain little, the machine was busy and the share says nothing.",
+    )
     print_table(
         "Peak memory of a plain fit",
         _memory(by_cell(rows, "plain") | by_cell(rows, "held-out")),
@@ -60,14 +64,21 @@ def _predictions(rows: list[dict]) -> list[dict]:
 
 
 def _threads(rows: list[dict]) -> list[dict]:
-    cells = by_cell(rows, "threads")
-    titles = {"one": "One thread", "two": "Two threads", "pair": "Two fits at once"}
-    return [
-        {"Cell": name}
-        | {title: duration(cells[name]["prunus"][case]) for case, title in titles.items()}
-        | {"Share of their gain": f"{share:.0%}", "Same tree": cells[name]["prunus"]["identical"]}
-        for name, share in ratios.thread_efficiency(rows).items()
-    ]
+    cells, table = by_cell(rows, "threads"), []
+    for name, share in ratios.thread_efficiency(rows).items():
+        row = cells[name]["prunus"]
+        one, two, pair = row["one"], row["two"], row["pair"]
+        table.append(
+            {
+                "Cell": name,
+                "One thread": duration(one),
+                "Two threads (gain)": f"{duration(two)} ({one / two:.2f}×)",
+                "Two fits at once (gain)": f"{duration(pair)} ({2 * one / pair:.2f}×)",
+                "Share of their gain": f"{share:.0%}",
+                "Same tree": row["identical"],
+            }
+        )
+    return table
 
 
 def _memory(cells: Cells) -> list[dict]:
