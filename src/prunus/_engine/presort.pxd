@@ -2,7 +2,7 @@ from libc.stdint cimport uint8_t, uint16_t, uint32_t
 
 from prunus._engine.memory cimport Arena
 from prunus._engine.source cimport Sources
-from prunus._engine.structs cimport Columns, Span
+from prunus._engine.structs cimport Columns, Meaning, Span
 
 
 cdef class Presort:
@@ -19,3 +19,6 @@ cdef class Presort:
 
     cdef int check_interrupt(self) except -1 nogil
     cdef int code_levels(self, Py_ssize_t j, bint pools) except -1
+
+
+cdef Meaning meaning_of(kind) except *

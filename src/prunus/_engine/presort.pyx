@@ -17,7 +17,8 @@ from prunus._engine.memory cimport Arena, allocate
 from prunus._engine.sort_keys cimport TILE, Keying, make_keys, pack, probe, settle_ties, unpack
 from prunus._engine.source cimport Sources, read_values
 from prunus._engine.structs cimport (
-    CATEGORY, DAY, IGNORED, INSTANT, NARROW, NUMBER, RANK, SORTED, THIN_LEVEL, WIDE, Column, Span,
+    CATEGORY, DAY, IGNORED, INSTANT, NARROW, NUMBER, RANK, SORTED, THIN_LEVEL, WIDE, Column,
+    Meaning, Span,
 )
 
 cdef enum:
@@ -33,6 +34,10 @@ cdef dict MEANINGS = {
     "duration": INSTANT,
     "category": CATEGORY,
 }
+
+
+cdef Meaning meaning_of(kind) except *:
+    return MEANINGS[kind]
 
 
 cdef class Presort:
@@ -53,7 +58,7 @@ cdef class Presort:
         self.first_codes = <uint8_t*>Arena().hold(self.first_code_array)
         for j in range(count):
             column = &self.columns.items[j]
-            column.source, column.meaning = self.sources.columns[j], MEANINGS[kinds[j]]
+            column.source, column.meaning = self.sources.columns[j], meaning_of(kinds[j])
             column.layout = NARROW
             if column.meaning == CATEGORY:
                 column.n_bins = level_counts[j] + 2
