@@ -10,9 +10,11 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
 from prunus._data import read_features
+from prunus._growth.cluster.partitions import is_dask
 from prunus._growth.workers import Workers
 from prunus.estimators.editing import EditingMixin
 from prunus.estimators.fitting import fit_in_memory
+from prunus.estimators.on_dask import fit_on_dask, look_up_lazily
 from prunus.estimators.parameters import Plan, resolve_pruner
 from prunus.estimators.showing import ShowingMixin
 from prunus.pruning import CostComplexity
@@ -46,7 +48,8 @@ class BaseTree(ShowingMixin, EditingMixin, BaseEstimator):  # type: ignore[misc]
         Parameters
         ----------
         X : data frame or array of shape (rows, columns)
-            Numbers, text, categories, booleans, dates and gaps, as they are.
+            Numbers, text, categories, booleans, dates and gaps, as they are. If it is a Dask
+            collection, ``y`` and ``sample_weight`` must be too, and the rows stay on the cluster.
         y : array of shape (rows,)
             The target, without gaps.
         sample_weight : array of shape (rows,), optional
@@ -63,7 +66,8 @@ class BaseTree(ShowingMixin, EditingMixin, BaseEstimator):  # type: ignore[misc]
         plan = self._plan()
         if (X_val is None) != (y_val is None):
             raise ValueError("X_val and y_val must be given together.")
-        fitted = fit_in_memory(plan, X, y, sample_weight, X_val, y_val, groups)
+        fit = fit_on_dask if is_dask(X) else fit_in_memory
+        fitted = fit(plan, X, y, sample_weight, X_val, y_val, groups)
         self._adopt(fitted.tree, fitted.path, fitted.grown)
         return self
 
@@ -129,7 +133,13 @@ class BaseTree(ShowingMixin, EditingMixin, BaseEstimator):  # type: ignore[misc]
     def _look_up(self, by_node: NDArray[Any], X: Any) -> NDArray[Any]:
         """For each row of ``X``, its leaf's item of ``by_node``."""
         tree = self.tree_
-        features = read_features(X, tree.schema, tree.used_features, owner=type(self).__name__)
+        try:
+            features = read_features(X, tree.schema, tree.used_features, owner=type(self).__name__)
+        except TypeError:  # asking first would slow every one-row prediction
+            if not is_dask(X):
+                raise
+            lazy: NDArray[Any] = look_up_lazily(tree, by_node, X, type(self).__name__)
+            return lazy
         router, values, n_rows = tree.router, features.values, features.n_rows
         if n_rows < _MIN_ROWS_TO_SHARE:
             return by_node.take(router.leaves(values, n_rows), axis=0)

@@ -7,6 +7,7 @@ from typing import Any
 from sklearn.base import ClassifierMixin, RegressorMixin
 
 from prunus.estimators.base import BaseTree
+from prunus.estimators.on_dask import ScoringMixin
 from prunus.tree.nodes import Floats
 
 _SHARED_PARAMETERS = """significance : "auto", float or None
@@ -58,7 +59,7 @@ def _with_shared_parameters(estimator: type[Any]) -> None:
     estimator.__doc__ = (estimator.__doc__ or "").replace("{shared}", _SHARED_PARAMETERS)
 
 
-class TreeClassifier(ClassifierMixin, BaseTree):  # type: ignore[misc]
+class TreeClassifier(ScoringMixin, ClassifierMixin, BaseTree):  # type: ignore[misc]
     """A decision tree that predicts a class, with a probability on every leaf.
 
     Parameters
@@ -107,7 +108,7 @@ class TreeClassifier(ClassifierMixin, BaseTree):  # type: ignore[misc]
         return self._look_up(self._fitted_tree().estimate, X)
 
 
-class TreeRegressor(RegressorMixin, BaseTree):  # type: ignore[misc]
+class TreeRegressor(ScoringMixin, RegressorMixin, BaseTree):  # type: ignore[misc]
     """A decision tree that predicts a number, with a mean and an interval on every leaf.
 
     Parameters

@@ -1,0 +1,159 @@
+"""Lines up the partitions of Dask collections, and runs work on them."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from prunus._extras import require
+
+Future = Any
+_FAN_IN = 8
+
+
+def is_dask(data: object) -> bool:
+    """Whether something is a Dask collection, without importing Dask."""
+    return type(data).__module__.partition(".")[0] == "dask"
+
+
+def is_array(collection: Any) -> bool:
+    """Whether a collection is an array rather than a frame or a series."""
+    return hasattr(collection, "numblocks")
+
+
+def as_table(X: Any, name: str) -> Any:
+    """A frame, or an array whose chunks are whole rows."""
+    if not hasattr(X, "npartitions") or getattr(X, "ndim", None) != 2:
+        raise ValueError(f"{name} must be a Dask DataFrame or a 2-D Dask array.")
+    return X.rechunk({1: -1}) if is_array(X) else X
+
+
+def line_up(**given: Any) -> list[Any]:
+    """A lazy tuple of pieces for each partition. The first collection is the table."""
+    (table_name, X), *rest = given.items()
+    X = as_table(X, table_name)
+    others = [None if data is None else _beside(X, table_name, data, name) for name, data in rest]
+    present = [data for data in (X, *others) if data is not None]
+    if not any(map(is_array, present)):
+        # One expression, so that a shuffle upstream runs once and orders all of them alike.
+        options = {"enforce_metadata": False, "align_dataframes": False}
+        together = X.map_partitions(_together, *others, meta=(None, object), **options)
+        return list(together.to_delayed())
+    pieces = [[None] * X.npartitions if data is None else _pieces(data) for data in (X, *others)]
+    return list(map(require("dask", "dask").delayed(_together), *pieces))
+
+
+def _beside(X: Any, table_name: str, data: Any, name: str) -> Any:
+    if not (is_dask(data) and hasattr(data, "npartitions") and hasattr(data, "ndim")):
+        raise TypeError(
+            f"{table_name} is a Dask collection, so {name} must be a Dask series or array with "
+            f"the same partitions, not {type(data).__name__}."
+        )
+    if is_array(data) and is_array(X) and data.shape[:1] == X.shape[:1]:
+        data = data.rechunk({0: X.chunks[0]}) if X.shape[0] > 0 else data
+    if data.npartitions != X.npartitions:
+        raise ValueError(
+            f"{table_name} has {X.npartitions} partitions but {name} has {data.npartitions}; "
+            "take both from one collection, or partition them alike."
+        )
+    return data
+
+
+def _pieces(data: Any) -> list[Any]:
+    pieces = data.to_delayed()
+    return list(pieces.ravel() if is_array(data) else pieces)
+
+
+def _together(*pieces: Any) -> tuple[Any, ...]:
+    return pieces
+
+
+def _on_partition(pieces: tuple[Any, ...], number: int, function: Callable[..., Any]) -> Any:
+    try:
+        lengths = {len(piece) for piece in pieces if piece is not None}
+        if len(lengths) > 1:
+            raise ValueError(
+                f"The collections have inconsistent numbers of samples: {sorted(lengths)}."
+            )
+        return function(number, *pieces) if len(pieces[0]) else None
+    except (TypeError, ValueError) as error:
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(f"In partition {number}: {error}") from error
+
+
+def _merge_present(merge: Callable[[list[Any]], Any], *parts: Any) -> Any:
+    present = [part for part in parts if part is not None]
+    return merge(present) if present else None
+
+
+def _itself(value: Any) -> Any:
+    return value
+
+
+@contextmanager
+def _large_graphs_allowed() -> Iterator[None]:
+    # Dask suggests scattering instead, but scattered data would die with its worker.
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        yield
+
+
+class Cluster:
+    """The current ``distributed.Client``."""
+
+    def __init__(self) -> None:
+        try:
+            self.client = require("distributed", "dask").get_client()
+        except ValueError:
+            raise ValueError(
+                "Dask collections need a running dask.distributed.Client; without one, all rows "
+                "would be gathered into this process."
+            ) from None
+        threads = self.client.nthreads()
+        self.slots: list[str] = [name for name in sorted(threads) for _ in range(threads[name])]
+        """A worker's address for each of its threads."""
+
+    def share(self, value: Any) -> Future:
+        """Send a value once, for many tasks to use."""
+        with _large_graphs_allowed():
+            return self.client.submit(_itself, value, pure=False)
+
+    def on_partitions(
+        self, function: Callable[..., Any], partitions: Sequence[Any]
+    ) -> list[Future]:
+        """``function(number, *pieces)`` for each partition; None for one without rows."""
+        delayed = require("dask", "dask").delayed
+        shared, call = delayed(function, traverse=False), delayed(_on_partition)
+        with _large_graphs_allowed():
+            tasks = [call(pieces, number, shared) for number, pieces in enumerate(partitions)]
+            return list(self.client.compute(tasks, optimize_graph=False))
+
+    def map(self, function: Callable[..., Any], items: Sequence[Any], **more: Any) -> list[Future]:
+        """``function(item, **more)`` for each item."""
+        return list(self.client.map(function, items, pure=False, **more))
+
+    def place(self, slot: int, function: Callable[..., Any], *arguments: Any) -> Future:
+        """Run a task on the worker of a slot, if it is still there, ahead of those that feed it."""
+        worker = [self.slots[slot % len(self.slots)]] if self.slots else None
+        return self.client.submit(
+            function,
+            *arguments,
+            workers=worker,
+            allow_other_workers=bool(worker),
+            priority=1,
+            pure=False,
+        )
+
+    def total(self, merge: Callable[[list[Any]], Any], parts: list[Future]) -> Any:
+        """Merge the results that are not None. The order is fixed, so rounding is too.
+
+        ``parts`` is emptied, so that each can be freed as soon as it has been merged.
+        """
+        while len(parts) > _FAN_IN // 2:
+            groups = [parts[start : start + _FAN_IN] for start in range(0, len(parts), _FAN_IN)]
+            submit = self.client.submit
+            parts[:] = [submit(_merge_present, merge, *g, priority=1, pure=False) for g in groups]
+            del groups
+        return _merge_present(merge, *self.client.gather(parts))

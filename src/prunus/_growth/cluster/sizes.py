@@ -1,0 +1,42 @@
+"""How much one task may hold. The caller's largest partition shows what fits in a worker."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from prunus._growth.cluster.blocks import Job
+
+# Partitions smaller than this many 8-byte cells say nothing about memory.
+_LEAST_CELLS = 1 << 22
+_MOST_TABLE_CELLS = 1 << 25
+# A code takes at most a quarter of a number's bytes.
+_PARTITIONS_A_BLOCK = 4
+_LEAST_BRANCHES = 16
+
+
+@dataclass(frozen=True, slots=True)
+class Sizes:
+    """All rows; the most in a block and in a branch; and the most tables in a pass."""
+
+    rows: int
+    block_rows: int
+    branch_rows: int
+    tables: int
+
+    @classmethod
+    def of(cls, job: Job, partition_rows: Collection[int]) -> Sizes:
+        """Refuse a fit in which even one table is too large."""
+        if job.table_cells > _MOST_TABLE_CELLS:
+            raise ValueError(
+                f"One node's count table would have {job.table_cells:,} cells (the values of all "
+                f"columns, times the classes); the limit on Dask is {_MOST_TABLE_CELLS:,}."
+            )
+        rows, n_columns = sum(partition_rows), len(job.coding.codes) + 1
+        fitting = max(*partition_rows, _LEAST_CELLS // n_columns)
+        return cls(
+            rows=rows,
+            block_rows=_PARTITIONS_A_BLOCK * fitting,
+            branch_rows=min(fitting, rows // _LEAST_BRANCHES),
+            tables=max(fitting * n_columns // job.table_cells, 1),
+        )

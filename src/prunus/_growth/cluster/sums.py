@@ -1,0 +1,106 @@
+"""What the rows of a node add up to, in one block or in many."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from prunus.tree.nodes import Floats
+
+Extent = dict[str, float]
+Scale = dict[str, float]
+"""These two are the engine's structs of the same names."""
+Counts = NDArray[np.integer[Any]]
+Key = tuple[int, int]
+"""A tree's number, and a node's path in it: the root is 1, and below n are 2n and 2n + 1."""
+
+
+@dataclass(frozen=True, slots=True)
+class Packed:
+    """A table in the narrowest integers that hold it. One block's counts often fit a byte."""
+
+    parts: tuple[Counts, ...]
+
+    @classmethod
+    def of(cls, table: Counts, only_counts: bool) -> Packed:
+        """Unless it holds ``only_counts``, a table has large sums, and then the rows."""
+        if only_counts:
+            return cls((_narrowest(table),))
+        return cls((table[:, :-1].copy(), _narrowest(table[:, -1:])))
+
+    @classmethod
+    def added(cls, tables: Sequence[Packed]) -> Packed:
+        """The sum of tables."""
+        *sums, counts = [
+            _add(parts) for parts in zip(*(table.parts for table in tables), strict=True)
+        ]
+        return cls((*sums, _narrowest(counts)))
+
+    def unpacked(self) -> Counts:
+        """The table as the engine reads it."""
+        return np.concatenate(self.parts, axis=1, dtype=np.int64)
+
+
+@dataclass(frozen=True, slots=True)
+class NodeSums:
+    """The engine's ``Extent``, total bin and ``Moments`` of some rows, and perhaps their table."""
+
+    count: int
+    extent: Extent
+    total: Counts
+    powers: Floats
+    table: Packed | None
+
+    def __sizeof__(self) -> int:
+        # Dask spills and moves results by this size.
+        return sum(part.nbytes for part in self.table.parts) if self.table else 0
+
+
+def merge_sums(parts: Sequence[dict[Key, NodeSums]]) -> dict[Key, NodeSums]:
+    """Add up the sums of each node."""
+    by_node = defaultdict(list)
+    for part in parts:
+        for key, sums in part.items():
+            by_node[key].append(sums)
+    return {key: _merged(sums) for key, sums in by_node.items()}
+
+
+def _merged(parts: Sequence[NodeSums]) -> NodeSums:
+    if len(parts) == 1:
+        return parts[0]
+    tables = [part.table for part in parts if part.table]
+    return NodeSums(
+        sum(part.count for part in parts),
+        merge_extents([part.extent for part in parts]),
+        _add([part.total for part in parts]),
+        np.sum([part.powers for part in parts], axis=0),
+        Packed.added(tables) if tables else None,
+    )
+
+
+def merge_extents(parts: Sequence[Extent]) -> Extent:
+    """The extent of all the parts' rows."""
+    weight, first = sum(part["weight"] for part in parts), parts[0]["mean"]
+    return {
+        "weight": weight,
+        "lowest": min(part["lowest"] for part in parts),
+        "highest": max(part["highest"] for part in parts),
+        "mean": first + sum((part["mean"] - first) * (part["weight"] / weight) for part in parts),
+    }
+
+
+def _add(parts: Sequence[Counts]) -> Counts:
+    total = parts[0].astype(np.int64)
+    for part in parts[1:]:
+        total += part
+    return total
+
+
+def _narrowest(counts: Counts) -> Counts:
+    most = int(counts.max())
+    return counts.astype(np.min_scalar_type(most) if most < 2**32 else np.int64)

@@ -1,0 +1,129 @@
+"""What workers do with blocks."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+
+from prunus._data import read_features, read_target
+from prunus._engine.blocks import NodeRows
+from prunus._growth.cluster.blocks import Block, Job, Route
+from prunus._growth.cluster.sums import Key, NodeSums, Packed, Scale
+from prunus._growth.held_out import HeldOut, tally_rows
+from prunus._growth.memory import MemorySource
+from prunus._growth.settings import Settings
+from prunus._growth.workers import Workers
+from prunus.tree.nodes import Nodes
+from prunus.tree.tree import Tree
+
+
+@dataclass(frozen=True, slots=True)
+class Order:
+    """How to sum up a node: in which integers, about which mean, and whether with a table."""
+
+    scale: Scale
+    mean: float
+    with_table: bool
+
+
+@dataclass(frozen=True)
+class Pass:
+    """The nodes to sum up in one reading of the blocks."""
+
+    route: Route
+    orders: dict[Key, Order]
+
+
+def sum_block(block: Block, job: Job, work: Pass) -> dict[Key, NodeSums]:
+    """The sums of each node that has rows in the block."""
+    found = {}
+    for key, rows in work.route.follow(block, job.n_folds):
+        order, table = work.orders[key], None
+        targets = block.targets.take(rows)
+        weights = None if block.weights is None else block.weights.take(rows)
+        node = NodeRows(
+            job.settings, job.n_classes, order.scale, order.mean, rows, targets, weights
+        )
+        if order.with_table:
+            table = Packed.of(node.table(block.columns, job.coding.first_bin), job.only_counts)
+        found[key] = NodeSums(len(rows), node.extent, node.total, node.powers(), table)
+    return found
+
+
+@dataclass(frozen=True)
+class Deal:
+    """The branches of one tree, shared out into hands."""
+
+    route: Route
+    hands: list[list[Key]]
+
+
+@dataclass(frozen=True, slots=True)
+class Hand:
+    """One block's rows of the branches that one task will grow."""
+
+    rows: Block
+    spans: dict[Key, slice]
+
+    def __sizeof__(self) -> int:
+        return self.rows.__sizeof__()
+
+
+def deal_block(block: Block, job: Job, deal: Deal) -> list[Hand]:
+    """Sort out the block's rows by branch."""
+    rows_of = dict(deal.route.follow(block, job.n_folds))
+    hands = []
+    for keys in deal.hands:
+        spans, start = {}, 0
+        for key in filter(rows_of.__contains__, keys):
+            spans[key] = slice(start, start := start + len(rows_of[key]))
+        rows = np.concatenate([np.empty(0, np.intp), *map(rows_of.__getitem__, spans)])
+        hands.append(Hand(block.take(rows), spans))
+    return hands
+
+
+def grow_branches(job: Job, settings: Settings, *hands: Hand) -> dict[Key, Nodes]:
+    """Grow each branch of a hand, given that hand of every block."""
+    pieces = defaultdict(list)
+    for hand in hands:
+        for key, span in hand.spans.items():
+            pieces[key].append(hand.rows.take(span))
+    return {key: _grow(job, settings, Block.joined(*rows), key[1]) for key, rows in pieces.items()}
+
+
+def _grow(job: Job, settings: Settings, rows: Block, path: int) -> Nodes:
+    limit, depth = settings.max_depth, path.bit_length() - 1
+    settings = replace(settings, max_depth=limit and limit - depth)
+    features, target = job.coding.decode(rows.columns, slice(None)), rows.target(job, slice(None))
+    with Workers(job.n_jobs, len(rows) * len(rows.columns)) as workers:
+        return MemorySource(features, target, settings, workers, branch=True).grow()[0]
+
+
+def judge_block(block: Block, job: Job, nodes: Nodes, fold: int) -> HeldOut | None:
+    """Tally the block's rows of a fold in the tree that left them out."""
+    rows = np.flatnonzero(block.folds == fold)
+    if not len(rows):
+        return None
+    tree = Tree(job.coding.working_schema, job.outcome, nodes)
+    leaves = tree.router.leaves(
+        job.coding.decode(block.columns, rows, tree.used_features).values, len(rows)
+    )
+    return tally_rows(nodes, leaves, block.target(job, rows), job.settings.frequency_weights)
+
+
+def judge_partition(_: int, X: Any, y: Any, *, tree: Tree) -> HeldOut:
+    """Tally a partition of a validation set in a tree."""
+    features = read_features(X, tree.schema)
+    target = read_target(y, features.n_rows, tree.outcome)
+    leaves = tree.router.leaves(features.values, features.n_rows)
+    return tally_rows(tree.nodes, leaves, target, frequency_weights=False)
+
+
+def add_held_out(parts: Sequence[HeldOut]) -> HeldOut:
+    """The tally of all the parts' rows."""
+    totals: list[Any] = [sum(getattr(part, f.name) for part in parts) for f in fields(HeldOut)]
+    return HeldOut(*totals)
