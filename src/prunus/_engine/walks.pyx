@@ -35,17 +35,20 @@ def link(is_leaf):
 def smooth(
     const int64_t[::1] parent, const double[:] rows, const double[:, :] value, double strength
 ):
-    """Pull each node's value toward its parent's estimate, by `strength` rows against its own."""
+    """Shrink each step from a parent's value to its child's by rows / (rows + strength).
+
+    The factor falls along every path, so an estimate is a weighted mean of its ancestors' values.
+    """
     result = np.array(value, order="C")
     cdef double[:, ::1] estimate = result
     cdef Py_ssize_t node, output
-    cdef double pull
+    cdef double kept
     with nogil:
         for node in range(1, estimate.shape[0]):
-            pull = strength / (rows[node] + strength)
+            kept = rows[node] / (rows[node] + strength)
             for output in range(estimate.shape[1]):
-                estimate[node, output] += pull * (
-                    estimate[parent[node], output] - estimate[node, output]
+                estimate[node, output] = estimate[parent[node], output] + kept * (
+                    value[node, output] - value[parent[node], output]
                 )
     return result
 

@@ -22,10 +22,9 @@ _PRUNERS: dict[str, type[Pruner]] = {
 }
 _FORWARD_LEVEL = 0.01
 # Backward pruning sizes the tree, so growth stops only where noise would do as well.
-_LOOSE_LEVEL_CLASSES = 1.0
-_LOOSE_LEVEL_NUMBERS = 0.5
+_LOOSE_LEVEL = 1.0
 # For the methods that have no folds to choose it by.
-_USUAL_SMOOTHING = 4.0
+_USUAL_SMOOTHING = 2.0
 
 
 @dataclass(frozen=True)
@@ -86,7 +85,7 @@ class Plan:
             return _FORWARD_LEVEL
         if isinstance(self.pruner, Significance):
             return None
-        return _LOOSE_LEVEL_CLASSES if self.classify else _LOOSE_LEVEL_NUMBERS
+        return _LOOSE_LEVEL
 
 
 def resolve_pruner(pruning: Any) -> Pruner | None:

@@ -29,8 +29,8 @@ _SHARED_PARAMETERS = """significance : "auto", float or None
     cv : int, splitter or list of splits
         The folds that pruning holds rows out by.
     smoothing : "auto" or float
-        How many rows' worth of its parent's estimate is mixed into each node's. 0 gives raw
-        shares and means. "auto" is chosen with alpha if that is validated, and is otherwise 4.
+        Each step from a parent's value to its child's counts ``rows / (rows + smoothing)``. 0 gives
+        raw shares and means. "auto" is chosen with alpha if that is validated, and is otherwise 2.
     lookahead : {0, 1}
         With 1, a split is judged by the best two-level subtree under it.
     categorical_features : "from_dtype", or list of names, positions or booleans

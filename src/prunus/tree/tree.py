@@ -26,7 +26,7 @@ class Tree:
     outcome: Outcome
     nodes: Nodes
     smoothing: float = 0.0
-    """How many rows' worth of its parent's estimate is mixed into each node's."""
+    """Each step from a parent's value to its child's counts rows / (rows + smoothing)."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.schema, self.outcome, self.nodes, self.smoothing)
