@@ -1,7 +1,8 @@
 """Small, trustworthy decision trees from noisy tables."""
 
 from prunus import pruning
+from prunus.diagnosis import diagnose
 from prunus.estimators.storage import load
 from prunus.estimators.trees import TreeClassifier, TreeRegressor
 
-__all__ = ["TreeClassifier", "TreeRegressor", "load", "pruning"]
+__all__ = ["TreeClassifier", "TreeRegressor", "diagnose", "load", "pruning"]

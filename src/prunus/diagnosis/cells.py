@@ -1,0 +1,191 @@
+"""Corrupted fields: gathers the suspect cells of every column, each with its reason."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from prunus.diagnosis.extremes import detached, sentinels
+from prunus.diagnosis.refits import out_of_fold
+from prunus.diagnosis.similar_rows import far_from_peers
+from prunus.diagnosis.spelling import misspellings
+from prunus.diagnosis.study import (
+    Finding,
+    Study,
+    counted,
+    listed,
+    only_columns,
+    own_values,
+    percent,
+    rounded,
+    some_rows,
+    unit_ranks,
+)
+from prunus.tree.nodes import Integers, Mask
+from prunus.tree.schema import Column
+from prunus.tree.table import Table
+from prunus.tree.wording import plain, value_text
+
+_MOST_PREDICTORS = 24
+_ROWS_TO_COMPARE = 1000
+_GROUP, _ROWS_BESIDE_A_GROUP = 8, 10_000
+_EXPLAINED = 0.25
+_CODE, _MISSPELT, _DETACHED, _UNLIKE_PEERS = range(4)
+
+
+@dataclass(frozen=True, order=True)
+class Cell:
+    """Sorts from the most suspect: by its ``kind`` of evidence, then by ``doubt``."""
+
+    kind: int
+    doubt: float
+    row: int
+    column: int
+    reason: str
+
+
+def find_cells(study: Study) -> Finding:
+    """Each column is checked alone, and then the remaining rows against similar ones."""
+    columns, workers = study.tree.schema.columns, study.workers
+    predictors = _predictors(study)
+    alone = workers.map(lambda j: _check_alone(study, j, predictors[j]), range(len(columns)))
+    cells = [cell for found in alone for cell in found]
+    # One wrong cell makes the others in its row look odd, so a row gets no second blame.
+    blamed = np.zeros(study.n_rows, bool)
+    blamed[[cell.row for cell in cells]] = True
+    numeric = [j for j, column in enumerate(columns) if column.kind == "number"]
+    together = workers.map(lambda j: _check_peers(study, j, predictors[j], blamed), numeric)
+    for cell in sorted(cell for found in together for cell in found):
+        if not blamed[cell.row]:
+            blamed[cell.row] = True
+            cells.append(cell)
+    table = _table(study, sorted(cells))
+    return Finding(table, _words(study, table))
+
+
+def _predictors(study: Study) -> list[list[int]]:
+    """For each column, the others to compare rows by: in a wide table, the most correlated."""
+    everyone = np.arange(study.n_columns)
+    if study.n_columns <= _MOST_PREDICTORS:
+        return [np.delete(everyone, j).tolist() for j in everyone]
+    rows = some_rows(np.arange(study.n_rows), _ROWS_TO_COMPARE, study.rng(5))
+    ranks = np.array([unit_ranks(study.numbers(j)[rows]) for j in range(study.n_columns)])
+    closest = (np.argsort(-np.abs(ranks @ own).round(9), kind="stable") for own in ranks)
+    return [
+        sorted(order[order != j][:_MOST_PREDICTORS].tolist()) for j, order in enumerate(closest)
+    ]
+
+
+def _check_alone(study: Study, j: int, others: list[int]) -> list[Cell]:
+    column = study.tree.schema.columns[j]
+    if column.has_levels:
+        return _misspelt(study, j, column)
+    if column.kind == "boolean":
+        return []
+    values = study.numbers(j)
+    coded = sentinels(values) if column.kind == "number" else np.zeros(study.n_rows, bool)
+    rest = np.where(coded, np.nan, values)
+    odd = detached(rest)
+    usual = rest[~odd & ~np.isnan(rest)]
+    if not (coded | odd).any() or len(usual) == 0:
+        return []
+    low, high = usual.min(), usual.max()
+    span = f"{_text(column, low)} to {_text(column, high)}"
+    reason = f"looks like a code for a missing value; the others run from {span}"
+    cells = [Cell(_CODE, 0, row, j, reason) for row in np.flatnonzero(coded).tolist()]
+    middle = np.quantile(usual, [0.05, 0.5, 0.95]).tolist()
+    for side in (odd & (values > high), odd & (values <= high)):
+        for row in _unexplained(study, j, others, np.flatnonzero(side)).tolist():
+            value = float(values[row])
+            where = "above" if value > high else "below"
+            reason = f"far {where} the other values, which run from {span}"
+            doubt = float(high - low) / abs(value - middle[1])
+            cells.append(Cell(_DETACHED, doubt, row, j, reason + _slip(column, value, *middle)))
+    return cells
+
+
+def _misspelt(study: Study, j: int, column: Column) -> list[Cell]:
+    codes = study.features.column(j)
+    counts = np.bincount(codes[codes >= 0], minlength=len(column.levels))
+    meant = misspellings(column.levels, counts)
+    cells = []
+    for row in np.flatnonzero(np.isin(codes, list(meant))).tolist():
+        own, right = codes[row], meant[int(codes[row])]
+        reason = (
+            f"rare, and perhaps a misspelling of {column.levels[right]!r} ({counts[right]:,} rows)"
+        )
+        cells.append(Cell(_MISSPELT, counts[own] / counts[right], row, j, reason))
+    return cells
+
+
+def _unexplained(study: Study, j: int, others: list[int], odd: Integers) -> Integers:
+    """Odd rows that the other columns can pick out are a kind of their own, not errors."""
+    if len(odd) < _GROUP or not others:
+        return odd
+    rng = study.rng(6, j)
+    rows = np.union1d(odd, some_rows(np.arange(study.n_rows), _ROWS_BESIDE_A_GROUP, rng))
+    is_odd = np.isin(rows, odd)
+    chance = out_of_fold(only_columns(study.features, others).take(rows), is_odd, rng)[is_odd]
+    return odd.compress(chance < _EXPLAINED + is_odd.mean())
+
+
+def _check_peers(study: Study, j: int, others: list[int], blamed: Mask) -> list[Cell]:
+    values = study.numbers(j)
+    values[blamed | np.isinf(values)] = np.nan
+    found = far_from_peers(study.features, others, values, study.rng(7, j))
+    if found is None:
+        return []
+    rows, peers = found
+    column, cells = study.tree.schema.columns[j], []
+    for row in _unexplained(study, j, others, rows).tolist():
+        low, high = peers.low[row], peers.high[row]
+        span = rounded(low) if low == high else f"{rounded(low)} to {rounded(high)}"
+        slip = _slip(column, values[row], low, (low + high) / 2, high)
+        reason = f"far from similar rows, which mostly have {span}{slip}"
+        cells.append(Cell(_UNLIKE_PEERS, 1 / peers.distance[row], row, j, reason))
+    return cells
+
+
+def _slip(column: Column, value: float, low: float, middle: float, high: float) -> str:
+    """The value with its decimal point moved, if that makes it usual."""
+    if column.kind != "number" or not 0 < value * middle < np.inf:
+        return ""
+    places = round(np.log10(abs(value)) - np.log10(abs(middle)))
+    if not 1 <= abs(places) <= 6 or not low <= value / 10.0**places <= high:
+        return ""
+    return f"; if a decimal point slipped, it is {value / 10.0**places:.12g}"
+
+
+def _text(column: Column, value: float) -> str:
+    return rounded(value) if column.kind == "number" else value_text(column, value)
+
+
+def _table(study: Study, cells: list[Cell]) -> Table:
+    rows = np.array([cell.row for cell in cells], np.intp)
+    columns = np.array([cell.column for cell in cells], np.intp)
+    values = np.empty(len(cells), object)
+    for j in np.unique(columns).tolist():
+        values[columns == j] = own_values(study.own_column(j), rows[columns == j])
+    names = np.array(study.tree.schema.names, object)
+    reasons = [cell.reason for cell in cells]
+    table = Table({"row": rows, "feature": names[columns], "value": values, "reason": reasons})
+    if len(set(map(type, values))) > 1 or any(
+        isinstance(v, np.datetime64 | np.timedelta64) for v in values
+    ):
+        table["value"] = values  # Polars takes mixed types from an array, but not from a list
+    return table
+
+
+def _words(study: Study, table: Table) -> str:
+    if table.n_rows == 0:
+        return "Fields: no cell looks corrupted."
+    by_column = [f"{name} ({n:,})" for name, n in Counter(table["feature"]).most_common()]
+    share = percent(table.n_rows / (study.n_rows * study.n_columns))
+    row, name, value, reason = (cells[0] for cells in table.values())
+    return (
+        f"Corrupted fields: {counted(table.n_rows, 'suspect cell')} ({share}), in "
+        f"{listed(by_column)}. First, row {row} has {plain(name)} = {plain(str(value))}: {reason}. "
+        "Correct those that are wrong, or make them gaps."
+    )

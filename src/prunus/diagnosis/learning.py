@@ -1,0 +1,134 @@
+"""Too little data: whether held-out loss still falls as rows are added, and thin leaves."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from prunus._growth.folds import Fold, count_folds
+from prunus._growth.memory import MemorySource
+from prunus.diagnosis.refits import row_losses
+from prunus.diagnosis.study import Finding, Study, counted, leaves_of, listed, percent
+from prunus.pruning._losses import proper_loss
+from prunus.pruning._path import Path
+from prunus.pruning._validation import Validation
+from prunus.tree.nodes import Floats, Integers
+from prunus.tree.table import Table
+from prunus.tree.tree import Tree
+
+_FOLDS = 5
+_POINTS = 6
+_FEWEST_ROWS = 8
+_ROWS_TO_JUDGE = 50
+_ROWS_FOR_ONE_REPEAT = 2000
+_MOST_REPEATS = 3
+# As a share of the loss without any column. A share of the current loss would never be small
+# for a rule without noise, whose loss halves forever.
+_WORTHWHILE_GAIN = 0.01
+# How far a trusted leaf's 95% interval may span: in probability, and in standard deviations.
+_WIDEST_SHARE, _WIDEST_MEAN = 0.3, 0.6
+
+
+@dataclass(frozen=True)
+class Learning(Finding):
+    """Also whether the curve is still falling, and the numbers of the thin leaves."""
+
+    falling: bool
+    thin_leaves: Integers
+
+
+def learning_curve(study: Study, source: MemorySource) -> Learning:
+    """The cross-validated loss of pruned trees, as their rows are halved again and again."""
+    rng = study.rng(1)
+    repeats = min(-(-_ROWS_FOR_ONE_REPEAT // study.n_rows), _MOST_REPEATS)
+    folds = [f for _ in range(repeats) for f in count_folds(_FOLDS, study.target, False, rng)]
+    folds = [replace(fold, train=rng.permutation(fold.train)) for fold in folds]
+    most = min((len(fold.train) for fold in folds), default=0)
+    sizes = [most >> k for k in reversed(range(_POINTS)) if most >> k >= (_FEWEST_ROWS if k else 1)]
+    losses = np.array([_losses(study, source, folds, size) / repeats for size in sizes])
+    losses = losses.reshape(len(sizes), study.n_rows)
+    unit = "Brier score" if study.target.outcome.classes is not None else "squared error"
+    table = Table(
+        {"rows": np.array(sizes, int), "loss": losses.mean(axis=1), "se": _se(losses)},
+        f"loss is the mean held-out {unit} of pruned trees grown on so many rows.",
+    )
+    falling, words = _trend(study, losses)
+    thin = _thin_leaves(study.tree)
+    numbers = np.sort(study.tree.nodes.number[thin]).astype(np.intp)
+    if len(thin):
+        share = study.tree.nodes.rows[thin].sum() / study.tree.nodes.rows[0]
+        words += (
+            f" Too thin to trust: {len(thin):,} of {counted(study.tree.n_leaves, 'leaf', 'leaves')}"
+            f" ({listed(numbers.tolist())}), with {percent(share)} of the training rows. Prune "
+            "them, or raise min_samples_leaf."
+        )
+    return Learning(table, words, falling, numbers)
+
+
+def _losses(study: Study, source: MemorySource, folds: list[Fold], size: int) -> Floats:
+    """Each row's loss, summed over the folds that hold it out, at the best strength of pruning."""
+    trials = study.workers.map(
+        lambda fold: source.try_fold(
+            replace(fold, train=np.sort(fold.train[:size])), source.workers
+        ),
+        folds,
+    )
+    trees = [Tree(study.tree.schema, study.target.outcome, trial.nodes) for trial in trials]
+    loss = proper_loss(study.tree)
+    paths = [Path.of(tree, loss) for tree in trees]
+    longest = max(paths, key=lambda path: len(path.alphas))
+    validation = Validation(longest, trials, loss)
+    smoothing = validation.best_smoothing()
+    step = validation.curve(smoothing).loss.argmin()
+    alpha = (
+        np.sqrt(longest.alphas[step : step + 2]).prod()
+        if step + 1 < len(longest.alphas)
+        else np.inf
+    )
+    total = np.zeros(study.n_rows)
+    for path, fold in zip(paths, folds, strict=True):
+        tree = replace(path.tree_at(int(path.step_at(alpha))), smoothing=smoothing)
+        estimates = tree.estimate[leaves_of(tree, study.features, fold.test)]
+        total[fold.test] += row_losses(estimates, study.target.take(fold.test))
+    return total
+
+
+def _se(losses: Floats) -> Floats:
+    scale = np.abs(losses).max(initial=0) or 1.0  # squares of squared errors can overflow
+    return np.asarray((losses / scale).std(axis=-1) * scale / np.sqrt(losses.shape[-1]))
+
+
+def _trend(study: Study, losses: Floats) -> tuple[bool, str]:
+    if study.base_loss == 0:
+        return False, "Amount of data: every row has the same target, so there is nothing to learn."
+    if study.n_rows < _ROWS_TO_JUDGE:
+        return True, (
+            f"Too little data: with {counted(study.n_rows, 'row')}, these checks can show very "
+            "little. Collect more data."
+        )
+    # The last doubling alone is noisy, so the last two must agree with it.
+    last, last_two = losses[-2] - losses[-1], (losses[-3] - losses[-1]) / 2
+    gain = last.mean() / study.base_loss
+    is_sure = last_two.mean() > 2 * _se(last_two)
+    if is_sure and min(gain, last_two.mean() / study.base_loss) >= _WORTHWHILE_GAIN:
+        return True, (
+            "Too little data: the learning curve is still falling. The last doubling of the rows "
+            f"cut the held-out loss by {percent(last.mean() / losses[-2].mean())}, so more data "
+            "would help."
+        )
+    if losses[-1].mean() > (1 - _WORTHWHILE_GAIN) * study.base_loss:
+        return False, (
+            "Amount of data: at no size do the trees do much better than a constant guess, so any "
+            "pattern is weak."
+        )
+    if (last_two.mean() + 2 * _se(last_two)) / study.base_loss > 3 * _WORTHWHILE_GAIN:
+        return False, "Amount of data: the learning curve is too noisy to show where it is going."
+    return False, "Enough data: the learning curve has levelled off."
+
+
+def _thin_leaves(tree: Tree) -> Integers:
+    low, high = tree.interval
+    spread = np.sqrt(tree.nodes.variance[0])
+    widest = _WIDEST_MEAN * spread if tree.outcome.classes is None else _WIDEST_SHARE
+    return np.flatnonzero(tree.nodes.is_leaf & ((high - low).max(axis=1) > widest))

@@ -1,0 +1,106 @@
+"""The throwaway trees that the checks are made of.
+
+They ignore the model's own limits, because the questions are about the data: a stump and a tree
+grown to single rows must get the same answer on wrong labels or on the worth of more rows.
+"""
+
+from __future__ import annotations
+
+from copy import copy
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from prunus._data import Features, Target
+from prunus._data.raw import Array
+from prunus._growth.folds import Fold, count_folds
+from prunus._growth.memory import MemorySource
+from prunus._growth.settings import Settings
+from prunus._growth.workers import Workers
+from prunus.diagnosis.study import leaves_of
+from prunus.tree.nodes import Floats, Integers
+from prunus.tree.schema import Outcome
+from prunus.tree.tree import Tree
+
+_SMOOTHING = 4.0
+_BOLD_LEAF = 5
+
+
+def source_of(
+    features: Features,
+    target: Target,
+    *,
+    level: float | None = 1.0,
+    min_leaf: float = 2,
+    max_depth: int | None = None,
+) -> MemorySource:
+    """A presort to grow trees from, which several threads may do at once."""
+    settings = Settings(
+        criterion="squared_error" if target.outcome.classes is None else "entropy",
+        level=level,
+        correction=True,
+        min_leaf=min_leaf,
+        max_depth=max_depth,
+        max_leaves=None,
+        lookahead=0,
+        frequency_weights=False,
+    )
+    return MemorySource(features, target, settings, Workers())
+
+
+def grow(source: MemorySource, rows: Integers | None = None) -> Tree:
+    """The tree of some rising rows. That of all rows uses the source up."""
+    nodes = source.grow_on(rows, None, source.workers)
+    return Tree(source.features.schema, source.target.outcome, nodes, _SMOOTHING)
+
+
+def as_target(values: Array) -> Target:
+    """Any numbers or flags, as something to predict."""
+    return Target(Outcome(""), np.ascontiguousarray(values, np.float64), None)
+
+
+def row_losses(estimates: Floats, target: Target) -> Floats:
+    """Each row's Brier score or squared error."""
+    if target.outcome.classes is None:
+        return np.asarray((target.values - estimates[:, 0]) ** 2)
+    own = estimates[np.arange(len(estimates)), target.values]
+    return np.asarray(np.einsum("ij,ij->i", estimates, estimates) + 1 - 2 * own)
+
+
+@dataclass(frozen=True)
+class Forest:
+    """Trees of repeated folds, and each row's mean estimate from those that did not see it."""
+
+    trees: list[Tree]
+    folds: list[Fold]
+    estimates: Floats
+
+    @classmethod
+    def of(
+        cls, source: MemorySource, repeats: int, rng: np.random.Generator, workers: Workers
+    ) -> Forest:
+        """Trees of halves differ more than those of larger folds, so their mean is better.
+
+        Every other repeat splits without a test, and so finds columns that only matter together.
+        """
+        features, target = source.features, source.target
+        bold = copy(source)
+        bold.settings = replace(source.settings, level=None, min_leaf=_BOLD_LEAF)
+        # Unstratified, since a stratified half would give away how many of each class are held out.
+        unstratified = replace(target, outcome=Outcome(""))
+        folds = [fold for _ in range(repeats) for fold in count_folds(2, unstratified, False, rng)]
+        if not folds:  # a single row
+            return cls([], [], grow(source).estimate)
+        trees = workers.map(
+            lambda i: grow(bold if i // 2 % 2 else source, folds[i].train), range(len(folds))
+        )
+        total = np.zeros((features.n_rows, trees[0].nodes.value.shape[1]))
+        for tree, fold in zip(trees, folds, strict=True):
+            total[fold.test] += tree.estimate[leaves_of(tree, features, fold.test)]
+        return cls(trees, folds, total / repeats)
+
+
+def out_of_fold(features: Features, values: Array, rng: np.random.Generator) -> Floats:
+    """What the columns say about some values, for rows that the trees did not see."""
+    source = source_of(features, as_target(values), min_leaf=3)
+    return Forest.of(source, 4, rng, source.workers).estimates[:, 0]

@@ -1,0 +1,147 @@
+"""Irrelevant attributes: columns that do no better than they would if they were shuffled.
+
+A column has four chances, which share the error rate:
+
+- alone, on all rows;
+- alone, inside the largest branches, which finds a twin that matters only with another column;
+- alone, against what the refitted trees leave unexplained, which finds weak additive effects;
+- inside the refitted trees, against a shuffled copy on held-out rows, which finds the rest.
+
+The first three use the engine's test, which allows for the search over cuts and levels.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy import special
+
+from prunus._data import Target
+from prunus.diagnosis.refits import Forest, as_target, grow, row_losses, source_of
+from prunus.diagnosis.study import (
+    Finding,
+    Study,
+    leaves_of,
+    listed,
+    only_columns,
+    some_rows,
+    with_columns,
+)
+from prunus.tree.nodes import Floats, Integers
+from prunus.tree.table import Table
+
+_LEVEL = 0.05
+_ADDS_LEVEL = 0.15  # loose, since a column that is called redundant may get dropped
+_BRANCH_LEVEL, _BRANCH_DEPTH, _BRANCH_ROWS = 0.001, 2, 40
+_SHUFFLED_TREES, _SHUFFLED_ROWS = 8, 50_000
+_MIN_LEAF = 5
+
+
+def judge_columns(study: Study, forest: Forest) -> Finding:
+    """Holm's method keeps the chance of calling any irrelevant column relevant under 5%."""
+    importance, shuffled = _shuffle_tests(study, forest)
+    branches, residuals = _branches(study), _residuals(study, forest)
+    tests = study.workers.map(
+        lambda j: _split_tests(study, j, branches, residuals), range(study.n_columns)
+    )
+    chances = np.column_stack([tests, shuffled])
+    p_value = holm(chances.min(axis=1) * chances.shape[1])
+    relevant = p_value <= _LEVEL
+    adds = chances[:, 2:].min(axis=1) <= _ADDS_LEVEL
+    if relevant.any():  # columns cannot all stand in for one another
+        adds[np.where(relevant, importance, -np.inf).argmax()] = True
+    role = np.where(relevant, np.where(adds, "useful", "redundant"), "irrelevant")
+    order = np.lexsort((p_value, -importance, ~relevant))
+    names = np.array(study.tree.schema.names, object)
+    table = Table(
+        {
+            "feature": names[order],
+            "relevant": relevant[order],
+            "importance": importance[order],
+            "p_value": p_value[order],
+            "role": role[order].tolist(),
+        },
+        "importance is the rise in held-out loss when the column is shuffled, as a share of the "
+        "loss without any column. p_value allows for the number of columns.",
+    )
+    return Finding(table, _words(table))
+
+
+def holm(p_values: Floats) -> Floats:
+    """P-values that allow for how many there are."""
+    order = np.argsort(p_values, kind="stable")
+    adjusted = np.empty(len(order))
+    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
+    return adjusted.clip(max=1)
+
+
+def _shuffle_tests(study: Study, forest: Forest) -> tuple[Floats, Floats]:
+    """Each column's importance and p-value."""
+    count = min(len(forest.trees), _SHUFFLED_TREES)
+    if count == 0 or study.base_loss == 0:
+        return np.zeros(study.n_columns), np.ones(study.n_columns)
+    rise, z = np.mean(study.workers.map(lambda i: _shuffle(study, forest, i), range(count)), axis=0)
+    # The trees share rows, so their mean z is given the variance of a single one.
+    return rise, special.ndtr(-z)
+
+
+def _shuffle(study: Study, forest: Forest, i: int) -> Floats:
+    """For one tree, the rise in loss from shuffling each column, and its z-score."""
+    tree, rng = forest.trees[i], study.rng(2, i)
+    rows = some_rows(forest.folds[i].test, _SHUFFLED_ROWS, rng)
+    features, target = study.features.take(rows), study.target.take(rows)
+    features, leaves = with_columns(features, {}), leaves_of(tree, features)
+    before, order = row_losses(tree.estimate[leaves], target), rng.permutation(len(rows))
+    result = np.zeros((2, study.n_columns))
+    for j in tree.used_features:
+        after = leaves_of(tree, with_columns(features, {j: features.column(j)[order]}))
+        moved = np.flatnonzero(after != leaves)
+        rise = row_losses(tree.estimate[after[moved]], target.take(moved)) - before[moved]
+        rise /= study.base_loss
+        result[:, j] = rise.sum() / len(rows), rise.sum() / (np.linalg.norm(rise) or 1.0)
+    return result
+
+
+def _branches(study: Study) -> list[Integers]:
+    """The rows of the top branches. Only clear splits count, so noise does not choose them."""
+    source = source_of(study.features, study.target, level=_BRANCH_LEVEL, max_depth=_BRANCH_DEPTH)
+    tree = grow(source)
+    leaves, nodes = leaves_of(tree, study.features), tree.nodes
+    large = 1 + np.flatnonzero(nodes.rows[1:] >= _BRANCH_ROWS)
+    return [np.flatnonzero((node <= leaves) & (leaves < nodes.end[node])) for node in large]
+
+
+def _residuals(study: Study, forest: Forest) -> Target:
+    values, classes = study.target.values, study.target.outcome.classes
+    if classes is None:
+        return as_target(values - forest.estimates[:, 0])
+    commonest = np.bincount(values).argmax()
+    return as_target((values == commonest) - forest.estimates[:, commonest])
+
+
+def _split_tests(study: Study, j: int, branches: list[Integers], residuals: Target) -> Floats:
+    """The p-values of a column's best split: of all rows, of any branch and of the residuals."""
+    column = only_columns(study.features, [j])
+    alone, rest = (
+        source_of(column, target, level=None, min_leaf=_MIN_LEAF, max_depth=1)
+        for target in (study.target, residuals)
+    )
+    within = [grow(alone, rows).nodes.log_p[0] for rows in branches]
+    in_any = np.fmin.reduce(within, initial=0.0) + np.log(len(within) or 1)
+    log_p = [grow(alone).nodes.log_p[0], in_any, grow(rest).nodes.log_p[0]]
+    return np.exp(np.fmin(log_p, 0.0))
+
+
+def _words(table: Table) -> str:
+    irrelevant, redundant = (
+        table["feature"][table["role"] == role].tolist() for role in ("irrelevant", "redundant")
+    )
+    words = "Columns: every one is related to the target."
+    if irrelevant:
+        words = (
+            f"Irrelevant columns: {len(irrelevant):,} of {table.n_rows:,} did no better than "
+            f"shuffled copies ({listed(irrelevant)}). Any effect that they have is too weak to "
+            "see in these rows, so try a fit without them."
+        )
+    if redundant:
+        words += f" Related but redundant, given the other columns: {listed(redundant)}."
+    return words

@@ -1,0 +1,79 @@
+"""Values that are ordinary for their column, but far from those of similar rows."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from prunus._data import Features
+from prunus.diagnosis.refits import as_target, grow, source_of
+from prunus.diagnosis.study import leaves_of, only_columns, some_rows, unit_ranks
+from prunus.tree.nodes import Floats, Integers
+from prunus.tree.tree import Tree
+
+_FEWEST_ROWS = 100
+_ROWS_TO_GROW_ON = 30_000
+_LEAF = 20
+_TRIM = 0.1
+_FAR, _NEAR = 3.0, 1.2
+# Added to the range of similar rows, as a share of the column's, since theirs may be a point.
+_SLACK = 0.1
+_GOOD_WITNESS = 0.3
+
+
+@dataclass(frozen=True)
+class Peers:
+    """For each row, the middle range of the rows in its leaf, and how many ranges away it is."""
+
+    low: Floats
+    high: Floats
+    distance: Floats
+    tree: Tree
+
+
+def far_from_peers(
+    features: Features, others: list[int], values: Floats, rng: np.random.Generator
+) -> tuple[Integers, Peers] | None:
+    """The rows whose value the ``others`` columns rule out. ``values`` is NaN in rows to skip."""
+    rows = np.flatnonzero(~np.isnan(values))
+    if len(rows) < _FEWEST_ROWS or not others:
+        return None
+    low, high = np.quantile(values[rows], [_TRIM, 1 - _TRIM])
+    distinct, counts = np.unique(values[rows], return_counts=True)
+    if low == high or counts.max() > len(rows) / 2:
+        return None  # nearly constant, so every other value would look odd
+    slack = max(_SLACK * (high - low), float(np.median(np.diff(distinct))))
+    peers = _peers(only_columns(features, others), values, rows, slack, rng)
+    # Zero often means "none", which differs in kind from any amount.
+    far = (peers.distance > _FAR) & (values != 0) & ((peers.low != 0) | (peers.high != 0))
+    # Errors stand clear of the rest. Where many rows come close, the column is just erratic.
+    if not far.any() or far.sum() < ((peers.distance > _NEAR) & ~far).sum():
+        return None
+    # The fault may be in the column that placed the row, so ask again without that one.
+    chief = others[peers.tree.importances("squared_error").argmax()]
+    if rest := [j for j in others if j != chief]:
+        witness = _peers(only_columns(features, rest), values, rows, slack, rng)
+        is_precise = witness.high - witness.low < _GOOD_WITNESS * (high - low)
+        far &= ~(is_precise & (witness.distance < _NEAR / 2))
+    return np.flatnonzero(far), peers
+
+
+def _peers(
+    features: Features, values: Floats, rows: Integers, slack: float, rng: np.random.Generator
+) -> Peers:
+    chosen = some_rows(rows, _ROWS_TO_GROW_ON, rng)
+    # Ranks, so that the wrong values cannot draw splits to themselves.
+    target = as_target(unit_ranks(values[chosen]))
+    tree = grow(source_of(features.take(chosen), target, level=0.01, min_leaf=_LEAF))
+    own, leaves = values[rows], leaves_of(tree, features, rows)
+    order = np.argsort(own)
+    ordered = own[order[np.argsort(leaves[order].astype(np.uint16), kind="stable")]]
+    counts = np.bincount(leaves)
+    ends, trimmed = np.cumsum(counts), (_TRIM * counts).astype(int)
+    low, high, distance = np.zeros((3, len(values)))
+    low[rows] = ordered[(ends - counts + trimmed)[leaves]]
+    high[rows] = ordered[(ends - 1 - trimmed)[leaves]]
+    beyond = np.maximum(own - high[rows], low[rows] - own)
+    distance[rows] = beyond / (high[rows] - low[rows] + slack)
+    return Peers(low, high, distance, tree)

@@ -1,0 +1,168 @@
+"""The data under diagnosis, and the form in which each check answers."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.stats import rankdata
+
+from prunus._data import Features, Target, extend_schema, read_features, read_target
+from prunus._data.frames import Frame, open_frame
+from prunus._data.raw import Array
+from prunus._growth.workers import Workers
+from prunus.tree.conditions import ALL_ROWS, Condition, edges
+from prunus.tree.nodes import Floats, Integers
+from prunus.tree.table import Table
+from prunus.tree.tree import Tree
+from prunus.tree.wording import plain
+
+_LISTED = 5
+_LEVELS_IN_A_RULE = 4
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A check's table, and its paragraph of the verdict."""
+
+    table: Table
+    words: str
+
+
+@dataclass(frozen=True)
+class Study:
+    """A tree and some rows. ``tree`` knows every level of the rows, seen in training or not."""
+
+    tree: Tree
+    frame: Frame
+    features: Features
+    target: Target
+    seed: int
+    workers: Workers
+
+    @classmethod
+    def of(cls, tree: Tree, X: Any, y: Any, seed: int) -> Study:
+        """Read the rows."""
+        frame = open_frame(X)
+        target = read_target(y, frame.shape[0], tree.outcome)
+        tree = replace(tree, schema=extend_schema(tree.schema, X))
+        return cls(tree, frame, read_features(X, tree.schema), target, seed, Workers())
+
+    @property
+    def n_rows(self) -> int:
+        """The number of rows."""
+        return self.features.n_rows
+
+    @property
+    def n_columns(self) -> int:
+        """The number of the model's columns."""
+        return len(self.tree.schema.columns)
+
+    @cached_property
+    def leaves(self) -> Integers:
+        """The position of each row's leaf."""
+        return leaves_of(self.tree, self.features)
+
+    @cached_property
+    def base_loss(self) -> float:
+        """The mean loss of the best guess that uses no column."""
+        values = self.target.values
+        if self.target.outcome.classes is None:
+            return float((values - values[0]).var())
+        return float(1 - ((np.bincount(values) / len(values)) ** 2).sum())
+
+    def rng(self, *purpose: int) -> np.random.Generator:
+        """A stream of its own for each purpose, so that threads cannot change the draws."""
+        return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=purpose))
+
+    def numbers(self, j: int) -> Floats:
+        """A new array of a column's values or level codes, with NaN for gaps."""
+        values = self.features.column(j).astype(np.float64)
+        if self.tree.schema.columns[j].has_levels:
+            values[values < 0] = np.nan
+        return values
+
+    def own_column(self, j: int) -> Any:
+        """One of the model's columns as the user holds it."""
+        names, schema = self.frame.names, self.tree.schema
+        return self.frame.column(
+            names.index(schema.columns[j].name) if names and schema.named else j
+        )
+
+    def rule(
+        self, position: int, tree: Tree | None = None, without: frozenset[int] = frozenset()
+    ) -> str:
+        """A node's rule in brief, without some columns, or gaps that no row has."""
+        tree = tree or self.tree
+        path = tree.nodes.path(position)
+        merged: dict[int, Condition] = {}
+        tested = tree.nodes.feature[path[:-1]].tolist()
+        for j, edge in zip(tested, edges(tree, path[1:]), strict=True):
+            if j not in without:
+                merged[j] = edge.within(merged[j]) if j in merged else edge  # type: ignore[arg-type]
+        for j, condition in merged.items():
+            condition.missing &= bool(np.isnan(self.numbers(j)).any())
+        clauses = [condition.alternatives(_LEVELS_IN_A_RULE) for condition in merged.values()]
+        words = [f"({' or '.join(parts)})" if len(parts) > 1 else parts[0] for parts in clauses]
+        return " and ".join(words) or ALL_ROWS
+
+
+def leaves_of(tree: Tree, features: Features, rows: Integers | None = None) -> Integers:
+    """The position of the leaf of each row, or of each of ``rows``."""
+    return tree.router.leaves(features.values, features.n_rows, rows)
+
+
+def with_columns(features: Features, changed: dict[int, Array]) -> Features:
+    """The same rows with other values in some columns."""
+    values = features.values
+    columns: list[Array | None] = list(values.T if isinstance(values, np.ndarray) else values)
+    for j, column in changed.items():
+        columns[j] = column
+    return replace(features, values=columns)
+
+
+def only_columns(features: Features, kept: list[int]) -> Features:
+    """The same rows with fewer columns."""
+    schema = replace(features.schema, columns=tuple(features.schema.columns[j] for j in kept))
+    return Features(schema, features.n_rows, [features.column(j) for j in kept])
+
+
+def some_rows(rows: Integers, most: int, rng: np.random.Generator) -> Integers:
+    """At most so many of the rows, in rising order."""
+    return rows if len(rows) <= most else np.sort(rng.choice(rows, most, replace=False))
+
+
+def unit_ranks(values: Floats) -> Floats:
+    """Centred ranks of length 1, so that a dot product is Spearman's correlation. Gaps are 0."""
+    ranks, present = np.zeros(len(values)), ~np.isnan(values)
+    ranks[present] = rankdata(values[present]) - (present.sum() + 1) / 2
+    return ranks / (np.linalg.norm(ranks) or 1.0)
+
+
+def own_values(column: Any, rows: Integers) -> list[Any]:
+    """Some cells of a library's column, as scalars."""
+    cells = [column[row] for row in rows.tolist()]
+    return [cell.as_py() if hasattr(cell, "as_py") else cell for cell in cells]
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    """Such as "1 row" or "2,000 rows"."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def listed(items: list[Any]) -> str:
+    """The first few items, and how many more there are."""
+    shown = ", ".join(plain(str(item)) for item in items[:_LISTED])
+    return shown if len(items) <= _LISTED else f"{shown} and {len(items) - _LISTED:,} more"
+
+
+def percent(share: float, /) -> str:
+    """A share, which is never rounded to nothing."""
+    return f"{share:.0%}" if share >= 0.095 or share == 0 else f"{100 * share:.2g}%"
+
+
+def rounded(value: float, /) -> str:
+    """About four significant digits."""
+    return f"{value:,.0f}" if 1e3 <= abs(value) < 1e15 else f"{value:.4g}"

@@ -1,0 +1,119 @@
+"""Missing attributes: large leaves that stay mixed whatever column is tried."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from prunus.diagnosis.refits import Forest, as_target, grow, row_losses, source_of
+from prunus.diagnosis.study import Finding, Study, counted, leaves_of, percent
+from prunus.tree.nodes import Floats, Integers, Mask
+from prunus.tree.table import Table
+
+_LARGE = 30
+# A leaf is mixed if its loss a row is this share of that of all rows, or else if it stands out
+# from the other leaves and is not negligible.
+_MIXED, _STANDS_OUT, _NEGLIGIBLE = 0.25, 1.25, 0.01
+_HELPED = 0.15
+_SEARCHED, _MOST = 10, 0.6
+_HASH_STEP = np.uint64(0x9E3779B97F4A7C15)
+
+
+def find_unexplained(study: Study, forest: Forest) -> Finding:
+    """The leaves in which refitted trees do little better than the leaf's own best guess."""
+    nodes, leaves = study.tree.nodes, study.leaves
+    rows = np.bincount(leaves, minlength=len(nodes))
+    own = _losses_within(leaves, study)
+    loss = np.bincount(leaves, own, len(nodes))
+    gain = np.bincount(leaves, own - row_losses(forest.estimates, study.target), len(nodes))
+    mean = loss / rows.clip(1)
+    is_mixed = (mean > _MIXED * study.base_loss) | (
+        (mean > _STANDS_OUT * own.mean()) & (mean > _NEGLIGIBLE * study.base_loss)
+    )
+    is_mixed &= (rows >= _LARGE) & (study.base_loss > 0)
+    found = np.flatnonzero(is_mixed & (gain < _HELPED * loss))
+    found = found[np.argsort(-loss[found], kind="stable")]
+    conflicts = _conflicts(study)
+    parts = [_worst_part(study, np.flatnonzero(leaves == leaf), own) for leaf in found[:_SEARCHED]]
+    table = Table(
+        {
+            "leaf": nodes.number[found].astype(np.intp),
+            "rows": rows[found],
+            "share_of_loss": loss[found] / loss.sum(),
+            "conflicting_rows": np.bincount(leaves[conflicts], minlength=len(nodes))[found],
+            "worst_part": parts + [None] * (len(found) - len(parts)),
+        },
+        "conflicting_rows have the same columns as another row, and a different target. "
+        f"worst_part is where most of the leaf's loss is, sought in the first {_SEARCHED} leaves.",
+    )
+    words = _words(study, table, found, int(conflicts.sum()))
+    if n_helped := int(is_mixed.sum()) - len(found):
+        words += (
+            f" A larger tree would do better in {counted(n_helped, 'mixed leaf', 'mixed leaves')}."
+        )
+    if rows[rows < _LARGE].sum() > study.n_rows / 2:
+        words += f" Most rows are in leaves of fewer than {_LARGE}, which cannot be judged."
+    return Finding(table, words)
+
+
+def _losses_within(groups: Integers, study: Study) -> Floats:
+    """Each row's loss under the shares or the mean of its group."""
+    values, classes = study.target.values, study.target.outcome.classes
+    rows = np.bincount(groups).clip(1)
+    if classes is None:
+        values = values - values[0]
+        return np.asarray((values - (np.bincount(groups, values) / rows)[groups]) ** 2)
+    counts = np.bincount(groups * len(classes) + values, minlength=len(rows) * len(classes))
+    shares = counts.reshape(len(rows), -1) / rows[:, None]
+    return np.asarray((shares**2).sum(axis=1)[groups] + 1 - 2 * shares[groups, values])
+
+
+def _worst_part(study: Study, rows: Integers, losses: Floats) -> str | None:
+    """A missing column can widen the spread of some rows and leave their mean as it is.
+
+    No tree splits for that, so look for the split here. With classes the shares set the spread.
+    """
+    if study.target.outcome.classes is not None:
+        return None
+    target = as_target(np.sqrt(losses[rows]))
+    source = source_of(study.features.take(rows), target, level=0.01, min_leaf=10, max_depth=1)
+    stump = grow(source)
+    if len(stump) == 1:
+        return None
+    worse = 1 + int(stump.nodes.value[1:, 0].argmax())
+    share = losses[rows][leaves_of(stump, source.features) == worse].sum() / losses[rows].sum()
+    return study.rule(worse, stump) if share > _MOST else None
+
+
+def _conflicts(study: Study) -> Mask:
+    """Which rows have a twin with another target. Twins are found by a 64-bit hash."""
+    hashes = np.zeros(study.n_rows, np.uint64)
+    for j in range(study.n_columns):
+        values = study.numbers(j) + 0.0
+        values[np.isnan(values)] = np.nan  # there are many NaNs
+        hashes ^= values.view(np.uint64)
+        for _ in range(2):
+            hashes ^= hashes >> np.uint64(32)
+            hashes *= _HASH_STEP
+    _, first, group = np.unique(hashes, return_index=True, return_inverse=True)
+    targets = study.target.values
+    return np.asarray(np.bincount(group, targets != targets[first][group])[group] > 0)
+
+
+def _words(study: Study, table: Table, found: Integers, n_conflicts: int) -> str:
+    twins = f"{n_conflicts:,} rows have an identical row with a different target."
+    caveat = "A missing attribute cannot be told from random labels"
+    if len(found) == 0:
+        words = (
+            "Unexplained leaves: no large leaf is both mixed and beyond the help of the columns."
+        )
+        return f"{words} But {twins} {caveat}." if n_conflicts else words
+    leaves = counted(len(found), "large leaf", "large leaves")
+    return (
+        f"Missing attributes: no column helps in {leaves},"
+        f" with {percent(table['share_of_loss'].sum())} of the loss. Leaf {table['leaf'][0]} has "
+        f"the most, {percent(table['share_of_loss'][0])}: {study.rule(int(found[0]))}. "
+        + (f"Its spread is widest where {part}. " if (part := table["worst_part"][0]) else "")
+        + (f"{twins} " if n_conflicts else "")
+        + f"{caveat}, so ask both what else could be measured on these rows and how they were "
+        "labelled."
+    )

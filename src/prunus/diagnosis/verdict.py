@@ -1,0 +1,167 @@
+"""Runs the six checks, and holds their answers."""
+
+from __future__ import annotations
+
+import textwrap
+from dataclasses import dataclass, replace
+from html import escape
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from prunus._checks import is_whole
+from prunus._growth.workers import Workers
+from prunus.diagnosis.cells import find_cells
+from prunus.diagnosis.clock import Clock
+from prunus.diagnosis.drift import find_drift
+from prunus.diagnosis.figures import Course, draw_columns, draw_course, draw_curve
+from prunus.diagnosis.labels import rank_labels
+from prunus.diagnosis.learning import learning_curve
+from prunus.diagnosis.refits import Forest, source_of
+from prunus.diagnosis.relevance import judge_columns
+from prunus.diagnosis.study import Study, counted
+from prunus.diagnosis.unexplained import find_unexplained
+from prunus.estimators.base import BaseTree
+from prunus.tree.nodes import Integers
+from prunus.tree.table import Table
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+# Trees of many rows differ less, so fewer of them are needed.
+_REPEATED_ROWS, _FEWEST_REPEATS, _MOST_REPEATS = 1_000_000, 6, 20
+_TABLES = {
+    "Suspect cells": "cells",
+    "Suspect labels": "labels",
+    "Learning curve": "learning_curve",
+    "Unexplained leaves": "unexplained",
+    "Columns": "features",
+    "Changes over time": "drift",
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Diagnosis:
+    """What ``prunus.diagnose`` found. It prints its verdict. ``row`` is a position in ``X``.
+
+    Attributes
+    ----------
+    verdict : str
+        A paragraph on each kind of noise, with what to do next.
+    cells : Table
+        Cells that look corrupted, the most suspect first.
+    labels : Table
+        Every row, from the target that is least like those of similar rows.
+    learning_curve : Table
+        Held-out loss by the number of training rows.
+    unexplained : Table
+        Large leaves that stay mixed although no column helps.
+    features : Table
+        Whether each column is useful, redundant or irrelevant.
+    drift : Table
+        Leaves whose outcome changes along ``time``.
+    needs_more_rows : bool
+        Whether the learning curve is still falling, or there are too few rows to tell.
+    thin_leaves : array of int
+        The leaves whose estimates rest on too few training rows.
+    """
+
+    verdict: str
+    cells: Table
+    labels: Table
+    learning_curve: Table
+    unexplained: Table
+    features: Table
+    drift: Table
+    needs_more_rows: bool
+    thin_leaves: Integers
+    _course: Course | None
+
+    def __repr__(self) -> str:
+        paragraphs = self.verdict.split("\n\n")
+        return "\n\n".join(textwrap.fill(p, 100, break_on_hyphens=False) for p in paragraphs)
+
+    def _repr_html_(self) -> str:
+        return "".join(f"<p>{escape(paragraph)}</p>" for paragraph in self.verdict.split("\n\n"))
+
+    def tables(self) -> dict[str, Table]:
+        """The six tables by title."""
+        return {title: getattr(self, name) for title, name in _TABLES.items()}
+
+    def figures(self) -> dict[str, Figure]:
+        """New Matplotlib figures by title: the curve, the columns and the clearest change."""
+        axes = (
+            {"Learning curve": draw_curve(self.learning_curve)}
+            if self.learning_curve.n_rows
+            else {}
+        )
+        axes["Columns"] = draw_columns(self.features)
+        if self._course is not None:
+            axes["Change over time"] = draw_course(self._course)
+        return {title: drawn.figure for title, drawn in axes.items()}  # type: ignore[misc]
+
+
+def diagnose(model: BaseTree, X: Any, y: Any, time: Any = None) -> Diagnosis:
+    """Say which kinds of noise are in some data, and what to do about each.
+
+    Parameters
+    ----------
+    model : TreeClassifier or TreeRegressor
+        A fitted tree, which is left as it is. It supplies the leaves, the columns, ``n_jobs``
+        and, if that is a whole number, ``random_state``.
+    X : data frame or array of shape (rows, columns)
+        The training rows or new ones. Every row counts once.
+    y : array of shape (rows,)
+        Their target.
+    time : str, int or array of shape (rows,), optional
+        When each row happened, or the name or position of that column of ``X``. It holds numbers
+        or dates, and rows with a gap are left out of the search for changes.
+
+    Returns
+    -------
+    Diagnosis
+        It prints a short verdict, and holds a table for each of six kinds of noise.
+
+    Examples
+    --------
+    >>> import prunus
+    >>> X, y = [[i % 50] for i in range(200)], [i % 50 > 24 for i in range(200)]
+    >>> X[7] = [-999]
+    >>> prunus.diagnose(prunus.TreeClassifier().fit(X, y), X, y).cells["row"].tolist()
+    [7]
+    """
+    if not isinstance(model, BaseTree):
+        raise TypeError(
+            f"model must be a fitted TreeClassifier or TreeRegressor, not {type(model).__name__}."
+        )
+    tree, parameters = model._fitted_tree(), model._plan().model
+    seed = parameters.random_state if is_whole(parameters.random_state) else 0
+    study = Study.of(tree, X, y, int(seed))
+    clock = None if time is None else Clock.of(study, time)
+    with Workers(model.n_jobs, study.n_rows * study.n_columns) as workers:
+        return _run_checks(replace(study, workers=workers), clock)
+
+
+def _run_checks(study: Study, clock: Clock | None) -> Diagnosis:
+    source = source_of(study.features, study.target)
+    repeats = int(np.clip(_REPEATED_ROWS // study.n_rows, _FEWEST_REPEATS, _MOST_REPEATS))
+    forest = Forest.of(source, repeats, study.rng(0), study.workers)
+    learning, drift = learning_curve(study, source), find_drift(study, clock)
+    findings = {
+        "cells": find_cells(study),
+        "labels": rank_labels(study, forest),
+        "learning_curve": learning,
+        "unexplained": find_unexplained(study, forest),
+        "features": judge_columns(study, forest),
+        "drift": drift,
+    }
+    heading = (
+        f"Diagnosis of {counted(study.n_rows, 'row')} and {counted(study.n_columns, 'column')}."
+    )
+    return Diagnosis(
+        verdict="\n\n".join([heading, *(finding.words for finding in findings.values())]),
+        **{name: finding.table for name, finding in findings.items()},
+        needs_more_rows=learning.falling,
+        thin_leaves=learning.thin_leaves,
+        _course=Course.of(study, clock, drift.changes[0]) if clock and drift.changes else None,
+    )
