@@ -12,9 +12,9 @@ import pytest
 from matplotlib import pyplot
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
-from random_trees import COLUMNS, as_model, build, chain, random_rows, random_tree
+from random_trees import COLUMNS, PLAIN, as_model, build, chain, random_rows, random_tree
 
-from prunus import TreeClassifier
+from prunus import TreeClassifier, TreeRegressor
 from prunus.export.canvas import BLUE
 from prunus.tree.schema import Column
 from prunus.tree.table import Table
@@ -56,6 +56,14 @@ def assert_legible(ax):
 )
 def test_nothing_overlaps_or_is_cut_off(n_leaves, columns, classes):
     assert_legible(as_model(random_tree(n_leaves, 1, columns, classes)).plot())
+
+
+@pytest.mark.parametrize(
+    "y",
+    [[0, 0, 0, 0], [1e9, 1e9, 1e9 + 1, 1e9 + 2], [1e-9, 2e-9, 7e-9, 9e-9], [-1e140, 0, 1, 1e140]],
+)
+def test_targets_of_any_scale_are_legible(y):
+    assert_legible(TreeRegressor(**PLAIN).fit(np.arange(4)[:, None], y).plot())
 
 
 def test_a_picture_is_scaled_into_given_axes():

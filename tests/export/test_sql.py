@@ -121,6 +121,15 @@ def test_levels_that_are_not_text_agree(dialect, levels):
     assert_agrees(as_model(tree), pa.table({"x": [*levels, None]}), dialect)
 
 
+@pytest.mark.parametrize("stored", [pa.timestamp("us"), pa.date32(), pa.string()], ids=str)
+def test_days_fitted_as_categories_agree_however_they_are_stored(dialect, stored):
+    days = pa.array([date(2020, 1, 1), date(2020, 1, 2), date(2020, 1, 3), None])
+    table = pa.table({"x": days.cast(stored)})
+    model = TreeClassifier(**PLAIN, categorical_features=["x"]).fit(table, [0, 1, 0, 2])
+    assert model.get_n_leaves() == 3
+    assert_agrees(model, table, dialect)
+
+
 def test_estimates_of_any_size_come_back_bit_for_bit(dialect):
     rng = np.random.default_rng(0)
     y = rng.normal(size=300) * 10.0 ** rng.integers(-140, 140, 300)

@@ -79,7 +79,7 @@ class Canvas:
     def text(self, x: float, y: float, text: str, size: float = FONT_SIZE, **style: Any) -> None:
         """Write ``text`` as it is; dollar signs are not mathematics."""
         style.update(size=size * self._zoom, parse_math=False, usetex=False, linespacing=1.15)
-        self.axes.text(x, y, text, color=INK, va="center").set(**style)
+        self.axes.text(x, y, text, color=INK, va="center_baseline").set(**style)
 
     def line(self, xs: Any, ys: Any, width: float, color: str, **style: Any) -> None:
         """Join some points."""

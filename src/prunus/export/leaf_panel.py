@@ -46,6 +46,8 @@ class LeafPanel:
         summary = self.summary
         if summary.follows_decision:
             return "Bars show the predicted class; the dashed mark is its share of all rows."
+        if len(self.leaves) == 1:
+            return ""
         overall = summary.figure(self.base[0])
         return f"The dashed line is the overall {overall}; orange bars lie above it."
 
@@ -83,7 +85,7 @@ class LeafPanel:
             anchor, side = (
                 (x + _GAP * 0.7, "left") if flush_left else (x + self.widths[index], "right")
             )
-            canvas.text(anchor, top - 9, cells[0], color=MUTED, ha=side)
+            canvas.text(anchor, top - 6, cells[0], color=MUTED, ha=side, va="baseline")
             color = MUTED if index in (0, len(self.widths) - 1) else INK
             for y, cell in zip(ys, cells[1:], strict=True):
                 canvas.text(anchor, y, cell, color=color, ha=side)

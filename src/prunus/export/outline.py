@@ -17,7 +17,8 @@ _OPEN_LEAVES, _OPEN_DEPTH = 30, 3
 
 # Colours are inherited or translucent, so that the outline suits light and dark notebooks.
 _STYLE = """<style>
-.prunus-tree{font:13px/1.4 system-ui,sans-serif;font-variant-numeric:tabular-nums;overflow-x:auto}
+.prunus-tree{font:13px/1.4 system-ui,sans-serif;font-variant-numeric:tabular-nums;overflow-x:auto;
+  max-width:1120px}
 .prunus-tree .line{display:flex;align-items:center;gap:12px;padding:3px 0}
 .prunus-tree .line:hover{background:#8882}
 .prunus-tree summary{cursor:pointer;list-style:none}
@@ -80,7 +81,7 @@ def _lines(tree: Tree, leaves_below: list[int]) -> list[str]:
         if role == "estimate":
             columns.append(_bars(summary))
         cells = [summary.name if role == "estimate" else role, *cells]
-        width = min(max(map(len, cells)), 24) + 1
+        width = min(max(map(len, cells)), 30 if role == "95% interval" else 14) + 1
         columns.append([f'<span style="width:{width}ch">{escape(cell)}</span>' for cell in cells])
     return ["".join(cells) for cells in zip(*columns, strict=True)]
 

@@ -26,21 +26,23 @@ if TYPE_CHECKING:
 _OUTLINE_LEAVES, _DIAGNOSIS_ROWS = 500, 25
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _STYLE = """
-body{font:15px/1.5 system-ui,sans-serif;color:#1f2933;background:#fff;max-width:1120px;
+body{font:15px/1.5 system-ui,sans-serif;color:#1f2933;background:#fff;max-width:1400px;
   margin:2em auto;padding:0 1.5em;overflow-wrap:anywhere}
 h1{font-size:1.6em;margin-bottom:0} h3{font-size:1em;margin-bottom:.3em}
 h2{font-size:1.2em;margin-top:2em;border-bottom:1px solid #d5dbe1}
 img{display:block;max-width:100%;height:auto}
-.scroll{overflow:auto;max-height:48em}
-.scroll p,.note{color:#5f6b76;font-size:13px}
-table{border-collapse:collapse;font-size:13px;font-variant-numeric:tabular-nums}
+table+p,table+p+p{color:#5f6b76;font-size:13px;margin:.5em 0}
+table{display:block;width:fit-content;max-width:100%;max-height:52em;overflow:auto;
+  border-collapse:collapse;font-size:13px;font-variant-numeric:tabular-nums}
 th,td{padding:4px 10px;text-align:right;vertical-align:top;white-space:nowrap}
 th{color:#5f6b76;font-weight:500;background:#fff;position:sticky;top:0}
 tbody tr:nth-child(odd){background:#f3f5f7}
 td[style]{white-space:normal;overflow-wrap:break-word}
-.rules td:nth-child(2){overflow-wrap:anywhere;min-width:20em}
+.rules td{white-space:nowrap}
+.rules td:nth-child(2){white-space:normal;overflow-wrap:anywhere;min-width:20em}
+.rules th,.rules td:last-child{white-space:normal;overflow-wrap:normal;max-width:12em}
 .importance{height:10px;margin-top:5px;background:#56b4e9}
-@media print{.scroll{overflow:visible;max-height:none} h2{break-after:avoid}}
+@media print{table{overflow:visible;max-height:none} h2{break-after:avoid}}
 """
 
 
@@ -72,8 +74,7 @@ def report_html(
     sections = {
         "Tree": _image(plot_tree(tree, None, None, pyplot=False).figure, Summary(tree).headline),
         "Explore the branches": outline(tree, _OUTLINE_LEAVES),
-        "Rules": f'<div class="scroll rules">{_rules(tree).to_html()}</div>'
-        f'<p class="note">{OPTIMISTIC}</p>',
+        "Rules": f'<div class="rules">{_rules(tree).to_html()}</div>',
         "Column importances": _importances(tree.schema.names, importances),
         "Pruning": _image(plot_path(path, se_rule, None, pyplot=False).figure, "Loss against size"),
     }
@@ -106,7 +107,7 @@ def _rules(tree: Tree) -> Table:
     for role, cells in summary.columns().items():
         heading = f"rate of {summary.name}" if len(summary.labels) in (1, 2) else summary.name
         columns[heading if role == "estimate" else role] = [cells[leaf] for leaf in leaves]
-    return Table(columns)
+    return Table(columns, OPTIMISTIC)
 
 
 def _importances(names: list[str], importances: Floats) -> str:
@@ -118,7 +119,7 @@ def _importances(names: list[str], importances: Floats) -> str:
         for j in used
     )
     return (
-        f'<div class="scroll"><table><tbody>{rows}</tbody></table></div><p class="note">'
+        f"<table><tbody>{rows}</tbody></table><p>"
         "Each column's share of the impurity that the splits remove. "
         f"The tree gains from {len(used):,} of {len(names):,} columns.</p>"
     )
@@ -129,6 +130,5 @@ def _diagnosis(diagnosis: Diagnosis) -> str:
     parts = [f"<p>{escape(paragraph)}</p>" for paragraph in paragraphs]
     parts += [_image(figure, title) for title, figure in diagnosis.figures().items()]
     for title, table in diagnosis.tables().items():
-        html = table.to_html(_DIAGNOSIS_ROWS)
-        parts.append(f'<h3>{escape(title)}</h3><div class="scroll">{html}</div>')
+        parts.append(f"<h3>{escape(title)}</h3>{table.to_html(_DIAGNOSIS_ROWS)}")
     return "\n".join(parts)

@@ -7,6 +7,7 @@ can never be mistaken for an output, and a row costs only as many tests as its l
 from __future__ import annotations
 
 import math
+import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache
@@ -23,6 +24,7 @@ from prunus.tree.schema import Column
 from prunus.tree.tree import Tree
 
 _EXACT_INTEGERS = 2**53
+_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 def tree_sql(tree: Tree, table: str | Sequence[str], dialect: str, prefix: str) -> str:
@@ -208,6 +210,9 @@ class _Writer:
             labels, types = list(column.levels), set(map(type, column.levels))
             if str in types or not types:
                 template, labels = self.dialect.text, list(map(str, labels))
+                if labels and all(map(_DAY.fullmatch, labels)):
+                    # The table may hold these days as timestamps, whose text has a time.
+                    template = template.format(f"REPLACE({template}, ' 00:00:00', '')")
             elif types == {bool}:
                 template, labels = self.dialect.boolean, list(map(int, labels))
             elif types == {int} and max(map(abs, labels)) > _EXACT_INTEGERS:
