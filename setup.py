@@ -14,7 +14,7 @@ STABLE_ABI = not sysconfig.get_config_var("Py_GIL_DISABLED")
 
 # Fused multiply-add would make results differ between processors.
 if sys.platform == "win32":
-    compile_args = ["/O2", "/fp:precise"]
+    compile_args = ["/O2", "/fp:precise", "/D__builtin_prefetch=(void)"]
 else:
     compile_args = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-wrapv"]
 link_args = []

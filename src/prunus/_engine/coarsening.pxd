@@ -40,7 +40,7 @@ cdef inline void band_entries(
         band = (i + skipped) * count // n_values
         stop = ((band + 1) * n_values + count - 1) // count - skipped
         stop = min(stop, span.below if n_lump and i < span.below else listed)
-        while column.has_ties and stop < listed and (
+        while column.tie_share and stop < listed and (
             value_at(&column.source, node.rows.index[span.entries[stop] >> 2])
             == value_at(&column.source, node.rows.index[span.entries[stop - 1] >> 2])
         ):

@@ -9,6 +9,7 @@ from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t
 from libc.string cimport memcpy, memset
 
 from prunus._engine.cuts cimport choose_cut
+from prunus._engine.hints cimport AHEAD, CACHED_ROWS, prefetch
 from prunus._engine.source cimport value_at
 from prunus._engine.structs cimport (
     CATEGORY, NARROW, SORTED, Column, Columns, Node, Rows, Span, Split,
@@ -113,14 +114,21 @@ cdef inline Py_ssize_t send(
     const uint32_t* entries, Py_ssize_t start, Py_ssize_t stop, const uint32_t* destination,
     uint32_t* left, uint32_t* right, Py_ssize_t n_right,
 ) noexcept nogil:
-    cdef Py_ssize_t i
-    cdef uint32_t entry
-    for i in range(start, stop):
-        entry = destination[entries[i] >> 2]
-        left[i - n_right] = entry
-        right[n_right] = entry
-        n_right += entry & 1
+    cdef Py_ssize_t i, hinted = stop - AHEAD if stop > CACHED_ROWS else start
+    for i in range(start, hinted):
+        prefetch(destination + (entries[i + AHEAD] >> 2))
+        n_right = place(destination[entries[i] >> 2], left + i, right, n_right)
+    for i in range(max(start, hinted), stop):
+        n_right = place(destination[entries[i] >> 2], left + i, right, n_right)
     return n_right
+
+
+cdef inline Py_ssize_t place(
+    uint32_t entry, uint32_t* left, uint32_t* right, Py_ssize_t n_right
+) noexcept nogil:
+    left[-n_right] = entry
+    right[n_right] = entry
+    return n_right + (entry & 1)
 
 
 cdef void filter_span(

@@ -236,16 +236,17 @@ cdef int sort_column(Presort self, Column* column, const Keying* keying, packed)
     cdef uint64_t* items = <uint64_t*>Arena().hold(packed)
     cdef Span* span = &self.spans[column.slot]
     cdef Py_ssize_t n_rows = self.columns.n_rows, count = n_rows - keying.n_lump
-    cdef Py_ssize_t listed = count - keying.n_missing, i
+    cdef Py_ssize_t listed = count - keying.n_missing, ties, i
     with nogil:
         pack(span.entries, self.class_bits, n_rows, keying.n_lump > 0, items)
     packed[:count].sort()
     with nogil:
-        column.has_ties = unpack(items, listed, span.entries)
+        ties = unpack(items, listed, span.entries)
         for i in range(listed, count):
             span.entries[i] = <uint32_t>items[i]
-        if column.has_ties and keying.lossy:
-            column.has_ties = settle_ties(column, items, listed, span.entries)
+        if ties and keying.lossy:
+            ties = settle_ties(column, items, listed, span.entries)
+    column.tie_share = ties / max(<double>listed, 1.0)
     column.mostly_lump = 2 * keying.n_lump > n_rows
     span.below = keying.n_below if keying.n_lump else listed
     span.above, span.missing = listed - span.below, keying.n_missing

@@ -3,6 +3,7 @@
 from libc.math cimport fabs, log
 from libc.stdint cimport int64_t, uint32_t
 
+from prunus._engine.hints cimport prefetch
 from prunus._engine.structs cimport ENTROPY, Node, Rows, Split
 
 
@@ -131,6 +132,15 @@ cdef inline int64_t add_entry(task* t, const Rows* rows, Sums* s, uint32_t entry
     return weight
 
 
+cdef inline void prefetch_entry(task* t, const Rows* rows, uint32_t entry) noexcept nogil:
+    if weighted(t):
+        prefetch(rows.weight + (entry >> 2))
+    if many(t):
+        prefetch(rows.label + (entry >> 2))
+    elif not two(t):
+        prefetch(rows.amount + (entry >> 2))
+
+
 cdef inline double x_log_x(double x) noexcept nogil:
     return x * log(x) if x > 0 else 0
 
@@ -209,18 +219,40 @@ cdef inline double gain(task* t, const Node* node, const Sums* s) noexcept nogil
     return node.curvature * deviation * deviation / max(balance(node, s.weight), 1.0)
 
 
-cdef inline bint beats(task* t, const Node* node, const Sums* s, double floor) noexcept nogil:
-    """Whether the gain exceeds `floor`.
+cdef inline double entropy_ceiling(const Node* node, const Sums* s) noexcept nogil:
+    """A close upper bound on a two-class entropy gain that needs no logarithm.
 
-    `curvature` makes the quadratic test exact for Gini and variance and an upper bound for
-    two-class entropy, so most cuts need no division and no logarithm.
+    A side's divergence over its squared shift in rate is convex in that shift, so it lies under
+    the chords from no shift to a pure side.
     """
-    cdef double deviation
-    if not many(t):
-        deviation = excess(node, s.sum, s.weight)
-        if node.curvature * deviation * deviation < floor * balance(node, s.weight):
-            return False
-    return gain(t, node, s) > floor
+    cdef double deviation = excess(node, s.sum, s.weight), size = fabs(deviation)
+    cdef double up = size / max(<double>(s.weight if deviation > 0 else node.weight - s.weight), 1.0)
+    cdef double down = size / max(
+        <double>(node.weight - s.weight if deviation > 0 else s.weight), 1.0
+    )
+    return size * (
+        up * (node.bend + node.bend_up * up) + down * (node.bend + node.bend_down * down)
+    )
+
+
+cdef inline bint passes_quadratic(const Node* node, const Sums* s, double floor) noexcept nogil:
+    """Exact for Gini and variance, and a loose bound for two-class entropy. It needs no division."""
+    cdef double deviation = excess(node, s.sum, s.weight)
+    return node.curvature * deviation * deviation >= floor * balance(node, s.weight)
+
+
+cdef inline bint may_beat(task* t, const Node* node, const Sums* s, double floor) noexcept nogil:
+    """False only if the gain of a two-class or numeric cut cannot exceed `floor`."""
+    return passes_quadratic(node, s, floor) and (
+        not two(t) or node.rules.criterion != ENTROPY or entropy_ceiling(node, s) >= floor
+    )
+
+
+cdef inline bint beats(task* t, const Node* node, const Sums* s, double floor) noexcept nogil:
+    """Whether the gain exceeds `floor`. Most cuts fail a cheaper test first."""
+    if task is Two:  # its table of logarithms is as quick as the ceiling
+        return passes_quadratic(node, s, floor) and gain(t, node, s) > floor
+    return (many(t) or may_beat(t, node, s, floor)) and gain(t, node, s) > floor
 
 
 cdef inline bint admissible(const Node* node, const Sums* s) noexcept nogil:
@@ -235,68 +267,3 @@ cdef inline void accept(task* t, const Node* node, Sums s, Split* split) noexcep
     split.floor = split.gain + node.tolerance
     split.left_rows, split.left_weight = s.rows, s.weight
     store_bin(t, node, &s, split.left)
-
-
-cdef inline bint may_lie_between(
-    task* t, const Node* node, const Sums* a, const Sums* b, double spread, double floor
-) noexcept nogil:
-    """Whether any cut from `a` to `b` could exceed `floor`, in whatever order the rows come.
-
-    For numbers, `spread` is the sum of the absolute excesses of those rows.
-    """
-    cdef Sums corner = a[0]
-    cdef double reach
-    if many(t):
-        if node.rules.criterion == ENTROPY:
-            return entropy_bound(t, node, a, b) > floor
-        reach = gini_reach(node, a, b)
-    elif two(t):
-        # Gain is convex in the class weights, so it peaks at a corner of their box.
-        corner.sum, corner.weight = b.sum, a.weight + b.sum - a.sum
-        if beats(t, node, &corner, floor):
-            return True
-        corner.sum, corner.weight = a.sum, b.weight - b.sum + a.sum
-        return beats(t, node, &corner, floor) or beats(t, node, a, floor) or beats(
-            t, node, b, floor
-        )
-    else:
-        reach = (fabs(excess(node, a.sum, a.weight) + excess(node, b.sum, b.weight)) + spread) / 2
-        reach *= reach
-    return <double>node.weight * reach >= floor * min(
-        balance(node, a.weight), balance(node, b.weight)
-    )
-
-
-cdef inline double entropy_bound(
-    task* t, const Node* node, const Sums* a, const Sums* b
-) noexcept nogil:
-    # The side sizes' share of the gain is concave, so its tangent lies above it. What is left
-    # is convex in each class on its own, and peaks at one end of that class's range.
-    cdef double left = (<double>a.weight + <double>b.weight) / 2
-    cdef double right = (<double>(node.weight - a.weight) + <double>(node.weight - b.weight)) / 2
-    cdef double log_left = log(left), log_right = log(right), slope = log_left - log_right
-    cdef double bound = -(left + right) * log_right - node.unsplit
-    cdef int64_t low, high, total
-    cdef int i, k
-    for i in range(node.n_present):
-        k = node.present[i]
-        low, high, total = a.classes[k], b.classes[k], node.total[k]
-        bound += max(
-            entropy_term(t, node, low) + entropy_term(t, node, total - low) - slope * low,
-            entropy_term(t, node, high) + entropy_term(t, node, total - high) - slope * high,
-        )
-    return bound
-
-
-cdef inline double gini_reach(const Node* node, const Sums* a, const Sums* b) noexcept nogil:
-    # Each class's excess is greatest if its rows come first, and least if they come last.
-    cdef double reach = 0, share, start, own, furthest
-    cdef int i, k
-    for i in range(node.n_present):
-        k = node.present[i]
-        share = <double>node.total[k] / <double>node.weight
-        start = a.classes[k] - share * a.weight
-        own = <double>(b.classes[k] - a.classes[k])
-        furthest = max(start + (1 - share) * own, share * (b.weight - a.weight - own) - start)
-        reach += furthest * furthest
-    return reach

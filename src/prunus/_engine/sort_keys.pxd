@@ -8,6 +8,7 @@ from libc.stdint cimport int32_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy
 
+from prunus._engine.hints cimport ROWS_AHEAD, prefetch
 from prunus._engine.memory cimport allocate
 from prunus._engine.ordering cimport sort_keyed
 from prunus._engine.source cimport FLOAT32, value_at
@@ -80,48 +81,53 @@ cdef inline void pack(
 ) noexcept nogil:
     """Join each key to its row's entry, leaving out the lump."""
     cdef Py_ssize_t i, kept = 0
+    cdef uint32_t entry
     for i in range(count):
-        packed[kept] = <uint64_t>keys[i] << 32 | i << 2 | (class_bits[i] << 1 if class_bits else 0)
-        kept += keys[i] != 0 or not has_lump
+        entry = <uint32_t>i << 2 | (class_bits[i] << 1 if class_bits else 0)
+        packed[kept if has_lump else i] = <uint64_t>keys[i] << 32 | entry
+        kept += keys[i] != 0
 
 
-cdef inline bint unpack(const uint64_t* packed, Py_ssize_t count, uint32_t* entries) noexcept nogil:
-    """Return whether any keys are equal."""
+cdef inline Py_ssize_t unpack(
+    const uint64_t* packed, Py_ssize_t count, uint32_t* entries
+) noexcept nogil:
+    """Return how many keys equal the one before."""
     cdef Py_ssize_t i
-    cdef bint tied = False
-    for i in range(count):
-        entries[i] = <uint32_t>packed[i]
+    cdef uint32_t ties = 0
     for i in range(1, count):
-        if (packed[i] ^ packed[i - 1]) >> 32 == 0:
-            tied = True
-            break
-    return tied
+        entries[i] = <uint32_t>packed[i]
+        ties += <uint32_t>(packed[i] >> 32) == <uint32_t>(packed[i - 1] >> 32)
+    if count:
+        entries[0] = <uint32_t>packed[0]
+    return ties
 
 
-cdef inline int settle_ties(
+cdef inline Py_ssize_t settle_ties(
     const Column* column, const uint64_t* packed, Py_ssize_t count, uint32_t* entries
 ) except -1 nogil:
-    """Order the entries that share a key by their true values. Return whether any are equal."""
-    cdef Py_ssize_t start = 0, stop
-    cdef bint tied = False
+    """Order the entries that share a key by their true values. Return how many still tie."""
+    cdef Py_ssize_t start = 0, stop, ties = 0
     for stop in range(1, count + 1):
         if stop == count or (packed[stop] ^ packed[start]) >> 32:
             if stop - start > 1:
-                tied |= sort_run(column, entries + start, stop - start)
+                ties += sort_run(column, entries + start, stop - start)
             start = stop
-    return tied
+    return ties
 
 
-cdef inline int sort_run(const Column* column, uint32_t* entries, Py_ssize_t count) except -1 nogil:
+cdef inline Py_ssize_t sort_run(
+    const Column* column, uint32_t* entries, Py_ssize_t count
+) except -1 nogil:
     cdef Keyed few[2 * PROBES]
     cdef Keyed* keyed = few
     cdef double first = value_at(&column.source, entries[0] >> 2)
-    cdef bint tied = False
-    cdef Py_ssize_t i = 1
-    while i < count and value_at(&column.source, entries[i] >> 2) == first:
-        i += 1
-    if i == count:
-        return True
+    cdef Py_ssize_t i, differing = 0, ties = 0
+    for i in range(1, count):
+        if i + ROWS_AHEAD < count:
+            prefetch(column.source.data + (entries[i + ROWS_AHEAD] >> 2) * column.source.stride)
+        differing += value_at(&column.source, entries[i] >> 2) != first
+    if not differing:
+        return count - 1
     if count > PROBES:
         keyed = <Keyed*>allocate(2 * count * sizeof(Keyed), False)
     for i in range(count):
@@ -129,7 +135,7 @@ cdef inline int sort_run(const Column* column, uint32_t* entries, Py_ssize_t cou
     sort_keyed(keyed, keyed + count, count)
     for i in range(count):
         entries[i] = keyed[i].item
-        tied |= i > 0 and keyed[i].key == keyed[i - 1].key
+        ties += i > 0 and keyed[i].key == keyed[i - 1].key
     if keyed != few:
         free(keyed)
-    return tied
+    return ties

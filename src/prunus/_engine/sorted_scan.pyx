@@ -7,11 +7,13 @@ summed in blocks, and only blocks that could hold a better cut are swept row by 
 from libc.math cimport fabs
 from libc.stdint cimport int64_t, uint32_t
 
+from prunus._engine.bounds cimport may_lie_between
+from prunus._engine.hints cimport AHEAD, CACHED_ROWS
 from prunus._engine.scoring cimport (
-    Sums, accept, add_bin, add_entry, admissible, beats, bin_width, clear, clear_bin, excess, gain,
-    many, may_lie_between, refresh, step, store_bin, task, two,
+    Sums, Two, accept, add_bin, add_entry, admissible, beats, bin_width, clear, clear_bin, excess,
+    gain, many, prefetch_entry, refresh, step, store_bin, task, two,
 )
-from prunus._engine.scratch cimport Scratch, block_rows, spare_bin
+from prunus._engine.scratch cimport MIN_BLOCK, Scratch, block_rows, spare_bin
 from prunus._engine.source cimport value_at
 from prunus._engine.structs cimport Column, Node, Rows, Span, Split
 
@@ -28,22 +30,39 @@ cdef struct Run:
     const int64_t* missing  # the gaps' bin while they are tried on the left
     Py_ssize_t block
     Py_ssize_t first, last  # the cuts that leave enough rows; cut i follows i entries
-    bint found
+    bint checks_ties
+    bint found, found_inside  # the second: between two entries of one run
 
 
 cdef bint scan_sorted(
     task* t, const Node* node, const Column* column, Scratch* scratch, Split* split
 ) noexcept nogil:
     """Put the best cut that exceeds `split.floor` into `split`; return whether there is one."""
-    cdef Span span = node.spans[column.slot]
+    cdef double floor = split.floor
+    cdef Run run
+    run.node, run.column, run.scratch, run.split = node, column, scratch, split
+    run.block = block_rows(node.rules.width)
+    # Looking values up is slow, so where ties are rare only the winning cut is checked.
+    run.checks_ties = column.tie_share > 0.1
+    scan_runs(t, &run)
+    if run.found_inside and column.tie_share and not run.checks_ties:
+        run.entries = node.spans[column.slot].entries
+        if is_constant(&run, split.position - 1, split.position):
+            run.checks_ties, split.floor = True, floor
+            scan_runs(t, &run)
+    return run.found
+
+
+cdef void scan_runs(task* t, Run* run) noexcept nogil:
+    cdef const Node* node = run.node
+    cdef Scratch* scratch = run.scratch
+    cdef Span span = node.spans[run.column.slot]
     cdef Py_ssize_t listed = span.below + span.above
     cdef bint has_lump = listed + span.missing < node.count
     cdef int64_t* missing = spare_bin(node, scratch, 2)
     cdef Sums sums
-    cdef Run run
     cdef int side
-    run.node, run.column, run.scratch, run.split = node, column, scratch, split
-    run.block, run.found = block_rows(node.rules.width), False
+    run.found = run.found_inside = False
     if span.missing:
         clear(t, node, &sums, spare_bin(node, scratch, 0))
         add_entries(t, &node.rows, &sums, span.entries + listed, span.missing)
@@ -53,21 +72,26 @@ cdef bint scan_sorted(
         run.entries, run.offset, run.follows_lump = span.entries, 0, False
         run.count = span.below if has_lump else listed
         clear_bin(t, node, scratch.prefix)
-        scan_run(t, &run, has_lump or side == 0)
+        scan_run(t, run, has_lump or side == 0)
         if has_lump:
             run.entries, run.offset, run.follows_lump = span.entries + span.below, span.below, True
             run.count = span.above
-            start_after_lump(t, &run, span.missing)
-            scan_run(t, &run, True)
-    return run.found
+            start_after_lump(t, run, span.missing)
+            scan_run(t, run, True)
 
 
 cdef inline void add_entries(
     task* t, const Rows* rows, Sums* sums, const uint32_t* entries, Py_ssize_t count
 ) noexcept nogil:
     cdef Py_ssize_t i
-    for i in range(count):
-        add_entry(t, rows, sums, entries[i])
+    cdef uint32_t ones = 0
+    if task is Two:  # the same sums, in a form that the compiler can vectorise
+        for i in range(count):
+            ones += entries[i] & 2
+        sums.rows, sums.weight, sums.sum = sums.rows + count, sums.weight + count, sums.sum + ones // 2
+    else:
+        for i in range(count):
+            add_entry(t, rows, sums, entries[i])
 
 
 cdef void start_after_lump(task* t, Run* run, Py_ssize_t n_missing) noexcept nogil:
@@ -123,9 +147,16 @@ cdef void sum_blocks(task* t, Run* run) noexcept nogil:
     run.scratch.spread[0] = 0
     while start < run.count:
         count, block_spread = min(run.block, run.count - start), 0
-        for i in range(start, start + count):
-            weight = add_entry(t, &rows, &sums, entries[i])
-            if not two(t) and not many(t):
+        if task is not Two and node.count > CACHED_ROWS:
+            for i in range(start + AHEAD, min(start + AHEAD + count, run.count)):
+                prefetch_entry(t, &rows, entries[i])
+        if task is Two and count == MIN_BLOCK:
+            add_entries(t, &rows, &sums, entries + start, MIN_BLOCK)
+        elif two(t) or many(t):
+            add_entries(t, &rows, &sums, entries + start, count)
+        else:
+            for i in range(start, start + count):
+                weight = add_entry(t, &rows, &sums, entries[i])
                 block_spread += fabs(excess(node, rows.amount[entries[i] >> 2], weight))
         start, block, spread = start + count, block + 1, spread + block_spread
         store_bin(t, node, &sums, run.scratch.prefix + block * bin_width(t, node))
@@ -146,7 +177,9 @@ cdef void bisect(task* t, Run* run, Py_ssize_t low, Py_ssize_t high) noexcept no
     ):
         return
     if high - low == 1:
-        if cut + run.block >= run.count or not is_constant(run, cut, cut + run.block):
+        if cut + run.block >= run.count or not (
+            run.column.tie_share > 0.9 and is_constant(run, cut, cut + run.block)
+        ):
             sweep(t, run, start, cut, cut + run.block)
         return
     # A good cut in the middle spares most of the blocks before it.
@@ -182,7 +215,7 @@ cdef inline double value_of(const Run* run, Py_ssize_t i) noexcept nogil:
 
 
 cdef inline bint is_constant(const Run* run, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
-    return run.column.has_ties and value_of(run, first) == value_of(run, last)
+    return value_of(run, first) == value_of(run, last)
 
 
 cdef void offer(task* t, Run* run, Sums left, Py_ssize_t cut, bint only_floor) noexcept nogil:
@@ -190,7 +223,7 @@ cdef void offer(task* t, Run* run, Sums left, Py_ssize_t cut, bint only_floor) n
     cdef Split* split = run.split
     if not admissible(run.node, &left):
         return
-    if 0 < cut < run.count and is_constant(run, cut - 1, cut):
+    if run.checks_ties and 0 < cut < run.count and is_constant(run, cut - 1, cut):
         return
     refresh(t, run.node, &left)
     if only_floor:
@@ -200,4 +233,4 @@ cdef void offer(task* t, Run* run, Sums left, Py_ssize_t cut, bint only_floor) n
         accept(t, run.node, left, split)
         split.position, split.lump_left = run.offset + cut, run.follows_lump
         split.missing_left = run.missing != NULL
-        run.found = True
+        run.found, run.found_inside = True, 0 < cut < run.count

@@ -78,7 +78,7 @@ cdef struct Column:
     const double* values  # of each bin, for narrow numbers
     double lump
     bint mostly_lump
-    bint has_ties  # among the entries of a sorted column
+    double tie_share  # of a sorted column's entries that equal the one before
 
 
 cdef struct Columns:
@@ -129,6 +129,7 @@ cdef struct Node:
     int64_t row_size, min_size, min_rows  # size is rows, or weight under frequency weights
     # For scoring. A gain is the fall in total impurity, in the node's integer units.
     double unsplit, impurity, tolerance, rate, curvature, gain_unit
+    double bend, bend_up, bend_down  # see entropy_ceiling
     # For tests and records.
     double size, effective_rows, test_rows, mean, variance, low_tail, high_tail
     bint pure

@@ -1,6 +1,6 @@
 """Describes a node from its rows, and writes their weights and amounts as integers."""
 
-from libc.math cimport ceil, fabs, frexp, ldexp, log1p
+from libc.math cimport ceil, fabs, frexp, ldexp, log, log1p
 from libc.stdint cimport int64_t, uint32_t
 from libc.string cimport memset
 
@@ -69,6 +69,8 @@ cdef void encode(Node* node, Moments* moments) noexcept nogil:
     cdef int64_t* total = node.total
     cdef Py_ssize_t i, count = node.count
     cdef double squares = 0, unit = node.scale.weight
+    cdef double squares_of_ones = 0
+    cdef int64_t weight = 0, weight_of_ones = 0
     cdef uint32_t ones = 0
     memset(total, 0, rules.width * sizeof(int64_t))
     if rules.weighted:
@@ -79,6 +81,14 @@ cdef void encode(Node* node, Moments* moments) noexcept nogil:
     moments.weight_squares = squares if rules.weighted else count
     if rows.y:
         encode_amounts(node, moments)
+    elif rules.weighted and rules.n_classes == 2:  # as below, but in registers
+        for i in range(count):
+            weight_of_ones += rows.weight[i] * rows.label[i]
+            weight += rows.weight[i]
+            squares_of_ones += <double>(rows.weight[i] * rows.label[i]) * rows.weight[i]
+        total[0], total[1] = weight - weight_of_ones, weight_of_ones
+        moments.class_squares[0] = max(squares - squares_of_ones, 0.0)
+        moments.class_squares[1] = squares_of_ones
     elif rules.weighted:
         memset(moments.class_squares, 0, rules.n_classes * sizeof(double))
         for i in range(count):
@@ -165,12 +175,21 @@ cdef double settle_classes(Node* node, const Moments* moments) noexcept nogil:
     node.unsplit, node.curvature = terms / weight - weight, 2 * weight
     if rules.criterion == ENTROPY:
         node.unsplit = terms - x_log_x(weight)
-        # The greatest ratio of divergence to squared difference, reached by a pure side.
-        share = min(node.total[0], node.total[1]) / weight
-        node.curvature = -weight * log1p(-share) / (share * share) if share > 0 else 0
+        if rules.n_classes == 2:
+            settle_bends(node)
     node.impurity, node.tolerance = -node.unsplit, 1e-12 * weight
     node.gain_unit = 1 / node.scale.weight
     return weight * weight * (node.n_present - 1) / design if design > 0 else node.count
+
+
+cdef void settle_bends(Node* node) noexcept nogil:
+    """Divergence over squared shift in rate: for a slight shift, and for either pure side."""
+    cdef double rate = node.rate, rest = <double>node.total[0] / node.weight
+    cdef double all_ones = (-log(rate) if rate < 0.5 else -log1p(-rest)) / (rest * rest)
+    cdef double all_zeros = (-log(rest) if rest < 0.5 else -log1p(-rate)) / (rate * rate)
+    node.bend = 0.5 / (rate * rest)
+    node.bend_up, node.bend_down = (all_ones - node.bend) / rest, (all_zeros - node.bend) / rate
+    node.curvature = node.weight * max(all_ones, all_zeros)
 
 
 cdef double settle_numbers(Node* node, const Extent* extent, const Moments* moments) noexcept nogil:

@@ -3,7 +3,7 @@
 from libc.math cimport sqrt
 from libc.stdint cimport int64_t, uint8_t, uint32_t
 
-from prunus._engine.ordering cimport sort_keyed
+from prunus._engine.ordering cimport sort_spread
 from prunus._engine.scoring cimport (
     Sums, accept, add_bin, admissible, beats, bin_width, clear, clear_bin, many, refresh,
     store_bin, task,
@@ -161,7 +161,7 @@ cdef void order_levels(task* t, Table* table, int count) noexcept nogil:
             clear(t, node, &level, NULL)
             add_bin(t, node, &level, bin_at(table, scratch.order[i]), 1)
             scratch.keyed[i].key = <double>level.sum / level.weight
-    sort_keyed(scratch.keyed, scratch.keyed + count, count)
+    sort_spread(scratch.keyed, scratch.keyed + count, count, scratch.order)
     for i in range(count):
         scratch.order[i] = scratch.keyed[i].item
 

@@ -2,6 +2,7 @@
 
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
+from prunus._engine.hints cimport ROWS_AHEAD, prefetch
 from prunus._engine.scoring cimport bin_rows, bin_width, many, task, two, weighted
 from prunus._engine.structs cimport Node, Rows
 
@@ -35,6 +36,8 @@ cdef void tally(
     for j in range(n_columns):
         tables[j] = table + (first_bin[j] - first_bin[0]) * width
     for i in range(count):
+        if i + ROWS_AHEAD < count:
+            prefetch(codes + rows.index[i + ROWS_AHEAD] * row_stride)
         row = codes + rows.index[i] * row_stride
         if weighted(t):
             weight = rows.weight[i]
