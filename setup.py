@@ -17,6 +17,7 @@ if sys.platform == "win32":
     compile_args = ["/O2", "/fp:precise", "/D__builtin_prefetch=(void)"]
 else:
     compile_args = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-wrapv"]
+    compile_args.append("-fno-trapping-math")
 link_args = []
 if CHECKED:
     link_args = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]

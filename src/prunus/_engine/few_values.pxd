@@ -1,9 +1,10 @@
 # Gives each distinct value of a column a one-byte code, until there are too many.
 
-from libc.stdint cimport uint8_t, uint64_t
+from libc.math cimport fabs, isnan
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from prunus._engine.ordering cimport sort_keyed
+from prunus._engine.ordering cimport sort_keyed, sort_spread
 from prunus._engine.structs cimport Keyed
 
 
@@ -25,18 +26,14 @@ cdef inline void start_dictionary(Dictionary* known) noexcept nogil:
 
 
 cdef inline bint assign_codes(
-    Dictionary* known, double* values, Py_ssize_t count, uint8_t* codes
+    Dictionary* known, const double* values, Py_ssize_t count, uint8_t* codes
 ) noexcept nogil:
     """Code values in order of appearance. Return False if the codes run out."""
     cdef Py_ssize_t i
     cdef uint64_t bits, slot
-    cdef double gap
-    memcpy(&gap, &known.bits[0], 8)
-    for i in range(count):  # one pattern of bits for each value: no -0.0, and a single NaN
-        values[i] = values[i] + 0.0 if values[i] == values[i] else gap
     for i in range(count):
         memcpy(&bits, &values[i], 8)
-        slot = ((bits ^ (bits >> 29)) * 0x9E3779B97F4A7C15ULL) >> (64 - HASH_BITS)
+        slot = (bits * 0x9E3779B97F4A7C15ULL) >> (64 - HASH_BITS)
         while known.bits[known.slots[slot]] != bits:
             if known.slots[slot]:
                 slot = (slot + 1) % HASH_SLOTS
@@ -49,19 +46,29 @@ cdef inline bint assign_codes(
     return True
 
 
-cdef inline void put_in_order(
-    const Dictionary* known, uint8_t* codes, Py_ssize_t count, double* values
+cdef inline int put_in_order(
+    const Dictionary* known, uint8_t* ranks, double* values
 ) noexcept nogil:
-    """Renumber the codes by rising value, and write each code's value to `values`."""
+    """Write each code's bin and each bin's value, and return the number of bins.
+
+    Codes go by bit pattern, so here -0.0 joins 0.0 and every NaN joins the gaps.
+    """
     cdef Keyed keyed[2 * MAX_CODES]
-    cdef uint8_t rank[MAX_CODES]
-    cdef Py_ssize_t i
-    for i in range(1, known.count):
-        memcpy(&keyed[i].key, &known.bits[i], 8)
-        keyed[i].item = i
-    sort_keyed(keyed + 1, keyed + MAX_CODES, known.count - 1)
-    rank[0] = 0
-    for i in range(1, known.count):
-        rank[keyed[i].item], values[i] = i, keyed[i].key
+    cdef uint32_t ends[MAX_CODES]
+    cdef int i, count = 0, n_bins = 1
+    cdef bint finite = True
+    for i in range(known.count):
+        memcpy(&keyed[count].key, &known.bits[i], 8)
+        keyed[count].item, ranks[i] = i, 0
+        finite &= not fabs(keyed[count].key) > 1e300
+        count += not isnan(keyed[count].key)
+    if finite:
+        sort_spread(keyed, keyed + MAX_CODES, count, ends)
+    else:
+        sort_keyed(keyed, keyed + MAX_CODES, count)
     for i in range(count):
-        codes[i] = rank[codes[i]]
+        if i == 0 or keyed[i].key != keyed[i - 1].key:
+            values[n_bins] = keyed[i].key
+            n_bins += 1
+        ranks[keyed[i].item] = n_bins - 1
+    return n_bins

@@ -115,20 +115,27 @@ cdef inline Py_ssize_t send(
     uint32_t* left, uint32_t* right, Py_ssize_t n_right,
 ) noexcept nogil:
     cdef Py_ssize_t i, hinted = stop - AHEAD if stop > CACHED_ROWS else start
+    cdef Py_ssize_t n_left = start - n_right
     for i in range(start, hinted):
-        prefetch(destination + (entries[i + AHEAD] >> 2))
-        n_right = place(destination[entries[i] >> 2], left + i, right, n_right)
+        prefetch(look_up(destination, entries[i + AHEAD]))
+        place(look_up(destination, entries[i])[0], left, right, &n_left, &n_right)
     for i in range(max(start, hinted), stop):
-        n_right = place(destination[entries[i] >> 2], left + i, right, n_right)
+        place(look_up(destination, entries[i])[0], left, right, &n_left, &n_right)
     return n_right
 
 
-cdef inline Py_ssize_t place(
-    uint32_t entry, uint32_t* left, uint32_t* right, Py_ssize_t n_right
+cdef inline const uint32_t* look_up(const uint32_t* destination, uint32_t entry) noexcept nogil:
+    """Without its two low bits, an entry is already the byte offset of its position."""
+    return <const uint32_t*>(<const char*>destination + (entry & ~3u))
+
+
+cdef inline void place(
+    uint32_t entry, uint32_t* left, uint32_t* right, Py_ssize_t* n_left, Py_ssize_t* n_right
 ) noexcept nogil:
-    left[-n_right] = entry
-    right[n_right] = entry
-    return n_right + (entry & 1)
+    left[n_left[0]] = entry
+    right[n_right[0]] = entry
+    n_left[0] += ~entry & 1
+    n_right[0] += entry & 1
 
 
 cdef void filter_span(

@@ -11,7 +11,8 @@ cdef class Presort:
     cdef Arena arena
     cdef Sources sources
     cdef const uint16_t* class_bits
-    cdef uint8_t* first_codes
+    cdef uint8_t* first_codes  # columns x rows, in order of appearance
+    cdef uint8_t* ranks  # the bin of each of those codes
     cdef double* values
     cdef object first_code_array
     cdef const char* cancelled

@@ -14,7 +14,9 @@ from prunus._engine.few_values cimport (
     MAX_CODES, Dictionary, assign_codes, put_in_order, start_dictionary,
 )
 from prunus._engine.memory cimport Arena, allocate
-from prunus._engine.sort_keys cimport TILE, Keying, make_keys, pack, probe, settle_ties, unpack
+from prunus._engine.sort_keys cimport (
+    TILE, Keying, count_below_lump, make_keys, pack, probe, settle_ties, unpack,
+)
 from prunus._engine.source cimport Sources, read_values
 from prunus._engine.structs cimport (
     CATEGORY, DAY, IGNORED, INSTANT, NARROW, NUMBER, RANK, SORTED, THIN_LEVEL, WIDE, Column,
@@ -52,6 +54,7 @@ cdef class Presort:
         self.columns.count, self.columns.n_rows = count, n_rows
         self.columns.items = <Column*>self.arena.take_zeroed(count, sizeof(Column))
         self.values = <double*>self.arena.take(count * MAX_CODES, sizeof(double))
+        self.ranks = <uint8_t*>self.arena.take(count * MAX_CODES, 1)
         if class_bits is not None:
             self.class_bits = <const uint16_t*>self.arena.hold(class_bits)
         self.first_code_array = np.empty(count * n_rows + 1, np.uint8)
@@ -137,6 +140,7 @@ cdef class Presort:
         """Lay these rows' narrow codes side by side, since a tally reads a row at a time."""
         cdef Py_ssize_t width = self.columns.n_narrow, j, i, stop
         cdef const uint8_t* codes
+        cdef const uint8_t* ranks
         cdef uint8_t* target
         with nogil:
             while first < last and width:
@@ -144,9 +148,10 @@ cdef class Presort:
                 for j in range(self.columns.count):
                     if self.columns.items[j].layout == NARROW:
                         codes = self.first_codes + j * self.columns.n_rows
+                        ranks = self.ranks + j * MAX_CODES
                         target = <uint8_t*>self.columns.narrow + self.columns.items[j].slot
                         for i in range(first, stop):
-                            target[i * width] = codes[i]
+                            target[i * width] = ranks[codes[i]]
                 first = stop
 
     def reserve_entries(self):
@@ -208,10 +213,13 @@ cdef int code_group(
     for j in range(first, last):
         column = &self.columns.items[j]
         if column.layout == NARROW and column.meaning != CATEGORY:
-            column.n_bins, column.values = known[j - first].count, self.values + j * MAX_CODES
-            put_in_order(
-                &known[j - first], self.first_codes + j * n_rows, n_rows, <double*>column.values
+            column.values = self.values + j * MAX_CODES
+            column.n_bins = put_in_order(
+                &known[j - first], self.ranks + j * MAX_CODES, <double*>column.values
             )
+        elif column.layout == NARROW:
+            for i in range(MAX_CODES):
+                self.ranks[j * MAX_CODES + i] = i
     return 0
 
 
@@ -248,6 +256,6 @@ cdef int sort_column(Presort self, Column* column, const Keying* keying, packed)
             ties = settle_ties(column, items, listed, span.entries)
     column.tie_share = ties / max(<double>listed, 1.0)
     column.mostly_lump = 2 * keying.n_lump > n_rows
-    span.below = keying.n_below if keying.n_lump else listed
+    span.below = count_below_lump(column, span.entries, listed) if keying.n_lump else listed
     span.above, span.missing = listed - span.below, keying.n_missing
     return 0

@@ -250,7 +250,7 @@ cdef inline bint may_beat(task* t, const Node* node, const Sums* s, double floor
 
 cdef inline bint beats(task* t, const Node* node, const Sums* s, double floor) noexcept nogil:
     """Whether the gain exceeds `floor`. Most cuts fail a cheaper test first."""
-    if task is Two:  # its table of logarithms is as quick as the ceiling
+    if two(t) and not weighted(t):  # its table of logarithms is as quick as the ceiling
         return passes_quadratic(node, s, floor) and gain(t, node, s) > floor
     return (many(t) or may_beat(t, node, s, floor)) and gain(t, node, s) > floor
 

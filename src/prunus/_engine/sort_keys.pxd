@@ -16,14 +16,14 @@ from prunus._engine.structs cimport Column, Keyed
 
 
 cdef enum:
-    TILE = 512  # rows read at a time
+    TILE = 256  # rows read at a time
     PROBES = 64
 
 
 cdef struct Keying:
     double centre
     bint lossy  # different values may share a key
-    Py_ssize_t n_missing, n_lump, n_below
+    Py_ssize_t n_missing, n_lump
 
 
 cdef inline Keying probe(Column* column, Py_ssize_t n_rows) noexcept nogil:
@@ -45,7 +45,7 @@ cdef inline Keying probe(Column* column, Py_ssize_t n_rows) noexcept nogil:
         middle = seen[count // 2].key
         if fabs(middle) > 16 * (seen[count - 1 - count // 8].key - seen[count // 8].key):
             centre = middle
-    return Keying(centre, False, 0, 0, 0)
+    return Keying(centre, False, 0, 0)
 
 
 cdef inline void make_keys(
@@ -53,8 +53,8 @@ cdef inline void make_keys(
 ) noexcept nogil:
     """A gap's key has every bit set, and the lump's is zero."""
     cdef float rounded[TILE]
-    cdef double centre = keying.centre, lump = column.lump, lost = 0
-    cdef int32_t bits, missing, n_missing = 0
+    cdef double centre = keying.centre, lump = column.lump
+    cdef int32_t bits, missing, n_missing = 0, n_lump = 0
     cdef int i
     for i in range(count):
         rounded[i] = <float>(values[i] - centre) + <float>0
@@ -66,13 +66,16 @@ cdef inline void make_keys(
     keying.n_missing += n_missing
     if column.source.storage != FLOAT32 and not keying.lossy:
         for i in range(count):
-            lost = 1 if fabs(rounded[i] + centre - values[i]) > 0 else lost
-        keying.lossy = lost > 0
+            if fabs(rounded[i] + centre - values[i]) > 0:
+                keying.lossy = True
+                break
     if lump == lump:
         for i in range(count):
-            keys[i] &= <uint32_t>(values[i] == lump) - 1
-            keying.n_lump += values[i] == lump
-            keying.n_below += values[i] < lump
+            rounded[i] = <float>(0.0 if values[i] == lump else 1.0)
+        for i in range(count):
+            keys[i] &= -<uint32_t>(rounded[i] != 0)
+            n_lump += rounded[i] == 0
+        keying.n_lump += n_lump
 
 
 cdef inline void pack(
@@ -113,6 +116,19 @@ cdef inline Py_ssize_t settle_ties(
                 ties += sort_run(column, entries + start, stop - start)
             start = stop
     return ties
+
+
+cdef inline Py_ssize_t count_below_lump(
+    const Column* column, const uint32_t* entries, Py_ssize_t count
+) noexcept nogil:
+    cdef Py_ssize_t low = 0, middle
+    while low < count:
+        middle = (low + count) // 2
+        if value_at(&column.source, entries[middle] >> 2) < column.lump:
+            low = middle + 1
+        else:
+            count = middle
+    return low
 
 
 cdef inline Py_ssize_t sort_run(
