@@ -29,7 +29,7 @@ def test_it_prints_aligned_with_its_note():
 def test_the_prompt_shortens_a_long_table_and_print_does_not():
     table = Table({"n": np.arange(1000)})
     assert len(str(table).splitlines()) == 1001
-    assert repr(table).endswith("999\n60 of 1,000 rows shown.")
+    assert repr(table).endswith("59\nThe first 60 of 1,000 rows.")
 
 
 def test_html_keeps_text_as_text():

@@ -30,9 +30,9 @@ body{font:15px/1.5 system-ui,sans-serif;color:#1f2933;background:#fff;max-width:
   margin:2em auto;padding:0 1.5em;overflow-wrap:anywhere}
 h1{font-size:1.6em;margin-bottom:0} h3{font-size:1em;margin-bottom:.3em}
 h2{font-size:1.2em;margin-top:2em;border-bottom:1px solid #d5dbe1}
-img{display:block;max-width:100%;height:auto}
+img{display:block;max-width:100%;height:auto;margin:1em 0}
 table+p,table+p+p{color:#5f6b76;font-size:13px;margin:.5em 0}
-table{display:block;width:fit-content;max-width:100%;max-height:52em;overflow:auto;
+table{display:block;width:fit-content;max-width:100%;max-height:62em;overflow:auto;
   border-collapse:collapse;font-size:13px;font-variant-numeric:tabular-nums}
 th,td{padding:4px 10px;text-align:right;vertical-align:top;white-space:nowrap}
 th{color:#5f6b76;font-weight:500;background:#fff;position:sticky;top:0}

@@ -20,7 +20,7 @@ class Table(dict[str, Any]):
     """A dict of equal-length columns that prints aligned and shows as HTML in a notebook.
 
     Pass it to ``pandas.DataFrame`` or ``polars.DataFrame`` for anything more. ``print`` shows
-    every row; the prompt and notebooks show the first and last of a long table.
+    every row; the prompt and notebooks show the top of a long table.
 
     Parameters
     ----------
@@ -55,7 +55,7 @@ class Table(dict[str, Any]):
         return self.to_html(_SHOWN_ROWS)
 
     def to_html(self, max_rows: int | None = None) -> str:
-        """The table as HTML, leaving out the middle rows beyond ``max_rows``."""
+        """The table as HTML, up to ``max_rows``."""
         columns = []
         for cells, is_text in zip(self._cells(max_rows), self._is_text(), strict=True):
             side = ' style="text-align:left"' if is_text else ""
@@ -76,18 +76,12 @@ class Table(dict[str, Any]):
     def _notes(self, max_rows: int | None) -> list[str]:
         notes = [*self.note.splitlines()]
         if max_rows is not None and self.n_rows > max_rows:
-            notes.insert(0, f"{max_rows:,} of {self.n_rows:,} rows shown.")
+            notes.insert(0, f"The first {max_rows:,} of {self.n_rows:,} rows.")
         return notes
 
     def _cells(self, max_rows: int | None) -> list[list[str]]:
         """Each column as text, under its name."""
-        if max_rows is None or self.n_rows <= max_rows:
-            return [[plain(name), *_shown(values)] for name, values in self.items()]
-        tail = max_rows // 2
-        return [
-            [plain(name), *_shown(values[: max_rows - tail]), "…", *_shown(values[-tail:])]
-            for name, values in self.items()
-        ]
+        return [[plain(name), *_shown(values[:max_rows])] for name, values in self.items()]
 
 
 def aligned(columns: Iterable[Sequence[str]], flush_left: Iterable[bool]) -> list[str]:
