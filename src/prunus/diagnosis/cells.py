@@ -21,7 +21,6 @@ from prunus.diagnosis.study import (
     percent,
     rounded,
     some_rows,
-    unit_ranks,
 )
 from prunus.tree.nodes import Integers, Mask
 from prunus.tree.schema import Column
@@ -29,7 +28,6 @@ from prunus.tree.table import Table
 from prunus.tree.wording import plain, value_text
 
 _MOST_PREDICTORS = 24
-_ROWS_TO_COMPARE = 1000
 _GROUP, _ROWS_BESIDE_A_GROUP = 8, 10_000
 _EXPLAINED = 0.25
 _CODE, _MISSPELT, _DETACHED, _UNLIKE_PEERS = range(4)
@@ -70,8 +68,7 @@ def _predictors(study: Study) -> list[list[int]]:
     everyone = np.arange(study.n_columns)
     if study.n_columns <= _MOST_PREDICTORS:
         return [np.delete(everyone, j).tolist() for j in everyone]
-    rows = some_rows(np.arange(study.n_rows), _ROWS_TO_COMPARE, study.rng(5))
-    ranks = np.array([unit_ranks(study.numbers(j)[rows]) for j in range(study.n_columns)])
+    ranks = study.ranks
     closest = (np.argsort(-np.abs(ranks @ own).round(9), kind="stable") for own in ranks)
     return [
         sorted(order[order != j][:_MOST_PREDICTORS].tolist()) for j, order in enumerate(closest)

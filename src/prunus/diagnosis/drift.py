@@ -13,42 +13,25 @@ from typing import Any
 
 import numpy as np
 
-from prunus._data import Features
+from prunus.diagnosis.changes import CLEAR_Z, Change, best_change, like_for_like, outcome, z_score
 from prunus.diagnosis.clock import Clock
-from prunus.diagnosis.refits import grow, out_of_fold, source_of
 from prunus.diagnosis.study import (
     Finding,
     Study,
     counted,
     leaves_of,
-    only_columns,
     percent,
     rounded,
-    some_rows,
     with_columns,
 )
 from prunus.tree.nodes import Floats, Integers
-from prunus.tree.schema import Column, Schema
 from prunus.tree.table import Table
 from prunus.tree.wording import label_text, plain
 
 _LEVEL = 0.01
-_FEWEST_ROWS, _FEWEST_A_SIDE = 30, 10
+_FEWEST_ROWS = 30
 _BRANCHES = 31
 _REFERENCE_TIMES = 8
-_ROWS_TO_COMPARE = 40_000
-_LIKE_FOR_LIKE_Z = 2.9
-_KEPT_SHARE = 0.4
-
-
-@dataclass(frozen=True)
-class Change:
-    """The outcome of a node's ``rows`` differs from the time of row ``first`` on."""
-
-    node: int
-    rows: Integers
-    first: int
-    p_value: float
 
 
 @dataclass(frozen=True)
@@ -66,21 +49,19 @@ def find_drift(study: Study, clock: Clock | None) -> Drift:
     searched = _searched(study, groups)
     if not searched:
         return Drift(_table([]), "Change over time: too few rows have a time to check it.")
-    found = study.workers.map(
-        lambda node: _search(study, clock, node, groups[node], len(searched)), searched
-    )
     changes: list[Change] = []
     lines: dict[int, dict[str, Any]] = {}
-    for change in sorted(
-        filter(None, found), key=lambda change: (change.p_value, -len(change.rows))
-    ):
-        node, end = change.node, nodes.end[change.node]
+    for found in _significant(study, clock, groups, searched):
+        node, end = found.node, nodes.end[found.node]
         related = (c.node <= node < nodes.end[c.node] or node <= c.node < end for c in changes)
         if node in lines or (not nodes.is_leaf[node] and any(related)):
             continue
-        leaves = _changed_leaves(study, clock, change, groups)
-        changes += [change] if leaves else []
-        lines |= {leaf: _line(study, clock, change, leaf, groups[leaf]) for leaf in leaves}
+        if confirmed := like_for_like(study, clock, found):
+            change, evidence = confirmed
+            for leaf in (leaves := _changed_leaves(study, clock, change, evidence, groups)):
+                line = _line(study, clock, change, leaf, groups[leaf])
+                lines[leaf] = line | {"p_value": np.exp(change.log_p) * len(searched)}
+            changes += [change] if leaves else []
     table = _table(list(lines.values()))
     return Drift(table, _words(study, clock, changes, table), tuple(changes))
 
@@ -117,81 +98,31 @@ def _searched(study: Study, groups: dict[int, Integers]) -> list[int]:
     return branches + [node for node in large if is_leaf[node]]
 
 
-def _search(study: Study, clock: Clock, node: int, rows: Integers, tests: int) -> Change | None:
-    times = clock.times[rows]
-    column = Features(Schema((Column("time"),), named=False), len(rows), [times])
-    source = source_of(
-        column, study.target.take(rows), level=_LEVEL / tests, min_leaf=_FEWEST_A_SIDE, max_depth=1
+def _significant(
+    study: Study, clock: Clock, groups: dict[int, Integers], searched: list[int]
+) -> list[Change]:
+    """The changes that pass Bonferroni's bound over the nodes, the clearest first."""
+    found = study.workers.map(
+        lambda node: best_change(clock, node, groups[node], study.target.take(groups[node])),
+        searched,
     )
-    stump = grow(source).nodes
-    if len(stump) == 1:
-        return None
-    later = np.flatnonzero(times > stump.cut[0])
-    first = int(rows[later[times[later].argmin()]])
-    return Change(node, rows, first, float(np.exp(stump.log_p[0]) * tests))
-
-
-def outcome(study: Study, clock: Clock, rows: Integers, first: int) -> tuple[Floats, Any]:
-    """The rows' target as numbers, and for classes the label that they stand for.
-
-    That is the second of two classes, or else the one whose share changes most.
-    """
-    values, classes = study.target.values[rows], study.target.outcome.classes
-    if classes is None:
-        return values, None
-    code = 1
-    if len(classes) > 2:
-        later = clock.times[rows] >= clock.times[first]
-        code = int(np.abs(np.bincount(values, later - later.mean())).argmax())
-    return (values == code).astype(np.float64), classes[code]
+    passed = [change for change in found if change and change.log_p <= np.log(_LEVEL / len(found))]
+    return sorted(passed, key=lambda change: change.log_p)
 
 
 def _changed_leaves(
-    study: Study, clock: Clock, change: Change, groups: dict[int, Integers]
+    study: Study, clock: Clock, change: Change, evidence: Floats, groups: dict[int, Integers]
 ) -> list[int]:
-    """The leaves behind a change, the clearest first; none if the mix of rows explains it."""
-    evidence = _like_for_like(study, clock, change)
-    if evidence is None:
-        return []
+    """The leaves that show a node's change clearly, or else the one that shows it best."""
     nodes, moment = study.tree.nodes, clock.times[change.first]
     z_scores = {}
     for leaf in range(change.node, nodes.end[change.node]):
         if nodes.is_leaf[leaf] and leaf in groups:
             times = clock.times[groups[leaf]]
             if times.min() < moment <= times.max():
-                z_scores[leaf] = _z_score(evidence[groups[leaf]])
+                z_scores[leaf] = z_score(evidence[groups[leaf]])
     ranked = sorted(z_scores, key=z_scores.__getitem__, reverse=True)
-    return [leaf for leaf in ranked if z_scores[leaf] >= _LIKE_FOR_LIKE_Z] or ranked[:1]
-
-
-def _like_for_like(study: Study, clock: Clock, change: Change) -> Floats | None:
-    """Each row's evidence for the change once the other columns are allowed for, if it holds.
-
-    The evidence is the product of two out-of-fold residuals: of the outcome, and of being on the
-    later side. Its mean is zero under a shift in the mix if either set of trees is right. And a
-    seasonal column that gives the side away only mutes rows, where adjusting the outcome alone
-    would let it explain a real change away.
-    """
-    rng = study.rng(4, change.node)
-    rows = some_rows(np.sort(change.rows), _ROWS_TO_COMPARE, rng)
-    later = (clock.times[rows] >= clock.times[change.first]).astype(np.float64)
-    values, _ = outcome(study, clock, rows, change.first)
-    side, surprise = later - later.mean(), values - values.mean()
-    surprise /= np.abs(surprise).max() or 1.0
-    direction = 1.0 if side @ surprise > 0 else -1.0
-    covariance, variance = abs(side @ surprise), side @ side
-    if others := [j for j in range(study.n_columns) if j not in clock.columns]:
-        features = only_columns(study.features, others).take(rows)
-        side = later - out_of_fold(features, later, rng)
-        surprise = surprise - out_of_fold(features, surprise, rng)
-    evidence = np.zeros(study.n_rows)
-    evidence[rows] = direction * side * surprise
-    keeps_size = evidence.sum() * variance >= _KEPT_SHARE * covariance * (side @ side)
-    return evidence if keeps_size and _z_score(evidence[rows]) >= _LIKE_FOR_LIKE_Z else None
-
-
-def _z_score(evidence: Floats) -> float:
-    return float(evidence.sum() / (np.linalg.norm(evidence) or 1.0))
+    return [leaf for leaf in ranked if z_scores[leaf] >= CLEAR_Z] or ranked[:1]
 
 
 def _line(study: Study, clock: Clock, change: Change, leaf: int, rows: Integers) -> dict[str, Any]:
@@ -202,7 +133,6 @@ def _line(study: Study, clock: Clock, change: Change, leaf: int, rows: Integers)
         "changed_at": clock.at(change.first),
         "before": values[~later].mean(),
         "after": values[later].mean(),
-        "p_value": change.p_value,
         "label": label,
         "rows": len(rows),
         "node": number[change.node],

@@ -19,6 +19,7 @@ _LEAP = 2.5
 _FENCE = 2.5
 # Values that run down to zero are ever further apart on a log scale: 1 is half of 2.
 _LOW_RATIO = float(np.log(4))
+_NEARLY_ZERO = 0.01
 # Among so many whole numbers, a fraction below them all has lost its decimal point.
 _COUNTS = 0.97
 
@@ -81,20 +82,21 @@ def detached(values: Floats) -> Mask:
     spike = _spike(finite)
     body = finite[finite != spike]
     if len(body) < _FEWEST_VALUES or len(np.unique(body)) < 3:
-        return np.isinf(values)
+        return np.asarray(np.isinf(values))
     # A value between the body and the spike lies between two usual ones.
     low, high = np.fmin(-_limit(-body[::-1]), spike), np.fmax(_limit(body), spike)
     odd: Mask = np.isinf(values) | (values < low)
     sizes = body[body > 0]
     if len(sizes) < _FEWEST_VALUES or (body < 0).mean() > 1 - _TAIL:
-        return odd | (values > high)
+        return np.asarray(odd | (values > high))
     # Sizes spread by ratios: a high value must be far out on both scales, a low one on either.
     logs = np.log(sizes)
     with np.errstate(over="ignore"):
         odd |= values > max(high, np.exp(_limit(logs)))
     odd |= values > np.fmax(_before_leap(sizes, len(finite)), spike)
-    if len(sizes) >= _TAIL * len(finite):
-        odd |= (values > 0) & (values < np.exp(-_limit(-logs[::-1], _LOW_RATIO)))
+    floor = np.exp(-_limit(-logs[::-1], _LOW_RATIO))
+    if len(sizes) >= _TAIL * len(finite) and floor > _NEARLY_ZERO * np.median(sizes):
+        odd |= (values > 0) & (values < floor)
     whole = sizes[sizes == np.floor(sizes)]
     if len(whole) >= _COUNTS * len(sizes):
         odd |= (values > 0) & (values < whole[0] / 2)

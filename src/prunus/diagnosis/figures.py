@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from prunus.diagnosis.changes import Change, outcome
 from prunus.diagnosis.clock import Clock
-from prunus.diagnosis.drift import Change, moment_text, outcome
+from prunus.diagnosis.drift import moment_text
 from prunus.diagnosis.study import Study
 from prunus.export.canvas import BLUE, EDGE, FONT_SIZE, SKY, VERMILION, new_axes, shortened
 from prunus.tree.nodes import Floats

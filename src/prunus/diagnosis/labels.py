@@ -61,8 +61,8 @@ def _words(study: Study, forest: Forest, suspect: Mask) -> str:
     if count == 0:
         return "Labels: none is clearly at odds with those of similar rows."
     words = (
-        f"Suspect labels: {counted(count, 'row')} ({percent(count / study.n_rows)}) whose target is "
-        "clearly at odds with those of similar rows. "
+        f"Suspect labels: in {counted(count, 'row')} ({percent(count / study.n_rows)}) the target "
+        "is clearly at odds with those of similar rows. "
     )
     n_surest = int(_SUREST * study.n_rows)
     if study.target.outcome.classes is not None and n_surest >= _ROWS_A_BAND:

@@ -8,11 +8,10 @@ import numpy as np
 
 from prunus._growth.folds import Fold, count_folds
 from prunus._growth.memory import MemorySource
-from prunus.diagnosis.refits import row_losses
+from prunus.diagnosis.refits import SMOOTHING, row_losses
 from prunus.diagnosis.study import Finding, Study, counted, leaves_of, listed, percent
-from prunus.pruning._losses import proper_loss
+from prunus.pruning._losses import held_out_loss, proper_loss
 from prunus.pruning._path import Path
-from prunus.pruning._validation import Validation
 from prunus.tree.nodes import Floats, Integers
 from prunus.tree.table import Table
 from prunus.tree.tree import Tree
@@ -22,10 +21,12 @@ _POINTS = 6
 _FEWEST_ROWS = 8
 _ROWS_TO_JUDGE = 50
 _ROWS_FOR_ONE_REPEAT = 2000
-_MOST_REPEATS = 3
+_MOST_REPEATS = 2
 # As a share of the loss without any column. A share of the current loss would never be small
 # for a rule without noise, whose loss halves forever.
 _WORTHWHILE_GAIN = 0.01
+# Where the pattern is weak, this share of all that the columns have gained so far is enough.
+_WORTHWHILE_PROGRESS = 0.05
 # How far a trusted leaf's 95% interval may span: in probability, and in standard deviations.
 _WIDEST_SHARE, _WIDEST_MEAN = 0.3, 0.6
 
@@ -46,7 +47,11 @@ def learning_curve(study: Study, source: MemorySource) -> Learning:
     folds = [replace(fold, train=rng.permutation(fold.train)) for fold in folds]
     most = min((len(fold.train) for fold in folds), default=0)
     sizes = [most >> k for k in reversed(range(_POINTS)) if most >> k >= (_FEWEST_ROWS if k else 1)]
-    losses = np.array([_losses(study, source, folds, size) / repeats for size in sizes])
+    # The verdict rests on the last points, so only they get the repeats.
+    once = folds[: len(folds) // repeats]
+    losses = np.array(
+        [_losses(study, source, folds if n in sizes[-3:] else once, n) for n in sizes]
+    )
     losses = losses.reshape(len(sizes), study.n_rows)
     unit = "Brier score" if study.target.outcome.classes is not None else "squared error"
     table = Table(
@@ -67,31 +72,24 @@ def learning_curve(study: Study, source: MemorySource) -> Learning:
 
 
 def _losses(study: Study, source: MemorySource, folds: list[Fold], size: int) -> Floats:
-    """Each row's loss, summed over the folds that hold it out, at the best strength of pruning."""
-    trials = study.workers.map(
-        lambda fold: source.try_fold(
-            replace(fold, train=np.sort(fold.train[:size])), source.workers
-        ),
-        folds,
-    )
-    trees = [Tree(study.tree.schema, study.target.outcome, trial.nodes) for trial in trials]
-    loss = proper_loss(study.tree)
-    paths = [Path.of(tree, loss) for tree in trees]
-    longest = max(paths, key=lambda path: len(path.alphas))
-    validation = Validation(longest, trials, loss)
-    smoothing = validation.best_smoothing()
-    step = validation.curve(smoothing).loss.argmin()
-    alpha = (
-        np.sqrt(longest.alphas[step : step + 2]).prod()
-        if step + 1 < len(longest.alphas)
-        else np.inf
-    )
-    total = np.zeros(study.n_rows)
+    """Each row's mean loss in the folds that hold it out, at the best strength of pruning."""
+    cut = [replace(fold, train=np.sort(fold.train[:size])) for fold in folds]
+    trials = study.workers.map(lambda fold: source.try_fold(fold, source.workers), cut)
+    loss, outcome = proper_loss(study.tree), study.target.outcome
+    paths = [Path.of(Tree(study.tree.schema, outcome, t.nodes, SMOOTHING), loss) for t in trials]
+    alphas = np.unique(np.concatenate([path.alphas for path in paths]))
+    by_alpha = [
+        path.over_leaves(held_out_loss(path.tree, trial.held_out, loss))[path.step_at(alphas)]
+        for path, trial in zip(paths, trials, strict=True)
+    ]
+    best = alphas[np.sum(by_alpha, axis=0).argmin()]
+    total, times = np.zeros((2, study.n_rows))
     for path, fold in zip(paths, folds, strict=True):
-        tree = replace(path.tree_at(int(path.step_at(alpha))), smoothing=smoothing)
+        tree = path.tree_at(int(path.step_at(best)))
         estimates = tree.estimate[leaves_of(tree, study.features, fold.test)]
         total[fold.test] += row_losses(estimates, study.target.take(fold.test))
-    return total
+        times[fold.test] += 1
+    return np.asarray(total / times)
 
 
 def _se(losses: Floats) -> Floats:
@@ -107,20 +105,23 @@ def _trend(study: Study, losses: Floats) -> tuple[bool, str]:
             f"Too little data: with {counted(study.n_rows, 'row')}, these checks can show very "
             "little. Collect more data."
         )
+    if losses[-1].mean() > (1 - _WORTHWHILE_GAIN) * study.base_loss:
+        return False, (
+            "Amount of data: at no size do the trees do much better than a constant guess, so any "
+            "pattern is too weak to see in these rows."
+        )
     # The last doubling alone is noisy, so the last two must agree with it.
     last, last_two = losses[-2] - losses[-1], (losses[-3] - losses[-1]) / 2
-    gain = last.mean() / study.base_loss
+    worthwhile = min(
+        _WORTHWHILE_GAIN * study.base_loss,
+        _WORTHWHILE_PROGRESS * (study.base_loss - losses[-1].mean()),
+    )
     is_sure = last_two.mean() > 2 * _se(last_two)
-    if is_sure and min(gain, last_two.mean() / study.base_loss) >= _WORTHWHILE_GAIN:
+    if is_sure and min(last.mean(), last_two.mean()) >= worthwhile:
         return True, (
             "Too little data: the learning curve is still falling. The last doubling of the rows "
             f"cut the held-out loss by {percent(last.mean() / losses[-2].mean())}, so more data "
             "would help."
-        )
-    if losses[-1].mean() > (1 - _WORTHWHILE_GAIN) * study.base_loss:
-        return False, (
-            "Amount of data: at no size do the trees do much better than a constant guess, so any "
-            "pattern is weak."
         )
     if (last_two.mean() + 2 * _se(last_two)) / study.base_loss > 3 * _WORTHWHILE_GAIN:
         return False, "Amount of data: the learning curve is too noisy to show where it is going."

@@ -22,8 +22,9 @@ from prunus.tree.nodes import Floats, Integers
 from prunus.tree.schema import Outcome
 from prunus.tree.tree import Tree
 
-_SMOOTHING = 4.0
+SMOOTHING = 4.0
 _BOLD_LEAF = 5
+_ROWS_FOR_TWO_REPEATS = 5000
 
 
 def source_of(
@@ -51,7 +52,7 @@ def source_of(
 def grow(source: MemorySource, rows: Integers | None = None) -> Tree:
     """The tree of some rising rows. That of all rows uses the source up."""
     nodes = source.grow_on(rows, None, source.workers)
-    return Tree(source.features.schema, source.target.outcome, nodes, _SMOOTHING)
+    return Tree(source.features.schema, source.target.outcome, nodes, SMOOTHING)
 
 
 def as_target(values: Array) -> Target:
@@ -103,4 +104,5 @@ class Forest:
 def out_of_fold(features: Features, values: Array, rng: np.random.Generator) -> Floats:
     """What the columns say about some values, for rows that the trees did not see."""
     source = source_of(features, as_target(values), min_leaf=3)
-    return Forest.of(source, 4, rng, source.workers).estimates[:, 0]
+    repeats = 4 if len(values) < _ROWS_FOR_TWO_REPEATS else 2
+    return Forest.of(source, repeats, rng, source.workers).estimates[:, 0]

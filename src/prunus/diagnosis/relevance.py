@@ -24,9 +24,11 @@ from prunus.diagnosis.study import (
     listed,
     only_columns,
     some_rows,
+    unit_ranks,
     with_columns,
 )
-from prunus.tree.nodes import Floats, Integers
+from prunus.tree.nodes import Floats, Integers, Mask
+from prunus.tree.schema import UNSEEN
 from prunus.tree.table import Table
 
 _LEVEL = 0.05
@@ -34,6 +36,8 @@ _ADDS_LEVEL = 0.15  # loose, since a column that is called redundant may get dro
 _BRANCH_LEVEL, _BRANCH_DEPTH, _BRANCH_ROWS = 0.001, 2, 40
 _SHUFFLED_TREES, _SHUFFLED_ROWS = 8, 50_000
 _MIN_LEAF = 5
+_TWIN = 0.9
+_MANY_LEVELS = 10
 
 
 def judge_columns(study: Study, forest: Forest) -> Finding:
@@ -44,7 +48,9 @@ def judge_columns(study: Study, forest: Forest) -> Finding:
         lambda j: _split_tests(study, j, branches, residuals), range(study.n_columns)
     )
     chances = np.column_stack([tests, shuffled])
-    p_value = holm(chances.min(axis=1) * chances.shape[1])
+    p_value = _holm(chances.min(axis=1) * chances.shape[1])
+    twins = _twins(study, p_value <= _LEVEL, importance)
+    p_value = np.minimum(p_value, p_value[twins])
     relevant = p_value <= _LEVEL
     adds = chances[:, 2:].min(axis=1) <= _ADDS_LEVEL
     if relevant.any():  # columns cannot all stand in for one another
@@ -59,14 +65,25 @@ def judge_columns(study: Study, forest: Forest) -> Finding:
             "importance": importance[order],
             "p_value": p_value[order],
             "role": role[order].tolist(),
+            "twin": [None if twins[j] == j else names[twins[j]] for j in order],
         },
         "importance is the rise in held-out loss when the column is shuffled, as a share of the "
-        "loss without any column. p_value allows for the number of columns.",
+        "loss without any column. p_value allows for the number of columns. twin is a more "
+        "important column that puts the rows in nearly the same order.",
     )
     return Finding(table, _words(table))
 
 
-def holm(p_values: Floats) -> Floats:
+def _twins(study: Study, relevant: Mask, importance: Floats) -> Integers:
+    """Each column's more important twin, or else itself. Trees may never try the lesser one."""
+    twins = np.arange(study.n_columns)
+    for j in sorted(np.flatnonzero(relevant), key=importance.__getitem__):
+        is_alike = np.abs(study.ranks @ study.ranks[j]) >= _TWIN
+        twins[is_alike & (importance < importance[j])] = j
+    return twins
+
+
+def _holm(p_values: Floats) -> Floats:
     """P-values that allow for how many there are."""
     order = np.argsort(p_values, kind="stable")
     adjusted = np.empty(len(order))
@@ -128,7 +145,30 @@ def _split_tests(study: Study, j: int, branches: list[Integers], residuals: Targ
     within = [grow(alone, rows).nodes.log_p[0] for rows in branches]
     in_any = np.fmin.reduce(within, initial=0.0) + np.log(len(within) or 1)
     log_p = [grow(alone).nodes.log_p[0], in_any, grow(rest).nodes.log_p[0]]
-    return np.exp(np.fmin(log_p, 0.0))
+    p_values: Floats = np.exp(np.fmin(log_p, 0.0))
+    if len(column.schema.columns[0].levels) > _MANY_LEVELS:
+        p_values[0] = min(2 * p_values[0], 2 * _likeness_test(study, column.column(0)), 1)
+    return p_values
+
+
+def _likeness_test(study: Study, codes: Integers) -> float:
+    """Whether rows of one level have like targets. One split of many levels shows little of that.
+
+    The statistic sums products over pairs of rows, so a level with a single row adds nothing.
+    """
+    values = study.target.values.astype(np.float64)
+    if study.target.outcome.classes is not None:
+        values = (values == np.bincount(study.target.values).argmax()).astype(np.float64)
+    ranks, levels = unit_ranks(values), codes.astype(np.intp) - UNSEEN
+    rows = np.bincount(levels).clip(1)
+    sums, squares, fourths = (np.bincount(levels, ranks**power) for power in (1, 2, 4))
+    variances = 2 * (squares**2 - fourths) * (rows > 1) / rows**2
+    if variances.sum() <= 0:
+        return 1.0
+    z = ((sums**2 - squares) / rows).sum() / np.sqrt(variances.sum())
+    # Each level's term is skewed, as a chi-square is.
+    df = variances.sum() ** 3 / (variances.clip(0) ** 1.5).sum() ** 2
+    return float(special.chdtrc(df, max(df + z * np.sqrt(2 * df), 0)))
 
 
 def _words(table: Table) -> str:

@@ -20,6 +20,7 @@ from prunus.tree.tree import Tree
 from prunus.tree.wording import plain
 
 _LISTED = 5
+_ROWS_TO_CORRELATE = 2000
 _LEVELS_IN_A_RULE = 4
 
 
@@ -72,6 +73,12 @@ class Study:
         if self.target.outcome.classes is None:
             return float((values - values[0]).var())
         return float(1 - ((np.bincount(values) / len(values)) ** 2).sum())
+
+    @cached_property
+    def ranks(self) -> Floats:
+        """Columns x sampled rows. Products of these lines are rank correlations."""
+        rows = some_rows(np.arange(self.n_rows), _ROWS_TO_CORRELATE, self.rng(5))
+        return np.array([unit_ranks(self.numbers(j)[rows]) for j in range(self.n_columns)])
 
     def rng(self, *purpose: int) -> np.random.Generator:
         """A stream of its own for each purpose, so that threads cannot change the draws."""

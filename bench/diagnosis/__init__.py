@@ -1,0 +1,1 @@
+"""Plants faults in real sets and checks that prunus.diagnose finds them."""
