@@ -20,10 +20,8 @@ from prunus._data.raw import (
     recode,
     zone_name,
 )
+from prunus._engine.text import code_text
 from prunus.tree.schema import MISSING
-
-MANY_LABELS = 2_000
-"""From here on it pays to sort the labels before they become Python strings."""
 
 
 def read(array: Any) -> Raw:
@@ -53,11 +51,12 @@ def read(array: Any) -> Raw:
 def _read_text(array: Any) -> Raw:
     if len(array) <= FEW_ROWS:
         return from_text(array.to_pylist())
+    chunks = array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
+    if coded := code_text(chunks, len(array)):
+        return Raw("text", *coded)
+    # With so many labels, it pays to sort them before they become Python strings.
     encoded = _in_one_piece(array.dictionary_encode())
-    codes, labels = _codes(encoded), encoded.dictionary
-    if len(labels) < MANY_LABELS:
-        return Raw("text", codes, labels.to_pylist())
-    labels = labels.cast(pa.large_string())
+    codes, labels = _codes(encoded), encoded.dictionary.cast(pa.large_string())
     order = pc.sort_indices(labels)
     ranks = np.empty(len(labels), np.int32)
     ranks[order.to_numpy()] = np.arange(len(labels))

@@ -6,7 +6,8 @@ import numpy as np
 import polars as pl
 
 from prunus._data.objects import from_objects, from_text, unsupported
-from prunus._data.raw import Array, Raw, from_times, sample_ids, zone_name
+from prunus._data.raw import FEW_ROWS, Array, Raw, from_times, sample_ids, zone_name
+from prunus._engine.text import code_text
 from prunus.tree.schema import MISSING
 
 QUERY_ROWS = 2_500
@@ -41,15 +42,12 @@ def read(series: pl.Series) -> Raw:
 
 
 def _read_text(series: pl.Series) -> Raw:
-    if len(series) <= QUERY_ROWS:
+    if len(series) <= FEW_ROWS:
         return from_text(series.to_list())
-    distinct = series.unique().drop_nulls()
-    if 4 * len(distinct) < len(series):
-        distinct = distinct.sort()
-        codes = _codes(series.cast(pl.Enum(distinct)))
-        return Raw("text", codes, distinct.to_list(), is_sorted=True)
-    # Nearly all differ, so one sort of the rows is quicker than hashing them twice more.
-    return Raw("text", *_label_ids(series, _codes(series.rank("dense"))), is_sorted=True)
+    if coded := code_text(series, len(series)):
+        return Raw("text", *coded)
+    distinct = series.unique().drop_nulls().sort()
+    return Raw("text", _codes(series.cast(pl.Enum(distinct))), distinct.to_list(), is_sorted=True)
 
 
 def _read_categorical(series: pl.Series) -> Raw:

@@ -1,0 +1,11 @@
+# Loops that look rows up in scattered places ask for them a few steps ahead.
+
+cdef extern from * nogil:
+    # setup.py makes this do nothing on compilers that lack it.
+    void prefetch "__builtin_prefetch"(const void* address)
+
+
+cdef enum:
+    AHEAD = 64  # entries
+    ROWS_AHEAD = 16  # for loops that do more with each row
+    CACHED_ROWS = 1 << 15  # a node this small is in the cache already

@@ -1,0 +1,30 @@
+import polars as pl
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from prunus._engine.text import code_text
+
+# Lengths either side of 12 and 16 bytes, and labels that differ only in the middle or by a NUL.
+PIECES = st.sampled_from(["", "\0", "a", "é", "twelve bytes", "sixteen  bytes  "])
+LABELS = st.lists(PIECES, max_size=4).map("".join)
+MAKERS = {
+    "string": lambda parts: pa.chunked_array(parts, pa.string()),
+    "large_string": lambda parts: pa.chunked_array(parts, pa.large_string()),
+    "string_view": lambda parts: pa.chunked_array(parts, pa.string_view()),
+    "polars": lambda parts: pl.concat([pl.Series(part, dtype=pl.String) for part in parts]),
+}
+
+
+@pytest.mark.parametrize("maker", MAKERS)
+@given(st.lists(st.lists(st.none() | LABELS, max_size=40), min_size=1, max_size=3), st.integers(0, 9))
+def test_codes_spell_the_column_back(maker, parts, skipped):
+    values = [value for part in parts for value in part][skipped:]
+    codes, labels = code_text(MAKERS[maker](parts)[skipped:], len(values))
+    assert [None if code < 0 else labels[code] for code in codes] == values
+    assert len(set(labels)) == len(labels)
+
+
+def test_an_identifier_is_left_to_its_library():
+    assert code_text(pl.Series([f"id{i}" for i in range(20_000)]), 20_000) is None
