@@ -28,6 +28,7 @@ from prunus.tree.table import Table
 from prunus.tree.wording import plain, value_text
 
 _MOST_PREDICTORS = 24
+_BLOCK = 256
 _GROUP, _ROWS_BESIDE_A_GROUP = 8, 10_000
 _EXPLAINED = 0.25
 _CODE, _MISSPELT, _DETACHED, _UNLIKE_PEERS = range(4)
@@ -68,11 +69,13 @@ def _predictors(study: Study) -> list[list[int]]:
     everyone = np.arange(study.n_columns)
     if study.n_columns <= _MOST_PREDICTORS:
         return [np.delete(everyone, j).tolist() for j in everyone]
-    ranks = study.ranks
-    closest = (np.argsort(-np.abs(ranks @ own).round(9), kind="stable") for own in ranks)
-    return [
-        sorted(order[order != j][:_MOST_PREDICTORS].tolist()) for j, order in enumerate(closest)
-    ]
+    predictors = []
+    for start in range(0, study.n_columns, _BLOCK):
+        distances = -np.abs(study.ranks[start : start + _BLOCK] @ study.ranks.T).round(9)
+        np.fill_diagonal(distances[:, start:], np.inf)
+        closest = np.argpartition(distances, _MOST_PREDICTORS)[:, :_MOST_PREDICTORS]
+        predictors += np.sort(closest).tolist()
+    return predictors
 
 
 def _check_alone(study: Study, j: int, others: list[int]) -> list[Cell]:

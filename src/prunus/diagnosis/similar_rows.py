@@ -16,10 +16,10 @@ _FEWEST_ROWS = 100
 _ROWS_TO_GROW_ON = 30_000
 _LEAF = 20
 _TRIM = 0.1
-_FAR, _NEAR = 3.0, 1.2
+_FAR, _FAR_IN_RATIOS, _NEAR = 3.0, 2.0, 1.2
 # Added to the range of similar rows, as a share of the column's, since theirs may be a point.
 _SLACK = 0.1
-_GOOD_WITNESS = 0.3
+_NARROW, _GOOD_WITNESS = 0.5, 0.3
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,11 @@ def far_from_peers(
     # Errors stand clear of the rest. Where many rows come close, the column is just erratic.
     if not far.any() or far.sum() < ((peers.distance > _NEAR) & ~far).sum():
         return None
+    far &= peers.high - peers.low < _NARROW * (high - low)  # or else the column alone says as much
+    # Sizes spread by ratios, so a high value must be far on that scale too.
+    sizes = np.flatnonzero(far & (peers.low > 0) & (values > peers.high))
+    bottom, top, own = np.log([peers.low[sizes], peers.high[sizes], values[sizes]])
+    far[sizes] = own - top > _FAR_IN_RATIOS * (top - bottom)
     # The fault may be in the column that placed the row, so ask again without that one.
     chief = others[peers.tree.importances("squared_error").argmax()]
     if rest := [j for j in others if j != chief]:

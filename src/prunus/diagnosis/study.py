@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.stats import rankdata
 
 from prunus._data import Features, Target, extend_schema, read_features, read_target
 from prunus._data.frames import Frame, open_frame
@@ -144,7 +143,8 @@ def some_rows(rows: Integers, most: int, rng: np.random.Generator) -> Integers:
 def unit_ranks(values: Floats) -> Floats:
     """Centred ranks of length 1, so that a dot product is Spearman's correlation. Gaps are 0."""
     ranks, present = np.zeros(len(values)), ~np.isnan(values)
-    ranks[present] = rankdata(values[present]) - (present.sum() + 1) / 2
+    _, position, ties = np.unique(values[present], return_inverse=True, return_counts=True)
+    ranks[present] = (np.cumsum(ties) - (ties + len(position)) / 2)[position]
     return ranks / (np.linalg.norm(ranks) or 1.0)
 
 
