@@ -1,0 +1,116 @@
+import pickle
+
+import numpy as np
+import pytest
+from joblib import Parallel, delayed
+from oracles import assert_same_tree, flights, random_table
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.ensemble import AdaBoostClassifier, BaggingClassifier
+from sklearn.exceptions import NotFittedError
+from sklearn.inspection import permutation_importance
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from prunus import TreeClassifier, TreeRegressor
+from prunus.pruning import CostComplexity, ErrorBased, Significance
+
+
+def expected_failures(estimator):
+    if estimator.frequency_weights:
+        return {}
+    reason = "Weights are relative by default; they count rows only with frequency_weights=True."
+    return {"check_sample_weight_equivalence_on_dense_data": reason}
+
+
+@parametrize_with_checks(
+    [cls(frequency_weights=on) for cls in (TreeClassifier, TreeRegressor) for on in (False, True)],
+    expected_failed_checks=expected_failures,
+)
+def test_estimator_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        make_pipeline(StandardScaler(), TreeClassifier()),
+        GridSearchCV(TreeClassifier(), {"pruning": ["error_based", None], "max_depth": [1, 4]}),
+        CalibratedClassifierCV(TreeClassifier(), cv=3),
+        BaggingClassifier(TreeClassifier(), n_estimators=5, random_state=0),
+        AdaBoostClassifier(TreeClassifier(max_depth=2), n_estimators=10, random_state=0),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+def test_meta_estimators_learn_with_it(model):
+    X, y = random_table(0, 1500, ["continuous", "few"], 2, signal=3)
+    assert model.fit(X[:1000], y[:1000]).score(X[1000:], y[1000:]) > 0.8
+
+
+def test_model_selection_and_inspection_take_a_raw_frame():
+    X, y = flights()
+    X, y = X[::4].assign(noise=np.random.default_rng(0).random(5000)), y[::4]
+    assert cross_val_score(TreeClassifier(), X, y, scoring="roc_auc", cv=2).min() > 0.55
+    model = TreeClassifier().fit(X, y)
+    drops = permutation_importance(model, X, y, scoring="roc_auc", n_repeats=1, random_state=0)
+    assert X.columns[drops.importances_mean.argmax()] == "sched_dep_time"
+    assert X.columns[model.feature_importances_.argmax()] == "sched_dep_time"
+    assert drops.importances_mean[-1] == 0
+
+
+def test_models_travel_to_and_from_worker_processes():
+    X, y = flights()
+    for model in Parallel(2)(delayed(TreeClassifier().fit)(X, y) for _ in range(2)):
+        assert_same_tree(model, TreeClassifier().fit(X, y))
+    copy = pickle.loads(pickle.dumps(model))
+    np.testing.assert_array_equal(copy.predict_proba(X), model.predict_proba(X))
+    assert not copy.tree_.nodes.cut.flags.writeable
+
+
+BAD = {
+    "criterion": ["squared_error", None],
+    "significance": [0, 2, "strict", np.nan],
+    "correction": ["yes"],
+    "min_samples_leaf": [0, 1.5, True, None],
+    "max_depth": [0, 2.5],
+    "max_leaf_nodes": [1],
+    "pruning": ["cart", CostComplexity],
+    "cv": [1, "five", 2.5, [([0], [999])], []],
+    "smoothing": [-1, np.inf, "much"],
+    "lookahead": [2, -1],
+    "costs": ["equal", {7: 1}, {0: -1}],
+    "categorical_features": [["absent"], [9]],
+    "frequency_weights": [1],
+    "n_jobs": [0, 1.5],
+    "random_state": [-1, "seed"],
+    "verbose": ["loud"],
+}
+
+
+@pytest.mark.parametrize(("name", "value"), [(k, v) for k in BAD for v in BAD[k]], ids=str)
+def test_a_bad_parameter_is_named_and_leaves_the_model_as_it_was(name, value):
+    X, y = random_table(0, 100, ["continuous", "few"], 2, signal=3)
+    fresh, fitted = TreeClassifier(**{name: value}), TreeClassifier().fit(X, y)
+    before = fitted.predict_proba(X)
+    for model in (fresh, fitted.set_params(**{name: value})):
+        with pytest.raises((ValueError, TypeError), match=name):
+            model.fit(X[["c0"]], y)
+    with pytest.raises(NotFittedError):
+        fresh.predict(X)
+    np.testing.assert_array_equal(fitted.predict_proba(X), before)
+
+
+@pytest.mark.parametrize(
+    ("pruning", "name"),
+    [
+        (CostComplexity(alpha=-1), "alpha"),
+        (CostComplexity(loss="brier"), "loss"),
+        (CostComplexity(se_rule=-1), "se_rule"),
+        (Significance(0), "level"),
+        (ErrorBased(), "TreeRegressor"),
+    ],
+)
+def test_a_bad_pruner_is_named(pruning, name):
+    with pytest.raises(ValueError, match=name):
+        TreeRegressor(pruning=pruning).fit([[0], [1]], [0, 1])

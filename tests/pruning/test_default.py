@@ -1,0 +1,121 @@
+import numpy as np
+import pandas as pd
+import pytest
+from oracles import assert_same_tree, flights, plain, random_table, rows_of_nodes
+from scipy import stats
+from sklearn.model_selection import GridSearchCV, GroupKFold, TimeSeriesSplit
+from sklearn.tree import DecisionTreeClassifier
+
+from prunus import TreeClassifier, TreeRegressor
+from prunus.pruning import CostComplexity
+
+
+@pytest.mark.parametrize("n_classes", [0, 2, 5])
+def test_noise_gives_one_leaf(n_classes):
+    X, y = random_table(0, 500, ["continuous"] * 6 + ["few", "levels"], n_classes)
+    model, rng = TreeClassifier() if n_classes else TreeRegressor(), np.random.default_rng(0)
+    assert sum(model.fit(X, rng.permutation(y)).get_n_leaves() == 1 for _ in range(100)) >= 95
+
+
+def test_bottom_up_significance_keeps_a_weak_parent_of_strong_children():
+    X = np.tile([[0, 0], [0, 1], [1, 0], [1, 1]], (50, 1))
+    y = X[:, 0] ^ X[:, 1]
+    assert TreeClassifier(pruning=None).fit(X, y).get_n_leaves() == 1
+    assert TreeClassifier(pruning="significance").fit(X, y).get_n_leaves() == 4
+
+
+def test_the_default_beats_an_unpruned_tree_and_the_base_rate_on_real_data():
+    X, y = flights()
+    X, y = X.select_dtypes("number"), (y == "yes").to_numpy()
+
+    def brier(model):
+        return np.mean((model.fit(X[::2], y[::2]).predict_proba(X[1::2])[:, 1] - y[1::2]) ** 2)
+
+    assert brier(TreeClassifier()) < 0.95 * y.var() < brier(DecisionTreeClassifier(random_state=0))
+
+
+def test_groups_stop_repeated_rows_from_validating_each_other():
+    X, y = random_table(0, 150, ["continuous"] * 4, 2, signal=0)
+    rows = np.arange(150).repeat(8)
+    X, y, names = X.iloc[rows], y[rows], [f"g{row}" for row in rows]
+    leaky = TreeClassifier().fit(X, y).get_n_leaves()
+    for cv in (5, GroupKFold(3)):
+        assert TreeClassifier(cv=cv).fit(X, y, groups=names).get_n_leaves() < leaky / 3
+
+
+def test_a_time_ordered_splitter_gives_no_credit_for_patterns_of_the_past():
+    time = np.arange(3000)
+    y = np.random.default_rng(0).normal(size=300).repeat(10)
+    assert TreeRegressor().fit(time[:, None], y).get_n_leaves() > 100
+    assert TreeRegressor(cv=TimeSeriesSplit(5)).fit(time[:, None], y).get_n_leaves() < 10
+
+
+def test_costs_change_decisions_but_not_probabilities():
+    X, y = flights()
+    usual, costly = TreeClassifier().fit(X, y), TreeClassifier(costs={"yes": 3}).fit(X, y)
+    probability = usual.predict_proba(X)
+    np.testing.assert_array_equal(costly.predict_proba(X), probability)
+    np.testing.assert_array_equal(costly.predict(X) == "yes", probability[:, 1] > 0.25)
+    balanced = TreeClassifier(costs="balanced").fit(X, y).predict(X)
+    np.testing.assert_array_equal(balanced == "yes", probability[:, 1] > (y == "yes").mean())
+
+
+def test_smoothing_shrinks_each_step_down_the_tree():
+    X, y = random_table(0, 300, ["continuous", "few"], 0)
+    model = plain("squared_error", max_depth=4, smoothing=7).fit(X, y)
+    reach = rows_of_nodes(model, X)
+    assert model.tree_.root.prediction == pytest.approx(y.mean())
+    for node in model.tree_:
+        for child in node.children:
+            step = y[reach[child.number]].mean() - y[reach[node.number]].mean()
+            shrunk = step * child.rows / (child.rows + 7)
+            assert child.prediction == pytest.approx(node.prediction + shrunk)
+
+
+def test_smoothed_probabilities_are_never_certain_and_add_up():
+    X, y = random_table(0, 300, ["continuous", "few"], 4)
+    probability = plain(smoothing=1).fit(X, y).predict_proba(X)
+    assert 0 < probability.min() < probability.max() < 1
+    np.testing.assert_allclose(probability.sum(axis=1), 1)
+
+
+def test_intervals_match_scipy():
+    X, y = random_table(0, 300, ["continuous"], 0)
+    model = plain("squared_error", max_depth=2, min_samples_leaf=9).fit(X, y)
+    for leaf in pd.DataFrame(model.rules()).itertuples():
+        expected = stats.ttest_1samp(y[model.apply(X) == leaf.leaf], 0).confidence_interval()
+        assert (leaf.low, leaf.high) == pytest.approx(expected)
+    for leaf in pd.DataFrame(plain(max_depth=2).fit(X, y > 0).rules()).itertuples():
+        test = stats.binomtest(round(leaf.probability * leaf.rows), leaf.rows)
+        assert (leaf.low, leaf.high) == pytest.approx(test.proportion_ci(method="wilson"))
+
+
+def test_prune_moves_along_the_path_both_ways_and_keeps_numbers():
+    X, y = flights()
+    model = TreeClassifier().fit(X, y)
+    before = str(model)
+    small, large = model.prune(n_leaves=6), model.prune(n_leaves=10_000)
+    assert small.get_n_leaves() <= 6 < model.get_n_leaves() < large.get_n_leaves()
+    assert list(model.nodes()["node"]) == list(range(len(model.tree_)))
+    assert all(large.tree_[node.number].rows == node.rows for node in model.tree_)
+    assert small.pruning_path_["leaves"][small.pruning_path_["chosen"]] == small.get_n_leaves()
+    assert_same_tree(small.prune(model.get_n_leaves()), model)
+    assert str(model) == before
+    for arguments in ({}, {"n_leaves": 3, "alpha": 0.1}, {"n_leaves": 0}, {"alpha": -1}):
+        with pytest.raises(ValueError, match=r"n_leaves|alpha"):
+            model.prune(**arguments)
+
+
+def test_the_parameters_of_a_pruner_nest():
+    X, y = random_table(0, 600, ["continuous", "few"], 2)
+    search = GridSearchCV(TreeClassifier(pruning=CostComplexity()), {"pruning__se_rule": [0, 99]})
+    assert search.fit(X, y).best_params_ == {"pruning__se_rule": 0}
+
+
+def test_counted_rows_are_dealt_among_the_folds():
+    """Holding whole rows out would leave each fold blind to some of these ten cells."""
+    X = pd.DataFrame({"level": list("abcde") * 2})
+    y, counts = [0] * 5 + [1] * 5, [900, 700, 500, 300, 100, 100, 300, 500, 700, 900]
+    model = TreeClassifier(frequency_weights=True, pruning=CostComplexity(se_rule=0))
+    assert model.fit(X, y, counts).get_n_leaves() == 5
+    assert model.tree_.root.rows == 5000
