@@ -18,7 +18,9 @@ MAKERS = {
 
 
 @pytest.mark.parametrize("maker", MAKERS)
-@given(st.lists(st.lists(st.none() | LABELS, max_size=40), min_size=1, max_size=3), st.integers(0, 9))
+@given(
+    st.lists(st.lists(st.none() | LABELS, max_size=40), min_size=1, max_size=3), st.integers(0, 9)
+)
 def test_codes_spell_the_column_back(maker, parts, skipped):
     values = [value for part in parts for value in part][skipped:]
     codes, labels = code_text(MAKERS[maker](parts)[skipped:], len(values))

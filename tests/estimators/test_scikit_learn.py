@@ -50,7 +50,8 @@ def test_meta_estimators_learn_with_it(model):
 
 def test_model_selection_and_inspection_take_a_raw_frame():
     X, y = flights()
-    X, y = X[::4].assign(noise=np.random.default_rng(0).random(5000)), y[::4]
+    X = X.sample(5000, random_state=0).assign(noise=np.random.default_rng(0).random(5000))
+    y = y[X.index]
     assert cross_val_score(TreeClassifier(), X, y, scoring="roc_auc", cv=2).min() > 0.55
     model = TreeClassifier().fit(X, y)
     drops = permutation_importance(model, X, y, scoring="roc_auc", n_repeats=1, random_state=0)

@@ -86,7 +86,7 @@ def test_ctrl_c_stops_a_fit_that_would_take_hours():
     script = """
         x = np.arange(3_000_000)
         for n_jobs in (1, 2):
-            model = TreeClassifier(significance=None, min_samples_leaf=1, pruning=None, n_jobs=n_jobs)
+            model = TreeClassifier(significance=None, min_samples_leaf=1, n_jobs=n_jobs)
             threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
             try:
                 model.fit(x[:, None], x % 2)

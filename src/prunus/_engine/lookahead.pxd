@@ -30,5 +30,5 @@ cdef class Lookahead:
     cdef Task* trial
     cdef Task* children[2]
 
-    cdef int improve(self, Task* task) except -1 nogil
+    cdef int improve(self, Task* job) except -1 nogil
     cdef void end_trial(self) noexcept nogil

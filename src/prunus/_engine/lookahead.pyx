@@ -66,28 +66,29 @@ cdef class Lookahead:
         free_task(self.children[1])
         self.trial = self.children[0] = self.children[1] = NULL
 
-    cdef int improve(self, Task* task) except -1 nogil:
-        cdef const Rules* rules = task.node.rules
-        if task.split.column < 0 or task.node.depth + 2 > rules.max_depth:
+    cdef int improve(self, Task* job) except -1 nogil:
+        cdef const Rules* rules = job.node.rules
+        if job.split.column < 0 or job.node.depth + 2 > rules.max_depth:
             return 0
-        if task.split.floor >= task.node.impurity or task.node.size < 3 * rules.min_leaf:
+        if job.split.floor >= job.node.impurity or job.node.size < 3 * rules.min_leaf:
             return 0
         if rules.n_classes == 0 and rules.weighted:
-            return revise(<WeightedMean*>NULL, self, task)
+            return revise(<WeightedMean*>NULL, self, job)
         if rules.n_classes == 0:
-            return revise(<Mean*>NULL, self, task)
+            return revise(<Mean*>NULL, self, job)
         if rules.n_classes <= 2 and rules.weighted:
-            return revise(<WeightedTwo*>NULL, self, task)
+            return revise(<WeightedTwo*>NULL, self, job)
         if rules.n_classes <= 2:
-            return revise(<Two*>NULL, self, task)
+            return revise(<Two*>NULL, self, job)
         if rules.weighted:
-            return revise(<WeightedMany*>NULL, self, task)
-        return revise(<Many*>NULL, self, task)
+            return revise(<WeightedMany*>NULL, self, job)
+        return revise(<Many*>NULL, self, job)
 
 
 cdef int revise(task* t, Lookahead self, Task* job) except -1 nogil:
     cdef const Node* node = &job.node
     cdef bint careful = node.depth < CAREFUL_DEPTH
+    cdef double grain = 1e5 * node.tolerance
     cdef Sketch sketch
     cdef int i, side
     start_trial(self, job, &job.split)
@@ -97,10 +98,10 @@ cdef int revise(task* t, Lookahead self, Task* job) except -1 nogil:
     choose_paired(self, job)
     sketch_pairs(t, self.pairs, node)
     for i in range(self.pairs.count):
-        self.ranking[i] = Keyed(-self.pairs.best_sketch(i).root.score, i)
+        self.ranking[i] = Keyed(-self.pairs.best_sketch(i, grain).root.score, i)
     sort_keyed(self.ranking, self.ranking + self.pairs.count, self.pairs.count)
     for i in range(min(3 if careful else 1, self.pairs.count)):
-        sketch = self.pairs.best_sketch(self.ranking[i].item)
+        sketch = self.pairs.best_sketch(self.ranking[i].item, grain)
         if sketch.root.score == -INFINITY:
             break
         self.pairs.answer(sketch.root, node.count, self.recutter.root_sides)

@@ -39,7 +39,7 @@ cdef class Pairs:
     cdef int64_t* cells
     cdef Sketch* sketches  # one for each band of each paired column
 
-    cdef Sketch best_sketch(self, int member) noexcept nogil
+    cdef Sketch best_sketch(self, int member, double grain) noexcept nogil
     cdef void answer(self, Question question, Py_ssize_t count, uint8_t* sides) noexcept nogil
 
 

@@ -1,6 +1,6 @@
 """A rough search of all two-level trees, from a count table for each pair of banded columns."""
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, rint
 from libc.stdint cimport int64_t, uint8_t, uint32_t
 from libc.string cimport memset
 
@@ -23,7 +23,8 @@ cdef class Pairs:
 
     def __cinit__(self, Sample sample):
         self.sample, self.arena = sample, Arena()
-        cdef Py_ssize_t most = min(sample.columns.count, <int>MAX_PAIRED), width = sample.rules.width
+        cdef Py_ssize_t most = min(sample.columns.count, <int>MAX_PAIRED)
+        cdef Py_ssize_t width = sample.rules.width
         cdef Py_ssize_t n_bands = bands_for(sample.count, 0, width)
         cdef Py_ssize_t n_bins = sample.columns.most_bins + 1, i
         self.bands.by_bin = <uint32_t*>self.arena.take_zeroed(n_bins, sizeof(uint32_t))
@@ -38,12 +39,17 @@ cdef class Pairs:
         self.cells = <int64_t*>self.arena.take(3 * width, sizeof(int64_t))
         self.sketches = <Sketch*>self.arena.take(most * n_bands, sizeof(Sketch))
 
-    cdef Sketch best_sketch(self, int member) noexcept nogil:
-        """Its root's score is that of its leaves; minus infinity if the column cannot split."""
+    cdef Sketch best_sketch(self, int member, double grain) noexcept nogil:
+        """Its root's score is that of its leaves in whole `grain`s, so that rounding picks nothing.
+
+        It is minus infinity if the column cannot split.
+        """
         cdef Sketch* sketches = self.sketches + member * self.bands.count
         cdef int band, best = 0
         for band in range(self.bands.count):
-            sketches[band].root.score = sketches[band].below[0].score + sketches[band].below[1].score
+            sketches[band].root.score = rint(
+                (sketches[band].below[0].score + sketches[band].below[1].score) / grain
+            )
             if sketches[band].root.score > sketches[best].root.score:
                 best = band
         return sketches[best]
@@ -171,8 +177,10 @@ cdef inline bint can_split(const Sketch* sketch) noexcept nogil:
     return sketch.below[0].score + sketch.below[1].score > -INFINITY
 
 
-cdef inline void improve(Question* question, int member, int band, double score) noexcept nogil:
-    if score > question.score:
+cdef inline void improve(
+    const Node* node, Question* question, int member, int band, double score
+) noexcept nogil:
+    if score > question.score + node.tolerance:
         question[0] = Question(member, band, score)
 
 
@@ -206,7 +214,7 @@ cdef void score_pair(
             both, only_i = bin_score(t, node, in_both), bin_score(t, node, cells)
             only_j = bin_score(t, node, cells + width)
             neither = bin_score(t, node, cells + 2 * width)
-            improve(&of_i[a].below[0], j, b, both + only_i)
-            improve(&of_i[a].below[1], j, b, only_j + neither)
-            improve(&of_j[b].below[0], i, a, both + only_j)
-            improve(&of_j[b].below[1], i, a, only_i + neither)
+            improve(node, &of_i[a].below[0], j, b, both + only_i)
+            improve(node, &of_i[a].below[1], j, b, only_j + neither)
+            improve(node, &of_j[b].below[0], i, a, both + only_j)
+            improve(node, &of_j[b].below[1], i, a, only_i + neither)

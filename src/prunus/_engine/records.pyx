@@ -16,8 +16,9 @@ cdef struct Record:
     uint8_t missing_left, forced, stop
 
 
+FLOATS = "cut statistic log_p rows weight effective_rows variance"
 RECORD = np.dtype(
-    [(name, np.float64) for name in "cut statistic log_p rows weight effective_rows variance".split()]
+    [(name, np.float64) for name in FLOATS.split()]
     + [(name, np.int32) for name in "start depth feature level_count".split()]
     + [("missing_left", np.bool_), ("forced", np.bool_), ("stop", np.uint8)],
     align=True,

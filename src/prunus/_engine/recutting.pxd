@@ -14,6 +14,8 @@ cdef class Recutter:
     cdef uint8_t* root_sides
     cdef uint8_t* child_sides[2]  # for every row of the node, as if it went to that child
 
-    cdef void apply(self, const Node* node, int child, const Split* split, double cut) noexcept nogil
+    cdef void apply(
+        self, const Node* node, int child, const Split* split, double cut
+    ) noexcept nogil
     cdef int recut(self, const Node* node, int column, Split** found) except -1 nogil
     cdef void score_rows(self, const Node* node) noexcept nogil

@@ -59,7 +59,7 @@ cdef class Recutter:
         self.rows.index, self.rows.w = node.rows.index, node.rows.w
         scored.rules, scored.rows, scored.total = &self.rules, self.rows, total
         summarise(&scored, NULL, NULL)
-        if scored.pure:
+        if scored.pure or scored.scale.reach < 1e-9:  # the scores differ only by rounding
             return False
         self.searcher.first, self.searcher.last = column, column + 1
         self.searcher.search(&scored, NULL, &self.searcher.choices[0], NULL)

@@ -226,17 +226,16 @@ cdef inline double entropy_ceiling(const Node* node, const Sums* s) noexcept nog
     the chords from no shift to a pure side.
     """
     cdef double deviation = excess(node, s.sum, s.weight), size = fabs(deviation)
-    cdef double up = size / max(<double>(s.weight if deviation > 0 else node.weight - s.weight), 1.0)
-    cdef double down = size / max(
-        <double>(node.weight - s.weight if deviation > 0 else s.weight), 1.0
-    )
+    cdef int64_t rising = s.weight if deviation > 0 else node.weight - s.weight
+    cdef double up = size / max(<double>rising, 1.0)
+    cdef double down = size / max(<double>(node.weight - rising), 1.0)
     return size * (
         up * (node.bend + node.bend_up * up) + down * (node.bend + node.bend_down * down)
     )
 
 
 cdef inline bint passes_quadratic(const Node* node, const Sums* s, double floor) noexcept nogil:
-    """Exact for Gini and variance, and a loose bound for two-class entropy. It needs no division."""
+    """Exact for Gini and variance, and a loose bound for two-class entropy; no division."""
     cdef double deviation = excess(node, s.sum, s.weight)
     return node.curvature * deviation * deviation >= floor * balance(node, s.weight)
 

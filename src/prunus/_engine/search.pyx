@@ -12,7 +12,7 @@ from prunus._engine.scratch cimport CHUNK, SPARE_BINS, Scratch, block_rows
 from prunus._engine.significance cimport corrected_test, gain_to_match, prior_of, textbook_test
 from prunus._engine.sorted_scan cimport scan_sorted
 from prunus._engine.structs cimport (
-    CATEGORY, NARROW, SORTED, WIDE, Column, Columns, Keyed, Node, Rules, Span, Split,
+    CATEGORY, NARROW, SORTED, WIDE, Column, Columns, Keyed, Node, Rules, Span, Split, no_floor,
 )
 from prunus._engine.table_scan cimport scan_table
 from prunus._engine.tally cimport MARK_WORDS, list_occupied, tally
@@ -129,7 +129,7 @@ cdef int visit(task* t, Searcher self, const Request* request) except -1 nogil:
             continue
         start_trial(node, &choice.split, &self.trial)
         if request.merits:
-            self.trial.floor = -1
+            self.trial.floor = no_floor()
         if column.layout == SORTED:
             found = search_sorted(t, self, request, column)
         elif column.layout == NARROW:
@@ -214,7 +214,9 @@ cdef inline bint search_narrow(
     )
 
 
-cdef bint search_wide(task* t, Searcher self, const Node* node, const Column* column) noexcept nogil:
+cdef bint search_wide(
+    task* t, Searcher self, const Node* node, const Column* column
+) noexcept nogil:
     cdef uint32_t first_bin = 0
     cdef uint64_t* marks = self.scratch.marks + CHUNK * MARK_WORDS
     if node.count > 2 * column.n_bins:
@@ -254,7 +256,7 @@ cdef void start_choice(Choice* choice) noexcept nogil:
 
 
 cdef void start_trial(const Node* node, const Split* best, Split* trial) noexcept nogil:
-    trial.floor = -1 if node.rules.correction or best.column < 0 else best.floor
+    trial.floor = no_floor() if node.rules.correction or best.column < 0 else best.floor
     trial.n_listed = 0
 
 

@@ -4,7 +4,7 @@ from libc.math cimport INFINITY, M_LN2, exp2, expm1, log, log1p, sqrt
 from libc.stdint cimport int32_t
 
 from prunus._engine.scoring cimport excess, x_log_x
-from prunus._engine.structs cimport GINI, SQUARED_ERROR, Node, Split
+from prunus._engine.structs cimport GINI, SQUARED_ERROR, Node, Split, no_floor
 from prunus._engine.tails cimport log_chi2_tail, log_f_tail, log_gamma_kernel
 
 
@@ -133,7 +133,7 @@ cdef double entropy_gain(const Node* node, const Split* split) noexcept nogil:
 cdef double gain_to_match(const Node* node, double statistic) noexcept nogil:
     """A gain below which no split can have so large a corrected statistic."""
     if node.rules.criterion == GINI or node.test_rows <= 2.5:
-        return -1
+        return no_floor()
     if node.rules.criterion == SQUARED_ERROR:
         return -expm1(-statistic / (node.test_rows - 2.5)) * node.impurity - 2 * node.tolerance
     return statistic * node.weight / (2 * node.test_rows) - 2 * node.tolerance

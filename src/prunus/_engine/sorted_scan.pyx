@@ -88,7 +88,9 @@ cdef inline void add_entries(
     if task is Two:  # the same sums, in a form that the compiler can vectorise
         for i in range(count):
             ones += entries[i] & 2
-        sums.rows, sums.weight, sums.sum = sums.rows + count, sums.weight + count, sums.sum + ones // 2
+        sums.rows += count
+        sums.weight += count
+        sums.sum += ones // 2
     else:
         for i in range(count):
             add_entry(t, rows, sums, entries[i])

@@ -150,6 +150,11 @@ cdef struct Split:
     double statistic, log_p, log_trials
 
 
+cdef inline double no_floor() noexcept nogil:
+    """Below any gain, even one that rounding has made negative."""
+    return -1e60
+
+
 cdef struct Keyed:
     double key
     uint32_t item

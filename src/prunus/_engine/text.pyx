@@ -75,8 +75,8 @@ def code_text(column, Py_ssize_t n_rows):
     cdef char layout = schema.format[0]
     schema.release(&schema)
     cdef Arena arena = Arena()
-    cdef Labels labels = Labels(NULL, NULL, 0, min(MAX_LABELS, n_rows), int(4 * n_rows).bit_length())
-    labels.bits = max(min(labels.bits, 15), 1)
+    cdef int bits = min(int(4 * n_rows + 1).bit_length(), 15)
+    cdef Labels labels = Labels(NULL, NULL, 0, min(MAX_LABELS, n_rows), bits)
     labels.known = <Label*>arena.take(labels.most, sizeof(Label))
     labels.slots = <int16_t*>arena.hold(np.full(1 << labels.bits, -1, np.int16))
     codes, copies = np.empty(n_rows, np.int16), []
@@ -133,9 +133,8 @@ cdef inline Text text_at(const ArrowArray* chunk, char layout, int64_t row) noex
     if view[0] <= 12:
         return Text(<const char*>(view + 1), view[0], <const char*>(short_ends + 4 * last))
     data = chunk.buffers[2 + view[2]]
-    return Text(
-        data + view[3], view[0], data + (<const int64_t*>chunk.buffers[chunk.n_buffers - 1])[view[2]]
-    )
+    ends = <const int64_t*>chunk.buffers[chunk.n_buffers - 1]
+    return Text(data + view[3], view[0], data + ends[view[2]])
 
 
 cdef inline Py_ssize_t find(const Labels* labels, Text text, Label* label) noexcept:

@@ -139,6 +139,6 @@ def _grow(sample: Sample, max_leaves: int | None, workers: Workers) -> list[Grow
 def _x_log_x_table(n_rows: int) -> Floats:
     counts = np.arange(n_rows + 1.0)
     counts[0] = 1
-    table = np.log(counts)
+    table: Floats = np.log(counts)
     table *= counts
     return table

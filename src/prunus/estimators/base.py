@@ -106,7 +106,8 @@ class BaseTree(ShowingMixin, EditingMixin, BaseEstimator):  # type: ignore[misc]
 
     def _keep(self, arguments: dict[str, Any]) -> None:
         """Store a constructor's arguments unchanged, as scikit-learn requires."""
-        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
+        for name in arguments.keys() - {"self"}:
+            setattr(self, name, arguments[name])
 
     def _plan(self) -> Plan:
         return Plan.of(self, isinstance(self, ClassifierMixin))
@@ -116,9 +117,10 @@ class BaseTree(ShowingMixin, EditingMixin, BaseEstimator):  # type: ignore[misc]
         self.tree_, self._path, self._grown = tree, path, tree if grown is None else grown
         self._next_number = int(self._grown.nodes.number.max()) + 1
         self.n_features_in_ = len(tree.schema.columns)
-        vars(self).pop("feature_names_in_", None)
         if tree.schema.named:
             self.feature_names_in_ = np.array(tree.schema.names, dtype=object)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
         if tree.outcome.classes is not None:
             self.classes_ = tree.outcome.classes
 

@@ -28,15 +28,18 @@ from prunus.tree.tree import Tree
 
 @dataclass(frozen=True)
 class Guide:
-    """A node of a tree, and the rows that reach it."""
+    """A node of a tree, with the data that passes through the tree."""
 
     plan: Plan
     settings: Settings
     tree: Tree
     position: int
     next_number: int
-    rows: Training
+    data: Training
     leaves: Integers
+    """The position of each row's leaf."""
+    rows: Integers
+    """The rows that reach the node."""
 
     @classmethod
     def at(
@@ -65,7 +68,7 @@ class Guide:
         if position and settings.correction:
             priors = MemorySource(rows.features, rows.target, settings, Workers()).root_priors()
             settings = replace(settings, priors=priors)
-        return cls(plan, settings, tree, position, next_number, rows.where(below), leaves[below])
+        return cls(plan, settings, tree, position, next_number, rows, leaves, np.flatnonzero(below))
 
     def candidates(self) -> Table:
         """Every column's best split, in the order in which growth would prefer them."""
@@ -115,14 +118,14 @@ class Guide:
     def grow(self) -> Tree:
         """The tree with a fitted branch in place of each leaf below the node."""
         nodes, settings, number = self.tree.nodes, self.settings, self.next_number
-        for leaf in np.unique(self.leaves)[::-1].tolist():  # later positions first: they shift
+        for leaf in np.unique(self.leaves[self.rows])[::-1].tolist():  # a graft shifts later ones
             depth, leaves = settings.max_depth, settings.max_leaves
             remaining = replace(
                 settings,
                 max_depth=depth and max(depth - int(nodes.depth[leaf]), 0),
                 max_leaves=leaves and max(leaves - len(nodes) // 2, 1),
             )
-            rows = self.rows.where(self.leaves == leaf)
+            rows = self.data.where(self.leaves == leaf)
             branch = grow_and_prune(self.plan, remaining, rows).tree.nodes
             nodes = self._graft(nodes, leaf, branch, number)
             number += len(branch) - 1
@@ -154,13 +157,15 @@ class Guide:
         settings = replace(self.settings, level=None, min_leaf=min_leaf, max_depth=1)
         settings = replace(settings, max_leaves=None, lookahead=0, priors=None)
         features = Features(Schema((column,), named=False), len(values), [values])
-        stump, _ = MemorySource(features, self.rows.target, settings, Workers()).grow()
+        # The whole column decides how it is searched and tested, as it did in the fit.
+        source = MemorySource(features, self.data.target, settings, Workers())
+        stump = source.grow_on(self.rows, self.data.target.weights, source.workers)
         return replace(stump, feature=np.where(stump.is_leaf, -1, j))
 
     def _stumps(self) -> tuple[list[Nodes], Any]:
         stumps, too_small = [], []
         for j, column in enumerate(self.tree.schema.columns):
-            values = self.rows.features.column(j)
+            values = self.data.features.column(j)
             allowed = self._stump(j, column, values, self.settings.min_leaf)
             stumps.append(allowed if len(allowed) > 1 else self._stump(j, column, values, 1))
             too_small.append(len(stumps[-1]) > len(allowed))
@@ -176,8 +181,9 @@ class Guide:
 
     def _stump_at(self, j: int, at: Any) -> Nodes:
         """The split that the user describes. Gaps go to the side where they fit better."""
-        column, values = self.tree.schema.columns[j], self.rows.features.column(j)
+        column, values = self.tree.schema.columns[j], self.data.features.column(j)
         gaps = values == MISSING if column.has_levels else np.isnan(values)
+        has_gaps = gaps[self.rows].any()
         cut, listed = np.nan, np.empty(0, np.int32)
         if column.kind == "category":
             listed = read_levels(at, column)
@@ -185,7 +191,8 @@ class Guide:
         else:
             cut = read_cut(at, column)
             right = values.astype(np.float64) > cut
-        sides = [right, right | gaps] if gaps.any() and 0 < right.sum() < (~gaps).sum() else [right]
+        divides = right[self.rows].any() and not (right | gaps)[self.rows].all()
+        sides = [right, right | gaps] if has_gaps and divides else [right]
         stumps = [self._stump(j, Column("", "boolean"), side, 1) for side in sides]
         best = int(np.argmax([self._gain(stump) for stump in stumps]))
         stump = stumps[best]
@@ -194,7 +201,7 @@ class Guide:
         return replace(
             stump,
             cut=np.array([cut, np.nan, np.nan]),
-            missing_left=np.array([best == 0, False, False]) if gaps.any() else stump.missing_left,
+            missing_left=np.array([best == 0, False, False]) if has_gaps else stump.missing_left,
             level_count=np.array([len(listed), 0, 0]),
             levels=listed,
         )

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from prunus._growth.held_out import Trial
+from prunus._growth.held_out import HeldOut, Trial
 from prunus.pruning._losses import held_out_loss, held_out_squares
 from prunus.pruning._path import Path
-from prunus.tree.nodes import Floats
+from prunus.tree.nodes import Floats, Integers
 
 _SMOOTHINGS = (1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0)
 
@@ -33,7 +33,7 @@ class Validation:
         # A step is best over a range of alphas, and is judged at its geometric middle.
         roots = np.sqrt(path.alphas)
         middles = np.append(roots[:-1] * roots[1:], np.inf)
-        self._folds = []
+        self._folds: list[tuple[Path, Integers, HeldOut]] = []
         for trial in trials:
             if trial.nodes is path.tree.nodes:
                 self._folds.append((path, np.arange(len(middles)), trial.held_out))
