@@ -1,12 +1,13 @@
 """Sends rows down a tree.
 
 Rows descend in blocks, one level a pass, so that no step waits for another and none branches
-on the data. The steps are laid out with siblings side by side; a leaf's step points at itself.
+on the data. The steps are laid out with siblings side by side, and the one that takes the gaps
+first: any comparison with NaN is false. A leaf's step points at itself.
 """
 
 import numpy as np
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, NAN, nextafter
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.stdlib cimport free
 
@@ -18,8 +19,8 @@ cdef enum:
 
 
 cdef struct Step:
-    double cut
-    int32_t left  # the right child's step follows it
+    double sign, limit  # a row takes the second child if sign * value >= limit
+    int32_t first_child
     int32_t source
     int32_t position
     uint8_t missing_right
@@ -54,6 +55,7 @@ cdef class Router:
     """Routes rows through `nodes`, which split on the columns `features` of kinds `kinds`."""
 
     cdef Step* steps
+    cdef Py_ssize_t sure_levels  # that every row descends
     cdef LevelSet* level_sets
     cdef const int32_t[::1] levels
     cdef object features, kinds
@@ -72,14 +74,19 @@ cdef class Router:
         self.steps = <Step*>allocate(n * sizeof(Step), False)
         for node in range(n):
             step = &self.steps[step_of[node]]
-            step[0] = Step(INFINITY, step_of[node], 0, node, False, False, False)
-            if right[node] >= 0:
-                step[0] = Step(
-                    cut[node], n_steps, source[node], node,
-                    not missing_left[node], True, by_level[source[node]],
-                )
-                step_of[node + 1], step_of[right[node]] = n_steps, n_steps + 1
-                n_steps += 2
+            step[0] = Step(1, NAN, step_of[node], 0, node, False, False, False)
+            if right[node] < 0:
+                continue
+            step.first_child, step.source, step.is_inner = n_steps, source[node], True
+            step.missing_right, step.by_level = not missing_left[node], by_level[source[node]]
+            if step.missing_right:
+                step.sign, step.limit = -1, -cut[node]
+            elif cut[node] < INFINITY:
+                step.limit = nextafter(cut[node], INFINITY)
+            step_of[node + 1] = n_steps + step.missing_right
+            step_of[right[node]] = n_steps + 1 - step.missing_right
+            n_steps += 2
+        self.sure_levels = nodes.depth[nodes.is_leaf].min()
         if "category" in kinds:
             self.index_levels(nodes.level_count.astype(np.int64), step_of)
 
@@ -170,30 +177,39 @@ cdef void descend(
     int64_t* positions,
     real value,
 ) noexcept nogil:
-    cdef int32_t at[BLOCK]
+    cdef const Step* at[BLOCK]
     cdef int32_t moving[BLOCK]
     cdef const Step* steps = router.steps
     cdef const LevelSet* level_sets = router.level_sets
-    cdef const Step* step
-    cdef Py_ssize_t i, row, n_moving = count, n_still_moving
-    cdef int32_t goes_right
+    cdef Py_ssize_t i, row, n_moving = 0, n_still_moving, _level
     for i in range(count):
-        at[i], moving[i] = 0, i
+        at[i] = steps
+    for _level in range(router.sure_levels):
+        for i in range(count):
+            value = (<const real*>(cells[at[i].source] + offsets[i]))[0]
+            at[i] = child_of(steps, level_sets, at[i], value)
+    for i in range(count):
+        moving[n_moving] = i
+        n_moving += at[i].is_inner
     while n_moving:
         n_still_moving = 0
         for i in range(n_moving):
             row = moving[i]
-            step = &steps[at[row]]
-            value = (<const real*>(cells[step.source] + offsets[row]))[0]
-            if level_sets and step.by_level:
-                goes_right = is_listed(&level_sets[at[row]], <int64_t>value) | (
-                    (value == -1) & step.missing_right
-                )
-            else:
-                goes_right = (value > step.cut) | ((value != value) & step.missing_right)
-            at[row] = step.left + goes_right
+            value = (<const real*>(cells[at[row].source] + offsets[row]))[0]
+            at[row] = child_of(steps, level_sets, at[row], value)
             moving[n_still_moving] = row
-            n_still_moving += steps[at[row]].is_inner
+            n_still_moving += at[row].is_inner
         n_moving = n_still_moving
     for i in range(count):
-        positions[i] = steps[at[i]].position
+        positions[i] = at[i].position
+
+
+cdef inline const Step* child_of(
+    const Step* steps, const LevelSet* level_sets, const Step* step, double value
+) noexcept nogil:
+    if level_sets and step.by_level:
+        return steps + step.first_child + (
+            (value != -1)
+            & (is_listed(&level_sets[step - steps], <int64_t>value) != step.missing_right)
+        )
+    return steps + step.first_child + (step.sign * value >= step.limit)

@@ -17,7 +17,7 @@ from prunus.pruning._validation import Curve, Validation
 from prunus.tree.tree import Tree
 
 # On pure noise some tree beats the root by luck. So a tree needs one of two proofs.
-_ROOT_LEVEL = 0.02
+_ROOT_LEVEL = 0.01
 _ERRORS_BELOW_ROOT = 2.0
 
 
