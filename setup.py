@@ -1,5 +1,6 @@
 """Compiles the engine. Everything else is in pyproject.toml."""
 
+import multiprocessing
 import os
 import sys
 import sysconfig
@@ -14,7 +15,7 @@ STABLE_ABI = not sysconfig.get_config_var("Py_GIL_DISABLED")
 
 # Fused multiply-add would make results differ between processors.
 if sys.platform == "win32":
-    compile_args = ["/O2", "/fp:precise", "/D__builtin_prefetch=(void)"]
+    compile_args = ["/O2", "/fp:precise", "/D_USE_MATH_DEFINES", "/D__builtin_prefetch=(void)"]
 else:
     compile_args = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-wrapv"]
     compile_args.append("-fno-trapping-math")
@@ -41,6 +42,8 @@ setup(
         extensions,
         build_dir=f"{build}/c",
         include_path=["src"],
+        # Elsewhere, worker processes would start by running this file again.
+        nthreads=os.cpu_count() if multiprocessing.get_start_method() == "fork" else 0,
         compiler_directives={
             "language_level": 3,
             "boundscheck": CHECKED,
