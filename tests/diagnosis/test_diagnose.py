@@ -102,7 +102,7 @@ def test_figures_and_the_report_keep_names_as_text(case, tmp_path):
         figure.savefig(io.BytesIO(), format="png")
     assert AWKWARD in [label.get_text() for label in figures["Columns"].axes[0].get_yticklabels()]
     model.report(tmp_path / "report.html", diagnosis=result)
-    html = (tmp_path / "report.html").read_text()
+    html = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "nroth" in html
     assert AWKWARD not in html
 

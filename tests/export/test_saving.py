@@ -56,7 +56,7 @@ def test_a_loaded_model_predicts_bit_for_bit_with_the_same_types(path, classes):
         before, after = getattr(model, method)(table), getattr(loaded, method)(table)
         np.testing.assert_array_equal(after, before, strict=True)
     assert (str(loaded), loaded.to_sql("t")) == (str(model), model.to_sql("t"))
-    json.loads(path.read_text(), parse_constant=pytest.fail)
+    json.loads(path.read_text(encoding="utf-8"), parse_constant=pytest.fail)
 
 
 @pytest.mark.parametrize("depth", [0, 1500])
@@ -97,8 +97,8 @@ def test_a_generator_is_saved_as_no_seed(path, customers):
 def test_the_file_holds_no_pruned_node_and_no_label_of_an_ignored_column(path, customers):
     model = TreeClassifier().fit(*customers).prune(n_leaves=2)
     loaded = reloaded(model, path)
-    assert "example.org" not in path.read_text()
-    assert len(json.loads(path.read_text())["nodes"]["rows"]) == 3
+    assert "example.org" not in path.read_text(encoding="utf-8")
+    assert len(json.loads(path.read_text(encoding="utf-8"))["nodes"]["rows"]) == 3
     assert loaded.apply(customers[0]).tolist() == model.apply(customers[0]).tolist()
     assert loaded.explain(customers[0].iloc[0])["node"][-1] == model.apply(customers[0])[0]
 
@@ -117,7 +117,7 @@ def test_a_failed_save_leaves_the_old_file(path, monkeypatch):
     monkeypatch.setattr(os, "fsync", fail)
     with pytest.raises(OSError, match="disk full"):
         as_model(chain(1)).save(path)
-    assert [file.read_text() for file in path.parent.iterdir()] == ["old"]
+    assert [file.read_text(encoding="utf-8") for file in path.parent.iterdir()] == ["old"]
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows has no such modes")
@@ -163,7 +163,7 @@ def test_a_version_1_file_still_loads():
     ],
 )
 def test_damage_is_named(path, where, value, message):
-    document = parent = json.loads(VERSION_1.read_text())
+    document = parent = json.loads(VERSION_1.read_text(encoding="utf-8"))
     for key in where[:-1]:
         parent = parent[key]
     parent[where[-1]] = value
@@ -201,7 +201,7 @@ def damage(document, rng):
 
 def test_a_fuzzed_file_is_refused_or_gives_a_working_model(path):
     as_model(random_tree(25, seed=3)).save(path)
-    original, table = path.read_text(), pa.table(random_rows(30))
+    original, table = path.read_text(encoding="utf-8"), pa.table(random_rows(30))
     rng, n_loaded = random.Random(0), 0
     for _ in range(n_trials := 15 * int(os.environ.get("PRUNUS_EXAMPLES", 40))):
         damage(document := json.loads(original), rng)
