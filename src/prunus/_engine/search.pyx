@@ -8,7 +8,7 @@ from prunus._engine.sample cimport Sample
 from prunus._engine.scoring cimport (
     Many, Mean, Two, WeightedMany, WeightedMean, WeightedTwo, bin_width, clear_bin, task,
 )
-from prunus._engine.scratch cimport CHUNK, SPARE_BINS, Scratch, block_rows
+from prunus._engine.scratch cimport CHUNK, MIN_BLOCK, SPARE_BINS, Scratch, block_rows
 from prunus._engine.significance cimport corrected_test, gain_to_match, prior_of, textbook_test
 from prunus._engine.sorted_scan cimport scan_sorted
 from prunus._engine.structs cimport (
@@ -36,7 +36,10 @@ cdef class Searcher:
         cdef Py_ssize_t n_blocks = sample.count // block_rows(width) + 2
         make_scratch(&self.scratch, self.arena, self.columns, width)
         self.scratch.prefix = <int64_t*>self.arena.take(n_blocks * width, sizeof(int64_t))
-        self.scratch.spread = <double*>self.arena.take(n_blocks, sizeof(double))
+        # Recutting scans with narrower bins, whose blocks are shorter.
+        self.scratch.spread = <double*>self.arena.take(
+            sample.count // MIN_BLOCK + 2, sizeof(double)
+        )
         make_split(&self.trial, self.arena, self.columns, width)
         make_split(&self.choices[0].split, self.arena, self.columns, width)
         make_split(&self.choices[1].split, self.arena, self.columns, width)

@@ -119,7 +119,7 @@ cdef class SummedSearch:
         if self.stop != NONE:
             return False
         cdef const int64_t* bins = &table[0, 0]
-        self.node.priors = NULL if priors is None else &priors[0]
+        self.node.priors = <const int32_t*>NULL if priors is None else &priors[0]
         with nogil:
             if self.rules.n_classes == 0:
                 scan_columns(<WeightedMean*>NULL, self, bins)
