@@ -48,7 +48,7 @@ def count_edges_below(values, edges, signed_code[::1] codes):
                 half = size >> 1
                 while half:
                     for j in range(ABREAST):
-                        below[j] += half & -<Py_ssize_t>(edge[below[j] + half - 1] < tile[i + j])
+                        below[j] += half if edge[below[j] + half - 1] < tile[i + j] else 0
                     half >>= 1
                 for j in range(min(<Py_ssize_t>ABREAST, count - i)):
                     codes[start + i + j] = below[j] if tile[i + j] == tile[i + j] else -1

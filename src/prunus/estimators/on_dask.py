@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -18,7 +17,14 @@ from prunus._data.target import weight_unit, weights_as_given
 from prunus._growth.cluster import tasks
 from prunus._growth.cluster.blocks import Job
 from prunus._growth.cluster.coding import Coding
-from prunus._growth.cluster.partitions import Cluster, as_table, is_array, is_dask, line_up
+from prunus._growth.cluster.partitions import (
+    Cluster,
+    Partitions,
+    as_table,
+    is_array,
+    is_dask,
+    line_up,
+)
 from prunus._growth.cluster.source import ClusterSource
 from prunus._growth.cluster.survey import Survey, merge_surveys, survey_partition
 from prunus._growth.held_out import HeldOut, Trial
@@ -79,7 +85,7 @@ def _refuse_options(plan: Plan, uses_folds: bool, weighted: bool, groups: Any) -
             raise ValueError(f"{option} is not supported on Dask collections; {remedy}.")
 
 
-def _survey(cluster: Cluster, plan: Plan, partitions: Sequence[Any], n_columns: int) -> Survey:
+def _survey(cluster: Cluster, plan: Plan, partitions: Partitions, n_columns: int) -> Survey:
     choice = plan.model.categorical_features
     look = partial(survey_partition, categorical_features=choice, classify=plan.classify)
     survey: Survey | None = cluster.total(merge_surveys, cluster.on_partitions(look, partitions))
@@ -112,14 +118,14 @@ def _job(plan: Plan, survey: Survey, uses_folds: bool) -> Job:
     )
 
 
-def _judge(cluster: Cluster, tree: Tree, partitions: list[Any] | None, X: Any, y: Any) -> HeldOut:
+def _judge(cluster: Cluster, tree: Tree, partitions: Partitions | None, X: Any, y: Any) -> HeldOut:
     """Tally a validation set, on the workers if it has ``partitions``."""
-    judge = partial(tasks.judge_partition, tree=tree)
     held_out: HeldOut | None = None
     if partitions is not None:
-        held_out = cluster.total(tasks.add_held_out, cluster.on_partitions(judge, partitions))
+        parts = cluster.on_partitions(partial(tasks.judge_partition, tree=tree), partitions)
+        held_out = cluster.total(tasks.add_held_out, parts)
     elif open_frame(X).shape[0]:
-        held_out = judge(0, X, y)
+        held_out = tasks.judge_partition(0, X, y, tree)
     if held_out is None:
         raise ValueError("X_val has no rows.")
     return held_out
@@ -164,8 +170,9 @@ class ScoringMixin:
         tree = model._fitted_tree()
         partitions = line_up(X=X, y=y, sample_weight=sample_weight)
         predict = _LookUp(tree, tree.prediction, type(self).__name__)
-        cluster, score = Cluster(), partial(_score_partition, predict=predict)
-        parts = cluster.total(np.concatenate, cluster.on_partitions(score, partitions))
+        cluster = Cluster()
+        scored = cluster.on_partitions(partial(_score_partition, predict=predict), partitions)
+        parts = cluster.total(np.concatenate, scored)
         if parts is None:
             raise ValueError("X has no rows of any weight.")
         weight, loss, mean, squares = parts.T
@@ -177,7 +184,7 @@ class ScoringMixin:
 
 
 def _score_partition(
-    _: int, X: Any, y: Any, sample_weight: Any, *, predict: _LookUp
+    _: int, X: Any, y: Any, sample_weight: Any, predict: _LookUp
 ) -> NDArray[Any] | None:
     """One line: the weight, the loss, and a numeric target's mean and squares about it."""
     predicted, classify = predict(X), predict.tree.outcome.classes is not None

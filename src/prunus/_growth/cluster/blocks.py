@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from narwhals.dependencies import get_pyarrow
 
 from prunus._data import Target, read_features, read_target
 from prunus._data.raw import Array, code_dtype
@@ -44,6 +45,12 @@ class Job:
     def only_counts(self) -> bool:
         """Whether tables hold nothing but numbers of rows."""
         return self.n_classes > 0 and self.weight_unit is None
+
+    @property
+    def row_bytes(self) -> int:
+        """The size of one row of a block."""
+        codes = sum(np.dtype(code_dtype(code.count)).itemsize for code in self.coding.codes)
+        return codes + (2 if self.n_classes else 8) + 8 * (self.weight_unit is not None) + 1
 
     @property
     def table_cells(self) -> int:
@@ -120,6 +127,13 @@ def code_partition(
         )
     # The copy lets go of the partition, of which the targets may be a view.
     return Block(columns, targets[kept].copy(), weights, _folds(span, job))
+
+
+def join_partitions(*coded: Block) -> Block:
+    """A block of some coded partitions."""
+    if arrow := get_pyarrow():  # keeps the buffers of its reader, which Dask cannot spill
+        arrow.default_memory_pool().release_unused()
+    return Block.joined(*coded)
 
 
 def _folds(rows: range, job: Job) -> Array:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from math import inf
 
 from prunus._engine.summed_search import SummedSearch
 from prunus._growth.assembly import assemble
@@ -13,6 +14,9 @@ from prunus._growth.cluster.sizes import Sizes
 from prunus._growth.cluster.sums import Counts, Extent, Key, NodeSums, Packed
 from prunus._growth.cluster.tasks import Order, Pass
 from prunus._growth.settings import Settings
+
+# Moving and sorting a node's rows costs about as much as this many levels of tables.
+_LEVELS_WORTH_A_BRANCH = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,17 +121,16 @@ class Levels:
         elif not self._is_branch(large):
             self._waiting.append(Family(small, large, Packed.of(table, self._job.only_counts)))
 
-    def _levels_below(self, bud: Bud) -> int:
-        limit = self._job.settings.max_depth
-        return 64 if limit is None else min(limit - bud.depth, 64)
+    def _levels_below(self, bud: Bud) -> float:
+        return (self._job.settings.max_depth or inf) - bud.depth
 
     def _is_branch(self, bud: Bud) -> bool:
-        """Whether the bud's rows are few, and fewer cells than all the tables below it."""
-        job, below = self._job, self._levels_below(bud)
         # A branch cannot know how many of a limited number of leaves are its to use.
-        if job.settings.max_leaves is not None or below == 0 or bud.rows > self._sizes.branch_rows:
-            return False
-        return bud.rows * len(job.coding.codes) < job.table_cells << below
+        return (
+            self._job.settings.max_leaves is None
+            and bud.rows <= self._sizes.branch_rows
+            and self._levels_below(bud) >= _LEVELS_WORTH_A_BRANCH
+        )
 
     def _keep_within_leaf_limit(self) -> None:
         limit = self._job.settings.max_leaves

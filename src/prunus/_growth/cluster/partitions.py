@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from prunus._extras import require
 
 Future = Any
-_FAN_IN = 8
+Partitions = tuple[Any, ...]
+_FAN_IN = 4
+_USUAL_THREAD_MEMORY = 1 << 32
 
 
 def is_dask(data: object) -> bool:
@@ -30,19 +32,11 @@ def as_table(X: Any, name: str) -> Any:
     return X.rechunk({1: -1}) if is_array(X) else X
 
 
-def line_up(**given: Any) -> list[Any]:
-    """A lazy tuple of pieces for each partition. The first collection is the table."""
+def line_up(**given: Any) -> Partitions:
+    """Collections with the same partitions, or None where absent. The first is the table."""
     (table_name, X), *rest = given.items()
     X = as_table(X, table_name)
-    others = [None if data is None else _beside(X, table_name, data, name) for name, data in rest]
-    present = [data for data in (X, *others) if data is not None]
-    if not any(map(is_array, present)):
-        # One expression, so that a shuffle upstream runs once and orders all of them alike.
-        options = {"enforce_metadata": False, "align_dataframes": False}
-        together = X.map_partitions(_together, *others, meta=(None, object), **options)
-        return list(together.to_delayed())
-    pieces = [[None] * X.npartitions if data is None else _pieces(data) for data in (X, *others)]
-    return list(map(require("dask", "dask").delayed(_together), *pieces))
+    return X, *(None if data is None else _beside(X, table_name, data, name) for name, data in rest)
 
 
 def _beside(X: Any, table_name: str, data: Any, name: str) -> Any:
@@ -61,16 +55,28 @@ def _beside(X: Any, table_name: str, data: Any, name: str) -> Any:
     return data
 
 
+def _tasks(function: Callable[..., Any], partitions: Partitions) -> list[Any]:
+    delayed = require("dask", "dask").delayed
+    (X, *others), shared = partitions, delayed(function, traverse=False)
+    if not any(map(is_array, partitions)):
+        # In one expression, a shuffle upstream orders X and y alike; and a partition is read in
+        # the task that uses it, so it never waits in memory.
+        options = {"meta": (None, object), "enforce_metadata": False, "align_dataframes": False}
+        return list(X.map_partitions(_on_partition, *others, shared, **options).to_delayed())
+    pieces = [[None] * X.npartitions if data is None else _pieces(data) for data in partitions]
+    return [
+        delayed(_on_partition)(*together, shared, partition_info={"number": number})
+        for number, together in enumerate(zip(*pieces, strict=True))
+    ]
+
+
 def _pieces(data: Any) -> list[Any]:
     pieces = data.to_delayed()
     return list(pieces.ravel() if is_array(data) else pieces)
 
 
-def _together(*pieces: Any) -> tuple[Any, ...]:
-    return pieces
-
-
-def _on_partition(pieces: tuple[Any, ...], number: int, function: Callable[..., Any]) -> Any:
+def _on_partition(*arguments: Any, partition_info: dict[str, int]) -> Any:
+    (*pieces, function), number = arguments, partition_info["number"]
     try:
         lengths = {len(piece) for piece in pieces if piece is not None}
         if len(lengths) > 1:
@@ -114,25 +120,19 @@ class Cluster:
         threads = self.client.nthreads()
         self.slots: list[str] = [name for name in sorted(threads) for _ in range(threads[name])]
         """A worker's address for each of its threads."""
+        workers = self.client.scheduler_info()["workers"].values()
+        limits = [(worker["memory_limit"] or 0) // worker["nthreads"] for worker in workers]
+        self.thread_memory: int = min(filter(None, limits), default=_USUAL_THREAD_MEMORY)
 
     def share(self, value: Any) -> Future:
         """Send a value once, for many tasks to use."""
         with _large_graphs_allowed():
             return self.client.submit(_itself, value, pure=False)
 
-    def on_partitions(
-        self, function: Callable[..., Any], partitions: Sequence[Any]
-    ) -> list[Future]:
+    def on_partitions(self, function: Callable[..., Any], partitions: Partitions) -> list[Future]:
         """``function(number, *pieces)`` for each partition; None for one without rows."""
-        delayed = require("dask", "dask").delayed
-        shared, call = delayed(function, traverse=False), delayed(_on_partition)
         with _large_graphs_allowed():
-            tasks = [call(pieces, number, shared) for number, pieces in enumerate(partitions)]
-            return list(self.client.compute(tasks, optimize_graph=False))
-
-    def map(self, function: Callable[..., Any], items: Sequence[Any], **more: Any) -> list[Future]:
-        """``function(item, **more)`` for each item."""
-        return list(self.client.map(function, items, pure=False, **more))
+            return list(self.client.compute(_tasks(function, partitions), optimize_graph=False))
 
     def place(self, slot: int, function: Callable[..., Any], *arguments: Any) -> Future:
         """Run a task on the worker of a slot, if it is still there, ahead of those that feed it."""
@@ -151,7 +151,7 @@ class Cluster:
 
         ``parts`` is emptied, so that each can be freed as soon as it has been merged.
         """
-        while len(parts) > _FAN_IN // 2:
+        while len(parts) > _FAN_IN:
             groups = [parts[start : start + _FAN_IN] for start in range(0, len(parts), _FAN_IN)]
             submit = self.client.submit
             parts[:] = [submit(_merge_present, merge, *g, priority=1, pure=False) for g in groups]

@@ -1,4 +1,7 @@
-"""How much one task may hold. The caller's largest partition shows what fits in a worker."""
+"""How much one task may hold.
+
+The size of a branch can change a p-value, so it follows the partitions and not the cluster.
+"""
 
 from __future__ import annotations
 
@@ -10,8 +13,8 @@ from prunus._growth.cluster.blocks import Job
 # Partitions smaller than this many 8-byte cells say nothing about memory.
 _LEAST_CELLS = 1 << 22
 _MOST_TABLE_CELLS = 1 << 25
-# A code takes at most a quarter of a number's bytes.
-_PARTITIONS_A_BLOCK = 4
+# A task holds a few blocks' worth, and Dask spills only once most of the memory is in use.
+_BLOCKS_IN_MEMORY = 24
 _LEAST_BRANCHES = 16
 
 
@@ -25,7 +28,7 @@ class Sizes:
     tables: int
 
     @classmethod
-    def of(cls, job: Job, partition_rows: Collection[int]) -> Sizes:
+    def of(cls, job: Job, partition_rows: Collection[int], thread_memory: int) -> Sizes:
         """Refuse a fit in which even one table is too large."""
         if job.table_cells > _MOST_TABLE_CELLS:
             raise ValueError(
@@ -36,7 +39,7 @@ class Sizes:
         fitting = max(*partition_rows, _LEAST_CELLS // n_columns)
         return cls(
             rows=rows,
-            block_rows=_PARTITIONS_A_BLOCK * fitting,
+            block_rows=max(thread_memory // _BLOCKS_IN_MEMORY // job.row_bytes, 1),
             branch_rows=min(fitting, rows // _LEAST_BRANCHES),
             tables=max(fitting * n_columns // job.table_cells, 1),
         )

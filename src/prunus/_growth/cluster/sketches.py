@@ -14,7 +14,7 @@ from prunus.tree.nodes import Floats
 MAX_VALUES = 1024
 """A column with more distinct values is cut into at most this many ranges."""
 _EVEN_STEPS = MAX_VALUES // 4
-_POINTS = 8 * MAX_VALUES
+_POINTS = 4 * MAX_VALUES
 
 
 @dataclass(frozen=True, slots=True)

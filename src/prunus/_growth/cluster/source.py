@@ -10,10 +10,10 @@ from operator import getitem
 from typing import Any
 
 from prunus._growth.cluster import tasks
-from prunus._growth.cluster.blocks import WHOLE, Block, Job, code_partition
+from prunus._growth.cluster.blocks import WHOLE, Job, code_partition, join_partitions
 from prunus._growth.cluster.buds import Bud, Buds
 from prunus._growth.cluster.levels import Levels
-from prunus._growth.cluster.partitions import Cluster, Future
+from prunus._growth.cluster.partitions import Cluster, Future, Partitions
 from prunus._growth.cluster.sizes import Sizes
 from prunus._growth.cluster.sums import Extent, Key, NodeSums, merge_sums
 from prunus._growth.held_out import Trial
@@ -26,13 +26,14 @@ class ClusterSource:
     """One coding of the partitions, from which the trees of all folds are grown together."""
 
     def __init__(
-        self, cluster: Cluster, job: Job, partitions: Sequence[Any], rows: dict[int, int]
+        self, cluster: Cluster, job: Job, partitions: Partitions, rows: dict[int, int]
     ) -> None:
-        self._cluster, self._job, self._sizes = cluster, job, Sizes.of(job, rows.values())
+        self._cluster, self._job = cluster, job
+        self._sizes = Sizes.of(job, rows.values(), cluster.thread_memory)
         self._shared_job = cluster.share(job)
         self._blocks = self._code(partitions, rows)
 
-    def _code(self, partitions: Sequence[Any], rows: dict[int, int]) -> list[Future]:
+    def _code(self, partitions: Partitions, rows: dict[int, int]) -> list[Future]:
         """Few large blocks, because each one makes a table for every node."""
         ends = pairwise(accumulate(rows.values(), initial=0))
         spans = {number: range(*span) for number, span in zip(rows, ends, strict=True)}
@@ -44,7 +45,7 @@ class ClusterSource:
                 middle = (span.start + span.stop - 1) // 2
                 groups[middle * n_blocks // self._sizes.rows].append(coded[number])
         place = self._cluster.place
-        return [place(i, Block.joined, *group) for i, group in enumerate(groups.values())]
+        return [place(i, join_partitions, *group) for i, group in enumerate(groups.values())]
 
     def _shares(self, rows: int) -> int:
         """How many tasks to give some rows to: a multiple of the threads."""
@@ -71,13 +72,14 @@ class ClusterSource:
                 bud.end = None
             nodes = job.coding.with_true_cuts(working)
             if tree != WHOLE:
-                judged = self._on_blocks(tasks.judge_block, nodes=working, fold=tree)
+                shared = self._cluster.share(working)
+                judged = self._on_blocks(tasks.judge_block, nodes=shared, fold=tree)
                 trials.append(Trial(nodes, self._cluster.total(tasks.add_held_out, judged)))
         return nodes, trials
 
     def _on_blocks(self, function: Callable[..., Any], **arguments: Any) -> list[Future]:
-        task = self._cluster.share(partial(function, **arguments))
-        return self._cluster.map(_call, self._blocks, task=task, job=self._shared_job)
+        client, job = self._cluster.client, self._shared_job
+        return list(client.map(function, self._blocks, job=job, pure=False, **arguments))
 
     def _run_pass(self, work: tasks.Pass) -> dict[Key, NodeSums]:
         parts = self._on_blocks(tasks.sum_block, work=work)
@@ -111,7 +113,3 @@ class ClusterSource:
             cluster.place(i, tasks.grow_branches, self._shared_job, settings, *pieces[i::count])
             for i in range(count)
         ]
-
-
-def _call(block: Block, task: Callable[[Block, Job], Any], job: Job) -> Any:
-    return task(block, job)

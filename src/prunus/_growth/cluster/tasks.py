@@ -115,7 +115,7 @@ def judge_block(block: Block, job: Job, nodes: Nodes, fold: int) -> HeldOut | No
     return tally_rows(nodes, leaves, block.target(job, rows), job.settings.frequency_weights)
 
 
-def judge_partition(_: int, X: Any, y: Any, *, tree: Tree) -> HeldOut:
+def judge_partition(_: int, X: Any, y: Any, tree: Tree) -> HeldOut:
     """Tally a partition of a validation set in a tree."""
     features = read_features(X, tree.schema)
     target = read_target(y, features.n_rows, tree.outcome)
