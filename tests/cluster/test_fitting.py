@@ -60,6 +60,15 @@ def test_defaults_fit_fewer_rows_than_folds(spread, n_rows):
     assert model.tree_.root.rows == n_rows
 
 
+def test_a_few_columns_of_many_small_files_stay_lined_up(client, tmp_path):
+    frame = few_valued(1000)
+    wide = frame.assign(**{f"unused {i}": np.arange(1000.0) for i in range(30)})
+    dd.from_pandas(wide, npartitions=10).to_parquet(tmp_path)
+    model = TreeClassifier(pruning=None)
+    found = clone(model).fit(*xy(dd.read_parquet(tmp_path)[list(frame)]))
+    assert_same_tree(found, clone(model).fit(*xy(frame)))
+
+
 def test_a_shuffle_upstream_keeps_rows_beside_their_targets(client):
     frame = few_valued()
     shuffled = dd.from_pandas(frame, npartitions=3).shuffle("count")

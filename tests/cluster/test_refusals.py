@@ -10,7 +10,7 @@ import pytest
 from cluster_tables import few_valued, xy
 from sklearn.model_selection import KFold
 
-from prunus import TreeClassifier
+from prunus import TreeClassifier, diagnose
 
 FRAME = few_valued(300)
 X, y = xy(FRAME)
@@ -62,6 +62,8 @@ def test_options_are_refused_by_name(parameters, arguments, name):
         lambda model: model.candidates(0, LAZY_X, LAZY_Y),
         lambda model: model.split(0, "count", LAZY_X, LAZY_Y),
         lambda model: model.grow(0, LAZY_X, LAZY_Y),
+        lambda model: diagnose(model, LAZY_X, LAZY_Y),
+        lambda model: diagnose(model, X, y, time=LAZY["day"]),
     ],
 )
 def test_other_calls_and_mixed_arguments_never_gather(call):

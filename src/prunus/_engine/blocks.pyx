@@ -22,37 +22,72 @@ ctypedef fused signed_code:
     int16_t
     int32_t
 
+ctypedef fused item:
+    uint16_t
+    double
+
 cdef enum:
     TILE = 256
-    ABREAST = 8
+    CELLS = 4096
 
 
-def count_edges_below(values, edges, signed_code[::1] codes):
-    """Code each value by how many of the rising `edges` it exceeds."""
+cdef struct Grid:  # even cells from the first edge to the last
+    double first, last, scale
+
+
+cdef inline int cell_of(const Grid* grid, double value) noexcept nogil:
+    """Never falls as the value rises."""
+    value = value if value > grid.first else grid.first
+    value = value if value < grid.last else grid.last
+    return <int>((value - grid.first) * grid.scale)
+
+
+def count_edges_below(values, const double[::1] edges, signed_code[::1] codes):
+    """Code each value by how many of the rising `edges` it exceeds.
+
+    A value's cell settles all but the few edges in that cell, and bisection settles those.
+    """
     cdef Sources sources = Sources([values], codes.shape[0], [0], ["number"])
-    cdef Py_ssize_t size = 1 << len(edges).bit_length(), start = 0, count, half, group, i, j
-    cdef const double[::1] padded = np.append(edges, np.full(size - len(edges), INFINITY))
-    cdef const double* edge = &padded[0]
+    cdef Py_ssize_t n_edges = edges.shape[0], start = 0, count, i
+    cdef Grid grid = Grid(0, 0, 0)
+    if n_edges > 1 and 1e-300 < edges[n_edges - 1] - edges[0] < INFINITY:
+        grid = Grid(edges[0], edges[n_edges - 1], (CELLS - 1) / (edges[n_edges - 1] - edges[0]))
+    cdef int32_t[::1] before = np.zeros(CELLS + 1, np.int32)
+    cdef int32_t window = 1, half
+    for i in range(n_edges):
+        before[cell_of(&grid, edges[i]) + 1] += 1
+    for i in range(CELLS):
+        while window <= before[i + 1]:
+            window *= 2
+        before[i + 1] += before[i]
+    cdef const double[::1] padded = np.append(edges, np.full(window, INFINITY))
     cdef double tile[TILE]
-    cdef Py_ssize_t below[ABREAST]
-    memset(tile, 0, sizeof(tile))
+    cdef int32_t below[TILE]
     with nogil:
         while start < codes.shape[0]:
             count = min(<Py_ssize_t>TILE, codes.shape[0] - start)
             read_values(sources.columns, start, count, tile)
-            # Several bisections advance together, so that none waits for its own last step.
-            for group in range((count + ABREAST - 1) // ABREAST):
-                i = group * ABREAST
-                for j in range(ABREAST):
-                    below[j] = 0
-                half = size >> 1
-                while half:
-                    for j in range(ABREAST):
-                        below[j] += half if edge[below[j] + half - 1] < tile[i + j] else 0
-                    half >>= 1
-                for j in range(min(<Py_ssize_t>ABREAST, count - i)):
-                    codes[start + i + j] = below[j] if tile[i + j] == tile[i + j] else -1
+            for i in range(count):
+                below[i] = before[cell_of(&grid, tile[i])]
+            half = window >> 1
+            while half:  # a step for all values at a time, so that none waits for its last one
+                for i in range(count):
+                    below[i] += half * (padded[below[i] + half - 1] < tile[i])
+                half >>= 1
+            for i in range(count):
+                codes[start + i] = below[i] | -<int32_t>(tile[i] != tile[i])
             start += count
+
+
+def take_rows(const item[::1] items, const uint32_t[::1] rows):
+    """As `items[rows]`, for which NumPy would first widen the row numbers."""
+    result = np.empty(rows.shape[0], np.float64 if item is double else np.uint16)
+    cdef item[::1] taken = result
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(rows.shape[0]):
+            taken[i] = items[rows[i]]
+    return result
 
 
 def divide_rows(
@@ -110,22 +145,31 @@ cdef class NodeRows:
             sums.high_fourth_powers, *self.class_squares,
         ])
 
-    def table(self, list columns, const int64_t[::1] first_bin):
-        """The tables of all columns, end to end."""
-        result = np.zeros((first_bin[len(columns)], self.rules.width), np.int64)
-        cdef int64_t[:, ::1] table = result
-        cdef Py_ssize_t j, size
-        cdef const void* codes
-        for j in range(len(columns)):
-            codes, size = self.arena.hold(columns[j]), columns[j].itemsize
-            with nogil:
+
+def tally_nodes(list nodes, list columns, const int64_t[::1] first_bin, int64_t[:, :, ::1] tables):
+    """Overwrite each node's table with the tables of all columns, end to end.
+
+    A column is done for all the nodes while it is in the cache.
+    """
+    cdef Arena arena = Arena()
+    cdef Py_ssize_t n_nodes = len(nodes), i, j, size
+    cdef const Node** held = <const Node**>arena.take(n_nodes, sizeof(Node*))
+    cdef const void* codes
+    cdef int64_t* bins
+    for i in range(n_nodes):
+        held[i] = &(<NodeRows?>nodes[i]).node
+        memset(&tables[i, 0, 0], 0, tables.shape[1] * tables.shape[2] * sizeof(int64_t))
+    for j in range(len(columns)):
+        codes, size = arena.hold(columns[j]), columns[j].itemsize
+        with nogil:
+            for i in range(n_nodes):
+                bins = &tables[i, first_bin[j] + 1, 0]
                 if size == 1:
-                    tally_column(&self.node, <const int8_t*>codes, &table[first_bin[j] + 1, 0])
+                    tally_column(held[i], <const int8_t*>codes, bins)
                 elif size == 2:
-                    tally_column(&self.node, <const int16_t*>codes, &table[first_bin[j] + 1, 0])
+                    tally_column(held[i], <const int16_t*>codes, bins)
                 else:
-                    tally_column(&self.node, <const int32_t*>codes, &table[first_bin[j] + 1, 0])
-        return result
+                    tally_column(held[i], <const int32_t*>codes, bins)
 
 
 cdef void tally_column(const Node* node, const signed_code* codes, int64_t* bins) noexcept nogil:

@@ -138,7 +138,9 @@ def join_partitions(*coded: Block) -> Block:
 
 def _folds(rows: range, job: Job) -> Array:
     """Each run of ``n_folds`` rows has one in every fold, however the rows are partitioned."""
-    count = max(job.n_folds, 1)
+    count = job.n_folds
+    if count == 0:
+        return np.zeros(len(rows), np.int8)
     runs = np.arange(rows.start // count, rows.stop // count + 1, dtype=np.uint64)
     mixed = runs + np.uint64(job.seed)
     for _ in range(2):

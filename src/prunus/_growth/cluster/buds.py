@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from prunus._growth.cluster.blocks import Route
-from prunus._growth.cluster.sums import Key, Scale
+from prunus._growth.cluster.sums import Key, NodeSums, Scale
 from prunus.tree.nodes import Mask, Nodes
 
 
@@ -31,6 +31,8 @@ class Bud:
     rows: int
     scale: Scale
     mean: float
+    sums: NodeSums | None = None
+    """If the parent's table has already told them."""
     split: Split | None = None
     end: Nodes | None = None
     """What stands here if the split is not taken: a leaf, or a whole branch."""

@@ -15,8 +15,8 @@ from prunus._growth.cluster.sums import Counts, Extent, Key, NodeSums, Packed
 from prunus._growth.cluster.tasks import Order, Pass
 from prunus._growth.settings import Settings
 
-# Moving and sorting a node's rows costs about as much as this many levels of tables.
-_LEVELS_WORTH_A_BRANCH = 3
+# Down to here a tree has so few nodes that their tables cost less than moving the rows.
+_SHALLOW = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +40,9 @@ class Levels:
         self._job, self._sizes, self._advance = job, sizes, advance
         self._waiting: list[Family] = []
         self._priors: dict[int, Counts | None] = {}
+        # A branch cannot know how many of a limited number of leaves are its to use.
+        is_deep = (job.settings.max_depth or inf) > _SHALLOW
+        self._has_branches = is_deep and job.settings.max_leaves is None
         codes = job.coding.codes
         self._search = SummedSearch(
             job.settings,
@@ -74,16 +77,16 @@ class Levels:
 
     def _orders(self, family: Family) -> Iterable[tuple[Key, Order]]:
         bud, sibling = family.tallied, family.sibling
-        yield bud.key, Order(bud.scale, bud.mean, self._levels_below(bud) > 0)
-        if sibling:
+        yield bud.key, Order(bud.scale, bud.mean, not self._is_last(bud))
+        if sibling and not sibling.sums:
             yield sibling.key, Order(sibling.scale, sibling.mean, False)
 
     def _settle_family(self, family: Family, found: dict[Key, NodeSums]) -> None:
         sums = found.pop(family.tallied.key)
         table = sums.table.unpacked() if sums.table else None
-        if family.sibling and family.whole and table is not None:
+        if (sibling := family.sibling) and family.whole and table is not None:
             rest = family.whole.unpacked() - table
-            self._settle(family.sibling, found.pop(family.sibling.key), rest)
+            self._settle(sibling, sibling.sums or found.pop(sibling.key), rest)
         if not self._is_branch(family.tallied):
             self._settle(family.tallied, sums, table)
 
@@ -106,31 +109,35 @@ class Levels:
         if path == 1:
             self._priors[tree] = search.priors()
         left, right = search.children()
-        self._open_children(
+        children = (
             Bud((tree, 2 * path), bud.start, left[0], scale, left[1]),
             Bud((tree, 2 * path + 1), bud.start + left[0], right[0], scale, right[1]),
-            table,
         )
+        if self._job.only_counts:
+            bins = table[self._job.coding.first_bin[record.feature[0]] :][: len(sides)]
+            for child, side in zip(children, (~sides, sides), strict=True):
+                child.sums = NodeSums.of_counts(side @ bins)
+        self._open(children, table)
 
-    def _open_children(self, left: Bud, right: Bud, table: Counts) -> None:
-        self.buds.update({left.key: left, right.key: right})
-        small, large = sorted((left, right), key=lambda bud: bud.rows)
-        self.branches += filter(self._is_branch, (small, large))
-        if self._levels_below(large) == 0:
-            self._waiting += [Family(small), Family(large)]
-        elif not self._is_branch(large):
-            self._waiting.append(Family(small, large, Packed.of(table, self._job.only_counts)))
+    def _open(self, children: tuple[Bud, Bud], table: Counts) -> None:
+        self.buds.update({child.key: child for child in children})
+        small, large = sorted(children, key=lambda bud: bud.rows)
+        self.branches += filter(self._is_branch, children)
+        if not self._is_last(large):
+            if not self._is_branch(large):
+                self._waiting.append(Family(small, large, Packed.of(table, self._job.only_counts)))
+            return
+        for child in children:
+            if child.sums:
+                self._settle(child, child.sums, None)
+            else:
+                self._waiting.append(Family(child))
 
-    def _levels_below(self, bud: Bud) -> float:
-        return (self._job.settings.max_depth or inf) - bud.depth
+    def _is_last(self, bud: Bud) -> bool:
+        return bud.depth == self._job.settings.max_depth
 
     def _is_branch(self, bud: Bud) -> bool:
-        # A branch cannot know how many of a limited number of leaves are its to use.
-        return (
-            self._job.settings.max_leaves is None
-            and bud.rows <= self._sizes.branch_rows
-            and self._levels_below(bud) >= _LEVELS_WORTH_A_BRANCH
-        )
+        return self._has_branches and bud.rows <= self._sizes.branch_rows and not self._is_last(bud)
 
     def _keep_within_leaf_limit(self) -> None:
         limit = self._job.settings.max_leaves

@@ -45,12 +45,12 @@ def _beside(X: Any, table_name: str, data: Any, name: str) -> Any:
             f"{table_name} is a Dask collection, so {name} must be a Dask series or array with "
             f"the same partitions, not {type(data).__name__}."
         )
-    if is_array(data) and is_array(X) and data.shape[:1] == X.shape[:1]:
-        data = data.rechunk({0: X.chunks[0]}) if X.shape[0] > 0 else data
+    if is_array(data) and is_array(X) and data.ndim and data.shape[0] == X.shape[0] > 0:
+        data = data.rechunk({0: X.chunks[0]})
     if data.npartitions != X.npartitions:
         raise ValueError(
             f"{table_name} has {X.npartitions} partitions but {name} has {data.npartitions}; "
-            "take both from one collection, or partition them alike."
+            "pass a frame and its own columns, or arrays of known length."
         )
     return data
 
@@ -71,8 +71,8 @@ def _tasks(function: Callable[..., Any], partitions: Partitions) -> list[Any]:
 
 
 def _pieces(data: Any) -> list[Any]:
-    pieces = data.to_delayed()
-    return list(pieces.ravel() if is_array(data) else pieces)
+    # Optimising a frame on its own could join its partitions.
+    return list(data.to_delayed().ravel() if is_array(data) else data.to_delayed(False))
 
 
 def _on_partition(*arguments: Any, partition_info: dict[str, int]) -> Any:

@@ -5,20 +5,23 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
+from itertools import groupby, islice
 from typing import Any
 
 import numpy as np
 
 from prunus._data import read_features, read_target
-from prunus._engine.blocks import NodeRows
+from prunus._engine.blocks import NodeRows, take_rows, tally_nodes
 from prunus._growth.cluster.blocks import Block, Job, Route
 from prunus._growth.cluster.sums import Key, NodeSums, Packed, Scale
 from prunus._growth.held_out import HeldOut, tally_rows
 from prunus._growth.memory import MemorySource
 from prunus._growth.settings import Settings
 from prunus._growth.workers import Workers
-from prunus.tree.nodes import Nodes
+from prunus.tree.nodes import Integers, Nodes
 from prunus.tree.tree import Tree
+
+_CELLS_AT_ONCE = 1 << 19
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,18 +43,25 @@ class Pass:
 
 def sum_block(block: Block, job: Job, work: Pass) -> dict[Key, NodeSums]:
     """The sums of each node that has rows in the block."""
-    found = {}
-    for key, rows in work.route.follow(block, job.n_folds):
-        order, table = work.orders[key], None
-        targets = block.targets.take(rows)
-        weights = None if block.weights is None else block.weights.take(rows)
-        node = NodeRows(
-            job.settings, job.n_classes, order.scale, order.mean, rows, targets, weights
-        )
-        if order.with_table:
-            table = Packed.of(node.table(block.columns, job.coding.first_bin), job.only_counts)
-        found[key] = NodeSums(len(rows), node.extent, node.total, node.powers(), table)
+    found: dict[Key, NodeSums] = {}
+    first_bin, at_once = job.coding.first_bin, max(_CELLS_AT_ONCE // job.table_cells, 1)
+    tables = np.empty((at_once, first_bin[-1], job.table_cells // first_bin[-1]), np.int64)
+    for _, in_tree in groupby(work.route.follow(block, job.n_folds), lambda end: end[0][0]):
+        while ends := list(islice(in_tree, at_once)):
+            nodes = {key: _node_rows(block, job, work.orders[key], rows) for key, rows in ends}
+            tabled = [key for key in nodes if work.orders[key].with_table]
+            tally_nodes([nodes[key] for key in tabled], block.columns, first_bin, tables)
+            packed = {key: Packed.of(tables[i], job.only_counts) for i, key in enumerate(tabled)}
+            for (key, rows), node in zip(ends, nodes.values(), strict=True):
+                sums = node.extent, node.total, node.powers()
+                found[key] = NodeSums(len(rows), *sums, packed.get(key))
     return found
+
+
+def _node_rows(block: Block, job: Job, order: Order, rows: Integers) -> NodeRows:
+    targets = take_rows(block.targets, rows)
+    weights = None if block.weights is None else take_rows(block.weights, rows)
+    return NodeRows(job.settings, job.n_classes, order.scale, order.mean, rows, targets, weights)
 
 
 @dataclass(frozen=True)
