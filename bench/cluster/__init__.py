@@ -1,0 +1,1 @@
+"""Fitting on a Dask cluster: memory, scaling, and speed beside the boosters."""
