@@ -34,6 +34,7 @@ def local_cluster(memory_limit: int, imports: tuple[str, ...] = ("prunus",)) -> 
             memory_limit=memory_limit,
             host="127.0.0.1",
             dashboard_address=None,
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},  # for its HTTP routes
             silence_logs=logging.ERROR,
         ) as cluster,
         Client(cluster) as client,

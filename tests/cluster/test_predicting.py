@@ -1,6 +1,7 @@
 """Predictions on a Dask collection are lazy, and scores are computed on the workers."""
 
 import dask.array as da
+import dask.dataframe as dd
 import numpy as np
 import pytest
 from cluster_tables import few_valued, xy
@@ -11,12 +12,11 @@ METHODS = ["predict", "predict_proba", "apply"]
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_a_frame_gives_a_lazy_array(spread, method):
+def test_a_frame_gives_a_lazy_series_or_frame(spread, method):
     X, y = xy(few_valued(n_classes=3))
     predict = getattr(TreeClassifier().fit(X, y), method)
     lazy = predict(spread(X[X.columns[::-1]], [0, 1000]))
-    assert isinstance(lazy, da.Array)
-    assert lazy.dtype == predict(X).dtype
+    assert isinstance(lazy, dd.DataFrame if method == "predict_proba" else dd.Series)
     np.testing.assert_array_equal(lazy.compute(), predict(X))
 
 
@@ -27,6 +27,18 @@ def test_an_array_gives_a_lazy_array_of_known_shape(client, method):
     lazy = predict(da.from_array(X, (200, 2)))
     assert lazy.shape == predict(X).shape
     np.testing.assert_array_equal(lazy.compute(), predict(X))
+
+
+def test_predictions_can_be_assigned_to_the_frame(client, tmp_path):
+    frame = few_valued(1000).assign(**{f"unused {i}": np.arange(1000.0) for i in range(30)})
+    dd.from_pandas(frame, npartitions=10).to_parquet(tmp_path)
+    lazy, used = dd.read_parquet(tmp_path), ["count", "colour"]
+    model = TreeClassifier().fit(frame[used], frame["target"])
+    lazy["guess"] = model.predict(lazy[used])
+    lazy["risk"] = model.predict_proba(lazy[used])["class 1"]
+    found = lazy[["guess", "risk"]].compute()
+    assert found["guess"].tolist() == model.predict(frame).tolist()
+    assert found["risk"].tolist() == model.predict_proba(frame)[:, 1].tolist()
 
 
 def test_nothing_is_read_until_asked_but_columns_are_checked(spread):

@@ -14,6 +14,7 @@ from prunus._data import cost_matrix, learn_target, read_features
 from prunus._data.frames import open_frame
 from prunus._data.limits import check_training_shape
 from prunus._data.target import weight_unit, weights_as_given
+from prunus._extras import require
 from prunus._growth.cluster import tasks
 from prunus._growth.cluster.blocks import Job
 from prunus._growth.cluster.coding import Coding
@@ -132,13 +133,12 @@ def _judge(cluster: Cluster, tree: Tree, partitions: Partitions | None, X: Any, 
 
 
 def look_up_lazily(tree: Tree, by_node: NDArray[Any], X: Any, owner: str) -> Any:
-    """A Dask array of each row's item of ``by_node``, with a chunk for each partition."""
+    """Each row's item of ``by_node``: an array for an array, or else a series or a frame."""
     X, look_up = as_table(X, "X"), _LookUp(tree, by_node, owner)
-    meta = np.empty((0, *by_node.shape[1:]), by_node.dtype)
+    # Looking up no rows names a missing column now, and not on computing.
     if not is_array(X):
-        look_up(X._meta)  # names a missing column now, not on computing
-        return X.map_partitions(look_up, meta=meta)
-    look_up(np.empty((0, X.shape[1]), X.dtype))
+        return X.map_partitions(look_up.with_index, meta=look_up.with_index(X._meta))
+    meta = look_up(np.empty((0, X.shape[1]), X.dtype))
     if by_node.ndim == 1:
         return X.map_blocks(look_up, drop_axis=1, meta=meta)
     return X.map_blocks(look_up, chunks=(X.chunks[0], by_node.shape[1:]), meta=meta)
@@ -154,6 +154,13 @@ class _LookUp:
         tree = self.tree
         features = read_features(X, tree.schema, tree.used_features, owner=self.owner)
         return self.by_node.take(tree.router.leaves(features.values, features.n_rows), axis=0)
+
+    def with_index(self, X: Any) -> Any:
+        """A series, or a frame with a column for each class."""
+        pandas, found = require("pandas", "dask"), self(X)
+        if found.ndim == 2:
+            return pandas.DataFrame(found, X.index, self.tree.outcome.classes)
+        return pandas.Series(found, X.index, found.dtype if found.dtype.kind in "fiub" else object)
 
 
 class ScoringMixin:
