@@ -49,7 +49,7 @@ def members(cls):
     return [
         entry(3, name, item)
         for name, item in sorted(found.items())
-        if not re.match(r"_|set_\w+_request|score$", name)
+        if not re.match(r"_|set_|score$", name)
         and (inspect.isfunction(item) or isinstance(item, property))
     ]
 

@@ -72,3 +72,12 @@ def test_a_wide_table_pairs_the_columns_that_show_most():
     y = (X[:, 140] > 0.2) ^ (X[:, 149] > 0.2)
     model = TreeClassifier(lookahead=1, pruning=None).fit(X, y)
     assert (model.tree_.used_features, model.get_n_leaves()) == ((140, 149), 4)
+
+
+def test_a_noise_column_does_not_displace_a_plain_effect():
+    rng, kept = np.random.default_rng(0), 0
+    for _ in range(50):
+        X = rng.normal(size=(600, 10))
+        y = rng.random(600) < 0.2 + 0.6 * (X[:, 0] > 0)
+        kept += TreeClassifier(lookahead=1, pruning=None).fit(X, y).tree_.root.feature == "x0"
+    assert kept >= 49

@@ -62,6 +62,7 @@ def noise_columns(rng, n_rows):
 TARGETS = {
     "even": lambda rng, n: (rng.integers(0, 2, n), None),
     "rare": lambda rng, n: (rng.choice(4, n, p=[0.95, 0.03, 0.01, 0.01]), None),
+    "thin_classes": lambda rng, n: (rng.integers(0, 150, n), None),
     "survey": lambda rng, n: (rng.integers(0, 2, n), 1e5 * rng.lognormal(size=n)),
     "class_weights": lambda rng, n: (y := (rng.random(n) < 0.05) * 1, 1 + 5 * y),
     "normal": lambda rng, n: (rng.normal(size=n), None),
@@ -77,6 +78,7 @@ def test_the_correction_holds_its_level_on_noise(target):
     X = noise_columns(rng, 600)
     X["identifier"] = pd.Categorical(np.arange(600))
     X["pairs"] = pd.Categorical(np.arange(600) // 2)
+    X["triples"] = pd.Categorical(np.arange(600) // 3)
     splits = 0
     for _ in range(300):
         y, w = TARGETS[target](rng, 600)

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from oracles import KINDS, TASKS, best_gain, flights, plain, random_table, rows_of_nodes
+from sklearn.model_selection import TimeSeriesSplit
 
 import prunus
 from prunus import TreeClassifier
@@ -118,3 +119,13 @@ def test_weights_carry_through_an_edit():
 def test_a_bad_edit_names_its_cause(fitted, edit, cause):
     with pytest.raises(ValueError, match=cause):
         edit(*fitted)
+
+
+def test_a_leaf_that_no_fold_can_judge_stays_a_leaf():
+    X, y = random_table(0, 1000, ["continuous"], 0, signal=3)
+    X["time"] = range(1000)
+    model = prunus.TreeRegressor(cv=TimeSeriesSplit(5)).fit(X, y).split(0, "time", X, y, at=99)
+    early, late = model.grow(0, X, y).tree_.root.children
+    assert (early.is_leaf, late.is_leaf) == (True, False)
+    with pytest.raises(ValueError, match="cv"):
+        model.grow(early.number, X, y)

@@ -108,7 +108,7 @@ def test_prune_moves_along_the_path_both_ways_and_keeps_numbers():
 
 def test_the_parameters_of_a_pruner_nest():
     X, y = random_table(0, 600, ["continuous", "few"], 2)
-    search = GridSearchCV(TreeClassifier(pruning=CostComplexity()), {"pruning__se_rule": [0, 99]})
+    search = GridSearchCV(TreeClassifier(), {"pruning__se_rule": [0, 99]})
     assert search.fit(X, y).best_params_ == {"pruning__se_rule": 0}
 
 
@@ -119,3 +119,31 @@ def test_counted_rows_are_dealt_among_the_folds():
     model = TreeClassifier(frequency_weights=True, pruning=CostComplexity(se_rule=0))
     assert model.fit(X, y, counts).get_n_leaves() == 5
     assert model.tree_.root.rows == 5000
+
+
+@pytest.mark.parametrize(("n_rows", "rates"), [(50_000, (0.005, 0.015)), (10_000, (0.03, 0.07))])
+def test_a_sure_difference_in_a_rare_event_is_kept(n_rows, rates):
+    rng = np.random.default_rng(0)
+    for _ in range(5):
+        X = rng.normal(size=(n_rows, 3))
+        y = rng.random(n_rows) < np.where(X[:, 0] > 0, *rates)
+        assert TreeClassifier().fit(X, y).tree_.root.feature == "x0"
+
+
+def test_a_target_that_outweighs_all_others_is_named():
+    X, y = random_table(0, 1000, ["continuous", "few"], 0, signal=3)
+    y[100] = 150
+    with pytest.warns(UserWarning, match="150 in row 100"):
+        assert TreeRegressor().fit(X, y).get_n_leaves() > 3
+
+
+def test_what_a_fit_reports_does_not_follow_later_changes():
+    X, y = flights()
+    model = TreeClassifier(pruning=CostComplexity()).fit(X, y)
+    importances, small = model.feature_importances_, model.prune(n_leaves=6)
+    small.set_params(pruning__se_rule=9)
+    assert model.pruning.se_rule == 0.25
+    model.pruning_path_["leaves"][:] = 1
+    model.set_params(criterion="gini", pruning__loss="error")
+    np.testing.assert_array_equal(model.feature_importances_, importances)
+    assert_same_tree(model.prune(n_leaves=6), small)

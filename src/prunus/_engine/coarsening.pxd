@@ -33,8 +33,9 @@ cdef inline void band_entries(
     cdef Py_ssize_t n_lump = n_values - listed, i = 0, stop, rank, skipped
     cdef Py_ssize_t count = max(bands.count - (span.missing > 0), 1), band
     cdef uint8_t* out = bands.out
-    for rank in range(node.count if n_lump else 0):
-        out[rank * bands.stride] = span.below * count // n_values
+    if n_lump:
+        for rank in range(node.count):
+            out[rank * bands.stride] = span.below * count // n_values
     while i < listed:
         skipped = n_lump if i >= span.below else 0
         band = (i + skipped) * count // n_values

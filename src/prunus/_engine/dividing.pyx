@@ -138,9 +138,9 @@ cdef class Divider:
         cdef Py_ssize_t j
         cdef Task* task
         (<Searcher>searcher).first, (<Searcher>searcher).last = first, last
-        for j in range(first, last if self.parent and self.columns.n_sorted else first):
+        for j in range(first, last):
             column = &self.columns.items[j]
-            if column.layout == SORTED:
+            if self.parent and column.layout == SORTED:
                 divide_span(
                     &self.parent.node.spans[column.slot],
                     self.destination,
@@ -178,6 +178,7 @@ cdef int choose(Divider self, Task* task, int which, int n_shares) except -1 nog
         task.stop = NO_SPLIT
         return 0
     set_split(task, best)
+    task.promise = best.gain
     if not conclude(&task.node, &task.split, task.tested):
         task.stop = NOT_SIGNIFICANT
     return 0

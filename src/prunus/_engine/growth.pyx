@@ -110,7 +110,7 @@ cdef class Grower:
         cdef Task* task = self.children[side]
         task.priority = 0
         if self.splits_left >= 0 and task.stop == NONE:
-            task.priority = task.split.gain * task.node.gain_unit
+            task.priority = task.promise * task.node.gain_unit
         self.queue.extend(sizeof(Task*))
         self.children[side] = NULL
         cdef Task** heap = <Task**>self.queue.data

@@ -12,6 +12,7 @@ from prunus._engine.tasks cimport Task
 cdef struct Outlook:  # how good a split is, with the best split in each of its children
     double gain  # of all three, in the node's units
     double evidence  # minus the sum of their log p-values
+    double log_trials  # what the search for the root's column and cut is worth
     double statistic
     double log_p  # of the children's splits, allowing for the search of the root
 

@@ -30,7 +30,8 @@ from prunus._engine.structs cimport (
 from prunus._engine.tasks cimport Task, free_task, new_task, set_split
 
 # With the correction, a rival displaces the greedy split only if its subtree is this significant
-# and twenty times less likely to be chance. Closer calls are mostly noise.
+# and twenty times less likely to be chance, after its search is paid for. Otherwise a noise column
+# wins whenever its children merely find the greedy split again, with two cuts to fit.
 cdef double LOG_RIVAL_LEVEL = log(0.001)
 cdef double LOG_RIVAL_MARGIN = log(20)
 
@@ -113,7 +114,7 @@ cdef int revise(task* t, Lookahead self, Task* job) except -1 nogil:
     if best.log_p < job.split.log_p:
         job.split.log_p, job.split.statistic = best.log_p, best.statistic
     job.split.log_p += M_LN2
-    job.split.gain = max(job.split.gain, best.gain / 3)  # its turn, if leaves are limited
+    job.promise = max(job.split.gain, best.gain / 3)  # the mean gain of the subtree's splits
     job.stop = NONE if job.split.log_p <= node.rules.log_level else NOT_SIGNIFICANT
     return 0
 
@@ -154,16 +155,19 @@ cdef int refine(
         outlook = finish_trial(self, job)
         if outlook.gain <= last_gain + job.node.tolerance:
             break
-        if is_better(&job.node, &outlook, best):
+        if is_better(&job.node, &outlook, best, column == job.split.column):
             best[0] = outlook
             set_split(job, &self.trial.split)
         last_gain, from_trial = outlook.gain, True
     return 0
 
 
-cdef inline bint is_better(const Node* node, const Outlook* a, const Outlook* b) noexcept nogil:
+cdef inline bint is_better(
+    const Node* node, const Outlook* a, const Outlook* b, bint same_column
+) noexcept nogil:
+    cdef double margin = LOG_RIVAL_MARGIN + (0 if same_column else a.log_trials)
     if node.rules.correction:
-        return a.log_p <= LOG_RIVAL_LEVEL and a.evidence > b.evidence + LOG_RIVAL_MARGIN
+        return a.log_p <= LOG_RIVAL_LEVEL and a.evidence > b.evidence + margin
     return a.gain > b.gain + 4 * node.tolerance
 
 
@@ -211,7 +215,7 @@ cdef int start_trial(Lookahead self, const Task* job, const Split* split) except
 
 cdef Outlook finish_trial(Lookahead self, const Task* job) noexcept nogil:
     cdef const Split* root = &self.trial.split
-    cdef Outlook outlook = Outlook(root.gain, -root.log_p, root.statistic, 0)
+    cdef Outlook outlook = Outlook(root.gain, -root.log_p, 0, root.statistic, 0)
     cdef const Task* child
     cdef double log_both = 0
     cdef int side
@@ -222,13 +226,13 @@ cdef Outlook finish_trial(Lookahead self, const Task* job) noexcept nogil:
             outlook.statistic += child.split.statistic
             log_both += min(child.split.log_p, 0.0)
     outlook.evidence -= log_both
-    # Given the root, the children's tests are independent, so Fisher's method joins them.
-    outlook.log_p = log_both + log1p(min(-log_both, 1e300))
-    outlook.log_p += log(<double>max(job.tested, 1) / prior_of(&job.node, root.column))
+    outlook.log_trials = log(<double>max(job.tested, 1) / prior_of(&job.node, root.column))
     if self.sample.columns.items[root.column].meaning == CATEGORY:
-        outlook.log_p += log_groupings(root.choices)
+        outlook.log_trials += log_groupings(root.choices)
     else:
-        outlook.log_p += log_cut_trials(&job.node, root, min(outlook.statistic, 1e6))
+        outlook.log_trials += log_cut_trials(&job.node, root, min(outlook.statistic, 1e6))
+    # Given the root, the children's tests are independent, so Fisher's method joins them.
+    outlook.log_p = log_both + log1p(min(-log_both, 1e300)) + outlook.log_trials
     return outlook
 
 

@@ -196,13 +196,16 @@ cdef void score_pair(
     cdef const int64_t* in_i
     cdef const int64_t* in_j
     cdef double both, only_i, only_j, neither
-    for a in range(0 if pairs.by_level[j] else n_bands):
-        accumulate(table + a * n_bands * width, n_bands, width)
+    if not pairs.by_level[j]:
+        for a in range(n_bands):
+            accumulate(table + a * n_bands * width, n_bands, width)
     if not pairs.by_level[i]:
         accumulate(table, n_bands, n_bands * width)
     for a in range(n_bands):
         in_i = pairs.margins + (i * n_bands + a) * width
-        for b in range(n_bands if can_split(&of_i[a]) else 0):
+        if not can_split(&of_i[a]):
+            continue
+        for b in range(n_bands):
             if not can_split(&of_j[b]):
                 continue
             in_j = pairs.margins + (j * n_bands + b) * width

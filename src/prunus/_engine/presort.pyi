@@ -3,6 +3,8 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+THIN_ROWS: int
+
 class Presort:
     def __init__(
         self,

@@ -27,6 +27,8 @@ cdef enum:
     GROUP = 32  # columns read side by side, so that a row-major matrix is read only once
     ROWS_BETWEEN_CHECKS = 1 << 19
 
+THIN_ROWS = THIN_LEVEL
+
 cdef dict MEANINGS = {
     "number": NUMBER,
     "boolean": RANK,

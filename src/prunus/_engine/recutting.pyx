@@ -86,8 +86,8 @@ cdef class Recutter:
             weights[leaf] += weight
             means[leaf * size + k] += weight * target
         for leaf in range(4):
-            for i in range(leaf * size, (leaf + 1) * size if weights[leaf] else 0):
-                means[i] /= weights[leaf]
+            for i in range(leaf * size, (leaf + 1) * size):
+                means[i] /= weights[leaf] or 1
                 squares[leaf] += means[i] * means[i]
         for i in range(node.count):
             left, right = self.child_sides[0][i], 2 + self.child_sides[1][i]

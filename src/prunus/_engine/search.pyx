@@ -27,6 +27,11 @@ cdef struct Request:
     double* merits  # if not NULL, receives a figure that ranks each column
 
 
+cdef struct Chunk:  # the slots of the narrow columns that were tallied last
+    int start, end
+    bint marked
+
+
 cdef class Searcher:
     """Searches the columns `first` to `last`, with memory of its own."""
 
@@ -57,7 +62,9 @@ cdef class Searcher:
         cdef Py_ssize_t j, i, start, width = node.rules.width
         cdef const Column* column
         dispatch(self, &request)
-        for j in range(self.first, self.last if whole else 0):
+        if not whole:
+            return 0
+        for j in range(self.first, self.last):
             column = &self.columns.items[j]
             if column.layout == NARROW:
                 start = self.columns.first_bin[column.slot] * width
@@ -112,32 +119,38 @@ cdef inline int dispatch(Searcher self, const Request* request) except -1 nogil:
 
 
 cdef int visit(task* t, Searcher self, const Request* request) except -1 nogil:
+    cdef Chunk chunk = Chunk(0, 0, False)
+    cdef Py_ssize_t j
+    if request.choice:
+        return search_columns(t, self, request)
+    for j in range(self.first, self.last):
+        tally_chunk(t, self, request, j, &chunk)
+    return 0
+
+
+cdef inline int search_columns(task* t, Searcher self, const Request* request) except -1 nogil:
     cdef const Node* node = request.node
     cdef const Columns* columns = self.columns
     cdef const Column* column
     cdef Choice* choice = request.choice
-    cdef int chunk = 0, chunk_end = 0, n_left = 0
     cdef Py_ssize_t j
-    cdef bint found = False
+    cdef bint found, scratch_in_use = False
     # Marking bins pays when a node has too few rows to occupy most of them.
-    cdef bint sparse = not request.table and (
-        node.count * columns.n_narrow < 2 * columns.first_bin[columns.n_narrow]
+    cdef Chunk chunk = Chunk(
+        0, 0, node.count * columns.n_narrow < 2 * columns.first_bin[columns.n_narrow]
     )
     for j in range(self.first, self.last):
         column = &columns.items[j]
-        if column.layout == NARROW and column.slot >= chunk_end and not (choice and request.table):
-            chunk, n_left = column.slot, tally_chunk(t, self, request, j, sparse)
-            chunk_end = chunk + n_left
-        if not choice:
-            continue
         start_trial(node, &choice.split, &self.trial)
         if request.merits:
             self.trial.floor = no_floor()
         if column.layout == SORTED:
             found = search_sorted(t, self, request, column)
         elif column.layout == NARROW:
-            found = search_narrow(t, self, request, column, chunk, sparse)
-            n_left -= not request.table
+            if not request.table:
+                tally_chunk(t, self, request, j, &chunk)
+                scratch_in_use = column.slot + 1 < chunk.end
+            found = search_narrow(t, self, request, column, &chunk)
         elif column.layout == WIDE:
             found = search_wide(t, self, node, column)
         else:
@@ -148,30 +161,32 @@ cdef int visit(task* t, Searcher self, const Request* request) except -1 nogil:
             weigh(node, columns, j, &self.trial, &choice.split)
         if request.merits:
             request.merits[j] = merit(node, &choice.split, &self.trial, j) if found else -1e300
-        elif n_left == 0 and is_perfect(node, &choice.split):
+        elif is_perfect(node, &choice.split) and not scratch_in_use:
             break
         self.count_work(node.count if column.layout != NARROW else column.n_bins)
     return 0
 
 
-cdef int tally_chunk(
-    task* t, Searcher self, const Request* request, Py_ssize_t j, bint sparse
+cdef inline int tally_chunk(
+    task* t, Searcher self, const Request* request, Py_ssize_t j, Chunk* chunk
 ) except -1 nogil:
-    """Tally the next narrow columns of this searcher's share; return how many."""
+    """If column `j` is narrow and past the chunk, start a new chunk there and tally it."""
     cdef const Columns* columns = self.columns
     cdef int slot = columns.items[j].slot, count = 0
     cdef int64_t* table = self.scratch.table
+    if columns.items[j].layout != NARROW or slot < chunk.end:
+        return 0
     while j < self.last and count < CHUNK:
         count += columns.items[j].layout == NARROW
         j += 1
+    chunk.start, chunk.end = slot, slot + count
     if request.table:
         table = request.table + <Py_ssize_t>columns.first_bin[slot] * bin_width(t, request.node)
     tally(
         t, request.node, columns.narrow + slot, columns.n_narrow, count, columns.first_bin + slot,
-        table, self.scratch.marks if sparse else NULL,
+        table, self.scratch.marks if chunk.marked else NULL,
     )
-    self.count_work(request.node.count * count)
-    return count
+    return self.count_work(request.node.count * count)
 
 
 cdef inline bint search_sorted(
@@ -201,7 +216,7 @@ cdef inline bint search_sorted(
 
 
 cdef inline bint search_narrow(
-    task* t, Searcher self, const Request* request, const Column* column, int chunk, bint sparse
+    task* t, Searcher self, const Request* request, const Column* column, const Chunk* chunk
 ) noexcept nogil:
     cdef const uint32_t* first_bin = self.columns.first_bin
     cdef Py_ssize_t width = bin_width(t, request.node)
@@ -212,8 +227,9 @@ cdef inline bint search_narrow(
         )
     return search_table(
         t, self, request.node, column,
-        self.scratch.table + (first_bin[column.slot] - first_bin[chunk]) * width,
-        self.scratch.marks + (column.slot - chunk) * MARK_WORDS if sparse else NULL, True,
+        self.scratch.table + (first_bin[column.slot] - first_bin[chunk.start]) * width,
+        self.scratch.marks + (column.slot - chunk.start) * MARK_WORDS if chunk.marked else NULL,
+        True,
     )
 
 
@@ -238,8 +254,9 @@ cdef inline bint search_table(
     cdef uint32_t* occupied = self.scratch.occupied
     cdef int i, count = list_occupied(t, node, table, column.n_bins, marks, occupied)
     cdef bint found = scan_table(t, node, column, table, count, &self.scratch, &self.trial)
-    for i in range(count if wipe else 0):
-        clear_bin(t, node, table + <Py_ssize_t>occupied[i] * bin_width(t, node))
+    if wipe:
+        for i in range(count):
+            clear_bin(t, node, table + <Py_ssize_t>occupied[i] * bin_width(t, node))
     return found
 
 

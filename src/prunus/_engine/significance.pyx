@@ -7,6 +7,10 @@ from prunus._engine.scoring cimport excess, x_log_x
 from prunus._engine.structs cimport GINI, SQUARED_ERROR, Node, Split, no_floor
 from prunus._engine.tails cimport log_chi2_tail, log_f_tail, log_gamma_kernel
 
+# Added to each column's merit at the root, so that merits within reach of chance count for little.
+cdef double CHANCE_MERIT = 5
+cdef double MEAN_PRIOR = 32  # above the least prior, which is 1
+
 
 cdef inline double degrees_of_freedom(const Node* node) noexcept nogil:
     return max(node.n_present - 1, 1)
@@ -54,14 +58,15 @@ cdef void learn_priors(const double* merits, int count, int32_t* priors) noexcep
     """Favour, further down, the columns that showed a pattern in all the rows.
 
     Small nodes cannot tell a real column from a lucky one, but the root can. `merits` holds minus
-    the log p-value of each column there. None falls below a 33rd of the mean prior.
+    the log p-value of each column there.
     """
-    cdef double total = 0
+    cdef double total = 0, share
     cdef int j
     for j in range(count):
-        total += (5 + max(merits[j], 0.0)) ** 2
+        total += (CHANCE_MERIT + max(merits[j], 0.0)) ** 2
     for j in range(count):
-        priors[j] = 1 + <int32_t>(32.0 * count * (5 + max(merits[j], 0.0)) ** 2 / total + 0.5)
+        share = (CHANCE_MERIT + max(merits[j], 0.0)) ** 2 / total
+        priors[j] = 1 + <int32_t>(MEAN_PRIOR * count * share + 0.5)
 
 
 cdef double log_groupings(double levels) noexcept nogil:
@@ -95,11 +100,28 @@ cdef double likelihood_ratio(const Node* node, const Split* split) noexcept nogi
         right = min(right, <double>(node.count - split.left_rows))
         shrink /= 1 / left + 1 / right
     if node.rules.criterion != SQUARED_ERROR:
-        return shrink * 2 * node.test_rows * entropy_gain(node, split) / node.weight
+        ratio = shrink * 2 * node.test_rows * entropy_gain(node, split) / node.weight
+        return max(ratio - thin_class_excess(node, min(left, right)), 0.0)
     ratio = -max(node.test_rows - 2.5, 0.0) * log1p(-min(split.gain / node.impurity, 1 - 1e-10))
     cdef bint left_is_higher = excess(node, split.left[0], split.left_weight) > 0
     cdef double tail = node.high_tail if left_is_higher == (left < right) else node.low_tail
     return allow_for_tail(shrink * ratio, tail, min(left, right), max(left, right))
+
+
+cdef double thin_class_excess(const Node* node, double few) noexcept nogil:
+    """How far the ratio runs above its degrees of freedom on noise, if that would matter.
+
+    A class with about one row expected among a branch's `few` adds up to 0.39, which is harmless
+    until dozens of classes do.
+    """
+    cdef double total = -sqrt(node.n_present / 2.0), expected
+    cdef int i
+    if node.n_present <= 10:
+        return 0
+    for i in range(node.n_present):
+        expected = few * node.total[node.present[i]] / node.weight
+        total += min(0.39, expected, 0.7 / expected)
+    return max(total, 0.0)
 
 
 cdef double allow_for_tail(double ratio, double tail, double few, double rest) noexcept nogil:

@@ -50,7 +50,7 @@ cdef enum Meaning:
 
 cdef enum:
     # With the correction, levels of fewer rows are pooled, in nodes with many levels.
-    THIN_LEVEL = 5
+    THIN_LEVEL = 3
     # Up to this many levels, every grouping can be tried.
     FEW_LEVELS = 10
 
@@ -147,7 +147,9 @@ cdef struct Split:
     int32_t* listed  # the levels on the right, rising
     int n_listed
     double choices  # admissible cuts, or levels to group
-    double statistic, log_p, log_trials
+    double statistic
+    double log_p  # each step of the search that has been allowed for so far adds to it
+    double log_trials  # the part of that for the cuts or groupings of one column
 
 
 cdef inline double no_floor() noexcept nogil:

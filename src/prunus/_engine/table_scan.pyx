@@ -98,15 +98,16 @@ cdef bint group_levels(task* t, Table* table, int n_occupied, uint32_t pool) noe
     cdef uint32_t* order = table.scratch.order
     cdef uint8_t* member = table.scratch.member
     cdef int count = pool_thin_levels(t, table, n_occupied, pool), best = 0, i
-    cdef bint pooled = order[count - 1] == pool, found = False
+    cdef bint pooled = order[count - 1] == pool, found
     cdef bint exact_order = not many(t) or node.n_present == 2
     if count > 2 and (exact_order or count > FEW_LEVELS):
         order_levels(t, table, count)
     if exact_order or count > FEW_LEVELS:
         best = best_prefix(t, table, order, count)
-        for i in range(count if best else 0):
+    found = best > 0
+    if found:
+        for i in range(count):
             member[order[i]] = i < best
-        found = best > 0
     if count <= FEW_LEVELS and (table.blocked and count > 2 or not exact_order):
         found |= try_every_grouping(t, table, count)
     table.split.choices = count if count > 1 else 0
@@ -186,7 +187,9 @@ cdef void find_principal_axis(Table* table, int count) noexcept nogil:
     cdef int i, k, _round
     for k in range(node.n_present):
         axis[k] = k if node.n_present == 2 else sqrt(k + 1.0) * (1 if k % 2 else -1)
-    for _round in range(0 if node.n_present == 2 else POWER_ITERATIONS):
+    if node.n_present == 2:
+        return
+    for _round in range(POWER_ITERATIONS):
         centre, length = project(node, node.total, axis), 0
         for k in range(node.n_present):
             image[k] = 0
@@ -219,9 +222,11 @@ cdef bint try_every_grouping(task* t, Table* table, int count) noexcept nogil:
         add_bin(t, node, &left, bin_at(table, order[i]), 1 if (group >> i) & 1 else -1)
         if consider(t, table, &left):
             best = group
-    for i in range(count if best else 0):
+    if not best:
+        return False
+    for i in range(count):
         table.scratch.member[order[i]] = (best >> i) & 1
-    return best > 0
+    return True
 
 
 cdef void list_levels(task* t, Table* table, int n_occupied, uint32_t pool) noexcept nogil:

@@ -9,6 +9,7 @@ cdef struct Task:  # a node that has been searched but not yet recorded or divid
     Stop stop
     int64_t tested
     int64_t* table  # of its narrow columns, kept so that one child's comes by subtraction
+    double promise  # the gain expected of dividing it
     double priority
 
 

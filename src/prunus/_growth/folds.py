@@ -14,6 +14,10 @@ from prunus._data import Target
 from prunus.tree.nodes import Floats, Integers
 
 
+class NoFoldsError(ValueError):
+    """A splitter leaves the rows in hand nothing to grow on, or nothing to test on."""
+
+
 @dataclass(frozen=True, slots=True)
 class Fold:
     """Rising row numbers, and the weights of *all* rows on either side."""
@@ -72,7 +76,7 @@ def splitter_folds(
         for train, test in check_cv(cv).split(X, y, groups)
     )
     if not folds:
-        raise ValueError("cv gave no split with rows on both sides.")
+        raise NoFoldsError("cv gave no split with rows on both sides.")
     return folds
 
 

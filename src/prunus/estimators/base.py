@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import copy
 from typing import Any, Self
 
 import numpy as np
@@ -64,6 +65,7 @@ class BaseTree(ShowingMixin, EditingMixin, BaseEstimator):  # type: ignore[misc]
         self
         """
         plan = self._plan()
+        plan.checked_cv()
         if (X_val is None) != (y_val is None):
             raise ValueError("X_val and y_val must be given together.")
         fit = fit_on_dask if is_dask(X) else fit_in_memory
@@ -91,13 +93,21 @@ class BaseTree(ShowingMixin, EditingMixin, BaseEstimator):  # type: ignore[misc]
     @property
     def feature_importances_(self) -> Floats:
         """Each column's share of the impurity that the tree's splits remove."""
-        return self._fitted_tree().importances(self.criterion)
+        return self._fitted_tree().importances(self._criterion)
 
     @property
     def pruning_path_(self) -> Table:
         """The weakest-link sequence, with held-out losses if they chose the tree."""
-        self._fitted_tree()
-        return self._weakest_links().table(chosen=0) if self._path is None else self._path
+        tree = self._fitted_tree()
+        table = self._weakest_links().table(chosen=0) if self._path is None else self._path
+        return Table({**table, "chosen": table["leaves"] == tree.n_leaves})
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. ``pruning__se_rule`` and the like also work if ``pruning`` is a name."""
+        if any(name.startswith("pruning__") for name in params):
+            params["pruning"] = resolve_pruner(params.get("pruning", self.pruning))
+        super().set_params(**params)
+        return self
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -114,6 +124,10 @@ class BaseTree(ShowingMixin, EditingMixin, BaseEstimator):  # type: ignore[misc]
 
     def _adopt(self, tree: Tree, path: Table | None, grown: Tree | None = None) -> None:
         """Become fitted. Without ``grown``, the path can be followed only downward."""
+        # Parameters that are set later must not change what this fit reports.
+        pruner = self.pruning
+        self._pruner = copy(pruner) if isinstance(pruner, CostComplexity) else CostComplexity()
+        self._criterion = self.criterion
         self.tree_, self._path, self._grown = tree, path, tree if grown is None else grown
         self._next_number = int(self._grown.nodes.number.max()) + 1
         self.n_features_in_ = len(tree.schema.columns)
@@ -159,13 +173,9 @@ class BaseTree(ShowingMixin, EditingMixin, BaseEstimator):  # type: ignore[misc]
             workers.share(fill, n_rows)
         return result
 
-    def _cost_complexity(self) -> CostComplexity:
-        pruner = resolve_pruner(self.pruning)
-        return pruner if isinstance(pruner, CostComplexity) else CostComplexity()
-
     def _weakest_links(self) -> Path:
-        return self._cost_complexity()._path(self._grown)
+        return Path.of(self._grown, self._pruner._loss(self._grown))
 
     def _se_rule(self) -> float | None:
         validated = not np.isnan(self.pruning_path_["validation_loss"]).all()
-        return self._cost_complexity().se_rule if validated else None
+        return self._pruner.se_rule if validated else None

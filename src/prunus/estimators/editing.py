@@ -16,6 +16,7 @@ from prunus.tree.tree import Tree
 
 if TYPE_CHECKING:
     from prunus.estimators.parameters import Plan
+    from prunus.pruning import CostComplexity
     from prunus.pruning._path import Path
 
 
@@ -26,6 +27,9 @@ class EditingMixin:
         _grown: Tree
         _path: Table | None
         _next_number: int
+        _pruner: CostComplexity
+        _criterion: str
+        pruning: Any
 
         def _plan(self) -> Plan: ...
         def _fitted_tree(self) -> Tree: ...
@@ -119,5 +123,7 @@ class EditingMixin:
     def _with(self, tree: Tree, path: Table | None = None, grown: Tree | None = None) -> Self:
         edited = copy(self)
         edited._adopt(tree, path, grown)
+        edited.pruning = copy(self.pruning)
+        edited._pruner, edited._criterion = self._pruner, self._criterion
         edited._next_number = max(edited._next_number, self._next_number)
         return edited

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -67,9 +68,9 @@ class Training:
 
     def folds(self, plan: Plan) -> list[Fold]:
         """The folds that the plan's pruning needs."""
-        cv = plan.model.cv
         if plan.evidence is Evidence.NONE:
             return []
+        cv = plan.checked_cv()
         if is_whole(cv) and self.groups is None:
             folds = count_folds(cv, self.target, plan.model.frequency_weights, plan.rng())
         else:
@@ -100,6 +101,8 @@ def fit_in_memory(
         totals = np.bincount(target.values, target.weights, len(target.outcome.classes))
         costs = cost_matrix(model.costs, target.outcome.classes, totals)
         target = replace(target, outcome=replace(target.outcome, costs=costs))
+    if model.correction and not plan.classify:
+        _warn_of_dominant_row(target, training.kept)
     validation = None
     if X_val is not None:
         held_out = read_features(X_val, features.schema)
@@ -109,6 +112,23 @@ def fit_in_memory(
     counted = target.weights if model.frequency_weights else None
     settings = plan.settings(features.n_rows if counted is None else counted.sum())
     return grow_and_prune(plan, settings, replace(training, target=target), validation)
+
+
+def _warn_of_dominant_row(target: Target, kept: Integers | None) -> None:
+    """No test can see past a target that outweighs all the others together."""
+    y = target.values
+    if len(y) < 100:
+        return
+    squares = (y - np.average(y, weights=target.weights)) ** 2
+    squares *= 1 if target.weights is None else target.weights
+    row = int(squares.argmax())
+    if squares[row] > 0.5 * squares.sum():
+        warnings.warn(
+            f"y is {y[row]:g} in row {row if kept is None else kept[row]}, which alone makes up "
+            "most of its variance and can hide every pattern. Correct or drop that row, or "
+            "transform y.",
+            stacklevel=4,
+        )
 
 
 def grow_and_prune(

@@ -14,6 +14,7 @@ import numpy as np
 from prunus._checks import is_whole
 from prunus._data import Features, extend_schema, read_features, read_target
 from prunus._data.cuts import read_cut, read_levels
+from prunus._growth.folds import NoFoldsError
 from prunus._growth.memory import MemorySource
 from prunus._growth.settings import Settings
 from prunus._growth.workers import Workers
@@ -126,7 +127,12 @@ class Guide:
                 max_leaves=leaves and max(leaves - len(nodes) // 2, 1),
             )
             rows = self.data.where(self.leaves == leaf)
-            branch = grow_and_prune(self.plan, remaining, rows).tree.nodes
+            try:
+                branch = grow_and_prune(self.plan, remaining, rows).tree.nodes
+            except NoFoldsError:  # one group or one period, so no split of it can be validated
+                if len(rows.target.values) == len(self.rows):
+                    raise
+                continue
             nodes = self._graft(nodes, leaf, branch, number)
             number += len(branch) - 1
         return replace(self.tree, nodes=nodes)
@@ -137,9 +143,8 @@ class Guide:
         same = np.allclose(branch.value[0], nodes.value[position], 1e-9, 1e-9 * spread + 1e-12)
         if position and not (same and np.isclose(branch.rows[0], nodes.rows[position], 1e-9)):
             raise ValueError(
-                f"The {branch.rows[0]:,.0f} rows that reach node {nodes.number[position]} are not "
-                f"the {nodes.rows[position]:,.0f} that it was grown on. Pass the training X, y "
-                "and sample_weight."
+                f"The rows that reach node {nodes.number[position]} differ in number, target or "
+                "weight from those that it was grown on. Pass the training X, y and sample_weight."
             )
         weight = branch.weight * (nodes.weight[position] / branch.weight[0] if position else 1)
         return nodes.grafted(position, replace(branch, weight=weight), number)

@@ -70,6 +70,14 @@ class Plan:
             frequency_weights=bool(model.frequency_weights),
         )
 
+    def checked_cv(self) -> Any:
+        """Only work that makes folds needs ``cv``, which a saved model may have lost."""
+        cv = self.model.cv
+        valid = cv >= 2 if is_whole(cv) else hasattr(cv, "split") or isinstance(cv, Iterable)
+        wanted = "a number of folds of at least 2, a splitter or a list of splits"
+        expect(valid and not isinstance(cv, str), "cv", cv, wanted)
+        return cv
+
     def rng(self) -> np.random.Generator:
         """The source of the folds."""
         seed = self.model.random_state
@@ -117,12 +125,9 @@ def _check_growth(model: Any, classify: bool) -> None:
 
 
 def _check_rest(model: Any) -> None:
-    strength, cv, seed, jobs = model.smoothing, model.cv, model.random_state, model.n_jobs
+    strength, seed, jobs = model.smoothing, model.random_state, model.n_jobs
     valid = is_one_of(strength, "auto") or (is_number(strength) and 0 <= strength < inf)
     expect(valid, "smoothing", strength, "'auto' or a number of at least 0")
-    valid = cv >= 2 if is_whole(cv) else hasattr(cv, "split") or isinstance(cv, Iterable)
-    wanted = "a number of folds of at least 2, a splitter or a list of splits"
-    expect(valid and not isinstance(cv, str), "cv", cv, wanted)
     generator = isinstance(seed, np.random.RandomState | np.random.Generator)
     valid = seed is None or generator or (is_whole(seed) and seed >= 0)
     expect(valid, "random_state", seed, "None, a whole number of at least 0 or a NumPy generator")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Mapping
-from copy import copy
 from types import MappingProxyType, NoneType
 from typing import Any
 
@@ -57,10 +56,9 @@ def _write_labels(key: Any) -> Any:
 
 def check_parameters(model: Any) -> None:
     """Refuse what ``fit`` would, except for folds that were left out of a file."""
-    probe = copy(model)
-    if isinstance(probe.cv, str) and probe.cv.startswith(_UNSAVED):
-        probe.cv = 2
-    probe._plan()
+    plan = model._plan()
+    if not (isinstance(model.cv, str) and model.cv.startswith(_UNSAVED)):
+        plan.checked_cv()
 
 
 def construct(cls: type, fields: Any) -> Any:

@@ -14,6 +14,7 @@ from prunus.pruning._base import Evidence, Pruned, Pruner
 from prunus.pruning._losses import CLASS_LOSSES, proper_loss
 from prunus.pruning._path import Path
 from prunus.pruning._validation import Curve, Validation
+from prunus.tree.nodes import Floats
 from prunus.tree.tree import Tree
 
 # On pure noise some tree beats the root by luck. So a tree needs one of two proofs.
@@ -49,30 +50,30 @@ class CostComplexity(Pruner):
         expect(is_number(rule) and 0 <= rule < inf, "se_rule", rule, "a number >= 0")
         return Evidence.FOLDS if alpha is None else Evidence.NONE
 
-    def _path(self, tree: Tree) -> Path:
-        return Path.of(tree, self._loss(tree))
-
     def _loss(self, tree: Tree) -> str:
         return proper_loss(tree) if self.loss == "auto" else self.loss
 
     def _prune(self, tree: Tree, trials: Sequence[Trial], tune_smoothing: bool) -> Pruned:
-        path = self._path(tree)
+        path = Path.of(tree, self._loss(tree))
         if self.alpha is not None or not trials:  # a single row leaves none to hold out
             step = int(path.step_at(self.alpha or 0.0))
             return Pruned(path.tree_at(step), path.table(step))
         validation = Validation(path, trials, self._loss(tree))
         smoothing = validation.best_smoothing() if tune_smoothing else tree.smoothing
         curve = validation.curve(smoothing)
-        step = self._choose(curve, root_log_p=tree.nodes.log_p[0])
+        step, se = self._choose(curve, root_log_p=tree.nodes.log_p[0])
         return Pruned(
-            replace(path.tree_at(step), smoothing=smoothing), path.table(step, curve.loss, curve.se)
+            replace(path.tree_at(step), smoothing=smoothing), path.table(step, curve.loss, se)
         )
 
-    def _choose(self, curve: Curve, root_log_p: float) -> int:
+    def _choose(self, curve: Curve, root_log_p: float) -> tuple[int, Floats]:
+        """The step, and the standard errors that chose it."""
         best, root = np.argmin(curve.loss), len(curve.loss) - 1
         margin = curve.loss[root] - curve.loss[best]
         beats_root = margin > _ERRORS_BELOW_ROOT * curve.se_from_root[best]
         if not (beats_root or root_log_p <= log(_ROOT_LEVEL)):
-            return root
-        limit = curve.loss[best] + self.se_rule * curve.se[best] + 1e-12 * curve.loss[root]
-        return int(np.flatnonzero(curve.loss <= limit)[-1])
+            return root, curve.se
+        # With rare events or outliers, the noise that all trees share swamps even a sure gain.
+        se = curve.se if curve.se[best] < margin else np.minimum(curve.se, curve.se_from_root)
+        limit = curve.loss[best] + self.se_rule * se[best] + 1e-12 * curve.loss[root]
+        return int(np.flatnonzero(curve.loss <= limit)[-1]), se

@@ -176,6 +176,11 @@ class Node:
         return self._tree.prediction[self._position]
 
     @property
+    def estimate(self) -> Floats:
+        """The class probabilities, or the mean as a single item."""
+        return np.asarray(self._tree.estimate[self._position])
+
+    @property
     def p_value(self) -> float:
         """The p-value of the node's split."""
         return float(np.exp(self._tree.nodes.log_p[self._position]))

@@ -12,12 +12,11 @@ from prunus._data import Features
 from prunus._data.levels import canonical, sort_levels, warn_if_numbers
 from prunus._data.raw import Array, Raw, code_dtype
 from prunus._engine.blocks import count_edges_below
+from prunus._engine.presort import THIN_ROWS
 from prunus._growth.cluster.survey import Seen, Survey
 from prunus.tree.nodes import Floats, Integers, Mask, Nodes
 from prunus.tree.schema import MISSING, Column, Schema
 
-# As in the engine's presort, which does not see these rows.
-_THIN_LEVEL = 5
 _MOST_NARROW_LEVELS = 254
 
 
@@ -129,7 +128,7 @@ def _is_identifier(seen: Seen, column: Column, n_rows: int) -> bool:
         column.kind == "category"
         and len(column.levels) > _MOST_NARROW_LEVELS
         and seen.sizes.total() == n_rows
-        and max(seen.sizes.values()) < _THIN_LEVEL
+        and max(seen.sizes.values()) < THIN_ROWS
     )
 
 
