@@ -38,9 +38,9 @@ cdef double short_decimal(double middle, double slack) noexcept nogil:
     """The number of fewest digits within `slack` of `middle`."""
     cdef int exponent = <int>floor(log10(slack)) + 2
     cdef double cut, power
-    while fabs(exponent) < 23:
+    while abs(exponent) < 23:
         # One operation on exact operands gives the float that the decimal would be read as.
-        power = POWERS_OF_TEN[<int>fabs(exponent)]
+        power = POWERS_OF_TEN[abs(exponent)]
         cut = rint(middle / power) * power if exponent > 0 else rint(middle * power) / power
         if fabs(cut - middle) <= slack:
             return cut
