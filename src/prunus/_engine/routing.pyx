@@ -62,7 +62,7 @@ cdef class Router:
 
     def __cinit__(self, nodes, features, kinds):
         self.features, self.kinds = features, kinds
-        self.levels = np.append(nodes.levels, 0).astype(np.int32)
+        self.levels = np.append(nodes.levels, np.int32(0)).astype(np.int32)
         cdef const int64_t[::1] right = nodes.right
         cdef const int64_t[::1] source = np.searchsorted(features, nodes.feature).astype(np.int64)
         cdef const uint8_t[::1] by_level = np.array([k == "category" for k in kinds], np.uint8)
