@@ -84,6 +84,7 @@ def test_a_forked_child_fits_on_threads_again():
 @posix_only
 def test_ctrl_c_stops_a_fit_that_would_take_hours():
     script = """
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # background jobs ignore it
         x = np.arange(3_000_000)
         for n_jobs in (1, 2):
             model = TreeClassifier(significance=None, min_samples_leaf=1, n_jobs=n_jobs)
