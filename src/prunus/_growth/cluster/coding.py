@@ -39,7 +39,8 @@ class Code:
         if self.edges is None:
             return values.astype(code_dtype(self.count))
         codes = np.empty(len(values), code_dtype(self.count))
-        count_edges_below(values, self.edges, codes)
+        # An array that came in a message may start at any byte.
+        count_edges_below(values, np.require(self.edges, requirements="A"), codes)
         return codes
 
     def decode(self, codes: Array) -> Array:
