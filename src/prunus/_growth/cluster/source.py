@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import accumulate, pairwise
+from itertools import accumulate, pairwise, product
 from operator import getitem
 from typing import Any
 
@@ -104,10 +104,7 @@ class ClusterSource:
     def _shuffle(self, deal: tasks.Deal, settings: Settings) -> list[Future]:
         cluster, count = self._cluster, len(deal.hands)
         dealt = self._on_blocks(tasks.deal_block, deal=deal)
-        lists, numbers = (
-            [hands for hands in dealt for _ in range(count)],
-            [*range(count)] * len(dealt),
-        )
+        lists, numbers = zip(*product(dealt, range(count)), strict=True)
         pieces = cluster.client.map(getitem, lists, numbers, pure=False, priority=2)
         return [
             cluster.place(i, tasks.grow_branches, self._shared_job, settings, *pieces[i::count])
