@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from narwhals.dependencies import get_pyarrow
 
 from prunus._data import Target, read_features, read_target
 from prunus._data.raw import Array, code_dtype
@@ -15,6 +14,7 @@ from prunus._data.target import weights_as_given
 from prunus._engine.blocks import divide_rows
 from prunus._growth.cluster.coding import Coding
 from prunus._growth.cluster.sums import Key
+from prunus._growth.cluster.unused_memory import release_unused_memory
 from prunus._growth.settings import Settings
 from prunus.tree.nodes import Mask
 from prunus.tree.schema import UNSEEN, Outcome
@@ -97,9 +97,19 @@ class Block:
         alike = zip(*(block._arrays() for block in blocks), strict=True)
         return Block._of([None if same[0] is None else np.concatenate(same) for same in alike])
 
-    def take(self, rows: Array | slice) -> Block:
-        """The rows at some positions or in a slice."""
+    def take(self, rows: slice) -> Block:
+        """A view of some rows."""
         return Block._of([None if array is None else array[rows] for array in self._arrays()])
+
+    def gathered(self, rows: Array) -> Block:
+        """The rows at some positions, in one allocation, which leaves no holes when spilled."""
+        arrays, slot = self._arrays(), -(-len(rows) // 8) * 8
+        buffer = np.empty(slot * sum(a.itemsize for a in arrays if a is not None), np.uint8)
+        for j, array in enumerate(arrays):
+            if array is not None:
+                out, buffer = buffer[: len(rows) * array.itemsize], buffer[slot * array.itemsize :]
+                arrays[j] = array.take(rows, out=out.view(array.dtype), mode="clip")
+        return Block._of(arrays)
 
     def target(self, job: Job, rows: Array | slice) -> Target:
         """The target of some rows."""
@@ -131,8 +141,7 @@ def code_partition(
 
 def join_partitions(*coded: Block) -> Block:
     """A block of some coded partitions."""
-    if arrow := get_pyarrow():  # keeps the buffers of its reader, which Dask cannot spill
-        arrow.default_memory_pool().release_unused()
+    release_unused_memory()
     return Block.joined(*coded)
 
 

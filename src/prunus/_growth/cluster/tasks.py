@@ -14,6 +14,7 @@ from prunus._data import read_features, read_target
 from prunus._engine.blocks import NodeRows, take_rows, tally_nodes
 from prunus._growth.cluster.blocks import Block, Job, Route
 from prunus._growth.cluster.sums import Key, NodeSums, Packed, Scale
+from prunus._growth.cluster.unused_memory import release_unused_memory
 from prunus._growth.held_out import HeldOut, tally_rows
 from prunus._growth.memory import MemorySource
 from prunus._growth.settings import Settings
@@ -43,6 +44,7 @@ class Pass:
 
 def sum_block(block: Block, job: Job, work: Pass) -> dict[Key, NodeSums]:
     """The sums of each node that has rows in the block."""
+    release_unused_memory()
     found: dict[Key, NodeSums] = {}
     first_bin, at_once = job.coding.first_bin, max(_CELLS_AT_ONCE // job.table_cells, 1)
     tables = np.empty((at_once, first_bin[-1], job.table_cells // first_bin[-1]), np.int64)
@@ -85,6 +87,7 @@ class Hand:
 
 def deal_block(block: Block, job: Job, deal: Deal) -> list[Hand]:
     """Sort out the block's rows by branch."""
+    release_unused_memory()
     rows_of = dict(deal.route.follow(block, job.n_folds))
     hands = []
     for keys in deal.hands:
@@ -92,17 +95,20 @@ def deal_block(block: Block, job: Job, deal: Deal) -> list[Hand]:
         for key in filter(rows_of.__contains__, keys):
             spans[key] = slice(start, start := start + len(rows_of[key]))
         rows = np.concatenate([np.empty(0, np.intp), *map(rows_of.__getitem__, spans)])
-        hands.append(Hand(block.take(rows), spans))
+        hands.append(Hand(block.gathered(rows), spans))
     return hands
 
 
 def grow_branches(job: Job, settings: Settings, *hands: Hand) -> dict[Key, Nodes]:
     """Grow each branch of a hand, given that hand of every block."""
+    release_unused_memory()
     pieces = defaultdict(list)
     for hand in hands:
         for key, span in hand.spans.items():
             pieces[key].append(hand.rows.take(span))
-    return {key: _grow(job, settings, Block.joined(*rows), key[1]) for key, rows in pieces.items()}
+    grown = {key: _grow(job, settings, Block.joined(*rows), key[1]) for key, rows in pieces.items()}
+    release_unused_memory()
+    return grown
 
 
 def _grow(job: Job, settings: Settings, rows: Block, path: int) -> Nodes:
