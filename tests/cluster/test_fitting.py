@@ -12,6 +12,7 @@ from oracles import plain
 from sklearn.base import clone
 
 from prunus import TreeClassifier, TreeRegressor
+from prunus._growth.cluster import partitions
 from prunus._growth.cluster.blocks import _folds
 from prunus._growth.cluster.source import ClusterSource
 
@@ -95,6 +96,17 @@ def test_killing_a_worker_in_mid_fit_changes_nothing(client, spread, monkeypatch
     for name, array in expected.tree_.nodes.arrays().items():
         np.testing.assert_array_equal(found.tree_.nodes.arrays()[name], array)
     client.wait_for_workers(2)
+
+
+def test_waiting_for_results_makes_the_workers_release_memory(client, monkeypatch, tmp_path):
+    signal = tmp_path / "released"
+    monkeypatch.setattr(partitions, "_PATIENCE", "50ms")
+    monkeypatch.setattr(partitions, "release_unused_memory", lambda: signal.touch())
+
+    def stalled():
+        return any(signal.exists() or time.sleep(0.05) for _ in range(200))
+
+    assert partitions.Cluster().gather([client.submit(stalled)]) == [True]
 
 
 def test_a_fit_leaves_nothing_on_the_workers(client, spread):

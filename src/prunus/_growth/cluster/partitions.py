@@ -8,10 +8,12 @@ from contextlib import contextmanager
 from typing import Any
 
 from prunus._extras import require
+from prunus._growth.cluster.unused_memory import release_unused_memory
 
 Future = Any
 Partitions = tuple[Any, ...]
 _FAN_IN = 4
+_PATIENCE = "1s"
 _USUAL_THREAD_MEMORY = 1 << 32
 
 
@@ -156,4 +158,14 @@ class Cluster:
             submit = self.client.submit
             parts[:] = [submit(_merge_present, merge, *g, priority=1, pure=False) for g in groups]
             del groups
-        return _merge_present(merge, *self.client.gather(parts))
+        return _merge_present(merge, *self.gather(parts))
+
+    def gather(self, futures: list[Future]) -> list[Any]:
+        """The results. A paused worker runs no task, so only a call from here can relieve it."""
+        wait, pending = require("distributed", "dask").wait, futures
+        while pending and not any(future.status == "error" for future in futures):
+            try:
+                pending = list(wait(pending, _PATIENCE, "FIRST_COMPLETED").not_done)
+            except TimeoutError:
+                self.client.run(release_unused_memory, on_error="ignore")
+        return list(self.client.gather(futures))

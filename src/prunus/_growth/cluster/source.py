@@ -97,7 +97,7 @@ class ClusterSource:
             hands[lightest].append(bud.key)
             loads[lightest] += bud.rows
         deal = tasks.Deal(buds.route_to(bud.key for bud in branches), hands)
-        for grown in self._cluster.client.gather(self._shuffle(deal, settings)):
+        for grown in self._cluster.gather(self._shuffle(deal, settings)):
             for key, nodes in grown.items():
                 buds[key].end = nodes
 

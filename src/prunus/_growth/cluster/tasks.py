@@ -44,7 +44,6 @@ class Pass:
 
 def sum_block(block: Block, job: Job, work: Pass) -> dict[Key, NodeSums]:
     """The sums of each node that has rows in the block."""
-    release_unused_memory()
     found: dict[Key, NodeSums] = {}
     first_bin, at_once = job.coding.first_bin, max(_CELLS_AT_ONCE // job.table_cells, 1)
     tables = np.empty((at_once, first_bin[-1], job.table_cells // first_bin[-1]), np.int64)
