@@ -39,7 +39,7 @@ cdef class Divider:
         self.bounds = <Py_ssize_t*>self.arena.take_zeroed(n_shares + 1, sizeof(Py_ssize_t))
         share_columns(self)
         self.sides = <uint8_t*>self.arena.take(sample.count + self.columns.most_bins, 1)
-        self.destination = <uint32_t*>self.arena.take(sample.count, sizeof(uint32_t))
+        self.destination = <uint32_t*>self.arena.take_scattered(sample.count, sizeof(uint32_t))
         self.class_squares = <double*>self.arena.take(sample.rules.width, sizeof(double))
         self.table_size = (
             <Py_ssize_t>self.columns.first_bin[self.columns.n_narrow] * sample.rules.width

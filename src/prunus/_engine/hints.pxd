@@ -6,6 +6,8 @@ cdef extern from * nogil:
 
 
 cdef enum:
-    AHEAD = 64  # entries
+    AHEAD = 32  # entries
+    STREAM_AHEAD = 512  # the entries themselves, which scattered requests crowd out
+    LINE = 16  # entries in a cache line
     ROWS_AHEAD = 16  # for loops that do more with each row
-    CACHED_ROWS = 1 << 15  # a node this small is in the cache already
+    CACHED_ROWS = 1 << 16  # a node this small is in the cache already

@@ -5,6 +5,8 @@ import numpy as np
 from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_FillInfo, PyBuffer_Release, PyObject_GetBuffer
 from libc.stdlib cimport calloc, free, malloc, realloc
 
+cdef Py_ssize_t HUGE_PAGE = 1 << 21
+
 
 cdef void* checked(void* block) except NULL nogil:
     if not block:
@@ -29,6 +31,13 @@ cdef class Arena:
 
     cdef void* take_zeroed(self, Py_ssize_t count, Py_ssize_t size) except NULL:
         return self.hold(np.zeros(count * size + 1, np.uint8))
+
+    cdef void* take_scattered(self, Py_ssize_t count, Py_ssize_t size) except NULL:
+        """For random access, which is far quicker if the block lies wholly on huge pages."""
+        if count * size < HUGE_PAGE:
+            return self.take(count, size)
+        cdef char* block = <char*>self.take(count * size + 2 * HUGE_PAGE, 1)
+        return block + (HUGE_PAGE - <size_t>block % HUGE_PAGE)
 
     cdef void* hold(self, array) except NULL:
         cdef Py_buffer view

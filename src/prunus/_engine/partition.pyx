@@ -9,7 +9,7 @@ from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t
 from libc.string cimport memcpy, memset
 
 from prunus._engine.cuts cimport choose_cut
-from prunus._engine.hints cimport AHEAD, CACHED_ROWS, prefetch
+from prunus._engine.hints cimport AHEAD, CACHED_ROWS, STREAM_AHEAD, prefetch
 from prunus._engine.source cimport value_at
 from prunus._engine.structs cimport (
     CATEGORY, NARROW, SORTED, Column, Columns, Node, Rows, Span, Split,
@@ -114,28 +114,41 @@ cdef inline Py_ssize_t send(
     const uint32_t* entries, Py_ssize_t start, Py_ssize_t stop, const uint32_t* destination,
     uint32_t* left, uint32_t* right, Py_ssize_t n_right,
 ) noexcept nogil:
-    cdef Py_ssize_t i, hinted = stop - AHEAD if stop > CACHED_ROWS else start
-    cdef Py_ssize_t n_left = start - n_right
-    for i in range(start, hinted):
-        prefetch(look_up(destination, entries[i + AHEAD]))
-        place(look_up(destination, entries[i])[0], left, right, &n_left, &n_right)
-    for i in range(max(start, hinted), stop):
-        place(look_up(destination, entries[i])[0], left, right, &n_left, &n_right)
+    """Return the entries now on the right. Those on the left follow from the position."""
+    cdef Py_ssize_t i = start, j
+    cdef uint32_t entry
+    while stop > CACHED_ROWS and i + AHEAD + 4 <= stop:
+        if i + STREAM_AHEAD < stop:
+            prefetch(entries + i + STREAM_AHEAD)
+        for j in range(4):
+            prefetch(destination + (entries[i + AHEAD + j] >> 2))
+        n_right, i = send_four(entries + i, destination, left + i, right, n_right), i + 4
+    while i + 4 <= stop:
+        n_right, i = send_four(entries + i, destination, left + i, right, n_right), i + 4
+    for j in range(i, stop):
+        entry = destination[entries[j] >> 2]
+        left[j - n_right] = right[n_right] = entry
+        n_right += entry & 1
     return n_right
 
 
-cdef inline const uint32_t* look_up(const uint32_t* destination, uint32_t entry) noexcept nogil:
-    """Without its two low bits, an entry is already the byte offset of its position."""
-    return <const uint32_t*>(<const char*>destination + (entry & ~3u))
-
-
-cdef inline void place(
-    uint32_t entry, uint32_t* left, uint32_t* right, Py_ssize_t* n_left, Py_ssize_t* n_right
+cdef inline Py_ssize_t send_four(
+    const uint32_t* entries, const uint32_t* destination, uint32_t* left, uint32_t* right,
+    Py_ssize_t n_right,
 ) noexcept nogil:
-    left[n_left[0]] = entry
-    right[n_right[0]] = entry
-    n_left[0] += ~entry & 1
-    n_right[0] += entry & 1
+    """Each entry is written to both sides. Stores to one side go faster when they come together."""
+    cdef uint32_t moved[4]
+    cdef Py_ssize_t before[5]
+    cdef int j
+    before[0] = n_right
+    for j in range(4):
+        moved[j] = destination[entries[j] >> 2]
+        before[j + 1] = before[j] + (moved[j] & 1)
+    for j in range(4):
+        right[before[j]] = moved[j]
+    for j in range(4):
+        left[j - before[j]] = moved[j]
+    return before[4]
 
 
 cdef void filter_span(

@@ -13,11 +13,12 @@ from libc.stdlib cimport free
 from prunus._engine.few_values cimport (
     MAX_CODES, Dictionary, assign_codes, put_in_order, start_dictionary,
 )
+from prunus._engine.hints cimport prefetch
 from prunus._engine.memory cimport Arena, allocate
 from prunus._engine.sort_keys cimport (
     TILE, Keying, count_below_lump, make_keys, pack, probe, settle_ties, unpack,
 )
-from prunus._engine.source cimport Sources, read_values
+from prunus._engine.source cimport Source, Sources, read_values
 from prunus._engine.structs cimport (
     CATEGORY, DAY, IGNORED, INSTANT, NARROW, NUMBER, RANK, SORTED, THIN_LEVEL, WIDE, Column,
     Meaning, Span,
@@ -188,6 +189,17 @@ cdef class Presort:
                 count = 0
 
 
+cdef inline void fetch_rows(
+    const Source* source, Py_ssize_t start, Py_ssize_t n_rows, Py_ssize_t part, Py_ssize_t parts
+) noexcept nogil:
+    """Ask for a part of a row-major matrix's next tile, so that it arrives during this one."""
+    cdef const char* tile = source.data + start * source.stride
+    cdef Py_ssize_t line, n_lines = TILE * source.stride // 64
+    if 16 <= source.stride <= 256 and start + TILE < n_rows:
+        for line in range(n_lines * part // parts, n_lines * (part + 1) // parts):
+            prefetch(tile + 64 * line)
+
+
 cdef int code_group(
     Presort self, Dictionary* known, Py_ssize_t first, Py_ssize_t last
 ) except -1 nogil:
@@ -203,6 +215,7 @@ cdef int code_group(
             column, codes = &self.columns.items[j], self.first_codes + j * n_rows + start
             if column.layout != NARROW:
                 continue
+            fetch_rows(&column.source, start + TILE, n_rows, j - first, last - first)
             read_values(&column.source, start, count, tile)
             if column.meaning == CATEGORY:
                 for i in range(count):
@@ -234,6 +247,7 @@ cdef int key_group(Presort self, Column** group, Keying* keyings, Py_ssize_t siz
     while start < n_rows:
         count = min(<Py_ssize_t>TILE, n_rows - start)
         for j in range(size):
+            fetch_rows(&group[j].source, start + TILE, n_rows, j, size)
             read_values(&group[j].source, start, count, tile)
             make_keys(group[j], &keyings[j], tile, count, self.spans[group[j].slot].entries + start)
         start += count

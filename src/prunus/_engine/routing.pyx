@@ -11,6 +11,7 @@ from libc.math cimport INFINITY, NAN, nextafter
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.stdlib cimport free
 
+from prunus._engine.hints cimport prefetch
 from prunus._engine.memory cimport Arena, allocate
 from prunus._engine.source cimport FLOAT32, FLOAT64, Source, Sources, read_values, value_at
 
@@ -141,12 +142,11 @@ cdef class Router:
                     offsets[i] = i * sizeof(double)
                     if in_place:
                         offsets[i] = (chosen[start + i] if chosen else first + i) * columns.stride
-                for j in range(0 if in_place else n_columns):
-                    if chosen:
-                        for i in range(count):
-                            tile[j * tile_rows + i] = value_at(&columns[j], chosen[start + i])
-                    else:
-                        read_values(&columns[j], first, count, tile + j * tile_rows)
+                if not in_place:
+                    for j in range(n_columns):
+                        read_block(&columns[j], chosen, first, count, tile + j * tile_rows)
+                elif not chosen and start + 2 * BLOCK <= stop:
+                    fetch_block(columns, first + BLOCK)
                 if in_place and columns.storage == FLOAT32:
                     descend[float](self, cells, offsets, count, out + start, 0)
                 else:
@@ -154,6 +154,26 @@ cdef class Router:
                 start, first = start + count, first + count
         free(tile)
         return positions
+
+
+cdef inline void read_block(
+    const Source* column, const int64_t* chosen, Py_ssize_t first, Py_ssize_t count, double* out
+) noexcept nogil:
+    cdef Py_ssize_t i
+    if not chosen:
+        read_values(column, first, count, out)
+        return
+    for i in range(count):
+        out[i] = value_at(column, chosen[first + i])
+
+
+cdef inline void fetch_block(const Source* column, Py_ssize_t first) noexcept nogil:
+    """Ask for the next rows of a row-major matrix, which is read too unevenly to be foreseen."""
+    cdef const char* rows = column.data + first * column.stride
+    cdef Py_ssize_t line
+    if 32 <= column.stride <= 512:
+        for line in range(BLOCK * column.stride // 64):
+            prefetch(rows + 64 * line)
 
 
 cdef bint is_float_matrix(const Source* columns, Py_ssize_t count) noexcept:

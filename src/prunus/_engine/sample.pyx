@@ -55,11 +55,11 @@ cdef class Sample:
             self.rows.label = <uint16_t*>self.arena.hold(targets)
         else:
             self.rows.y = <double*>self.arena.hold(targets)
-            self.rows.amount = <int64_t*>self.arena.take(self.count, sizeof(int64_t))
+            self.rows.amount = <int64_t*>self.arena.take_scattered(self.count, sizeof(int64_t))
         if weights is not None:
             weights = weights.copy() if subset is None else weights.take(subset)
             self.rows.w = <double*>self.arena.hold(weights)
-            self.rows.weight = <int64_t*>self.arena.take(self.count, sizeof(int64_t))
+            self.rows.weight = <int64_t*>self.arena.take_scattered(self.count, sizeof(int64_t))
         if subset is None:
             self.spans, presort.spent = presort.spans, True
         else:

@@ -8,7 +8,7 @@ from libc.math cimport fabs
 from libc.stdint cimport int64_t, uint32_t
 
 from prunus._engine.bounds cimport may_lie_between
-from prunus._engine.hints cimport AHEAD, CACHED_ROWS
+from prunus._engine.hints cimport AHEAD, CACHED_ROWS, LINE, STREAM_AHEAD, prefetch
 from prunus._engine.scoring cimport (
     Sums, Two, accept, add_bin, add_entry, admissible, beats, bin_width, clear, clear_bin, excess,
     gain, many, prefetch_entry, refresh, step, store_bin, task, two,
@@ -149,6 +149,9 @@ cdef void sum_blocks(task* t, Run* run) noexcept nogil:
     run.scratch.spread[0] = 0
     while start < run.count:
         count, block_spread = min(run.block, run.count - start), 0
+        if start + STREAM_AHEAD + LINE < run.count:
+            prefetch(entries + start + STREAM_AHEAD)
+            prefetch(entries + start + STREAM_AHEAD + LINE)
         if task is not Two and node.count > CACHED_ROWS:
             for i in range(start + AHEAD, min(start + AHEAD + count, run.count)):
                 prefetch_entry(t, &rows, entries[i])
