@@ -21,6 +21,7 @@ from prunus.tree.nodes import Floats, Integers, Nodes
 from prunus.tree.tree import Tree
 
 _SUBTREES_A_THREAD = 16
+_CACHED_COUNTS = 1 << 14
 
 
 class MemorySource:
@@ -43,7 +44,7 @@ class MemorySource:
         self._n_classes = 0 if classes is None else len(classes)
         self._x_log_x = None
         if settings.criterion == "entropy" and target.weights is None:
-            self._x_log_x = _x_log_x_table(features.n_rows)
+            self._x_log_x = _x_log_x_table(features.n_rows, workers)
         self._presort = self._prepare_columns(branch)
 
     def _prepare_columns(self, branch: bool) -> Presort:
@@ -136,9 +137,13 @@ def _grow(sample: Sample, max_leaves: int | None, workers: Workers) -> list[Grow
     return [top, *growers.values()]
 
 
-def _x_log_x_table(n_rows: int) -> Floats:
-    counts = np.arange(n_rows + 1.0)
-    counts[0] = 1
-    table: Floats = np.log(counts)
-    table *= counts
+def _x_log_x_table(n_rows: int, workers: Workers) -> Floats:
+    table = np.zeros(n_rows + 1)
+
+    def fill(start: int, stop: int) -> None:
+        for first in range(start + 1, stop + 1, _CACHED_COUNTS):
+            counts = np.arange(first, min(first + _CACHED_COUNTS, stop + 1), dtype=float)
+            np.multiply(counts, np.log(counts), out=table[first : first + len(counts)])
+
+    workers.share(fill, n_rows)
     return table
