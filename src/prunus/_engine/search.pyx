@@ -9,7 +9,7 @@ from prunus._engine.scoring cimport (
     Many, Mean, Two, WeightedMany, WeightedMean, WeightedTwo, bin_width, clear_bin, task,
 )
 from prunus._engine.scratch cimport CHUNK, MIN_BLOCK, SPARE_BINS, Scratch, block_rows
-from prunus._engine.significance cimport corrected_test, gain_to_match, prior_of, textbook_test
+from prunus._engine.significance cimport corrected_test, gain_to_rival, prior_of, textbook_test
 from prunus._engine.sorted_scan cimport scan_sorted
 from prunus._engine.structs cimport (
     CATEGORY, NARROW, SORTED, WIDE, Column, Columns, Keyed, Node, Rules, Span, Split, no_floor,
@@ -144,6 +144,8 @@ cdef inline int search_columns(task* t, Searcher self, const Request* request) e
         start_trial(node, &choice.split, &self.trial)
         if request.merits:
             self.trial.floor = no_floor()
+        elif column.layout != SORTED and has_rival(request):
+            self.trial.floor = gain_to_rival(node, &choice.split, j, False)
         if column.layout == SORTED:
             found = search_sorted(t, self, request, column)
         elif column.layout == NARROW:
@@ -165,6 +167,11 @@ cdef inline int search_columns(task* t, Searcher self, const Request* request) e
             break
         self.count_work(node.count if column.layout != NARROW else column.n_bins)
     return 0
+
+
+cdef inline bint has_rival(const Request* request) noexcept nogil:
+    """Whether a column matters only if its corrected p-value beats one already found."""
+    return request.node.rules.correction and request.choice.split.column >= 0 and not request.merits
 
 
 cdef inline int tally_chunk(
@@ -203,15 +210,15 @@ cdef inline bint search_sorted(
     trial.choices = min(n_values - 1, node.count - 2 * node.min_rows + 1)
     if trial.has_missing:
         trial.choices = 2 * trial.choices + 1
-    # Against a rival that was charged no more for its search, only a greater statistic can win.
-    if (
-        node.rules.correction and best.column >= 0 and not request.merits
-        and self.columns.items[best.column].meaning != CATEGORY
-        and prior_of(node, column - self.columns.items) <= prior_of(node, best.column)
-        and trial.has_missing >= best.has_missing
-        and trial.choices >= min(best.choices, exp(best.log_trials))
-    ):
-        trial.floor = gain_to_match(node, best.statistic)
+    if has_rival(request):
+        trial.floor = gain_to_rival(
+            node,
+            best,
+            column - self.columns.items,
+            self.columns.items[best.column].meaning != CATEGORY
+            and trial.has_missing >= best.has_missing
+            and trial.choices >= min(best.choices, exp(best.log_trials)),
+        )
     return trial.choices > 0 and scan_sorted(t, node, column, &self.scratch, trial)
 
 

@@ -152,9 +152,28 @@ cdef double entropy_gain(const Node* node, const Split* split) noexcept nogil:
     return max(total, 0.0)
 
 
-cdef double gain_to_match(const Node* node, double statistic) noexcept nogil:
+cdef double gain_to_rival(
+    const Node* node, const Split* best, int column, bint searches_as_much
+) noexcept nogil:
+    """A gain below which no split of `column` can have a smaller p-value than `best`.
+
+    A column's prior, and any search that it is spared, give it a head start in log p. That is
+    worth a bounded amount of the statistic, since the slope of the log tail is bounded.
+    """
+    cdef double start = log(<double>prior_of(node, column) / prior_of(node, best.column))
+    if not searches_as_much:
+        start += best.log_trials
+    if start <= 0:
+        start = min(start + 0.25, 0.0)  # a cut's trials can fall a little as its statistic rises
+        return gain_to_match(node, best.statistic * (1 - 2 * start / (best.statistic + 1)))
+    if node.n_present > 2:
+        return no_floor()
+    return gain_to_match(node, best.statistic - (4 if searches_as_much else 2) * start)
+
+
+cdef inline double gain_to_match(const Node* node, double statistic) noexcept nogil:
     """A gain below which no split can have so large a corrected statistic."""
-    if node.rules.criterion == GINI or node.test_rows <= 2.5:
+    if node.rules.criterion == GINI or node.test_rows <= 2.5 or statistic <= 0:
         return no_floor()
     if node.rules.criterion == SQUARED_ERROR:
         return -expm1(-statistic / (node.test_rows - 2.5)) * node.impurity - 2 * node.tolerance
