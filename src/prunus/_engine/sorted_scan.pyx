@@ -41,7 +41,8 @@ cdef bint scan_sorted(
     cdef double floor = split.floor
     cdef Run run
     run.node, run.column, run.scratch, run.split = node, column, scratch, split
-    run.block = block_rows(node.rules.width)
+    # In a large node a block moves the gain so little that longer ones bound it as well.
+    run.block = block_rows(node.rules.width) << ((node.count > 4096) + (node.count > 32768))
     # Looking values up is slow, so where ties are rare only the winning cut is checked.
     run.checks_ties = column.tie_share > 0.1
     scan_runs(t, &run)
@@ -149,9 +150,9 @@ cdef void sum_blocks(task* t, Run* run) noexcept nogil:
     run.scratch.spread[0] = 0
     while start < run.count:
         count, block_spread = min(run.block, run.count - start), 0
-        if start + STREAM_AHEAD + LINE < run.count:
-            prefetch(entries + start + STREAM_AHEAD)
-            prefetch(entries + start + STREAM_AHEAD + LINE)
+        if node.count > CACHED_ROWS and start + STREAM_AHEAD + count < run.count:
+            for i in range(count // LINE):
+                prefetch(entries + start + STREAM_AHEAD + i * LINE)
         if task is not Two and node.count > CACHED_ROWS:
             for i in range(start + AHEAD, min(start + AHEAD + count, run.count)):
                 prefetch_entry(t, &rows, entries[i])
