@@ -111,14 +111,16 @@ def test_arrays_work_however_they_are_chunked(client):
 def test_tables_beyond_the_bound_wait_for_a_later_pass(spread, monkeypatch):
     from prunus._growth.cluster.source import ClusterSource
 
-    run, tables = ClusterSource._run_pass, []
+    run, tables, bounds = ClusterSource._run_pass, [], set()
 
     def counted(source, work):
         tables.append(sum(order.with_table for order in work.orders.values()))
+        bounds.add(source._sizes.tables)
         return run(source, work)
 
     monkeypatch.setattr(ClusterSource, "_run_pass", counted)
     monkeypatch.setattr(sizes, "_LEAST_CELLS", 1)
     frame = few_valued()
     check(plain(max_depth=6), frame, spread(frame, 6))
-    assert max(tables) == 3  # of 16 on the last level
+    assert bounds == {max(tables)}
+    assert max(tables) <= 3  # of 16 on the last level
