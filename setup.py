@@ -26,14 +26,14 @@ if CHECKED:
 
 extensions = [
     Extension(
-        f"prunus._engine.{source.stem}",
+        ".".join(source.with_suffix("").parts[1:]),
         [source.as_posix()],
         extra_compile_args=compile_args,
         extra_link_args=link_args,
         define_macros=[("Py_LIMITED_API", "0x030B0000")] if STABLE_ABI else [],
         py_limited_api=STABLE_ABI,
     )
-    for source in sorted(Path("src/prunus/_engine").glob("*.pyx"))
+    for source in sorted(Path("src/prunus/_engine").rglob("*.pyx"))
 ]
 build = "build/checked" if CHECKED else "build"
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from prunus import TreeClassifier, TreeRegressor
 from prunus.tree.nodes import Nodes, Stop
-from prunus.tree.schema import Column, Outcome, Schema
+from prunus.tree.schema import Column, Schema, TargetKind
 from prunus.tree.tree import Tree
 
 PLAIN = {"significance": None, "correction": False, "pruning": None, "min_samples_leaf": 1}
@@ -73,8 +73,8 @@ def build(splits, columns, classes=("no", "yes"), seed=0, name="y"):
         variance=np.full(n, 100.0 if classes is None else 0.0),
         levels=np.array(levels, int),
     )
-    outcome = Outcome(name, None if classes is None else np.array(classes))
-    return Tree(Schema(tuple(columns), named=True), outcome, nodes, smoothing=3.0)
+    kind = TargetKind(name, None if classes is None else np.array(classes))
+    return Tree(Schema(tuple(columns), named=True), kind, nodes, smoothing=3.0)
 
 
 def random_tree(n_leaves, seed=0, columns=COLUMNS, classes=("no", "yes")):
@@ -109,7 +109,7 @@ def chain(depth, lean_left=False):
 
 
 def as_model(tree):
-    model = TreeRegressor() if tree.outcome.classes is None else TreeClassifier()
+    model = TreeRegressor() if tree.target.classes is None else TreeClassifier()
     model._adopt(tree, None)
     return model
 

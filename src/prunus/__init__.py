@@ -2,7 +2,7 @@
 
 from prunus import pruning
 from prunus.diagnosis import diagnose
-from prunus.estimators.storage import load
+from prunus.estimators.load import load
 from prunus.estimators.trees import TreeClassifier, TreeRegressor
 
 __all__ = ["TreeClassifier", "TreeRegressor", "diagnose", "load", "pruning"]

@@ -49,8 +49,8 @@ def weights(values, frequency=False):
 @pytest.mark.parametrize("copies", [1, 1000])
 def test_classes_are_sorted_labels(hold, low, high, copies):
     target = classes(hold([high, low, high] * copies))
-    assert target.outcome.classes.tolist() == [low, high]
-    assert isinstance(target.outcome.classes.tolist()[0], bool) == isinstance(low, bool)
+    assert target.kind.classes.tolist() == [low, high]
+    assert isinstance(target.kind.classes.tolist()[0], bool) == isinstance(low, bool)
     assert target.values.dtype == np.uint16
     assert_array_equal(target.values, [1, 0, 1] * copies)
 
@@ -62,19 +62,19 @@ def test_classes_match_numpy_unique(data, dtype):
     y = data.draw(arrays.arrays(dtype, st.integers(1, 30), elements=elements))
     target = classes(y)
     expected, codes = np.unique(y, return_inverse=True)
-    assert_array_equal(target.outcome.classes, expected, strict=True)
+    assert_array_equal(target.kind.classes, expected, strict=True)
     assert_array_equal(target.values, codes)
 
 
 def test_classes_ignore_the_order_and_the_unused_levels_of_a_category():
     y = pd.Series(pd.Categorical(["b", "a"], ["c", "b", "a"], ordered=True))
-    assert classes(y).outcome.classes.tolist() == ["a", "b"]
+    assert classes(y).kind.classes.tolist() == ["a", "b"]
 
 
 @each_holder
 def test_numbers_are_contiguous_float64(hold):
     target = numbers(hold([3, 1_700_000_001]))
-    assert target.outcome.classes is None
+    assert target.kind.classes is None
     assert target.values.flags.c_contiguous
     assert_array_equal(target.values, np.array([3.0, 1_700_000_001]), strict=True)
 
@@ -86,7 +86,7 @@ def test_decimals_are_numbers():
 def test_the_outcome_is_named_after_the_series():
     named = [pd.Series([1], name="late"), pl.Series("late", [1])]
     unnamed = [pd.Series([1], name=3), pl.Series([1]), [1]]
-    assert [classes(y).outcome.name for y in named + unnamed] == ["late"] * 2 + ["y"] * 3
+    assert [classes(y).kind.name for y in named + unnamed] == ["late"] * 2 + ["y"] * 3
 
 
 @pytest.mark.parametrize("y", [np.array([[5], [4]]), pl.DataFrame({"y": [5, 4]}), [[5], [4]]])
@@ -178,11 +178,11 @@ def test_dropping_the_rows_of_weight_zero_can_leave_no_weights():
 
 
 def test_validation_classes_use_the_codes_of_training():
-    outcome = classes(["a", "b", "c"]).outcome
-    assert_array_equal(read_target(pl.Series(["c", "b"]), 2, outcome).values, [2, 1])
-    assert_array_equal(read_target([7.0], 1, classes([3, 7]).outcome).values, [1])
+    kind = classes(["a", "b", "c"]).kind
+    assert_array_equal(read_target(pl.Series(["c", "b"]), 2, kind).values, [2, 1])
+    assert_array_equal(read_target([7.0], 1, classes([3, 7]).kind).values, [1])
     with pytest.raises(ValueError, match="unknown class 'd'"):
-        read_target(["a", "d"], 2, outcome)
+        read_target(["a", "d"], 2, kind)
 
 
 @pytest.mark.parametrize(

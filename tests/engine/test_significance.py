@@ -8,7 +8,7 @@ from oracles import KINDS, plain, random_table, rows_of_nodes
 from scipy import stats
 
 from prunus import TreeClassifier, TreeRegressor
-from prunus._engine.tails import log_chi2_tail, log_f_tail
+from prunus._engine.stats.tails import log_chi2_tail, log_f_tail
 
 
 @pytest.mark.parametrize("df", [1, 2, 3, 25, 999, 40_000])

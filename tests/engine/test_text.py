@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from prunus._engine.text import code_text
+from prunus._engine.prepare.text import code_text
 
 # Lengths either side of 12 and 16 bytes, and labels that differ only in the middle or by a NUL.
 PIECES = st.sampled_from(["", "\0", "a", "é", "twelve bytes", "sixteen  bytes  "])

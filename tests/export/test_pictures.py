@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from random_trees import COLUMNS, PLAIN, as_model, build, chain, random_rows, random_tree
 
 from prunus import TreeClassifier, TreeRegressor
-from prunus.export.canvas import BLUE
+from prunus.export.show.canvas import BLUE
 from prunus.tree.schema import Column
 from prunus.tree.table import Table
 

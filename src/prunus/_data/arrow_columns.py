@@ -20,7 +20,7 @@ from prunus._data.raw import (
     recode,
     zone_name,
 )
-from prunus._engine.text import code_text
+from prunus._engine.prepare.text import code_text
 from prunus.tree.schema import MISSING
 
 

@@ -7,7 +7,7 @@ import polars as pl
 
 from prunus._data.objects import from_objects, from_text, unsupported
 from prunus._data.raw import FEW_ROWS, Array, Raw, from_times, sample_ids, zone_name
-from prunus._engine.text import code_text
+from prunus._engine.prepare.text import code_text
 from prunus.tree.schema import MISSING
 
 QUERY_ROWS = 2_500

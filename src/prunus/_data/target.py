@@ -15,7 +15,7 @@ from prunus._data.frames import open_vector, read_named
 from prunus._data.levels import sort_levels
 from prunus._data.limits import MAX_CLASSES, MAX_TARGET
 from prunus._data.raw import Array, Raw, factorize_numbers
-from prunus.tree.schema import Outcome
+from prunus.tree.schema import TargetKind
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -25,7 +25,7 @@ class Target:
     The arrays are contiguous. They may be the caller's own, so they must never be written to.
     """
 
-    outcome: Outcome
+    kind: TargetKind
     values: Array
     weights: Array | None
 
@@ -34,7 +34,7 @@ class Target:
         weights = None if self.weights is None else np.ascontiguousarray(self.weights[rows])
         if weights is not None and (weights == 1).all():
             weights = None
-        return Target(self.outcome, np.ascontiguousarray(self.values[rows]), weights)
+        return Target(self.kind, np.ascontiguousarray(self.values[rows]), weights)
 
 
 def learn_target(
@@ -44,7 +44,7 @@ def learn_target(
     name, raw = _read_y(y, n_rows)
     weights = _read_weights(sample_weight, n_rows, frequency_weights)
     if not classify:
-        return Target(Outcome(name), _numbers(raw), weights)
+        return Target(TargetKind(name), _numbers(raw), weights)
     classes, codes = _classes(raw)
     if len(classes) > MAX_CLASSES:
         raise ValueError(
@@ -53,13 +53,13 @@ def learn_target(
         )
     if classes.dtype == object and _is_numpy_text(y):
         classes = classes.astype(y.dtype if isinstance(y, np.ndarray) else str)
-    return Target(Outcome(name, classes), codes.astype(np.uint16), weights)
+    return Target(TargetKind(name, classes), codes.astype(np.uint16), weights)
 
 
 def read_target(
     y: Any,
     n_rows: int,
-    outcome: Outcome,
+    kind: TargetKind,
     sample_weight: Any = None,
     *,
     frequency_weights: bool = False,
@@ -67,10 +67,10 @@ def read_target(
     """Read further values of a known target."""
     _, raw = _read_y(y, n_rows)
     weights = _read_weights(sample_weight, n_rows, frequency_weights)
-    if outcome.classes is None:
-        return Target(outcome, _numbers(raw), weights)
+    if kind.classes is None:
+        return Target(kind, _numbers(raw), weights)
     labels, codes = _classes(raw)
-    return Target(outcome, class_codes(labels.tolist(), outcome.classes, "y").take(codes), weights)
+    return Target(kind, class_codes(labels.tolist(), kind.classes, "y").take(codes), weights)
 
 
 def read_groups(groups: Any, n_rows: int) -> Array:

@@ -47,7 +47,7 @@ def outcome(study: Study, clock: Clock, rows: Integers, first: int) -> tuple[Flo
 
     That is the second of two classes, or else the one whose share changes most.
     """
-    values, classes = study.target.values[rows], study.target.outcome.classes
+    values, classes = study.target.values[rows], study.target.kind.classes
     if classes is None:
         return values, None
     code = 1

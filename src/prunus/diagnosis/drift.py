@@ -157,7 +157,7 @@ def _words(study: Study, clock: Clock, changes: list[Change], table: Table) -> s
     change = changes[0]
     line = _line(study, clock, change, change.node, change.rows)
     what, show = "the mean", rounded
-    if study.target.outcome.classes is not None:
+    if study.target.kind.classes is not None:
         what, show = f"the share of {label_text(line['label'])}", percent
     leaves = counted(table.n_rows, "leaf", "leaves")
     rule = study.rule(change.node, without=clock.columns)

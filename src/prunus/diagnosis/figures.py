@@ -11,7 +11,7 @@ from prunus.diagnosis.changes import Change, outcome
 from prunus.diagnosis.clock import Clock
 from prunus.diagnosis.drift import moment_text
 from prunus.diagnosis.study import Study
-from prunus.export.canvas import BLUE, EDGE, FONT_SIZE, SKY, VERMILION, new_axes, shortened
+from prunus.export.show.canvas import BLUE, EDGE, FONT_SIZE, SKY, VERMILION, new_axes, shortened
 from prunus.tree.nodes import Floats
 from prunus.tree.table import Table
 from prunus.tree.wording import label_text, plain
@@ -47,7 +47,7 @@ class Course:
         marks = np.searchsorted(times, np.linspace(times[0], times[-1], _TICKS)).clip(
             max=len(rows) - 1
         )
-        name = study.target.outcome.name
+        name = study.target.kind.name
         what = f"mean {name}" if label is None else f"share of {name} = {label_text(label)}"
         return cls(
             f"Node {study.tree.nodes.number[change.node]} changes at {_tick(clock, change.first)}",

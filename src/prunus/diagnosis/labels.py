@@ -23,7 +23,7 @@ _ADVICE = (
 
 def rank_labels(study: Study, forest: Forest) -> Finding:
     """Every row, the most surprising first."""
-    values, classes = study.target.values, study.target.outcome.classes
+    values, classes = study.target.values, study.target.kind.classes
     label: Array
     suggested: Array
     if classes is None:
@@ -65,7 +65,7 @@ def _words(study: Study, forest: Forest, suspect: Mask) -> str:
         "is clearly at odds with those of similar rows. "
     )
     n_surest = int(_SUREST * study.n_rows)
-    if study.target.outcome.classes is not None and n_surest >= _ROWS_A_BAND:
+    if study.target.kind.classes is not None and n_surest >= _ROWS_A_BAND:
         surest = np.argsort(-forest.estimates.max(axis=1), kind="stable")[:n_surest]
         misses = forest.estimates[surest].argmax(axis=1) != study.target.values[surest]
         words += (

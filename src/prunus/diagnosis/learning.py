@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from prunus._growth.folds import Fold, count_folds
-from prunus._growth.memory import MemorySource
+from prunus._fitting.folds import Fold, count_folds
+from prunus._fitting.memory import MemorySource
 from prunus.diagnosis.refits import SMOOTHING, row_losses
 from prunus.diagnosis.study import Finding, Study, counted, leaves_of, listed, percent
 from prunus.pruning._losses import held_out_loss, proper_loss
@@ -53,7 +53,7 @@ def learning_curve(study: Study, source: MemorySource) -> Learning:
         [_losses(study, source, folds if n in sizes[-3:] else once, n) for n in sizes]
     )
     losses = losses.reshape(len(sizes), study.n_rows)
-    unit = "Brier score" if study.target.outcome.classes is not None else "squared error"
+    unit = "Brier score" if study.target.kind.classes is not None else "squared error"
     table = Table(
         {"rows": np.array(sizes, int), "loss": losses.mean(axis=1), "se": _se(losses)},
         f"loss is the mean held-out {unit} of pruned trees grown on so many rows.",
@@ -75,7 +75,7 @@ def _losses(study: Study, source: MemorySource, folds: list[Fold], size: int) ->
     """Each row's mean loss in the folds that hold it out, at the best strength of pruning."""
     cut = [replace(fold, train=np.sort(fold.train[:size])) for fold in folds]
     trials = study.workers.map(lambda fold: source.try_fold(fold, source.workers), cut)
-    loss, outcome = proper_loss(study.tree), study.target.outcome
+    loss, outcome = proper_loss(study.tree), study.target.kind
     paths = [Path.of(Tree(study.tree.schema, outcome, t.nodes, SMOOTHING), loss) for t in trials]
     alphas = np.unique(np.concatenate([path.alphas for path in paths]))
     by_alpha = [
@@ -131,5 +131,5 @@ def _trend(study: Study, losses: Floats) -> tuple[bool, str]:
 def _thin_leaves(tree: Tree) -> Integers:
     low, high = tree.interval
     spread = np.sqrt(tree.nodes.variance[0])
-    widest = _WIDEST_MEAN * spread if tree.outcome.classes is None else _WIDEST_SHARE
+    widest = _WIDEST_MEAN * spread if tree.target.classes is None else _WIDEST_SHARE
     return np.flatnonzero(tree.nodes.is_leaf & ((high - low).max(axis=1) > widest))

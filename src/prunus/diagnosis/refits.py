@@ -13,13 +13,13 @@ import numpy as np
 
 from prunus._data import Features, Target
 from prunus._data.raw import Array
-from prunus._growth.folds import Fold, count_folds
-from prunus._growth.memory import MemorySource
-from prunus._growth.settings import Settings
-from prunus._growth.workers import Workers
+from prunus._fitting.folds import Fold, count_folds
+from prunus._fitting.memory import MemorySource
+from prunus._fitting.settings import Settings
+from prunus._fitting.workers import Workers
 from prunus.diagnosis.study import leaves_of
 from prunus.tree.nodes import Floats, Integers
-from prunus.tree.schema import Outcome
+from prunus.tree.schema import TargetKind
 from prunus.tree.tree import Tree
 
 SMOOTHING = 4.0
@@ -37,7 +37,7 @@ def source_of(
 ) -> MemorySource:
     """A presort to grow trees from, which several threads may do at once."""
     settings = Settings(
-        criterion="squared_error" if target.outcome.classes is None else "entropy",
+        criterion="squared_error" if target.kind.classes is None else "entropy",
         level=level,
         correction=True,
         min_leaf=min_leaf,
@@ -52,17 +52,17 @@ def source_of(
 def grow(source: MemorySource, rows: Integers | None = None) -> Tree:
     """The tree of some rising rows. That of all rows uses the source up."""
     nodes = source.grow_on(rows, None, source.workers)
-    return Tree(source.features.schema, source.target.outcome, nodes, SMOOTHING)
+    return Tree(source.features.schema, source.target.kind, nodes, SMOOTHING)
 
 
 def as_target(values: Array) -> Target:
     """Any numbers or flags, as something to predict."""
-    return Target(Outcome(""), np.ascontiguousarray(values, np.float64), None)
+    return Target(TargetKind(""), np.ascontiguousarray(values, np.float64), None)
 
 
 def row_losses(estimates: Floats, target: Target) -> Floats:
     """Each row's Brier score or squared error."""
-    if target.outcome.classes is None:
+    if target.kind.classes is None:
         return np.asarray((target.values - estimates[:, 0]) ** 2)
     own = estimates[np.arange(len(estimates)), target.values]
     return np.asarray(np.einsum("ij,ij->i", estimates, estimates) + 1 - 2 * own)
@@ -88,7 +88,7 @@ class Forest:
         bold = copy(source)
         bold.settings = replace(source.settings, level=None, min_leaf=_BOLD_LEAF)
         # Unstratified, since a stratified half would give away how many of each class are held out.
-        unstratified = replace(target, outcome=Outcome(""))
+        unstratified = replace(target, kind=TargetKind(""))
         folds = [fold for _ in range(repeats) for fold in count_folds(2, unstratified, False, rng)]
         if not folds:  # a single row
             return cls([], [], grow(source).estimate)

@@ -128,7 +128,7 @@ def _branches(study: Study) -> list[Integers]:
 
 
 def _residuals(study: Study, forest: Forest) -> Target:
-    values, classes = study.target.values, study.target.outcome.classes
+    values, classes = study.target.values, study.target.kind.classes
     if classes is None:
         return as_target(values - forest.estimates[:, 0])
     commonest = np.bincount(values).argmax()
@@ -157,7 +157,7 @@ def _likeness_test(study: Study, codes: Integers) -> float:
     The statistic sums products over pairs of rows, so a level with a single row adds nothing.
     """
     values = study.target.values.astype(np.float64)
-    if study.target.outcome.classes is not None:
+    if study.target.kind.classes is not None:
         values = (values == np.bincount(study.target.values).argmax()).astype(np.float64)
     ranks, levels = unit_ranks(values), codes.astype(np.intp) - UNSEEN
     rows = np.bincount(levels).clip(1)

@@ -11,7 +11,7 @@ import numpy as np
 from prunus._data import Features, Target, extend_schema, read_features, read_target
 from prunus._data.frames import Frame, open_frame
 from prunus._data.raw import Array
-from prunus._growth.workers import Workers
+from prunus._fitting.workers import Workers
 from prunus.tree.conditions import ALL_ROWS, Condition, edges
 from prunus.tree.nodes import Floats, Integers
 from prunus.tree.table import Table
@@ -46,7 +46,7 @@ class Study:
     def of(cls, tree: Tree, X: Any, y: Any, seed: int) -> Study:
         """Read the rows."""
         frame = open_frame(X)
-        target = read_target(y, frame.shape[0], tree.outcome)
+        target = read_target(y, frame.shape[0], tree.target)
         tree = replace(tree, schema=extend_schema(tree.schema, X))
         return cls(tree, frame, read_features(X, tree.schema), target, seed, Workers())
 
@@ -69,7 +69,7 @@ class Study:
     def base_loss(self) -> float:
         """The mean loss of the best guess that uses no column."""
         values = self.target.values
-        if self.target.outcome.classes is None:
+        if self.target.kind.classes is None:
             return float((values - values[0]).var())
         return float(1 - ((np.bincount(values) / len(values)) ** 2).sum())
 

@@ -57,7 +57,7 @@ def find_unexplained(study: Study, forest: Forest) -> Finding:
 
 def _losses_within(groups: Integers, study: Study) -> Floats:
     """Each row's loss under the shares or the mean of its group."""
-    values, classes = study.target.values, study.target.outcome.classes
+    values, classes = study.target.values, study.target.kind.classes
     rows = np.bincount(groups).clip(1)
     if classes is None:
         values = values - values[0]
@@ -72,7 +72,7 @@ def _worst_part(study: Study, rows: Integers, losses: Floats) -> str | None:
 
     No tree splits for that, so look for the split here. With classes the shares set the spread.
     """
-    if study.target.outcome.classes is not None:
+    if study.target.kind.classes is not None:
         return None
     target = as_target(np.sqrt(losses[rows]))
     source = source_of(study.features.take(rows), target, level=0.01, min_leaf=10, max_depth=1)

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
+from prunus._dask.partitions import is_dask
 from prunus._data import read_features
-from prunus._growth.cluster.partitions import is_dask
-from prunus._growth.workers import Workers
+from prunus._fitting.workers import Workers
 from prunus.estimators.editing import EditingMixin
 from prunus.estimators.fitting import fit_in_memory
 from prunus.estimators.on_dask import fit_on_dask, look_up_lazily
@@ -135,8 +135,8 @@ class BaseTree(ShowingMixin, EditingMixin, BaseEstimator):  # type: ignore[misc]
             self.feature_names_in_ = np.array(tree.schema.names, dtype=object)
         elif hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
-        if tree.outcome.classes is not None:
-            self.classes_ = tree.outcome.classes
+        if tree.target.classes is not None:
+            self.classes_ = tree.target.classes
 
     def _fitted_tree(self) -> Tree:
         try:

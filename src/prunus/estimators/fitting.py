@@ -20,11 +20,11 @@ from prunus._data import (
     read_groups,
     read_target,
 )
-from prunus._growth.folds import Fold, count_folds, splitter_folds
-from prunus._growth.held_out import Trial, absorb
-from prunus._growth.memory import MemorySource
-from prunus._growth.settings import Settings
-from prunus._growth.workers import Workers
+from prunus._fitting.folds import Fold, count_folds, splitter_folds
+from prunus._fitting.held_out import Trial, absorb
+from prunus._fitting.memory import MemorySource
+from prunus._fitting.settings import Settings
+from prunus._fitting.workers import Workers
 from prunus.estimators.parameters import Plan
 from prunus.pruning._base import Evidence
 from prunus.tree.nodes import Integers, Mask
@@ -97,10 +97,10 @@ def fit_in_memory(
     if training.kept is not None:
         training = replace(training, features=training.features.without_absent_levels())
     features, target = training.features, training.target
-    if target.outcome.classes is not None and model.costs is not None:
-        totals = np.bincount(target.values, target.weights, len(target.outcome.classes))
-        costs = cost_matrix(model.costs, target.outcome.classes, totals)
-        target = replace(target, outcome=replace(target.outcome, costs=costs))
+    if target.kind.classes is not None and model.costs is not None:
+        totals = np.bincount(target.values, target.weights, len(target.kind.classes))
+        costs = cost_matrix(model.costs, target.kind.classes, totals)
+        target = replace(target, kind=replace(target.kind, costs=costs))
     if model.correction and not plan.classify:
         _warn_of_dominant_row(target, training.kept)
     validation = None
@@ -108,7 +108,7 @@ def fit_in_memory(
         held_out = read_features(X_val, features.schema)
         if held_out.n_rows == 0:
             raise ValueError("X_val has no rows.")
-        validation = held_out, read_target(y_val, held_out.n_rows, target.outcome)
+        validation = held_out, read_target(y_val, held_out.n_rows, target.kind)
     counted = target.weights if model.frequency_weights else None
     settings = plan.settings(features.n_rows if counted is None else counted.sum())
     return grow_and_prune(plan, settings, replace(training, target=target), validation)
@@ -147,7 +147,7 @@ def grow_and_prune(
         nodes, trials = source.grow(folds, whole=not holdout)
         if validation and plan.evidence is not Evidence.NONE:
             trials = [source.judge(nodes, *validation)]
-    return prune_grown(plan, Tree(features.schema, target.outcome, nodes), trials, holdout)
+    return prune_grown(plan, Tree(features.schema, target.kind, nodes), trials, holdout)
 
 
 def prune_grown(plan: Plan, grown: Tree, trials: Sequence[Trial], holdout: bool) -> Fitted:

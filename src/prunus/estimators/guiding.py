@@ -14,10 +14,10 @@ import numpy as np
 from prunus._checks import is_whole
 from prunus._data import Features, extend_schema, read_features, read_target
 from prunus._data.cuts import read_cut, read_levels
-from prunus._growth.folds import NoFoldsError
-from prunus._growth.memory import MemorySource
-from prunus._growth.settings import Settings
-from prunus._growth.workers import Workers
+from prunus._fitting.folds import NoFoldsError
+from prunus._fitting.memory import MemorySource
+from prunus._fitting.settings import Settings
+from prunus._fitting.workers import Workers
 from prunus.estimators.fitting import Training, grow_and_prune
 from prunus.estimators.parameters import Plan
 from prunus.tree.conditions import edge_condition
@@ -59,7 +59,7 @@ class Guide:
         tree = replace(tree, schema=extend_schema(tree.schema, X))
         features = read_features(X, tree.schema)
         counted = plan.model.frequency_weights
-        target = read_target(y, features.n_rows, tree.outcome, weights, frequency_weights=counted)
+        target = read_target(y, features.n_rows, tree.target, weights, frequency_weights=counted)
         rows = Training(features, target, X, y, groups, features.n_rows).with_weight()
         leaves = tree.router.leaves(rows.features.values, rows.features.n_rows)
         below = (position <= leaves) & (leaves < tree.nodes.end[position])

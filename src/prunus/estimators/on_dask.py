@@ -10,15 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from prunus._checks import is_whole
-from prunus._data import cost_matrix, learn_target, read_features
-from prunus._data.frames import open_frame
-from prunus._data.limits import check_training_shape
-from prunus._data.target import weight_unit, weights_as_given
-from prunus._extras import require
-from prunus._growth.cluster import tasks
-from prunus._growth.cluster.blocks import Job
-from prunus._growth.cluster.coding import Coding
-from prunus._growth.cluster.partitions import (
+from prunus._dask import tasks
+from prunus._dask.blocks import Job
+from prunus._dask.coding import Coding
+from prunus._dask.partitions import (
     Cluster,
     Partitions,
     as_table,
@@ -26,10 +21,15 @@ from prunus._growth.cluster.partitions import (
     is_dask,
     line_up,
 )
-from prunus._growth.cluster.source import ClusterSource
-from prunus._growth.cluster.survey import Survey, merge_surveys, survey_partition
-from prunus._growth.held_out import HeldOut, Trial
-from prunus._growth.workers import Workers
+from prunus._dask.source import ClusterSource
+from prunus._dask.survey import Survey, merge_surveys, survey_partition
+from prunus._data import cost_matrix, learn_target, read_features
+from prunus._data.frames import open_frame
+from prunus._data.limits import check_training_shape
+from prunus._data.target import weight_unit, weights_as_given
+from prunus._extras import require
+from prunus._fitting.held_out import HeldOut, Trial
+from prunus._fitting.workers import Workers
 from prunus.estimators.fitting import Fitted, prune_grown
 from prunus.estimators.parameters import Plan
 from prunus.pruning._base import Evidence
@@ -58,7 +58,7 @@ def fit_on_dask(
     with Workers(verbose=plan.model.verbose) as progress:
         source = ClusterSource(cluster, job, partitions, survey.rows)
         nodes, trials = source.grow(folds, not holdout, extent, progress)
-    grown = Tree(job.coding.schema, job.outcome, nodes)
+    grown = Tree(job.coding.schema, job.kind, nodes)
     if X_val is not None and plan.evidence is not Evidence.NONE:
         trials = [Trial(nodes, _judge(cluster, grown, validation, X_val, y_val))]
     return prune_grown(plan, grown, trials, holdout)
@@ -102,15 +102,15 @@ def _total_weight(survey: Survey, unit: float | None) -> float:
 
 
 def _job(plan: Plan, survey: Survey, uses_folds: bool) -> Job:
-    model, n_rows, outcome = plan.model, sum(survey.rows.values()), survey.outcome()
+    model, n_rows, kind = plan.model, sum(survey.rows.values()), survey.target_kind()
     unit = weight_unit(*survey.weight_range, model.frequency_weights)
-    if outcome.classes is not None:
-        totals = np.array([survey.class_weights[label] for label in outcome.classes.tolist()])
-        outcome = replace(outcome, costs=cost_matrix(model.costs, outcome.classes, totals))
+    if kind.classes is not None:
+        totals = np.array([survey.class_weights[label] for label in kind.classes.tolist()])
+        kind = replace(kind, costs=cost_matrix(model.costs, kind.classes, totals))
     settings = plan.settings(_total_weight(survey, unit) if model.frequency_weights else n_rows)
     return Job(
         coding=Coding.of(survey, settings.correction and not settings.frequency_weights),
-        outcome=outcome,
+        kind=kind,
         settings=settings,
         weight_unit=unit,
         n_folds=min(int(model.cv), n_rows) if uses_folds and n_rows > 1 else 0,
@@ -159,7 +159,7 @@ class _LookUp:
         """A series, or a frame with a column for each class."""
         pandas, found = require("pandas", "dask"), self(X)
         if found.ndim == 2:
-            return pandas.DataFrame(found, X.index, self.tree.outcome.classes)
+            return pandas.DataFrame(found, X.index, self.tree.target.classes)
         return pandas.Series(found, X.index, found.dtype if found.dtype.kind in "fiub" else object)
 
 
@@ -183,7 +183,7 @@ class ScoringMixin:
         if parts is None:
             raise ValueError("X has no rows of any weight.")
         weight, loss, mean, squares = parts.T
-        if tree.outcome.classes is not None:
+        if tree.target.classes is not None:
             return float(1 - loss.sum() / weight.sum())
         mean = mean - mean[0]  # keeps a constant target exact
         spread = squares.sum() + weight @ (mean - np.average(mean, weights=weight)) ** 2
@@ -194,13 +194,13 @@ def _score_partition(
     _: int, X: Any, y: Any, sample_weight: Any, predict: _LookUp
 ) -> NDArray[Any] | None:
     """One line: the weight, the loss, and a numeric target's mean and squares about it."""
-    predicted, classify = predict(X), predict.tree.outcome.classes is not None
+    predicted, classify = predict(X), predict.tree.target.classes is not None
     count = len(predicted)
     weights = np.ones(count) if sample_weight is None else weights_as_given(sample_weight, count)
     if not weights.any():
         return None
     target = learn_target(y, count, classify=classify, frequency_weights=False)
-    values, classes = target.values, target.outcome.classes
+    values, classes = target.values, target.kind.classes
     if classes is not None:
         if isinstance(classes[0], str) != isinstance(predicted[0], str):
             raise ValueError("y and the model's classes must both be text, or both be numbers.")

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from prunus._checks import expect, is_flag, is_number, is_one_of, is_whole
-from prunus._growth.settings import Settings
+from prunus._fitting.settings import Settings
 from prunus.pruning import CostComplexity, ErrorBased, ReducedError, Significance
 from prunus.pruning._base import Evidence, Pruner
 

@@ -11,7 +11,7 @@ import numpy as np
 from sklearn import model_selection
 
 from prunus import pruning
-from prunus.export.strict_json import check, field, read_scalar, write_scalar
+from prunus.export.ship.strict_json import check, field, read_scalar, write_scalar
 
 # PredefinedSplit is absent on purpose: it holds an entry for every training row.
 _SPLITTERS = (

@@ -10,16 +10,16 @@ from sklearn import get_config
 from sklearn.utils import estimator_html_repr
 
 from prunus._data import read_features, read_row, read_target
-from prunus.estimators.saving import save_model
-from prunus.export.checks import Validation, explanation, validation
+from prunus.estimators.save import save_model
 from prunus.export.files import FilePath, write_atomically
-from prunus.export.outline import outline
-from prunus.export.pruning_plot import plot_path
-from prunus.export.report import Diagnosis, report_html
-from prunus.export.sql import tree_sql
-from prunus.export.tables import nodes_table, rules_table
-from prunus.export.text import tree_text
-from prunus.export.tree_plot import plot_tree
+from prunus.export.ship.sql import tree_sql
+from prunus.export.show.checks import Validation, explanation, validation
+from prunus.export.show.outline import outline
+from prunus.export.show.pruning_plot import plot_path
+from prunus.export.show.report import Diagnosis, report_html
+from prunus.export.show.tables import nodes_table, rules_table
+from prunus.export.show.text import tree_text
+from prunus.export.show.tree_plot import plot_tree
 from prunus.tree.nodes import Floats
 from prunus.tree.table import Table
 from prunus.tree.tree import Tree
@@ -120,7 +120,7 @@ class ShowingMixin:
         """
         tree = self._fitted_tree()
         features = read_features(X, tree.schema, tree.used_features, owner=type(self).__name__)
-        target = read_target(y, features.n_rows, tree.outcome)
+        target = read_target(y, features.n_rows, tree.target)
         return validation(tree, tree.router.leaves(features.values, features.n_rows), target.values)
 
     def plot(self, ax: Axes | None = None, highlight: Any = None) -> Axes:

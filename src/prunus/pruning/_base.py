@@ -9,7 +9,7 @@ from enum import Enum, auto
 
 from sklearn.base import BaseEstimator
 
-from prunus._growth.held_out import Trial
+from prunus._fitting.held_out import Trial
 from prunus.tree.table import Table
 from prunus.tree.tree import Tree
 

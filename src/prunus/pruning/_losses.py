@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from prunus._growth.held_out import HeldOut, unit_of
+from prunus._fitting.held_out import HeldOut, unit_of
 from prunus.tree.nodes import Floats
 from prunus.tree.tree import Tree, decide
 
@@ -15,7 +15,7 @@ _LEAST_PROBABILITY = 1e-15
 
 def proper_loss(tree: Tree) -> str:
     """The loss that rewards right estimates, not just right decisions."""
-    return "squared_error" if tree.outcome.classes is None else "brier"
+    return "squared_error" if tree.target.classes is None else "brier"
 
 
 def _by_actual_class(loss: str, estimate: Floats, costs: Floats | None) -> Floats:
@@ -34,7 +34,7 @@ def training_loss(tree: Tree, loss: str) -> Floats:
     nodes = tree.nodes
     mean = nodes.variance
     if loss != "squared_error":
-        by_class = _by_actual_class(loss, nodes.value, tree.outcome.costs)
+        by_class = _by_actual_class(loss, nodes.value, tree.target.costs)
         mean = np.einsum("ij,ij->i", nodes.value, by_class)
     return np.asarray(mean * (nodes.weight / nodes.weight[0]))
 
@@ -42,7 +42,7 @@ def training_loss(tree: Tree, loss: str) -> Floats:
 def held_out_loss(tree: Tree, rows: HeldOut, loss: str) -> Floats:
     """Each node's total loss on held-out rows."""
     if loss != "squared_error":
-        by_class = _by_actual_class(loss, tree.estimate, tree.outcome.costs)
+        by_class = _by_actual_class(loss, tree.estimate, tree.target.costs)
         return np.asarray(np.einsum("ij,ij->i", rows.sums, by_class))
     shift = _shift(tree)
     total = rows.sums[:, 1] + shift * (shift * rows.weight - 2 * rows.sums[:, 0])
@@ -52,7 +52,7 @@ def held_out_loss(tree: Tree, rows: HeldOut, loss: str) -> Floats:
 def held_out_squares(tree: Tree, rows: HeldOut, loss: str, scale: float) -> tuple[Floats, Floats]:
     """Each node's sums of (loss / scale) squared, and of its change from the root's, squared."""
     if loss != "squared_error":
-        own = _by_actual_class(loss, tree.estimate, tree.outcome.costs) / scale
+        own = _by_actual_class(loss, tree.estimate, tree.target.costs) / scale
         return (rows.sums * own**2).sum(axis=1), (rows.sums * (own - own[0]) ** 2).sum(axis=1)
     unit, shift = unit_of(tree.nodes), _shift(tree)
     first, second, third, fourth = rows.sums.T

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from prunus._engine.weakest_link import collapse_alphas
+from prunus._engine.predict.weakest_link import collapse_alphas
 from prunus.pruning._losses import training_loss
 from prunus.tree.nodes import Floats, Integers
 from prunus.tree.table import Table

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from prunus._growth.held_out import HeldOut, Trial
+from prunus._fitting.held_out import HeldOut, Trial
 from prunus.pruning._losses import held_out_loss, held_out_squares
 from prunus.pruning._path import Path
 from prunus.tree.nodes import Floats, Integers

@@ -9,7 +9,7 @@ from math import inf, log
 import numpy as np
 
 from prunus._checks import expect, is_number, is_one_of
-from prunus._growth.held_out import Trial
+from prunus._fitting.held_out import Trial
 from prunus.pruning._base import Evidence, Pruned, Pruner
 from prunus.pruning._losses import CLASS_LOSSES, proper_loss
 from prunus.pruning._path import Path

@@ -8,8 +8,8 @@ from dataclasses import replace
 from scipy import special
 
 from prunus._checks import expect, is_number
-from prunus._engine.weakest_link import worth_collapsing
-from prunus._growth.held_out import Trial
+from prunus._engine.predict.weakest_link import worth_collapsing
+from prunus._fitting.held_out import Trial
 from prunus.pruning._base import Evidence, Pruned, Pruner
 from prunus.tree.tree import Tree
 

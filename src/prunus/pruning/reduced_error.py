@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from prunus._engine.weakest_link import worth_collapsing
-from prunus._growth.held_out import Trial
+from prunus._engine.predict.weakest_link import worth_collapsing
+from prunus._fitting.held_out import Trial
 from prunus.pruning._base import Evidence, Pruned, Pruner
 from prunus.pruning._losses import held_out_loss
 from prunus.tree.tree import Tree
@@ -29,7 +29,7 @@ class ReducedError(Pruner):
         loss = held_out_loss(
             replace(tree, nodes=trials[0].nodes),
             trials[0].held_out,
-            "squared_error" if tree.outcome.classes is None else "error",
+            "squared_error" if tree.target.classes is None else "error",
         )
         collapse = worth_collapsing(tree.nodes.right, loss, 1e-12 * loss[0])
         return Pruned(replace(tree, nodes=tree.nodes.collapsed(collapse)))

@@ -8,8 +8,8 @@ from dataclasses import replace
 import numpy as np
 
 from prunus._checks import expect, is_number
-from prunus._engine import walks
-from prunus._growth.held_out import Trial
+from prunus._engine.predict import walks
+from prunus._fitting.held_out import Trial
 from prunus.pruning._base import Evidence, Pruned, Pruner
 from prunus.tree.tree import Tree
 

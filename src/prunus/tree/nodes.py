@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from prunus._engine import walks
+from prunus._engine.predict import walks
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.integer[Any]]

@@ -76,7 +76,7 @@ class Schema:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Outcome:
+class TargetKind:
     """What is predicted: one of ``classes``, or a number if there are none.
 
     ``costs[actual, predicted]`` turns probabilities into decisions; without it the likeliest

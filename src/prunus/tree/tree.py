@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from prunus._engine import walks
-from prunus._engine.routing import Router
+from prunus._engine.predict import walks
+from prunus._engine.predict.routing import Router
 from prunus.tree.intervals import mean_interval, share_interval
 from prunus.tree.nodes import Floats, Integers, Nodes, Stop
-from prunus.tree.schema import Outcome, Schema
+from prunus.tree.schema import Schema, TargetKind
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,13 +23,13 @@ class Tree:
     """A fitted tree. Iterate over it for its nodes, or index it by node number."""
 
     schema: Schema
-    outcome: Outcome
+    target: TargetKind
     nodes: Nodes
     smoothing: float = 0.0
     """Each step from a parent's value to its child's counts rows / (rows + smoothing)."""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.schema, self.outcome, self.nodes, self.smoothing)
+        return type(self), (self.schema, self.target, self.nodes, self.smoothing)
 
     def __repr__(self) -> str:
         return f"<Tree of {self.n_leaves} leaves>"
@@ -66,12 +66,12 @@ class Tree:
     @cached_property
     def decision(self) -> Integers:
         """The index of the class that each node predicts."""
-        return _frozen(decide(self.estimate, self.outcome.costs))
+        return _frozen(decide(self.estimate, self.target.costs))
 
     @cached_property
     def prediction(self) -> NDArray[Any]:
         """The class label or the number that each node predicts."""
-        classes = self.outcome.classes
+        classes = self.target.classes
         return _frozen(self.estimate[:, 0] if classes is None else classes[self.decision])
 
     @cached_property
@@ -85,7 +85,7 @@ class Tree:
         """The 95% limits of ``estimate``. They are optimistic: the same rows chose the splits."""
         nodes = self.nodes
         size = nodes.effective_rows[:, None]
-        if self.outcome.classes is not None:
+        if self.target.classes is not None:
             return share_interval(self.estimate, size)
         # A single row shows no spread, so it borrows its parent's.
         lender = np.where(nodes.effective_rows < 2, nodes.parent.clip(0), np.arange(len(self)))

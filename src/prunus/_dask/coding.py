@@ -1,0 +1,143 @@
+"""How each column becomes small integers, and how a split on those becomes one on the column."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from prunus._dask.survey import Seen, Survey
+from prunus._data import Features
+from prunus._data.levels import canonical, sort_levels, warn_if_numbers
+from prunus._data.raw import Array, Raw, code_dtype
+from prunus._engine.distributed.blocks import count_edges_below
+from prunus._engine.prepare.presort import THIN_ROWS
+from prunus.tree.nodes import Floats, Integers, Mask, Nodes
+from prunus.tree.schema import MISSING, Column, Schema
+
+_MOST_NARROW_LEVELS = 254
+
+
+@dataclass(frozen=True, slots=True)
+class Code:
+    """The coding of one column. -1 stands for a gap."""
+
+    kind: str
+    """What growth takes the column for. The ranges of a continuous column are ordered levels."""
+    count: int
+    edges: Floats | None = None
+    """For numbers and times: a value's code is the number of these below it."""
+    values: Floats | None = None
+    """The value of each code, if each has just one."""
+
+    def encode(self, values: Array) -> Array:
+        """The codes of values that were read by the column's schema."""
+        if self.count == 0:
+            return np.full(len(values), MISSING, np.int8)
+        if self.edges is None:
+            return values.astype(code_dtype(self.count))
+        codes = np.empty(len(values), code_dtype(self.count))
+        # An array that came in a message may start at any byte.
+        count_edges_below(values, np.require(self.edges, requirements="A"), codes)
+        return codes
+
+    def decode(self, codes: Array) -> Array:
+        """What growth compares: true values where they are known, or else the codes."""
+        return codes if self.values is None else np.append(self.values, np.nan).take(codes)
+
+    def bin_values(self) -> Floats:
+        """What growth compares for each bin: the gaps', the codes', and the one for pooling."""
+        values = np.arange(self.count) if self.values is None else self.values
+        return np.concatenate([[np.nan], values, [np.nan]])
+
+    def sides(self, split: Nodes) -> Mask:
+        """Whether each bin goes right at the first node of ``split``."""
+        right: Mask = self.bin_values() > split.cut[0]
+        right[split.listed_levels(0) + 1] = True
+        right[0] = not split.missing_left[0]
+        return right
+
+
+@dataclass(frozen=True)
+class Coding:
+    """The coding of every column of ``schema``."""
+
+    schema: Schema
+    codes: tuple[Code, ...]
+
+    @classmethod
+    def of(cls, survey: Survey, pools_thin_levels: bool) -> Coding:
+        """Settle the schema and the codes."""
+        n_rows = sum(survey.rows.values())
+        columns = tuple(map(_column, survey.columns))
+        codes = tuple(
+            Code("category", 0)
+            if pools_thin_levels and _is_identifier(seen, column, n_rows)
+            else _code(seen, column)
+            for seen, column in zip(survey.columns, columns, strict=True)
+        )
+        return cls(Schema(columns, survey.named), codes)
+
+    @cached_property
+    def first_bin(self) -> Integers:
+        """Where each column starts in a node's table, and where the last one ends."""
+        return np.cumsum([0, *(code.count + 2 for code in self.codes)], dtype=np.int64)
+
+    @cached_property
+    def working_schema(self) -> Schema:
+        """The columns as growth takes them."""
+        columns = [
+            replace(column, kind="ordered") if code.kind == "ordered" else column
+            for column, code in zip(self.schema.columns, self.codes, strict=True)
+        ]
+        return replace(self.schema, columns=tuple(columns))
+
+    def decode(
+        self, columns: Sequence[Array], rows: Array | slice, used: Iterable[int] | None = None
+    ) -> Features:
+        """Some rows of the ``used`` coded columns, in the working schema."""
+        values: list[Array | None] = [None] * len(columns)
+        for j in range(len(columns)) if used is None else used:
+            values[j] = self.codes[j].decode(columns[j][rows])
+        return Features(self.working_schema, len(columns[0][rows]), values)
+
+    def with_true_cuts(self, nodes: Nodes) -> Nodes:
+        """Turn a tree of the working schema into one of the true schema."""
+        cut = nodes.cut.copy()
+        for j, code in enumerate(self.codes):
+            if code.edges is not None and code.values is None:
+                between_ranges = (nodes.feature == j) & np.isfinite(cut)
+                cut[between_ranges] = code.edges[cut[between_ranges].astype(np.intp)]
+        return replace(nodes, cut=cut)
+
+
+def _column(seen: Seen) -> Column:
+    if seen.column.kind != "category":
+        return seen.column
+    labels = [label for label, size in seen.sizes.items() if size]
+    codes, levels = sort_levels(Raw("category", np.arange(len(labels)), labels))
+    column = replace(seen.column, levels=canonical(levels))
+    if seen.is_free_text and levels:
+        warn_if_numbers(codes, column)
+    return column
+
+
+def _is_identifier(seen: Seen, column: Column, n_rows: int) -> bool:
+    return (
+        column.kind == "category"
+        and len(column.levels) > _MOST_NARROW_LEVELS
+        and seen.sizes.total() == n_rows
+        and max(seen.sizes.values()) < THIN_ROWS
+    )
+
+
+def _code(seen: Seen, column: Column) -> Code:
+    sketch = seen.sketch
+    if sketch is None:
+        return Code(column.kind, len(column.levels))
+    edges = sketch.edges(column.kind)
+    if sketch.complete:
+        return Code(column.kind, len(sketch.values), edges, sketch.values)
+    return Code("ordered", len(edges) + 1, edges)

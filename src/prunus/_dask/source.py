@@ -1,0 +1,112 @@
+"""Runs the passes of one fit on a cluster."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import accumulate, pairwise, product
+from operator import getitem
+from typing import Any
+
+from prunus._dask import tasks
+from prunus._dask.blocks import WHOLE, Job, code_partition, join_partitions
+from prunus._dask.buds import Bud, Buds
+from prunus._dask.levels import Levels
+from prunus._dask.partitions import Cluster, Future, Partitions
+from prunus._dask.sizes import Sizes
+from prunus._dask.sums import Extent, Key, NodeSums, merge_sums
+from prunus._fitting.held_out import Trial
+from prunus._fitting.settings import Settings
+from prunus._fitting.workers import Workers
+from prunus.tree.nodes import Nodes
+
+
+class ClusterSource:
+    """One coding of the partitions, from which the trees of all folds are grown together."""
+
+    def __init__(
+        self, cluster: Cluster, job: Job, partitions: Partitions, rows: dict[int, int]
+    ) -> None:
+        self._cluster, self._job = cluster, job
+        self._sizes = Sizes.of(job, rows.values(), cluster.thread_memory)
+        self._shared_job = cluster.share(job)
+        self._blocks = self._code(partitions, rows)
+
+    def _code(self, partitions: Partitions, rows: dict[int, int]) -> list[Future]:
+        """Few large blocks, because each one makes a table for every node."""
+        ends = pairwise(accumulate(rows.values(), initial=0))
+        spans = {number: range(*span) for number, span in zip(rows, ends, strict=True)}
+        code = partial(code_partition, job=self._job, spans=spans)
+        coded = self._cluster.on_partitions(code, partitions)
+        n_blocks, groups = self._shares(self._sizes.rows), defaultdict(list)
+        for number, span in spans.items():
+            if span:
+                middle = (span.start + span.stop - 1) // 2
+                groups[middle * n_blocks // self._sizes.rows].append(coded[number])
+        place = self._cluster.place
+        return [place(i, join_partitions, *group) for i, group in enumerate(groups.values())]
+
+    def _shares(self, rows: int) -> int:
+        """How many tasks to give some rows to: a multiple of the threads."""
+        threads = max(len(self._cluster.slots), 1)
+        return -(-rows // (self._sizes.block_rows * threads)) * threads
+
+    def grow(
+        self, folds: Sequence[int], whole: bool, extent: Extent, progress: Workers
+    ) -> tuple[Nodes, list[Trial]]:
+        """The tree of all rows, or else that of the last fold; and a trial for each fold."""
+        job, n_rows = self._job, self._sizes.rows
+        trees = [*folds, WHOLE] if whole else folds
+        progress.expect(n_rows * len(trees) - n_rows * len(folds) // max(job.n_folds, 1))
+        levels = Levels(job, self._sizes, progress.advance)
+        levels.grow(trees, extent, self._run_pass)
+        trials = []
+        # One at a time, so that the workers hold only one more copy of the codes.
+        for tree in trees:
+            branches = [bud for bud in levels.branches if bud.key[0] == tree]
+            self._grow_branches(levels.buds, branches, levels.settings_below_root(tree))
+            progress.advance(sum(bud.rows for bud in branches))
+            working = levels.buds.take_tree(tree, job.settings.max_leaves)
+            for bud in branches:
+                bud.end = None
+            nodes = job.coding.with_true_cuts(working)
+            if tree != WHOLE:
+                shared = self._cluster.share(working)
+                judged = self._on_blocks(tasks.judge_block, nodes=shared, fold=tree)
+                trials.append(Trial(nodes, self._cluster.total(tasks.add_held_out, judged)))
+        return nodes, trials
+
+    def _on_blocks(self, function: Callable[..., Any], **arguments: Any) -> list[Future]:
+        client, job = self._cluster.client, self._shared_job
+        return list(client.map(function, self._blocks, job=job, pure=False, **arguments))
+
+    def _run_pass(self, work: tasks.Pass) -> dict[Key, NodeSums]:
+        parts = self._on_blocks(tasks.sum_block, work=work)
+        sums: dict[Key, NodeSums] = self._cluster.total(merge_sums, parts)
+        return sums
+
+    def _grow_branches(self, buds: Buds, branches: list[Bud], settings: Settings) -> None:
+        if not branches:
+            return
+        count = min(self._shares(sum(bud.rows for bud in branches)), len(branches))
+        hands: list[list[Key]] = [[] for _ in range(count)]
+        loads = [0] * count
+        for bud in sorted(branches, key=lambda bud: -bud.rows):
+            lightest = loads.index(min(loads))
+            hands[lightest].append(bud.key)
+            loads[lightest] += bud.rows
+        deal = tasks.Deal(buds.route_to(bud.key for bud in branches), hands)
+        for grown in self._cluster.gather(self._shuffle(deal, settings)):
+            for key, nodes in grown.items():
+                buds[key].end = nodes
+
+    def _shuffle(self, deal: tasks.Deal, settings: Settings) -> list[Future]:
+        cluster, count = self._cluster, len(deal.hands)
+        dealt = self._on_blocks(tasks.deal_block, deal=deal)
+        lists, numbers = zip(*product(dealt, range(count)), strict=True)
+        pieces = cluster.client.map(getitem, lists, numbers, pure=False, priority=2)
+        return [
+            cluster.place(i, tasks.grow_branches, self._shared_job, settings, *pieces[i::count])
+            for i in range(count)
+        ]

@@ -1,0 +1,171 @@
+"""The first reading of the partitions: their columns, classes, and ranges of values."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from prunus._dask.sketches import Sketch
+from prunus._dask.sums import Extent, merge_extents
+from prunus._data import learn_target
+from prunus._data.columns import learn_column
+from prunus._data.features import name_columns
+from prunus._data.frames import open_frame
+from prunus._data.raw import Array, Raw
+from prunus._data.target import weights_as_given
+from prunus.tree.schema import Column, Kind, TargetKind
+
+MAX_LEVELS = 100_000
+# A partition may happen to hold only midnights, or only booleans among objects.
+_WIDER_KIND: dict[Kind, Kind] = {"date": "datetime", "boolean": "number"}
+
+
+@dataclass(frozen=True, slots=True)
+class Seen:
+    """What some partitions hold in one column. A category's levels are the keys of ``sizes``."""
+
+    column: Column
+    sizes: Counter[Any]
+    sketch: Sketch | None
+    is_free_text: bool = False
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether there was nothing to tell the column's kind by."""
+        return self.column.kind == "category" and not self.sizes
+
+
+@dataclass(frozen=True, slots=True)
+class Survey:
+    """What some partitions hold. Rows of weight zero count only toward kinds and classes."""
+
+    rows: dict[int, int]
+    """By partition number."""
+    named: bool
+    columns: list[Seen]
+    target_name: str
+    class_weights: dict[Any, float]
+    class_type: Any
+    extent: Extent | None
+    weight_range: tuple[float, float]
+
+    def target_kind(self) -> TargetKind:
+        """The target, with the classes of all partitions."""
+        if not self.class_weights:
+            return TargetKind(self.target_name)
+        labels = np.array([*self.class_weights], self.class_type)
+        learnt = learn_target(labels, len(labels), classify=True, frequency_weights=False)
+        return replace(learnt.kind, name=self.target_name)
+
+
+def survey_partition(
+    number: int, X: Any, y: Any, sample_weight: Any, *, categorical_features: Any, classify: bool
+) -> Survey:
+    """Survey a partition that has rows."""
+    frame = open_frame(X)
+    n_rows = frame.shape[0]
+    target = learn_target(y, n_rows, classify=classify, frequency_weights=False)
+    weights = None if sample_weight is None else weights_as_given(sample_weight, n_rows)
+    kept = slice(None) if weights is None or weights.all() else np.flatnonzero(weights)
+    names, categorical = name_columns(frame, categorical_features)
+    rng = np.random.default_rng(number)
+    columns = [
+        _see(name, frame.read(j, name), j in categorical, kept, rng) for j, name in enumerate(names)
+    ]
+    classes, class_weights = target.kind.classes, {}
+    if classes is not None:
+        totals = np.bincount(target.values, weights, len(classes))
+        class_weights = dict(zip(classes.tolist(), totals.tolist(), strict=True))
+    values = target.values[kept]
+    return Survey(
+        rows={number: len(values)},
+        named=frame.names is not None,
+        columns=columns,
+        target_name=target.kind.name,
+        class_weights=class_weights,
+        class_type=None if classes is None else classes.dtype,
+        extent=_extent(values, None if weights is None else weights[kept], classify),
+        weight_range=(1.0, 1.0) if weights is None else (weights.min(), weights.max()),
+    )
+
+
+def _see(name: str, raw: Raw, categorical: bool, kept: Any, rng: np.random.Generator) -> Seen:
+    is_free_text = raw.kind == "text" and not categorical
+    # Declaring text a category leaves any warning about it to the client, which sees all levels.
+    column, values = learn_column(name, raw, categorical=categorical or is_free_text)
+    if not column.has_levels:
+        return Seen(column, Counter(), Sketch.of(values[kept], rng))
+    _check_levels(name, len(column.levels))
+    if column.kind == "ordered":
+        return Seen(column, Counter(), None)
+    counts = np.bincount(values[kept].astype(np.intp) + 1, minlength=len(column.levels) + 1)
+    sizes = Counter(dict(zip(column.levels, counts[1:].tolist(), strict=True)))
+    return Seen(replace(column, levels=()), sizes, None, is_free_text)
+
+
+def _extent(values: Array, weights: Array | None, classify: bool) -> Extent | None:
+    if not len(values):
+        return None
+    weight = float(len(values) if weights is None else weights.sum())
+    if classify:
+        return {"weight": weight, "lowest": 0.0, "highest": 0.0, "mean": 0.0}
+    lowest, highest = float(values.min()), float(values.max())
+    mean = lowest + float(np.average(values - lowest, weights=weights))
+    return {"weight": weight, "lowest": lowest, "highest": highest, "mean": mean}
+
+
+def merge_surveys(parts: Sequence[Survey]) -> Survey:
+    """The survey of all the parts' partitions."""
+    if len({tuple(seen.column.name for seen in part.columns) for part in parts}) > 1:
+        raise ValueError("The partitions of X differ in their columns.")
+    class_weights: Counter[Any] = Counter()
+    for part in parts:
+        class_weights.update(part.class_weights)
+    types = [part.class_type for part in parts]
+    extents = [part.extent for part in parts if part.extent]
+    lows, highs = zip(*(part.weight_range for part in parts), strict=True)
+    return replace(
+        parts[0],
+        rows={number: rows for part in parts for number, rows in part.rows.items()},
+        columns=list(map(_merge_seen, zip(*(part.columns for part in parts), strict=True))),
+        class_weights=dict(class_weights),
+        class_type=np.result_type(*types) if class_weights else None,
+        extent=merge_extents(extents) if extents else None,
+        weight_range=(min(lows), max(highs)),
+    )
+
+
+def _merge_seen(parts: Sequence[Seen]) -> Seen:
+    parts = [part for part in parts if not part.is_empty] or parts[:1]
+    columns = {part.column for part in parts}
+    if len(columns) > 1:
+        columns = {replace(c, kind=_WIDER_KIND.get(c.kind, c.kind)) for c in columns}
+    column = columns.pop()
+    if columns:
+        other = columns.pop()
+        cause = " and ".join(sorted([column.kind, other.kind]))
+        if column.kind == other.kind:
+            cause = "their ordered levels" if column.has_levels else "their time zones"
+        raise TypeError(
+            f"The partitions disagree on the type of column {column.name!r} ({cause}); "
+            "give it one type with astype."
+        )
+    sizes: Counter[Any] = Counter()
+    for part in parts:
+        sizes.update(part.sizes)
+    _check_levels(column.name, len(sizes))
+    sketches = [part.sketch for part in parts if part.sketch]
+    sketch = Sketch.merged(sketches) if sketches else None
+    return Seen(column, sizes, sketch, any(part.is_free_text for part in parts))
+
+
+def _check_levels(name: str, count: int) -> None:
+    if count > MAX_LEVELS:
+        raise ValueError(
+            f"Column {name!r} has more than {MAX_LEVELS:,} levels, which is the limit on Dask. "
+            "If it is an identifier, drop it."
+        )

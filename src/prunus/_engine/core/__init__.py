@@ -1,0 +1,1 @@
+"""The structs, buffers and sums that every step shares."""

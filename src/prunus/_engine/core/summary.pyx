@@ -1,0 +1,221 @@
+"""Describes a node from its rows, and writes their weights and amounts as integers."""
+
+from libc.math cimport ceil, fabs, frexp, ldexp, log, log1p
+from libc.stdint cimport int64_t, uint32_t
+from libc.string cimport memset
+
+from prunus._engine.core.scoring cimport x_log_x
+from prunus._engine.core.structs cimport (
+    ENTROPY, MAX_DEPTH, MIN_SAMPLES_LEAF, NONE, PURE, Node, Rows, Rules, Scale, Stop,
+)
+
+# Sums stay below 2^61, which leaves room for rounding and for adding two of them.
+cdef double FULL_SCALE = 2.0 ** 61
+# A child keeps its parent's scale unless that wastes more than this factor of precision.
+cdef double MAX_WASTE = 1024
+
+
+cdef void summarise(Node* node, const Scale* inherited, double* class_squares) noexcept nogil:
+    """Fill in `node` from its rules and rows. `inherited` is the scale of its parent's table."""
+    cdef Extent extent = survey(node)
+    cdef Moments moments
+    moments.class_squares = class_squares
+    node.mean = extent.mean
+    node.scale = choose_scale(node, &extent)
+    node.rescaled = not inherited or is_too_coarse(inherited, &node.scale, &extent)
+    if not node.rescaled:
+        node.scale = inherited[0]
+    encode(node, &moments)
+    settle(node, &extent, &moments)
+
+
+cdef Extent survey(const Node* node) noexcept nogil:
+    cdef const Rows* rows = &node.rows
+    cdef double weight = node.count, lowest, highest, first, shift = 0
+    cdef Py_ssize_t i
+    if rows.w:
+        weight = 0
+        for i in range(node.count):
+            weight += rows.w[i]
+    if not rows.y:
+        return Extent(weight, 0, 0, 0)
+    # Summing differences keeps a constant target exact and a large offset harmless.
+    lowest = highest = first = rows.y[0]
+    for i in range(node.count):
+        lowest, highest = min(lowest, rows.y[i]), max(highest, rows.y[i])
+        shift += (rows.y[i] - first) * (rows.w[i] if rows.w else 1)
+    return Extent(weight, lowest, highest, first + shift / weight)
+
+
+cdef Scale choose_scale(const Node* node, const Extent* extent) noexcept nogil:
+    cdef double reach = max(extent.highest - extent.lowest, 1e-280)
+    cdef int exponent
+    if not node.rules.weighted:
+        return Scale(1, extent.mean, reach, FULL_SCALE / extent.weight)
+    frexp(extent.weight, &exponent)  # a power of two keeps whole weights whole
+    return Scale(ldexp(FULL_SCALE, -max(exponent, -900)), extent.mean, reach, 1)
+
+
+cdef bint is_too_coarse(const Scale* old, const Scale* own, const Extent* extent) noexcept nogil:
+    return (
+        extent.lowest < extent.highest and own.reach * MAX_WASTE < old.reach
+    ) or own.weight > old.weight * MAX_WASTE * MAX_WASTE
+
+
+cdef void encode(Node* node, Moments* moments) noexcept nogil:
+    """Write the rows' integers, and sum them into `node.total` and `moments`."""
+    cdef const Rules* rules = node.rules
+    cdef Rows rows = node.rows
+    cdef int64_t* total = node.total
+    cdef Py_ssize_t i, count = node.count
+    cdef double squares = 0, unit = node.scale.weight
+    cdef double squares_of_ones = 0
+    cdef int64_t weight = 0, weight_of_ones = 0
+    cdef uint32_t ones = 0
+    memset(total, 0, rules.width * sizeof(int64_t))
+    if rules.weighted:
+        total[rules.width - 1] = count
+        for i in range(count):
+            rows.weight[i] = max(<int64_t>(rows.w[i] * unit), 1)
+            squares += <double>rows.weight[i] * <double>rows.weight[i]
+    moments.weight_squares = squares if rules.weighted else count
+    if rows.y:
+        encode_amounts(node, moments)
+    elif rules.weighted and rules.n_classes == 2:  # as below, but in registers
+        for i in range(count):
+            weight_of_ones += rows.weight[i] * rows.label[i]
+            weight += rows.weight[i]
+            squares_of_ones += <double>(rows.weight[i] * rows.label[i]) * rows.weight[i]
+        total[0], total[1] = weight - weight_of_ones, weight_of_ones
+        moments.class_squares[0] = max(squares - squares_of_ones, 0.0)
+        moments.class_squares[1] = squares_of_ones
+    elif rules.weighted:
+        memset(moments.class_squares, 0, rules.n_classes * sizeof(double))
+        for i in range(count):
+            total[rows.label[i]] += rows.weight[i]
+            moments.class_squares[rows.label[i]] += <double>rows.weight[i] * rows.weight[i]
+    elif rules.n_classes <= 2:
+        for i in range(count):
+            ones += rows.label[i]
+        total[0], total[1] = count - ones, ones
+    else:
+        for i in range(count):
+            total[rows.label[i]] += 1
+
+
+cdef void encode_amounts(Node* node, Moments* moments) noexcept nogil:
+    cdef Rows rows = node.rows
+    cdef double centre = node.scale.centre, mean = node.mean, shrink = 1 / node.scale.reach
+    cdef double to_amount = node.scale.amount * shrink
+    cdef double squares = 0, weighted_squares = 0, fourth = 0, signed_fourth = 0, r, w = 1, part
+    cdef int64_t total = 0, weight = 0 if rows.w else node.count
+    cdef Py_ssize_t i
+    for i in range(node.count):
+        if rows.w:
+            weight += rows.weight[i]
+            w = <double>rows.weight[i]
+        rows.amount[i] = <int64_t>((rows.y[i] - centre) * to_amount * w)
+        total += rows.amount[i]
+        r = (rows.y[i] - mean) * shrink
+        part = w * r * r
+        squares += part
+        weighted_squares += w * part
+        fourth += part * r * r
+        signed_fourth += part * r * fabs(r)
+    node.total[0], node.total[1] = total, weight
+    moments.squares, moments.weighted_squares = squares, weighted_squares
+    moments.fourth_powers, moments.high_fourth_powers = fourth, (fourth + signed_fourth) / 2
+
+
+cdef void settle(Node* node, const Extent* extent, const Moments* moments) noexcept nogil:
+    """Derive what scoring and testing need from the node's sums."""
+    cdef const Rules* rules = node.rules
+    cdef double design_rows = (
+        settle_classes(node, moments) if rules.n_classes else settle_numbers(node, extent, moments)
+    )
+    node.size = node.effective_rows = node.test_rows = node.count
+    node.row_size = 1
+    node.min_size = node.min_rows = <int64_t>ceil(rules.min_leaf)
+    if rules.frequency:
+        node.size = node.effective_rows = node.test_rows = node.weight / node.scale.weight
+        node.row_size = <int64_t>min(node.scale.weight, FULL_SCALE)
+        node.min_size = 1 + <int64_t>min(
+            rules.min_leaf * node.scale.weight * (1 - 1e-12), FULL_SCALE
+        )
+        node.min_rows = 1
+    elif rules.weighted:
+        node.effective_rows = <double>node.weight * node.weight / moments.weight_squares
+        node.test_rows = min(node.effective_rows, design_rows)
+
+
+cdef double settle_classes(Node* node, const Moments* moments) noexcept nogil:
+    """Also returns the sample size that allows for weights that depend on the class."""
+    cdef const Rules* rules = node.rules
+    cdef double terms = 0, design = 0, weight, share
+    cdef int i, k
+    node.n_present, node.weight, node.variance = 0, 0, 0
+    for k in range(rules.n_classes):
+        node.present[node.n_present] = k
+        node.n_present += node.total[k] > 0
+        node.weight += node.total[k]
+    node.pure = node.n_present < 2
+    if node.pure:
+        return node.count
+    weight = node.weight
+    for i in range(node.n_present):
+        k = node.present[i]
+        if rules.criterion != ENTROPY:
+            terms += <double>node.total[k] * node.total[k]
+        else:
+            terms += x_log_x(node.total[k]) if rules.weighted else rules.x_log_x[node.total[k]]
+        if rules.weighted:
+            share = node.total[k] / weight
+            design += moments.class_squares[k] * (1 / share - 2) + share * moments.weight_squares
+    node.sum, node.rate = node.total[1], node.total[1] / weight
+    node.unsplit, node.curvature = terms / weight - weight, 2 * weight
+    if rules.criterion == ENTROPY:
+        node.unsplit = terms - x_log_x(weight)
+        if rules.n_classes == 2:
+            settle_bends(node)
+    node.impurity, node.tolerance = -node.unsplit, 1e-12 * weight
+    node.gain_unit = 1 / node.scale.weight
+    return weight * weight * (node.n_present - 1) / design if design > 0 else node.count
+
+
+cdef void settle_bends(Node* node) noexcept nogil:
+    """Divergence over squared shift in rate: for a slight shift, and for either pure side."""
+    cdef double rate = node.rate, rest = <double>node.total[0] / node.weight
+    cdef double all_ones = (-log(rate) if rate < 0.5 else -log1p(-rest)) / (rest * rest)
+    cdef double all_zeros = (-log(rest) if rest < 0.5 else -log1p(-rate)) / (rate * rate)
+    node.bend = 0.5 / (rate * rest)
+    node.bend_up, node.bend_down = (all_ones - node.bend) / rest, (all_zeros - node.bend) / rate
+    node.curvature = node.weight * max(all_ones, all_zeros)
+
+
+cdef double settle_numbers(Node* node, const Extent* extent, const Moments* moments) noexcept nogil:
+    """Also returns the sample size that allows for weights that depend on the target."""
+    cdef const Scale* scale = &node.scale
+    node.n_present, node.sum, node.weight = 0, node.total[0], node.total[1]
+    node.pure = extent.lowest == extent.highest or moments.squares == 0
+    cdef double weight = node.weight, spread = moments.squares / weight
+    node.variance = 0 if node.pure else spread * scale.reach * scale.reach
+    if node.pure:
+        return node.count
+    node.rate, node.curvature, node.unsplit = node.sum / weight, weight, 0
+    node.impurity = moments.squares * scale.amount * scale.amount
+    node.tolerance = 1e-12 * node.impurity
+    node.gain_unit = (scale.reach / scale.amount) ** 2 / scale.weight
+    node.high_tail = moments.high_fourth_powers / (moments.squares * spread)
+    node.low_tail = moments.fourth_powers / (moments.squares * spread) - node.high_tail
+    return weight * moments.squares / moments.weighted_squares
+
+
+cdef Stop reason_to_stop(const Node* node) noexcept nogil:
+    """Why the node need not even be searched."""
+    if node.pure:
+        return PURE
+    if node.depth >= node.rules.max_depth:
+        return MAX_DEPTH
+    if (node.weight if node.rules.frequency else node.count) < 2 * node.min_size:
+        return MIN_SAMPLES_LEAF
+    return NONE

@@ -1,3 +1,0 @@
-from prunus._engine.structs cimport Meaning
-
-cdef double choose_cut(double low, double high, Meaning meaning) noexcept nogil

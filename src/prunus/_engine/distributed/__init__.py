@@ -1,0 +1,1 @@
+"""The same steps, on blocks of rows that Dask workers hold."""

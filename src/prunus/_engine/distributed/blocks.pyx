@@ -1,0 +1,190 @@
+"""What a worker does to a block of rows: code its numbers, divide its rows, and sum up a node.
+
+A block holds one array of codes for each column, in which -1 is a gap. A code's bin is one higher.
+"""
+
+import numpy as np
+
+from libc.math cimport INFINITY
+from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t
+from libc.string cimport memcpy, memset
+
+from prunus._engine.core.memory cimport Arena
+from prunus._engine.prepare.sample cimport read_rules
+from prunus._engine.core.scoring cimport Many, Mean, Two, WeightedMany, WeightedMean, WeightedTwo
+from prunus._engine.core.source cimport Sources, read_values
+from prunus._engine.core.structs cimport Node, Rules, Scale
+from prunus._engine.core.summary cimport Extent, Moments, encode, survey
+from prunus._engine.search.histogram cimport tally
+
+ctypedef fused signed_code:
+    int8_t
+    int16_t
+    int32_t
+
+ctypedef fused item:
+    uint16_t
+    double
+
+cdef enum:
+    TILE = 256
+    CELLS = 4096
+
+
+cdef struct Grid:  # even cells from the first edge to the last
+    double first, last, scale
+
+
+cdef inline int cell_of(const Grid* grid, double value) noexcept nogil:
+    """Never falls as the value rises."""
+    value = value if value > grid.first else grid.first
+    value = value if value < grid.last else grid.last
+    return <int>((value - grid.first) * grid.scale)
+
+
+def count_edges_below(values, const double[::1] edges, signed_code[::1] codes):
+    """Code each value by how many of the rising `edges` it exceeds.
+
+    A value's cell settles all but the few edges in that cell, and bisection settles those.
+    """
+    cdef Sources sources = Sources([values], codes.shape[0], [0], ["number"])
+    cdef Py_ssize_t n_edges = edges.shape[0], start = 0, count, i
+    cdef Grid grid = Grid(0, 0, 0)
+    if n_edges > 1 and 1e-300 < edges[n_edges - 1] - edges[0] < INFINITY:
+        grid = Grid(edges[0], edges[n_edges - 1], (CELLS - 1) / (edges[n_edges - 1] - edges[0]))
+    cdef int32_t[::1] before = np.zeros(CELLS + 1, np.int32)
+    cdef int32_t window = 1, half
+    for i in range(n_edges):
+        before[cell_of(&grid, edges[i]) + 1] += 1
+    for i in range(CELLS):
+        while window <= before[i + 1]:
+            window *= 2
+        before[i + 1] += before[i]
+    cdef const double[::1] padded = np.append(edges, np.full(window, INFINITY))
+    cdef double tile[TILE]
+    cdef int32_t below[TILE]
+    with nogil:
+        while start < codes.shape[0]:
+            count = min(<Py_ssize_t>TILE, codes.shape[0] - start)
+            read_values(sources.columns, start, count, tile)
+            for i in range(count):
+                below[i] = before[cell_of(&grid, tile[i])]
+            half = window >> 1
+            while half:  # a step for all values at a time, so that none waits for its last one
+                for i in range(count):
+                    below[i] += half * (padded[below[i] + half - 1] < tile[i])
+                half >>= 1
+            for i in range(count):
+                codes[start + i] = below[i] | -<int32_t>(tile[i] != tile[i])
+            start += count
+
+
+def take_rows(const item[::1] items, const uint32_t[::1] rows):
+    """As `items[rows]`, for which NumPy would first widen the row numbers."""
+    result = np.empty(rows.shape[0], np.float64 if item is double else np.uint16)
+    cdef item[::1] taken = result
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(rows.shape[0]):
+            taken[i] = items[rows[i]]
+    return result
+
+
+def divide_rows(
+    const signed_code[::1] codes, const uint8_t[::1] sides, uint32_t[::1] rows, uint32_t[::1] spare
+):
+    """Move the rows whose bin has side 0 to the front, in order. Return how many there are."""
+    cdef Py_ssize_t i, right = 0, count = rows.shape[0]
+    cdef uint32_t row
+    with nogil:
+        for i in range(count):
+            row = rows[i]
+            rows[i - right] = row
+            spare[right] = row
+            right += sides[codes[row] + 1]
+        if right:
+            memcpy(&rows[count - right], &spare[0], right * sizeof(uint32_t))
+    return count - right
+
+
+cdef class NodeRows:
+    """The `rows` that a block has in one node, with their own `targets` and `weights`."""
+
+    cdef Arena arena
+    cdef Rules rules
+    cdef Node node
+    cdef Moments moments
+    cdef readonly Extent extent
+    cdef readonly object total, class_squares
+
+    def __cinit__(self, settings, int n_classes, Scale scale, double mean, rows, targets, weights):
+        self.arena, self.rules = Arena(), read_rules(settings, n_classes, weights is not None)
+        self.total, self.class_squares = np.zeros(self.rules.width, np.int64), np.zeros(n_classes)
+        cdef Node* node = &self.node
+        node.rules, node.scale, node.mean, node.count = &self.rules, scale, mean, len(rows)
+        node.total = <int64_t*>self.arena.hold(self.total)
+        node.rows.index = <uint32_t*>self.arena.hold(rows)
+        if n_classes:
+            node.rows.label = <uint16_t*>self.arena.hold(targets)
+            self.moments.class_squares = <double*>self.arena.hold(self.class_squares)
+        else:
+            node.rows.y = <double*>self.arena.hold(targets)
+            node.rows.amount = <int64_t*>self.arena.take(node.count, sizeof(int64_t))
+        if weights is not None:
+            node.rows.w = <double*>self.arena.hold(weights)
+            node.rows.weight = <int64_t*>self.arena.take(node.count, sizeof(int64_t))
+        with nogil:
+            self.extent = survey(node)
+            encode(node, &self.moments)
+
+    def powers(self):
+        """The fields of `Moments` in order, ending with the classes' squares."""
+        cdef const Moments* sums = &self.moments
+        return np.array([
+            sums.weight_squares, sums.squares, sums.weighted_squares, sums.fourth_powers,
+            sums.high_fourth_powers, *self.class_squares,
+        ])
+
+
+def tally_nodes(list nodes, list columns, const int64_t[::1] first_bin, int64_t[:, :, ::1] tables):
+    """Overwrite each node's table with the tables of all columns, end to end.
+
+    A column is done for all the nodes while it is in the cache.
+    """
+    cdef Arena arena = Arena()
+    cdef Py_ssize_t n_nodes = len(nodes), i, j, size
+    cdef const Node** held = <const Node**>arena.take(n_nodes, sizeof(Node*))
+    cdef const void* codes
+    cdef int64_t* bins
+    for i in range(n_nodes):
+        held[i] = &(<NodeRows?>nodes[i]).node
+        memset(&tables[i, 0, 0], 0, tables.shape[1] * tables.shape[2] * sizeof(int64_t))
+    for j in range(len(columns)):
+        codes, size = arena.hold(columns[j]), columns[j].itemsize
+        with nogil:
+            for i in range(n_nodes):
+                bins = &tables[i, first_bin[j] + 1, 0]
+                if size == 1:
+                    tally_column(held[i], <const int8_t*>codes, bins)
+                elif size == 2:
+                    tally_column(held[i], <const int16_t*>codes, bins)
+                else:
+                    tally_column(held[i], <const int32_t*>codes, bins)
+
+
+cdef void tally_column(const Node* node, const signed_code* codes, int64_t* bins) noexcept nogil:
+    cdef uint32_t first = 0
+    cdef int n_classes = node.rules.n_classes
+    if node.rules.weighted:
+        if n_classes == 0:
+            tally(<WeightedMean*>NULL, node, codes, 1, 1, &first, bins, NULL)
+        elif n_classes <= 2:
+            tally(<WeightedTwo*>NULL, node, codes, 1, 1, &first, bins, NULL)
+        else:
+            tally(<WeightedMany*>NULL, node, codes, 1, 1, &first, bins, NULL)
+    elif n_classes == 0:
+        tally(<Mean*>NULL, node, codes, 1, 1, &first, bins, NULL)
+    elif n_classes <= 2:
+        tally(<Two*>NULL, node, codes, 1, 1, &first, bins, NULL)
+    else:
+        tally(<Many*>NULL, node, codes, 1, 1, &first, bins, NULL)

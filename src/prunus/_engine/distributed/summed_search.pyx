@@ -1,0 +1,196 @@
+"""The search of a node that is known only by its sums and tables, added up over many blocks."""
+
+import numpy as np
+
+from libc.stdint cimport int32_t, int64_t, uint32_t
+from libc.string cimport memcpy
+
+from prunus._engine.grow.cuts cimport choose_cut
+from prunus._engine.core.memory cimport Arena
+from prunus._engine.grow.partition cimport cut_of
+from prunus._engine.prepare.presort cimport meaning_of
+from prunus._engine.grow.records cimport Records
+from prunus._engine.prepare.sample cimport read_rules
+from prunus._engine.core.scoring cimport WeightedMany, WeightedMean, WeightedTwo, task
+from prunus._engine.search.scratch cimport Scratch
+from prunus._engine.search.search cimport (
+    Choice, conclude, make_scratch, make_split, start_choice, start_trial, weigh,
+)
+from prunus._engine.stats.significance cimport learn_priors, prior_of
+from prunus._engine.core.structs cimport (
+    MAX_LEAF_NODES, NO_SPLIT, NONE, NOT_SIGNIFICANT, WIDE, Column, Columns, Meaning, Node, Rules,
+    Scale, Split, Stop,
+)
+from prunus._engine.core.summary cimport (
+    Extent, Moments, choose_scale, is_too_coarse, reason_to_stop, settle,
+)
+from prunus._engine.search.histogram_scan cimport scan_table
+from prunus._engine.search.histogram cimport list_occupied
+
+
+def cuts_between(const double[::1] low, const double[::1] high, kind):
+    """The cut that growth would put between each pair of values."""
+    cdef Meaning meaning = meaning_of(kind)
+    return np.array([choose_cut(low[i], high[i], meaning) for i in range(low.shape[0])])
+
+
+cdef class SummedSearch:
+    """Searches one node at a time. `values` holds, for each column, the value of each bin.
+
+    Unweighted rows are scored as frequency weights of 1, which gives the same statistics without
+    a table of logarithms as long as the rows. So their bins get a row count on the way in.
+    """
+
+    cdef Arena arena
+    cdef Rules tallied, rules
+    cdef Columns columns
+    cdef Scratch scratch
+    cdef Split trial
+    cdef Choice choice
+    cdef Node node
+    cdef Stop stop
+    cdef double* merits
+
+    def __cinit__(self, settings, int n_classes, bint weighted, kinds, values):
+        self.arena, self.tallied = Arena(), read_rules(settings, n_classes, weighted)
+        self.rules = read_rules(settings, n_classes, True)
+        self.rules.frequency |= not weighted
+        self.columns.count, self.columns.most_bins = len(kinds), max(map(len, values))
+        self.columns.items = <Column*>self.arena.take_zeroed(len(kinds), sizeof(Column))
+        self.columns.first_bin = <uint32_t*>self.arena.take_zeroed(1, sizeof(uint32_t))
+        cdef Column* column
+        cdef int j, width = self.rules.width
+        for j in range(self.columns.count):
+            column = &self.columns.items[j]
+            column.layout, column.meaning = WIDE, meaning_of(kinds[j])
+            column.n_bins, column.values = len(values[j]), <double*>self.arena.hold(values[j])
+        make_scratch(&self.scratch, self.arena, &self.columns, width)
+        make_split(&self.trial, self.arena, &self.columns, width)
+        make_split(&self.choice.split, self.arena, &self.columns, width)
+        self.merits = <double*>self.arena.take(len(kinds), sizeof(double))
+        self.node.rules = &self.rules
+        self.node.total = <int64_t*>self.arena.take(width, sizeof(int64_t))
+        self.node.present = <int*>self.arena.take(width, sizeof(int))
+
+    def scale_for(self, Extent extent, inherited=None):
+        """The `inherited` scale if it is fine enough for these rows, or else a new one."""
+        cdef Node node
+        node.rules = &self.tallied
+        cdef Scale own = choose_scale(&node, &extent), old
+        if inherited is None:
+            return own
+        old = inherited
+        return own if is_too_coarse(&old, &own, &extent) else inherited
+
+    def open(self, sums, Scale scale, double about, int depth):
+        """Take up a node whose powers were summed `about` an estimate of its mean."""
+        cdef Node* node = &self.node
+        cdef Extent extent = sums.extent
+        cdef const int64_t[::1] total = sums.total
+        cdef double[::1] powers = np.append(sums.powers, 0)
+        cdef Moments moments = Moments(
+            powers[0], powers[1], powers[2], powers[3], powers[4], &powers[5]
+        )
+        node.count, node.depth, node.scale, node.mean = sums.count, depth, scale, extent.mean
+        self.read_bins(&total[0], 1, node.total)
+        if self.rules.n_classes == 0:
+            moments.squares -= node.total[1] * ((extent.mean - about) / scale.reach) ** 2
+            moments.squares = max(moments.squares, 0.0)
+        settle(node, &extent, &moments)
+        start_choice(&self.choice)
+        self.stop = reason_to_stop(node)
+
+    cdef void read_bins(self, const int64_t* bins, int count, int64_t* out) noexcept nogil:
+        cdef Py_ssize_t width = self.tallied.width, _bin, k
+        cdef int64_t rows
+        if self.tallied.weighted:
+            memcpy(out, bins, count * width * sizeof(int64_t))
+            return
+        for _bin in range(count):
+            rows = 0
+            for k in range(width):
+                out[k] = bins[k]
+                rows += bins[k] if self.rules.n_classes or k else 0
+            out[width] = rows
+            bins, out = bins + width, out + width + 1
+
+    def search(self, const int64_t[:, ::1] table, const int32_t[::1] priors):
+        """Return whether the node is to be split. One that cannot be needs no table."""
+        if self.stop != NONE:
+            return False
+        cdef const int64_t* bins = &table[0, 0]
+        self.node.priors = <const int32_t*>NULL if priors is None else &priors[0]
+        with nogil:
+            if self.rules.n_classes == 0:
+                scan_columns(<WeightedMean*>NULL, self, bins)
+            elif self.rules.n_classes <= 2:
+                scan_columns(<WeightedTwo*>NULL, self, bins)
+            else:
+                scan_columns(<WeightedMany*>NULL, self, bins)
+        if self.choice.split.column < 0:
+            self.stop = NO_SPLIT
+        elif not conclude(&self.node, &self.choice.split, self.choice.tested):
+            self.stop = NOT_SIGNIFICANT
+        return self.stop == NONE
+
+    def priors(self):
+        """What the search of a root means for the nodes below it."""
+        if not self.rules.correction:
+            return None
+        learnt = np.empty(self.columns.count, np.int32)
+        cdef int32_t[::1] priors = learnt
+        learn_priors(self.merits, self.columns.count, &priors[0])
+        return learnt
+
+    def record(self, bint as_leaf):
+        """The node's record. Only the limit on leaves makes a leaf of a node that has a split."""
+        cdef Records records = Records(self.rules.n_classes)
+        cdef const Split* split = &self.choice.split
+        if as_leaf:
+            records.add(&self.node, split, 0, MAX_LEAF_NODES if self.stop == NONE else self.stop)
+        else:
+            records.add(
+                &self.node, split, cut_of(&self.columns.items[split.column], &self.node, split),
+                NONE,
+            )
+        return records.arrays()
+
+    def gain(self):
+        """The split's fall in impurity, in units that all nodes share."""
+        return self.choice.split.gain * self.node.gain_unit
+
+    def children(self):
+        """The rows of each child, and its mean as far as the node's scale can tell."""
+        cdef const Node* node = &self.node
+        cdef const Split* split = &self.choice.split
+        cdef double unit = 0 if self.rules.n_classes else node.scale.reach / node.scale.amount
+        cdef double left = <double>split.left[0] / split.left_weight
+        cdef double right = <double>(node.total[0] - split.left[0]) / (
+            node.weight - split.left_weight
+        )
+        return (
+            (split.left_rows, node.scale.centre + unit * left),
+            (node.count - split.left_rows, node.scale.centre + unit * right),
+        )
+
+
+cdef void scan_columns(task* t, SummedSearch self, const int64_t* bins) noexcept nogil:
+    cdef const Node* node = &self.node
+    cdef const Column* column
+    cdef int64_t* table = self.scratch.wide_table
+    cdef Split* best = &self.choice.split
+    cdef int j, count
+    cdef bint found
+    for j in range(self.columns.count):
+        column = &self.columns.items[j]
+        self.read_bins(bins, column.n_bins, table)
+        bins += <Py_ssize_t>column.n_bins * self.tallied.width
+        count = list_occupied(t, node, table, column.n_bins, NULL, self.scratch.occupied)
+        start_trial(node, best, &self.trial)
+        found = scan_table(t, node, column, table, count, &self.scratch, &self.trial)
+        if self.trial.choices > 0:
+            self.choice.tested += prior_of(node, j)
+        self.merits[j] = 0
+        if found:
+            weigh(node, &self.columns, j, &self.trial, best)
+            self.merits[j] = -(best.log_p if best.column == j else self.trial.log_p)

@@ -1,0 +1,1 @@
+"""Step 4: splits carried out, node by node."""

@@ -1,0 +1,34 @@
+from cpython.ref cimport PyObject
+from libc.stdint cimport int64_t, uint8_t, uint32_t
+
+from prunus._engine.core.memory cimport Arena
+from prunus._engine.prepare.sample cimport Sample
+from prunus._engine.core.structs cimport Columns
+from prunus._engine.grow.pending cimport Task
+
+
+cdef class Divider:
+    cdef Sample sample
+    cdef const Columns* columns
+    cdef Arena arena
+    cdef list searchers
+    cdef PyObject** searcher  # the same, for use without the GIL
+    cdef Py_ssize_t* bounds  # of each searcher's share of the columns
+    cdef char** spare  # for each searcher
+    cdef int n_shares
+    cdef object run_all
+    cdef uint8_t* sides
+    cdef uint32_t* destination
+    cdef double* class_squares
+    cdef double* merits  # of each column, while the root is searched for priors
+    cdef Py_ssize_t table_size, table_rows
+    # The step in hand. `fresh` holds the root, or the children with the smaller first.
+    cdef const Task* parent
+    cdef Task* fresh[2]
+    cdef bint swapped, subtract
+
+    cdef int open_root(self, Task** root) except -1 nogil
+    cdef int divide(self, Task* parent, Task** children) except -1 nogil
+    cdef int search_fresh(self, Py_ssize_t count) except -1 nogil
+    cdef int do_share(self, int share, Py_ssize_t first, Py_ssize_t last) except -1 nogil
+    cdef int64_t* new_table(self) except NULL nogil

@@ -1,0 +1,201 @@
+"""One step of growth: carry out a node's split, then describe and search its children."""
+
+import numpy as np
+
+from cpython.ref cimport PyObject
+from libc.stdint cimport int64_t, uint8_t, uint32_t
+from libc.stdlib cimport free
+from libc.string cimport memcpy
+
+from prunus._engine.core.memory cimport Arena, allocate
+from prunus._engine.grow.partition cimport (
+    divide_span, mark_sides, move_rows, number_children, rows_from,
+)
+from prunus._engine.prepare.sample cimport Sample
+from prunus._engine.search.search cimport Choice, Searcher, conclude, is_better
+from prunus._engine.stats.significance cimport learn_priors
+from prunus._engine.core.structs cimport (
+    IGNORED, NARROW, NO_SPLIT, NONE, NOT_SIGNIFICANT, SORTED, Column, Node, Span, Split,
+)
+from prunus._engine.core.summary cimport reason_to_stop, summarise
+from prunus._engine.grow.pending cimport Task, new_task, set_split
+
+# Below this many cells, handing columns to other threads costs more than it saves.
+cdef Py_ssize_t MIN_SHARED_CELLS = 200000
+
+
+cdef class Divider:
+    """Divides the nodes of a sample. `run_all(function, range(n_shares))` may use threads."""
+
+    def __cinit__(self, Sample sample, int n_shares, run_all):
+        self.sample, self.columns, self.arena = sample, sample.columns, Arena()
+        self.n_shares, self.run_all = n_shares, run_all
+        self.searchers = [Searcher(sample) for _ in range(n_shares)]
+        self.searcher = <PyObject**>self.arena.take(n_shares, sizeof(PyObject*))
+        self.spare = <char**>self.arena.take(n_shares, sizeof(char*))
+        for share, searcher in enumerate(self.searchers):
+            self.searcher[share] = <PyObject*>searcher
+            self.spare[share] = <char*>self.arena.take(sample.count + 1, sizeof(double))
+        self.bounds = <Py_ssize_t*>self.arena.take_zeroed(n_shares + 1, sizeof(Py_ssize_t))
+        share_columns(self)
+        self.sides = <uint8_t*>self.arena.take(sample.count + self.columns.most_bins, 1)
+        self.destination = <uint32_t*>self.arena.take_scattered(sample.count, sizeof(uint32_t))
+        self.class_squares = <double*>self.arena.take(sample.rules.width, sizeof(double))
+        self.table_size = (
+            <Py_ssize_t>self.columns.first_bin[self.columns.n_narrow] * sample.rules.width
+        )
+        # Subtraction pays only for nodes larger than their tables. This also bounds the memory
+        # of all waiting tables by four bytes a cell.
+        self.table_rows = sample.count + 1
+        if self.columns.n_narrow:
+            self.table_rows = max(64, 2 * self.table_size // self.columns.n_narrow)
+
+    cdef int64_t* new_table(self) except NULL nogil:
+        return <int64_t*>allocate(self.table_size * sizeof(int64_t), True)
+
+    cdef int open_root(self, Task** root) except -1 nogil:
+        """The caller owns what is stored in `root`, even after an error."""
+        root[0] = new_task(&self.sample.rules, self.columns.n_sorted)
+        cdef Node* node = &root[0].node
+        node.rows, node.start, node.count, node.depth = self.sample.rows, 0, self.sample.count, 0
+        memcpy(node.spans, self.sample.spans, self.columns.n_sorted * sizeof(Span))
+        summarise(node, NULL, self.class_squares)
+        root[0].stop = reason_to_stop(node)
+        self.parent, self.fresh[0], self.fresh[1], self.subtract = NULL, root[0], NULL, False
+        node.priors = self.sample.priors
+        if node.priors or not node.rules.correction:
+            return self.search_fresh(node.count)
+        with gil:
+            self.merits = <double*>self.arena.take_zeroed(self.columns.count, sizeof(double))
+            self.sample.set_priors(np.empty(self.columns.count, np.int32))
+        self.search_fresh(node.count)
+        learn_priors(self.merits, self.columns.count, self.sample.priors)
+        self.merits = NULL
+        return 0
+
+    cdef int divide(self, Task* parent, Task** children) except -1 nogil:
+        """The caller owns what is stored in `children`, even after an error."""
+        cdef const Node* node = &parent.node
+        cdef Py_ssize_t n_left = parent.split.left_rows
+        cdef Node* child
+        cdef int side
+        mark_sides(self.columns, node, &parent.split, self.sides)
+        if self.columns.n_sorted and node.depth + 1 < node.rules.max_depth:
+            number_children(node, self.sides, self.destination)
+        move_rows(node, self.sides, self.spare[0])
+        self.subtract = parent.table != NULL
+        for side in range(2):
+            children[side] = new_task(node.rules, self.columns.n_sorted)
+            child = &children[side].node
+            child.rows, child.depth = rows_from(&node.rows, side * n_left), node.depth + 1
+            child.priors = self.sample.priors
+            child.start = node.start + side * n_left
+            child.count = node.count - n_left if side else n_left
+            summarise(child, &node.scale if parent.table else NULL, self.class_squares)
+            children[side].stop = reason_to_stop(child)
+            self.subtract &= not child.rescaled
+        self.parent, self.swapped = parent, 2 * n_left > node.count
+        self.fresh[0], self.fresh[1] = children[self.swapped], children[not self.swapped]
+        self.subtract &= self.fresh[1].stop == NONE
+        if self.subtract:
+            self.fresh[1].table, parent.table = parent.table, NULL
+            self.fresh[0].table = self.new_table()
+        return self.search_fresh(node.count)
+
+    cdef int search_fresh(self, Py_ssize_t count) except -1 nogil:
+        cdef int i, n_shares = 1
+        cdef bint searching = False
+        cdef Task* task
+        for i in range(2):
+            task = self.fresh[i]
+            if task and task.stop == NONE:
+                searching = True
+                if not task.table and task.node.count >= self.table_rows:
+                    task.table = self.new_table()
+        if searching and self.n_shares > 1 and count * self.columns.count >= MIN_SHARED_CELLS:
+            n_shares = self.n_shares
+            with gil:
+                self.run_all(self.run_share, range(n_shares))
+        elif searching:
+            self.do_share(0, 0, self.columns.count)
+        for i in range(2):
+            task = self.fresh[i]
+            if task and task.stop == NONE:
+                choose(self, task, i, n_shares)
+            if task and task.table and (task.node.count < self.table_rows or task.stop != NONE):
+                free(task.table)
+                task.table = NULL
+        return 0
+
+    def run_share(self, int share):
+        with nogil:
+            self.do_share(share, self.bounds[share], self.bounds[share + 1])
+
+    cdef int do_share(self, int share, Py_ssize_t first, Py_ssize_t last) except -1 nogil:
+        """All the work on columns `first` to `last`, which no other share touches."""
+        cdef PyObject* searcher = self.searcher[share]
+        cdef const Column* column
+        cdef Py_ssize_t j
+        cdef Task* task
+        (<Searcher>searcher).first, (<Searcher>searcher).last = first, last
+        for j in range(first, last):
+            column = &self.columns.items[j]
+            if self.parent and column.layout == SORTED:
+                divide_span(
+                    &self.parent.node.spans[column.slot],
+                    self.destination,
+                    <uint32_t*>self.spare[share],
+                    &self.fresh[self.swapped].node.spans[column.slot],
+                    &self.fresh[not self.swapped].node.spans[column.slot],
+                )
+                if self.parent.node.count > 100000:
+                    (<Searcher>searcher).count_work(self.parent.node.count)
+        if self.subtract:
+            (<Searcher>searcher).fill_table(
+                &self.fresh[0].node, self.fresh[0].table, self.fresh[1].table
+            )
+        for j in range(2):
+            task = self.fresh[j]
+            if task and task.stop == NONE:
+                if task.table and not self.subtract:
+                    (<Searcher>searcher).fill_table(&task.node, task.table, NULL)
+                (<Searcher>searcher).search(
+                    &task.node, task.table, &(<Searcher>searcher).choices[j], self.merits
+                )
+        return 0
+
+
+cdef int choose(Divider self, Task* task, int which, int n_shares) except -1 nogil:
+    cdef const Split* best = NULL
+    cdef const Choice* choice
+    cdef int share
+    for share in range(n_shares):
+        choice = &(<Searcher>self.searcher[share]).choices[which]
+        task.tested += choice.tested
+        if not best or is_better(&task.node, &choice.split, best):
+            best = &choice.split
+    if best.column < 0:
+        task.stop = NO_SPLIT
+        return 0
+    set_split(task, best)
+    task.promise = best.gain
+    if not conclude(&task.node, &task.split, task.tested):
+        task.stop = NOT_SIGNIFICANT
+    return 0
+
+
+cdef inline int cost(const Column* column) noexcept nogil:
+    return 0 if column.layout == IGNORED else 1 if column.layout == NARROW else 4
+
+
+cdef void share_columns(Divider self) noexcept nogil:
+    """Cut the columns into runs of about equal cost."""
+    cdef Py_ssize_t j, total = 1, done = 0, share
+    for j in range(self.columns.count):
+        total += cost(&self.columns.items[j])
+    for j in range(self.columns.count):
+        share = (2 * done + cost(&self.columns.items[j])) * self.n_shares // (2 * total)
+        self.bounds[share + 1] = j + 1
+        done += cost(&self.columns.items[j])
+    for share in range(self.n_shares):
+        self.bounds[share + 1] = max(self.bounds[share], self.bounds[share + 1])

@@ -1,0 +1,22 @@
+from libc.stdint cimport uint8_t, uint32_t
+
+from prunus._engine.core.structs cimport Column, Columns, Node, Rows, Span, Split
+
+cdef void mark_sides(
+    const Columns* columns, const Node* node, const Split* split, uint8_t* sides
+) noexcept nogil
+cdef void mark_bins(
+    const Columns* columns, const Node* node, const Split* split, uint8_t* sides
+) noexcept nogil
+cdef void number_children(
+    const Node* node, const uint8_t* sides, uint32_t* destination
+) noexcept nogil
+cdef void move_rows(const Node* node, const uint8_t* sides, void* spare) noexcept nogil
+cdef void filter_span(
+    const Span* span, const uint32_t* destination, uint32_t* spare, Span* left, Span* right
+) noexcept nogil
+cdef void divide_span(
+    const Span* span, const uint32_t* destination, uint32_t* spare, Span* left, Span* right
+) noexcept nogil
+cdef Rows rows_from(const Rows* rows, Py_ssize_t start) noexcept nogil
+cdef double cut_of(const Column* column, const Node* node, const Split* split) noexcept nogil

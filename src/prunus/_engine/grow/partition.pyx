@@ -1,0 +1,215 @@
+"""Carries out a split: a stable, branch-free partition of a node's rows and entries.
+
+Rows are renumbered from zero in each child, so whatever an entry looks up lies within its own
+node's range, and small nodes run from the cache.
+"""
+
+from libc.math cimport NAN
+from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t
+from libc.string cimport memcpy, memset
+
+from prunus._engine.grow.cuts cimport choose_cut
+from prunus._engine.core.hints cimport AHEAD, CACHED_ROWS, STREAM_AHEAD, prefetch
+from prunus._engine.core.source cimport value_at
+from prunus._engine.core.structs cimport (
+    CATEGORY, NARROW, SORTED, Column, Columns, Node, Rows, Span, Split,
+)
+
+ctypedef fused item:
+    uint16_t
+    uint32_t
+    double
+
+
+cdef void mark_sides(
+    const Columns* columns, const Node* node, const Split* split, uint8_t* sides
+) noexcept nogil:
+    """Set each position's byte to 1 if it goes right. Past those, `sides` needs a byte a bin."""
+    cdef const Column* column = &columns.items[split.column]
+    if column.layout == SORTED:
+        mark_entries(node, &node.spans[column.slot], split, sides)
+    else:
+        mark_bins(columns, node, split, sides)
+
+
+cdef void mark_bins(
+    const Columns* columns, const Node* node, const Split* split, uint8_t* sides
+) noexcept nogil:
+    cdef const Column* column = &columns.items[split.column]
+    cdef uint8_t* side_of_bin = sides + node.count
+    cdef const uint32_t* index = node.rows.index
+    cdef Py_ssize_t i, count = node.count, width = columns.n_narrow
+    cdef const uint8_t* narrow
+    cdef const int32_t* wide
+    memset(side_of_bin, column.meaning != CATEGORY, column.n_bins)
+    if column.meaning == CATEGORY:
+        for i in range(split.n_listed):
+            side_of_bin[split.listed[i] + 1] = 1
+    else:
+        memset(side_of_bin, 0, split.position + 1)
+    side_of_bin[0] = not split.missing_left
+    if column.layout == NARROW:
+        narrow = columns.narrow + column.slot
+        for i in range(count):
+            sides[i] = side_of_bin[narrow[index[i] * width]]
+    else:
+        wide = columns.wide + column.slot * columns.n_rows
+        for i in range(count):
+            sides[i] = side_of_bin[wide[index[i]]]
+
+
+cdef void mark_entries(
+    const Node* node, const Span* span, const Split* split, uint8_t* sides
+) noexcept nogil:
+    cdef Py_ssize_t listed = span.below + span.above, i
+    cdef const uint32_t* entries = span.entries
+    cdef bint usual = 2 * split.position < listed
+    if listed + span.missing < node.count:
+        usual = not split.lump_left
+    memset(sides, usual, node.count)
+    for i in range(0 if usual else split.position, split.position if usual else listed):
+        sides[entries[i] >> 2] = not usual
+    if split.missing_left == usual:
+        for i in range(listed, listed + span.missing):
+            sides[entries[i] >> 2] = not usual
+
+
+cdef void number_children(
+    const Node* node, const uint8_t* sides, uint32_t* destination
+) noexcept nogil:
+    """Write each position's entry in its child, with the side in the scratch bit."""
+    cdef const uint16_t* label = node.rows.label if node.rules.n_classes <= 2 else NULL
+    cdef uint32_t i, right = 0, side, left
+    for i in range(<uint32_t>node.count):
+        side, left = sides[i], i - right
+        destination[i] = (left ^ ((left ^ right) & (0 - side))) << 2 | side
+        right += side
+    if label:
+        for i in range(<uint32_t>node.count):
+            destination[i] |= label[i] << 1
+
+
+cdef inline void move(
+    item* items, const uint8_t* sides, Py_ssize_t count, item* spare
+) noexcept nogil:
+    cdef Py_ssize_t i, right = 0
+    cdef item moved
+    if items:
+        for i in range(count):
+            moved = items[i]
+            items[i - right] = moved
+            spare[right] = moved
+            right += sides[i]
+        memcpy(items + count - right, spare, right * sizeof(item))
+
+
+cdef void move_rows(const Node* node, const uint8_t* sides, void* spare) noexcept nogil:
+    move(node.rows.index, sides, node.count, <uint32_t*>spare)
+    move(node.rows.label, sides, node.count, <uint16_t*>spare)
+    move(node.rows.y, sides, node.count, <double*>spare)
+    move(node.rows.w, sides, node.count, <double*>spare)
+
+
+cdef inline Py_ssize_t send(
+    const uint32_t* entries, Py_ssize_t start, Py_ssize_t stop, const uint32_t* destination,
+    uint32_t* left, uint32_t* right, Py_ssize_t n_right,
+) noexcept nogil:
+    """Return the entries now on the right. Those on the left follow from the position."""
+    cdef Py_ssize_t i = start, j
+    cdef uint32_t entry
+    while stop > CACHED_ROWS and i + AHEAD + 4 <= stop:
+        if i + STREAM_AHEAD < stop:
+            prefetch(entries + i + STREAM_AHEAD)
+        for j in range(4):
+            prefetch(destination + (entries[i + AHEAD + j] >> 2))
+        n_right, i = send_four(entries + i, destination, left + i, right, n_right), i + 4
+    while i + 4 <= stop:
+        n_right, i = send_four(entries + i, destination, left + i, right, n_right), i + 4
+    for j in range(i, stop):
+        entry = destination[entries[j] >> 2]
+        left[j - n_right] = right[n_right] = entry
+        n_right += entry & 1
+    return n_right
+
+
+cdef inline Py_ssize_t send_four(
+    const uint32_t* entries, const uint32_t* destination, uint32_t* left, uint32_t* right,
+    Py_ssize_t n_right,
+) noexcept nogil:
+    """Each entry is written to both sides. Stores to one side go faster when they come together."""
+    cdef uint32_t moved[4]
+    cdef Py_ssize_t before[5]
+    cdef int j
+    before[0] = n_right
+    for j in range(4):
+        moved[j] = destination[entries[j] >> 2]
+        before[j + 1] = before[j] + (moved[j] & 1)
+    for j in range(4):
+        right[before[j]] = moved[j]
+    for j in range(4):
+        left[j - before[j]] = moved[j]
+    return before[4]
+
+
+cdef void filter_span(
+    const Span* span, const uint32_t* destination, uint32_t* spare, Span* left, Span* right
+) noexcept nogil:
+    """Write the left entries to `left.entries` and the right ones to `spare`."""
+    cdef Py_ssize_t listed = span.below + span.above
+    cdef Py_ssize_t below = send(span.entries, 0, span.below, destination, left.entries, spare, 0)
+    cdef Py_ssize_t values = send(
+        span.entries, span.below, listed, destination, left.entries, spare, below
+    )
+    cdef Py_ssize_t total = send(
+        span.entries, listed, listed + span.missing, destination, left.entries, spare, values
+    )
+    right.below, right.above, right.missing = below, values - below, total - values
+    left.below, left.above = span.below - right.below, span.above - right.above
+    left.missing = span.missing - right.missing
+
+
+cdef void divide_span(
+    const Span* span, const uint32_t* destination, uint32_t* spare, Span* left, Span* right
+) noexcept nogil:
+    """Partition in place."""
+    left.entries = span.entries
+    filter_span(span, destination, spare, left, right)
+    right.entries = left.entries + left.below + left.above + left.missing
+    memcpy(right.entries, spare, (right.below + right.above + right.missing) * sizeof(uint32_t))
+
+
+cdef Rows rows_from(const Rows* rows, Py_ssize_t start) noexcept nogil:
+    cdef Rows rest = rows[0]
+    rest.index += start
+    if rest.label:
+        rest.label += start
+    if rest.y:
+        rest.y += start
+        rest.amount += start
+    if rest.w:
+        rest.w += start
+        rest.weight += start
+    return rest
+
+
+cdef double cut_of(const Column* column, const Node* node, const Split* split) noexcept nogil:
+    """The number to store for a split that has not been carried out yet."""
+    if column.meaning == CATEGORY:
+        return NAN
+    if column.layout != SORTED:
+        return choose_cut(
+            column.values[split.position],
+            column.values[split.next_bin] if split.next_bin else NAN,
+            column.meaning,
+        )
+    cdef const Span* span = &node.spans[column.slot]
+    cdef Py_ssize_t listed = span.below + span.above, at = split.position
+    cdef bint beside_lump = listed + span.missing < node.count and at == span.below
+    cdef double low = column.lump, high = column.lump
+    if not (beside_lump and split.lump_left):
+        low = value_at(&column.source, node.rows.index[span.entries[at - 1] >> 2])
+    if not beside_lump or split.lump_left:
+        high = value_at(
+            &column.source, node.rows.index[span.entries[at] >> 2]
+        ) if at < listed else NAN
+    return choose_cut(low, high, column.meaning)

@@ -1,0 +1,69 @@
+"""Finished nodes, kept so that NumPy can read them without a copy."""
+
+import numpy as np
+
+from libc.math cimport NAN
+from libc.stdint cimport int32_t, uint8_t
+from libc.string cimport memcpy
+
+from prunus._engine.core.memory cimport Growing
+from prunus._engine.core.structs cimport NONE, Node, Split, Stop
+
+
+cdef struct Record:
+    double cut, statistic, log_p, rows, weight, effective_rows, variance
+    int32_t start, depth, feature, level_count
+    uint8_t missing_left, forced, stop
+
+
+FLOATS = "cut statistic log_p rows weight effective_rows variance"
+RECORD = np.dtype(
+    [(name, np.float64) for name in FLOATS.split()]
+    + [(name, np.int32) for name in "start depth feature level_count".split()]
+    + [("missing_left", np.bool_), ("forced", np.bool_), ("stop", np.uint8)],
+    align=True,
+)
+assert RECORD.itemsize == sizeof(Record)
+
+
+cdef class Records:
+    """Sorted by first row and then by depth, the nodes of a tree are in preorder."""
+
+    def __cinit__(self, int n_classes):
+        self.nodes, self.values, self.levels = Growing(), Growing(), Growing()
+        self.n_outputs = max(n_classes, 1)
+
+    cdef int add(self, const Node* node, const Split* split, double cut, Stop stop) except -1 nogil:
+        cdef bint tested = split.column >= 0, inner = stop == NONE
+        (<Record*>self.nodes.extend(sizeof(Record)))[0] = Record(
+            cut=cut if inner else NAN,
+            statistic=split.statistic if tested else NAN,
+            log_p=min(split.log_p, 0.0) if tested else NAN,
+            rows=node.size,
+            weight=node.weight / node.scale.weight,
+            effective_rows=node.effective_rows,
+            variance=node.variance,
+            start=node.start,
+            depth=node.depth,
+            feature=split.column if inner else -1,
+            level_count=split.n_listed if inner else 0,
+            missing_left=inner and split.missing_left,
+            forced=False,
+            stop=stop,
+        )
+        cdef double* value = <double*>self.values.extend(self.n_outputs * sizeof(double))
+        cdef Py_ssize_t k, size = split.n_listed * sizeof(int32_t)
+        value[0] = node.mean
+        for k in range(node.rules.n_classes):
+            value[k] = <double>node.total[k] / node.weight
+        if inner and size:
+            memcpy(self.levels.extend(size), split.listed, size)
+        return 0
+
+    def arrays(self):
+        """The records, their values and their listed levels. Nothing may be added afterwards."""
+        return (
+            np.frombuffer(self.nodes, RECORD),
+            np.frombuffer(self.values, np.float64).reshape(-1, self.n_outputs),
+            np.frombuffer(self.levels, np.int32),
+        )

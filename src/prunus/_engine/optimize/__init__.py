@@ -1,0 +1,1 @@
+"""Searches past the greedy split."""

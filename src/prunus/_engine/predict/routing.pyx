@@ -1,0 +1,235 @@
+"""Sends rows down a tree.
+
+Rows descend in blocks, one level a pass, so that no step waits for another and none branches
+on the data. The steps are laid out with siblings side by side, and the one that takes the gaps
+first: any comparison with NaN is false. A leaf's step points at itself.
+"""
+
+import numpy as np
+
+from libc.math cimport INFINITY, NAN, nextafter
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.stdlib cimport free
+
+from prunus._engine.core.hints cimport prefetch
+from prunus._engine.core.memory cimport Arena, allocate
+from prunus._engine.core.source cimport FLOAT32, FLOAT64, Source, Sources, read_values, value_at
+
+cdef enum:
+    BLOCK = 128
+
+
+cdef struct Step:
+    double sign, limit  # a row takes the second child if sign * value >= limit
+    int32_t first_child
+    int32_t source
+    int32_t position
+    uint8_t missing_right
+    uint8_t is_inner
+    uint8_t by_level
+
+
+cdef struct LevelSet:
+    uint64_t small_codes  # a bit for each listed code below 64
+    const int32_t* codes
+    Py_ssize_t count
+
+
+ctypedef fused real:
+    float
+    double
+
+
+cdef inline bint is_listed(const LevelSet* levels, int64_t code) noexcept nogil:
+    if <uint64_t>code < 64:
+        return (levels.small_codes >> code) & 1
+    cdef const int32_t* first = levels.codes
+    cdef Py_ssize_t count = levels.count, half
+    while count > 1:
+        half = count >> 1
+        first += half if first[half] <= code else 0
+        count -= half
+    return count > 0 and first[0] == code
+
+
+cdef class Router:
+    """Routes rows through `nodes`, which split on the columns `features` of kinds `kinds`."""
+
+    cdef Step* steps
+    cdef Py_ssize_t sure_levels  # that every row descends
+    cdef LevelSet* level_sets
+    cdef const int32_t[::1] levels
+    cdef object features, kinds
+
+    def __cinit__(self, nodes, features, kinds):
+        self.features, self.kinds = features, kinds
+        self.levels = np.append(nodes.levels, np.int32(0)).astype(np.int32)
+        cdef const int64_t[::1] right = nodes.right
+        cdef const int64_t[::1] source = np.searchsorted(features, nodes.feature).astype(np.int64)
+        cdef const uint8_t[::1] by_level = np.array([k == "category" for k in kinds], np.uint8)
+        cdef const double[:] cut = nodes.cut
+        cdef const uint8_t[:] missing_left = nodes.missing_left.view(np.uint8)
+        cdef Py_ssize_t n = right.shape[0], node, n_steps = 1
+        cdef int32_t[::1] step_of = np.zeros(n, np.int32)
+        cdef Step* step
+        self.steps = <Step*>allocate(n * sizeof(Step), False)
+        for node in range(n):
+            step = &self.steps[step_of[node]]
+            step[0] = Step(1, NAN, step_of[node], 0, node, False, False, False)
+            if right[node] < 0:
+                continue
+            step.first_child, step.source, step.is_inner = n_steps, source[node], True
+            step.missing_right, step.by_level = not missing_left[node], by_level[source[node]]
+            if step.missing_right:
+                step.sign, step.limit = -1, -cut[node]
+            elif cut[node] < INFINITY:
+                step.limit = nextafter(cut[node], INFINITY)
+            step_of[node + 1] = n_steps + step.missing_right
+            step_of[right[node]] = n_steps + 1 - step.missing_right
+            n_steps += 2
+        self.sure_levels = nodes.depth[nodes.is_leaf].min()
+        if "category" in kinds:
+            self.index_levels(nodes.level_count.astype(np.int64), step_of)
+
+    def __dealloc__(self):
+        free(self.steps)
+        free(self.level_sets)
+
+    cdef int index_levels(self, const int64_t[::1] count, const int32_t[::1] step_of) except -1:
+        cdef Py_ssize_t node, i, start = 0
+        cdef LevelSet* levels
+        self.level_sets = <LevelSet*>allocate(count.shape[0] * sizeof(LevelSet), False)
+        for node in range(count.shape[0]):
+            levels = &self.level_sets[step_of[node]]
+            levels[0] = LevelSet(0, &self.levels[start], count[node])
+            for i in range(count[node]):
+                if levels.codes[i] < 64:
+                    levels.small_codes |= (<uint64_t>1) << levels.codes[i]
+            start += count[node]
+        return 0
+
+    def leaves(self, values, Py_ssize_t n_rows, rows=None):
+        """The position of the leaf of each row of a matrix or a list of columns.
+
+        `rows` narrows them to a range or to an array of row numbers.
+        """
+        cdef Sources sources = Sources(values, n_rows, self.features, self.kinds)
+        cdef Py_ssize_t n_columns = sources.n_columns, start = 0, first = 0, count, i, j
+        cdef Py_ssize_t stop = n_rows if rows is None else len(rows)
+        cdef const Source* columns = sources.columns
+        positions = np.empty(stop, np.int64)
+        cdef Arena held = Arena()
+        cdef int64_t* out = <int64_t*>held.hold(positions)
+        cdef const int64_t* chosen = NULL
+        if isinstance(rows, range):
+            first = rows.start
+        elif rows is not None:
+            chosen = <const int64_t*>held.hold(np.ascontiguousarray(rows, np.int64))
+        if n_columns == 0:
+            positions[:] = 0
+            return positions
+        cdef bint in_place = is_float_matrix(columns, n_columns)
+        cdef Py_ssize_t tile_rows = 0 if in_place else min(<Py_ssize_t>BLOCK, stop)
+        cdef double* tile = <double*>allocate(n_columns * (tile_rows + 1) * sizeof(double), False)
+        cdef const char** cells = <const char**>(tile + n_columns * tile_rows)
+        cdef Py_ssize_t offsets[BLOCK]
+        with nogil:
+            for j in range(n_columns):
+                cells[j] = columns[j].data if in_place else <char*>(tile + j * tile_rows)
+            while start < stop:
+                count = min(<Py_ssize_t>BLOCK, stop - start)
+                for i in range(count):
+                    offsets[i] = i * sizeof(double)
+                    if in_place:
+                        offsets[i] = (chosen[start + i] if chosen else first + i) * columns.stride
+                if not in_place:
+                    for j in range(n_columns):
+                        read_block(&columns[j], chosen, first, count, tile + j * tile_rows)
+                elif not chosen and start + 2 * BLOCK <= stop:
+                    fetch_block(columns, first + BLOCK)
+                if in_place and columns.storage == FLOAT32:
+                    descend[float](self, cells, offsets, count, out + start, 0)
+                else:
+                    descend[double](self, cells, offsets, count, out + start, 0)
+                start, first = start + count, first + count
+        free(tile)
+        return positions
+
+
+cdef inline void read_block(
+    const Source* column, const int64_t* chosen, Py_ssize_t first, Py_ssize_t count, double* out
+) noexcept nogil:
+    cdef Py_ssize_t i
+    if not chosen:
+        read_values(column, first, count, out)
+        return
+    for i in range(count):
+        out[i] = value_at(column, chosen[first + i])
+
+
+cdef inline void fetch_block(const Source* column, Py_ssize_t first) noexcept nogil:
+    """Ask for the next rows of a row-major matrix, which is read too unevenly to be foreseen."""
+    cdef const char* rows = column.data + first * column.stride
+    cdef Py_ssize_t line
+    if 32 <= column.stride <= 512:
+        for line in range(BLOCK * column.stride // 64):
+            prefetch(rows + 64 * line)
+
+
+cdef bint is_float_matrix(const Source* columns, Py_ssize_t count) noexcept:
+    """Whether the columns can be read where they lie. Others are copied a block at a time."""
+    cdef Py_ssize_t j
+    for j in range(count):
+        if (
+            columns[j].storage != columns.storage
+            or columns[j].stride != columns.stride
+            or columns[j].negative_is_missing
+        ):
+            return False
+    return columns.storage == FLOAT32 or columns.storage == FLOAT64
+
+
+cdef void descend(
+    Router router,
+    const char** cells,
+    const Py_ssize_t* offsets,
+    Py_ssize_t count,
+    int64_t* positions,
+    real value,
+) noexcept nogil:
+    cdef const Step* at[BLOCK]
+    cdef int32_t moving[BLOCK]
+    cdef const Step* steps = router.steps
+    cdef const LevelSet* level_sets = router.level_sets
+    cdef Py_ssize_t i, row, n_moving = 0, n_still_moving, _level
+    for i in range(count):
+        at[i] = steps
+    for _level in range(router.sure_levels):
+        for i in range(count):
+            value = (<const real*>(cells[at[i].source] + offsets[i]))[0]
+            at[i] = child_of(steps, level_sets, at[i], value)
+    for i in range(count):
+        moving[n_moving] = i
+        n_moving += at[i].is_inner
+    while n_moving:
+        n_still_moving = 0
+        for i in range(n_moving):
+            row = moving[i]
+            value = (<const real*>(cells[at[row].source] + offsets[row]))[0]
+            at[row] = child_of(steps, level_sets, at[row], value)
+            moving[n_still_moving] = row
+            n_still_moving += at[row].is_inner
+        n_moving = n_still_moving
+    for i in range(count):
+        positions[i] = at[i].position
+
+
+cdef inline const Step* child_of(
+    const Step* steps, const LevelSet* level_sets, const Step* step, double value
+) noexcept nogil:
+    if level_sets and step.by_level:
+        return steps + step.first_child + (
+            (value != -1)
+            & (is_listed(&level_sets[step - steps], <int64_t>value) != step.missing_right)
+        )
+    return steps + step.first_child + (step.sign * value >= step.limit)

@@ -1,0 +1,1 @@
+"""Step 1: columns into the form that the search reads."""

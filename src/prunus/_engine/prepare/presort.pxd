@@ -1,0 +1,25 @@
+from libc.stdint cimport uint8_t, uint16_t, uint32_t
+
+from prunus._engine.core.memory cimport Arena
+from prunus._engine.core.source cimport Sources
+from prunus._engine.core.structs cimport Columns, Meaning, Span
+
+
+cdef class Presort:
+    cdef Columns columns
+    cdef Span* spans  # of all rows, in each sorted column
+    cdef Arena arena
+    cdef Sources sources
+    cdef const uint16_t* class_bits
+    cdef uint8_t* first_codes  # columns x rows, in order of appearance
+    cdef uint8_t* ranks  # the bin of each of those codes
+    cdef double* values
+    cdef object first_code_array
+    cdef const char* cancelled
+    cdef bint spent
+
+    cdef int check_interrupt(self) except -1 nogil
+    cdef int code_levels(self, Py_ssize_t j, bint pools) except -1
+
+
+cdef Meaning meaning_of(kind) except *

@@ -1,0 +1,96 @@
+"""The rows that one tree is grown on. Growth rearranges them."""
+
+import numpy as np
+
+from libc.math cimport INFINITY, log
+from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t
+
+from prunus._engine.core.memory cimport Arena
+from prunus._engine.grow.partition cimport filter_span
+from prunus._engine.prepare.presort cimport Presort
+from prunus._engine.core.structs cimport ENTROPY, GINI, SQUARED_ERROR, Rules, Span
+
+cdef dict CRITERIA = {"entropy": ENTROPY, "gini": GINI, "squared_error": SQUARED_ERROR}
+
+
+cdef Rules read_rules(settings, int n_classes, bint weighted):
+    return Rules(
+        criterion=CRITERIA[settings.criterion],
+        n_classes=n_classes,
+        width=max(n_classes, 2) + weighted,
+        weighted=weighted,
+        frequency=weighted and settings.frequency_weights,
+        correction=settings.correction,
+        lookahead=settings.lookahead,
+        max_depth=min(2**31 - 1, INFINITY if settings.max_depth is None else settings.max_depth),
+        min_leaf=settings.min_leaf,
+        log_level=INFINITY if settings.level is None else log(settings.level),
+        x_log_x=NULL,
+    )
+
+
+cdef class Sample:
+    """The `subset` (rising row numbers) of a presort, with the `targets` and `weights` of all rows.
+
+    Without a subset, the presort's own entries are used up.
+    """
+
+    def __cinit__(
+        self, Presort presort, settings, int n_classes, targets, weights, subset, x_log_x
+    ):
+        if presort.spent:
+            raise RuntimeError("The presort was used up by an earlier tree.")
+        self.presort, self.columns = presort, &presort.columns
+        self.arena = Arena()
+        self.rules = read_rules(settings, n_classes, weights is not None)
+        if settings.priors is not None:
+            self.set_priors(np.array(settings.priors, np.int32))
+        if x_log_x is not None:
+            self.rules.x_log_x = <const double*>self.arena.hold(x_log_x)
+        self.count = self.columns.n_rows if subset is None else len(subset)
+        index = np.arange(self.count, dtype=np.uint32) if subset is None else np.uint32(subset)
+        self.rows.index = <uint32_t*>self.arena.hold(index.copy() if index is subset else index)
+        targets = targets.copy() if subset is None else targets.take(subset)
+        if n_classes:
+            self.rows.label = <uint16_t*>self.arena.hold(targets)
+        else:
+            self.rows.y = <double*>self.arena.hold(targets)
+            self.rows.amount = <int64_t*>self.arena.take_scattered(self.count, sizeof(int64_t))
+        if weights is not None:
+            weights = weights.copy() if subset is None else weights.take(subset)
+            self.rows.w = <double*>self.arena.hold(weights)
+            self.rows.weight = <int64_t*>self.arena.take_scattered(self.count, sizeof(int64_t))
+        if subset is None:
+            self.spans, presort.spent = presort.spans, True
+        else:
+            self.filter_entries()
+
+    cdef int set_priors(self, priors) except -1:
+        self.prior_array, self.priors = priors, <int32_t*>self.arena.hold(priors)
+        return 0
+
+    cdef int filter_entries(self) except -1:
+        """A subset is the left side of a split, so nothing is sorted again."""
+        cdef Py_ssize_t n_sorted = self.columns.n_sorted, n_rows = self.columns.n_rows, i, slot
+        self.spans = <Span*>self.arena.take(n_sorted, sizeof(Span))
+        if n_sorted == 0:
+            return 0
+        cdef Arena temporary = Arena()
+        cdef uint32_t* destination = <uint32_t*>temporary.hold(np.ones(n_rows, np.uint32))
+        cdef uint32_t* spare = <uint32_t*>temporary.take(n_rows - self.count + 1, sizeof(uint32_t))
+        cdef uint32_t* entries = <uint32_t*>self.arena.take(
+            n_sorted * (self.count + 1), sizeof(uint32_t)
+        )
+        cdef const uint16_t* label = self.rows.label if self.rules.n_classes <= 2 else NULL
+        cdef Span dropped
+        with nogil:
+            for i in range(self.count):
+                destination[self.rows.index[i]] = i << 2 | (label[i] << 1 if label else 0)
+            for slot in range(n_sorted):
+                self.spans[slot].entries = entries + slot * (self.count + 1)
+                filter_span(
+                    &self.presort.spans[slot], destination, spare, &self.spans[slot], &dropped
+                )
+                if n_rows > 1000000:
+                    self.presort.check_interrupt()
+        return 0

@@ -1,9 +1,0 @@
-from prunus._engine.memory cimport Growing
-from prunus._engine.structs cimport Node, Split, Stop
-
-
-cdef class Records:
-    cdef Growing nodes, values, levels
-    cdef int n_outputs
-
-    cdef int add(self, const Node* node, const Split* split, double cut, Stop stop) except -1 nogil

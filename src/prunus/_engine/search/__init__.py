@@ -1,0 +1,1 @@
+"""Step 2: each column's best split of a node."""

@@ -1,0 +1,77 @@
+"""Fills count tables from a node's rows."""
+
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
+
+from prunus._engine.core.hints cimport ROWS_AHEAD, prefetch
+from prunus._engine.core.scoring cimport bin_rows, bin_width, many, task, two, weighted
+from prunus._engine.core.structs cimport Node, Rows
+
+# Multiplying a lone bit by this De Bruijn sequence leaves a different top six bits for each bit.
+cdef uint64_t DE_BRUIJN = 0x03F79D71B4CB0A89ULL
+cdef uint8_t BIT_INDEX[64]
+for _bit in range(64):
+    BIT_INDEX[(DE_BRUIJN << <int>_bit) >> 58] = _bit
+
+
+cdef void tally(
+    task* t,
+    const Node* node,
+    const code* codes,
+    Py_ssize_t row_stride,
+    int n_columns,
+    const uint32_t* first_bin,
+    int64_t* table,
+    uint64_t* marks,
+) noexcept nogil:
+    """Add each row to the tables of `n_columns` neighbouring columns, which start at `table`.
+
+    With `marks`, also note which bins were touched, so that a small node need not look at all.
+    """
+    cdef Rows rows = node.rows
+    cdef Py_ssize_t width = bin_width(t, node), i, j, slot = 0, count = node.count
+    cdef int64_t amount = 1, weight = 1
+    cdef int64_t* tables[64]
+    cdef int64_t* bin
+    cdef const code* row
+    for j in range(n_columns):
+        tables[j] = table + (first_bin[j] - first_bin[0]) * width
+    for i in range(count):
+        if i + ROWS_AHEAD < count:
+            prefetch(codes + rows.index[i + ROWS_AHEAD] * row_stride)
+        row = codes + rows.index[i] * row_stride
+        if weighted(t):
+            weight = rows.weight[i]
+        if two(t) or many(t):
+            slot, amount = rows.label[i], weight
+        else:
+            amount = rows.amount[i]
+        for j in range(n_columns):
+            bin = tables[j] + row[j] * width
+            bin[slot] += amount
+            if not two(t) and not many(t):
+                bin[1] += weight
+            if weighted(t):
+                bin[width - 1] += 1
+        if marks:
+            for j in range(n_columns):
+                marks[j * MARK_WORDS + (row[j] >> 6)] |= (<uint64_t>1) << (row[j] & 63)
+
+
+cdef int list_occupied(
+    task* t, const Node* node, const int64_t* table, int n_bins, uint64_t* marks, uint32_t* out
+) noexcept nogil:
+    """List the bins that hold rows, in rising order, and wipe their marks."""
+    cdef int count = 0, i
+    cdef uint64_t word
+    if not marks:
+        for i in range(n_bins):
+            out[count] = i
+            count += bin_rows(t, node, table + <Py_ssize_t>i * bin_width(t, node)) > 0
+        return count
+    for i in range((n_bins + 63) // 64):
+        word, marks[i] = marks[i], 0
+        while word:
+            out[count] = 64 * i + BIT_INDEX[((word & (~word + 1)) * DE_BRUIJN) >> 58]
+            count += 1
+            word &= word - 1
+    return count

@@ -1,0 +1,37 @@
+# Working memory of one thread.
+
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
+
+from prunus._engine.core.structs cimport Keyed, Node
+
+
+cdef enum:
+    CHUNK = 64  # narrow columns tallied together: one cache line of a row
+    MIN_BLOCK = 32  # rows
+
+
+cdef struct Scratch:
+    int64_t* bins  # SPARE_BINS of them
+    double* by_class  # two vectors
+    int64_t* prefix  # a bin for each block of a sorted column
+    double* spread  # a running sum for each block
+    int64_t* table  # for one chunk; all zero between uses, as is the next
+    int64_t* wide_table
+    uint64_t* marks  # a bit for each occupied bin; all zero between uses
+    uint32_t* occupied
+    uint32_t* order
+    uint8_t* member
+    Keyed* keyed
+
+
+cdef enum:
+    SPARE_BINS = 3
+
+
+cdef inline int64_t* spare_bin(const Node* node, const Scratch* scratch, int which) noexcept nogil:
+    return scratch.bins + which * node.rules.width
+
+
+cdef inline Py_ssize_t block_rows(int width) noexcept nogil:
+    """Bounding a block costs about as much as scanning a few rows for each class."""
+    return max(<Py_ssize_t>MIN_BLOCK, 4 * width)

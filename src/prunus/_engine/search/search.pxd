@@ -1,0 +1,39 @@
+from libc.stdint cimport int64_t
+
+from prunus._engine.core.memory cimport Arena
+from prunus._engine.prepare.sample cimport Sample
+from prunus._engine.search.scratch cimport Scratch
+from prunus._engine.core.structs cimport Columns, Node, Split
+
+
+cdef struct Choice:  # the outcome of searching some columns
+    Split split
+    int64_t tested  # the priors of the columns that could be split
+
+
+cdef class Searcher:
+    cdef Sample sample
+    cdef const Columns* columns
+    cdef Arena arena
+    cdef Scratch scratch
+    cdef Split trial
+    cdef Choice choices[2]  # one for each child of a split
+    cdef Py_ssize_t first, last  # its share of the columns
+    cdef Py_ssize_t work  # cells visited since the last check for an interrupt
+
+    cdef int count_work(self, Py_ssize_t cells) except -1 nogil
+    cdef int fill_table(self, const Node* node, int64_t* table, int64_t* whole) except -1 nogil
+    cdef int search(
+        self, const Node* node, int64_t* table, Choice* choice, double* merits
+    ) except -1 nogil
+
+
+cdef int make_scratch(Scratch* scratch, Arena arena, const Columns* columns, int width) except -1
+cdef int make_split(Split* split, Arena arena, const Columns* columns, int width) except -1
+cdef void start_choice(Choice* choice) noexcept nogil
+cdef void start_trial(const Node* node, const Split* best, Split* trial) noexcept nogil
+cdef void weigh(
+    const Node* node, const Columns* columns, int column, Split* trial, Split* best
+) noexcept nogil
+cdef bint is_better(const Node* node, const Split* a, const Split* b) noexcept nogil
+cdef bint conclude(const Node* node, Split* split, int64_t tested) noexcept nogil

@@ -1,0 +1,149 @@
+"""Grows trees from rows that are in memory."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from threading import get_ident
+
+import numpy as np
+
+from prunus._data import Features, Target
+from prunus._engine.grow.growth import Branch, Grower
+from prunus._engine.prepare.presort import Presort
+from prunus._engine.prepare.sample import Sample
+from prunus._fitting.assembly import assemble
+from prunus._fitting.folds import Fold
+from prunus._fitting.held_out import Trial, tally_rows
+from prunus._fitting.settings import Settings
+from prunus._fitting.workers import Workers
+from prunus.tree.nodes import Floats, Integers, Nodes
+from prunus.tree.tree import Tree
+
+_SUBTREES_A_THREAD = 16
+_CACHED_COUNTS = 1 << 14
+
+
+class MemorySource:
+    """One encoding and one presort, from which any number of trees on subsets are grown.
+
+    The rows of a mere ``branch`` cannot tell whether a column is an identifier.
+    """
+
+    def __init__(
+        self,
+        features: Features,
+        target: Target,
+        settings: Settings,
+        workers: Workers,
+        branch: bool = False,
+    ) -> None:
+        self.features, self.target = features, target
+        self.settings, self.workers = settings, workers
+        classes = target.kind.classes
+        self._n_classes = 0 if classes is None else len(classes)
+        self._x_log_x = None
+        if settings.criterion == "entropy" and target.weights is None:
+            self._x_log_x = _x_log_x_table(features.n_rows, workers)
+        self._presort = self._prepare_columns(branch)
+
+    def _prepare_columns(self, branch: bool) -> Presort:
+        features, workers, columns = self.features, self.workers, self.features.schema.columns
+        presort = Presort(
+            features.values,
+            features.n_rows,
+            [column.kind for column in columns],
+            [len(column.levels) for column in columns],
+            self.target.values if 0 < self._n_classes <= 2 else None,
+            workers.cancelled,
+        )
+        workers.share(presort.find_layouts, len(columns))
+        pools = self.settings.correction and not self.settings.frequency_weights
+        presort.place(pools and not branch)
+        workers.share(presort.gather_codes, features.n_rows)
+        presort.reserve_entries()
+        workers.share(presort.sort, presort.n_sorted)
+        return presort
+
+    def grow(self, folds: Sequence[Fold] = (), whole: bool = True) -> tuple[Nodes, list[Trial]]:
+        """The tree of all rows, or else that of the last fold; and a trial for each fold.
+
+        The tree of all rows uses the presort up, so it must be the last that is asked for.
+        """
+        workers = self.workers
+        workers.expect(sum(len(fold.train) for fold in folds) + whole * self.features.n_rows)
+        # Folds that do not fill the threads evenly share them one after another.
+        together = len(folds) - len(folds) % workers.count
+        trials = workers.map(lambda fold: self.try_fold(fold, workers.alone()), folds[:together])
+        trials += [self.try_fold(fold, workers) for fold in folds[together:]]
+        nodes = self.grow_on(None, self.target.weights, workers) if whole else trials[-1].nodes
+        return nodes, trials
+
+    def try_fold(self, fold: Fold, workers: Workers) -> Trial:
+        """Grow on a fold's training rows and tally its test rows."""
+        nodes = self.grow_on(fold.train, fold.train_weights, workers)
+        held_out = replace(self.target, weights=fold.test_weights).take(fold.test)
+        return self.judge(nodes, self.features, held_out, fold.test)
+
+    def judge(
+        self, nodes: Nodes, features: Features, target: Target, rows: Integers | None = None
+    ) -> Trial:
+        """Tally ``target``, which belongs to the ``rows`` of ``features``, in a tree's nodes."""
+        router = Tree(features.schema, target.kind, nodes).router
+        leaves = router.leaves(features.values, features.n_rows, rows)
+        return Trial(nodes, tally_rows(nodes, leaves, target, self.settings.frequency_weights))
+
+    def root_priors(self) -> tuple[int, ...] | None:
+        """The priors that the tree of all rows would learn. This uses the presort up."""
+        sample = self._sample(replace(self.settings, lookahead=0), None, self.target.weights)
+        Grower(sample, max_leaves=1).grow(None, 1, 0)
+        return None if sample.prior_array is None else tuple(sample.prior_array.tolist())
+
+    def _sample(self, settings: Settings, rows: Integers | None, weights: Floats | None) -> Sample:
+        targets = self.target.values
+        return Sample(
+            self._presort, settings, self._n_classes, targets, weights, rows, self._x_log_x
+        )
+
+    def grow_on(self, rows: Integers | None, weights: Floats | None, workers: Workers) -> Nodes:
+        """The tree of some rising rows. ``weights`` covers all rows."""
+        settings = self.settings
+        sample = self._sample(settings, rows, weights)
+        parts = [grower.records.arrays() for grower in _grow(sample, settings.max_leaves, workers)]
+        del sample  # joining the records can reuse its memory
+        return assemble(parts, in_order=len(parts) == 1 and settings.max_leaves is None)
+
+
+def _grow(sample: Sample, max_leaves: int | None, workers: Workers) -> list[Grower]:
+    """Threads share the columns of nodes too big for one of them, and then whole subtrees."""
+    top = Grower(sample, max_leaves, workers.count, workers.map)
+    if max_leaves is not None or not (workers.count > 1 or workers.verbose):
+        top.grow(None, 1, 0)
+        workers.advance(sample.count)
+        return [top]
+    growers: dict[int, Grower] = {}
+    small = sample.count // (_SUBTREES_A_THREAD * workers.count)
+
+    def grow_subtree(branch: Branch) -> list[Branch]:
+        if get_ident() not in growers:
+            growers[get_ident()] = Grower(sample)
+        branches = growers[get_ident()].grow(branch, small, sample.count)
+        workers.advance(branch.rows - sum(below.rows for below in branches))
+        return branches
+
+    branches = top.grow(None, 0, int(1.3 * sample.count / workers.count))
+    workers.advance(sample.count - sum(branch.rows for branch in branches))
+    workers.drain(grow_subtree, sorted(branches, key=lambda branch: -branch.rows))
+    return [top, *growers.values()]
+
+
+def _x_log_x_table(n_rows: int, workers: Workers) -> Floats:
+    table = np.zeros(n_rows + 1)
+
+    def fill(start: int, stop: int) -> None:
+        for first in range(start + 1, stop + 1, _CACHED_COUNTS):
+            counts = np.arange(first, min(first + _CACHED_COUNTS, stop + 1), dtype=float)
+            np.multiply(counts, np.log(counts), out=table[first : first + len(counts)])
+
+    workers.share(fill, n_rows)
+    return table

@@ -1,0 +1,1 @@
+"""A tree for people: text, tables, plots and the report."""

@@ -1,0 +1,51 @@
+"""Shrinks a big tree to a readable size, for pictures and pages."""
+
+from __future__ import annotations
+
+import heapq
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from prunus.export.show.summary import counted
+from prunus.tree.nodes import Integers
+from prunus.tree.tree import Tree
+
+
+@dataclass(frozen=True)
+class Folded:
+    """The top of a tree. For each of its nodes: the position in the whole, and the leaves below."""
+
+    tree: Tree
+    positions: Integers
+    leaves_below: Integers
+
+    @property
+    def notice(self) -> str:
+        """Says that the tree is folded, if it is."""
+        shown, total = self.tree.n_leaves, int(self.leaves_below[0])
+        if shown == total:
+            return ""
+        return f"Folded to {shown} branches; rules() lists all {counted(total, 'leaf', 'leaves')}."
+
+
+def fold(tree: Tree, max_leaves: int, max_depth: int, keep_open: Collection[int] = ()) -> Folded:
+    """Open the nodes ``keep_open`` first, and then the subtrees that remove most loss."""
+    nodes = tree.nodes
+    criterion = "squared_error" if tree.target.classes is None else "gini"
+    loss = tree.impurity(criterion) * (nodes.weight / (nodes.weight[0] or 1))
+    in_leaves = np.concatenate([[0], np.cumsum(loss * nodes.is_leaf)])
+    priority = loss - (in_leaves[nodes.end] - in_leaves[:-1])
+    priority[list(keep_open)] = np.inf
+    closed = np.ones(len(tree), bool)
+    frontier, n_leaves = [(0.0, 0)], 1
+    while frontier and n_leaves < max_leaves:
+        _, position = heapq.heappop(frontier)
+        if not nodes.is_leaf[position] and nodes.depth[position] < max_depth:
+            closed[position], n_leaves = False, n_leaves + 1
+            for child in (position + 1, int(nodes.right[position])):
+                heapq.heappush(frontier, (-priority[child], child))
+    positions = np.flatnonzero(nodes.survivors(closed))
+    leaves_below = (nodes.end[positions] - positions + 1) // 2
+    return Folded(replace(tree, nodes=nodes.collapsed(closed)), positions, leaves_below)
