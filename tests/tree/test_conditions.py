@@ -100,7 +100,7 @@ def test_a_cut_is_printed_in_full():
     assert (x[:, 0] > cut).tolist() == [0, 0, 1, 1]
 
 
-def test_a_split_on_gaps_has_no_sentinel():
+def test_a_split_on_missing_values_has_no_sentinel():
     model = TreeClassifier(**PLAIN).fit(pd.DataFrame({"x": [7, 7, np.nan, np.nan]}), [0, 0, 1, 1])
     assert list(model.rules()["rule"]) == ["x is not missing", "x is missing"]
 

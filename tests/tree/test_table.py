@@ -12,7 +12,7 @@ def test_frames_read_every_kind_of_column_with_its_type():
     table = Table(
         {
             "text": np.array(["a", "b"], object),
-            "gaps": np.array([None, "b"], object),
+            "missing": np.array([None, "b"], object),
             "boxed": np.array([1, 2], object),
             "numbers": [1.5, np.nan],
         }

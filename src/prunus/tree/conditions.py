@@ -16,9 +16,10 @@ ALL_ROWS = "all rows"
 
 @dataclass(slots=True)
 class Range:
-    """``above < value <= up_to``, or a gap if ``missing``. ``above`` is None if there is no floor.
+    """``above < value <= up_to``, or a missing value if ``missing``.
 
-    An unseen label of an ``ordered`` column counts as a gap.
+    ``above`` is None if there is no lower limit. An unseen label of an ``ordered`` column counts
+    as missing.
     """
 
     column: Column
@@ -28,9 +29,7 @@ class Range:
 
     def within(self, outer: Range) -> Range:
         """The values that meet both conditions."""
-        above = self.above
-        if above is None or (outer.above is not None and outer.above > above):
-            above = outer.above
+        above = max((x for x in (self.above, outer.above) if x is not None), default=None)
         up_to = min(self.up_to, outer.up_to)
         return Range(self.column, above, up_to, self.missing and outer.missing)
 
@@ -124,14 +123,12 @@ def branches(tree: Tree, position: int) -> tuple[Condition, Condition]:
     """The conditions of a split's left and right branch."""
     nodes = tree.nodes
     column = tree.schema.columns[nodes.feature[position]]
-    gaps_left = bool(nodes.missing_left[position])
+    left = bool(nodes.missing_left[position])
     if column.kind == "category":
         codes = frozenset(nodes.listed_levels(position).tolist())
-        return LevelSet(column, codes, True, gaps_left), LevelSet(
-            column, codes, False, not gaps_left
-        )
+        return LevelSet(column, codes, True, left), LevelSet(column, codes, False, not left)
     cut = float(nodes.cut[position])
-    return Range(column, None, cut, gaps_left), Range(column, cut, math.inf, not gaps_left)
+    return Range(column, None, cut, left), Range(column, cut, math.inf, not left)
 
 
 def _descend(

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
-from html import escape
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from prunus.tree.wording import plain, text_width
+from prunus._html import render
+from prunus.tree.wording import plain
 
 _SHOWN_ROWS = 60
 _ALIGNED_WIDTH = 120
@@ -56,15 +56,8 @@ class Table(dict[str, Any]):
 
     def to_html(self, max_rows: int | None = None) -> str:
         """The table as HTML, up to ``max_rows``."""
-        columns = []
-        for cells, is_text in zip(self._cells(max_rows), self._is_text(), strict=True):
-            side = ' style="text-align:left"' if is_text else ""
-            head = f"<th{side}>{escape(cells[0])}</th>"
-            columns.append([head, *(f"<td{side}>{escape(cell)}</td>" for cell in cells[1:])])
-        rows = [f"<tr>{''.join(row)}</tr>\n" for row in zip(*columns, strict=True)]
-        notes = "".join(f"<p>{escape(note)}</p>" for note in self._notes(max_rows))
-        head, body = "".join(rows[:1]), "".join(rows[1:])
-        return f"<table><thead>{head}</thead><tbody>{body}</tbody></table>{notes}"
+        rows, notes = list(zip(*self._cells(max_rows), strict=True)), self._notes(max_rows)
+        return render("table.html", rows=rows or [()], is_text=self._is_text(), notes=notes)
 
     def _text(self, max_rows: int | None) -> str:
         notes = [textwrap.fill(note, 100) for note in self._notes(max_rows)]
@@ -74,14 +67,13 @@ class Table(dict[str, Any]):
         return [any(isinstance(value, str) for value in values[:100]) for values in self.values()]
 
     def _notes(self, max_rows: int | None) -> list[str]:
-        notes = [*self.note.splitlines()]
-        if max_rows is not None and self.n_rows > max_rows:
-            notes.insert(0, f"The first {max_rows:,} of {self.n_rows:,} rows.")
-        return notes
+        is_cut = max_rows is not None and self.n_rows > max_rows
+        first = [f"The first {max_rows:,} of {self.n_rows:,} rows."] if is_cut else []
+        return first + self.note.splitlines()
 
     def _cells(self, max_rows: int | None) -> list[list[str]]:
         """Each column as text, under its name."""
-        return [[plain(name), *_shown(values[:max_rows])] for name, values in self.items()]
+        return [[plain(name), *map(_cell, values[:max_rows])] for name, values in self.items()]
 
 
 def aligned(columns: Iterable[Sequence[str]], flush_left: Iterable[bool]) -> list[str]:
@@ -89,15 +81,14 @@ def aligned(columns: Iterable[Sequence[str]], flush_left: Iterable[bool]) -> lis
 
     A very long cell overflows, so that it does not pad every other line.
     """
+    from wcwidth import wcswidth  # on first use, so that importing prunus stays quick
+
     padded = []
     for cells, left in zip(columns, flush_left, strict=True):
-        widths = [text_width(cell) for cell in cells]
+        widths = [wcswidth(cell) for cell in cells]
         widest = min(max(widths), _ALIGNED_WIDTH)
-        pairs = zip(cells, widths, strict=True)
-        if left:
-            padded.append([cell + " " * (widest - width) for cell, width in pairs])
-        else:
-            padded.append([" " * (widest - width) + cell for cell, width in pairs])
+        pairs = zip(cells, (" " * (widest - width) for width in widths), strict=True)
+        padded.append([cell + space if left else space + cell for cell, space in pairs])
     return ["  ".join(row).rstrip() for row in zip(*padded, strict=True)]
 
 
@@ -112,14 +103,8 @@ def _as_column(values: Any) -> NDArray[Any] | list[Any]:
     return np.array(items) if types <= {int, float} or types == {bool} else items
 
 
-def _shown(values: NDArray[Any] | list[Any]) -> list[str]:
-    if isinstance(values, np.ndarray) and values.dtype.kind in "biuf":
-        values = values.tolist()
-    return [_cell(value) for value in values]
-
-
 def _cell(value: Any) -> str:
-    if not isinstance(value, float):
+    if not isinstance(value, float | np.floating):
         return "" if value is None else plain(str(value))
     if value != value:
         return ""

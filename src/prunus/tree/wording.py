@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import re
-import unicodedata
 from typing import Any
 
 import numpy as np
@@ -24,22 +23,6 @@ def plain(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
-
-
-def text_width(text: str) -> int:
-    """How many cells of a terminal ``text`` fills."""
-    if text.isascii():
-        return len(text)
-    extra = (
-        text.count(char) * ((unicodedata.east_asian_width(char) in "WF") - _is_mark(char))
-        for char in set(text)
-        if char > "\x7f"
-    )
-    return len(text) + sum(extra)
-
-
-def _is_mark(char: str) -> bool:
-    return unicodedata.combining(char) > 0
 
 
 def number_text(value: float) -> str:

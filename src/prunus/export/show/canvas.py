@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import re
+import textwrap
+from functools import partial
+from itertools import count
 from typing import TYPE_CHECKING, Any
 
 from prunus._extras import require
@@ -17,18 +20,16 @@ BLUE, SKY, ORANGE, VERMILION = "#0072b2", "#56b4e9", "#e69f00", "#d55e00"
 FONT_SIZE = 9.0
 _POINTS_PER_INCH = 72
 _MAX_ZOOM = 1.25
-# A word, kept on one line with the signs and joining words that lead up to it.
-_UNBROKEN = re.compile(r"(?:(?:<=|>|!?=|not|in|is|or|…(?: [\d,]+)?) )*\S+ *")
+# Signs and joining words stay on one line with the word that follows them.
+_JOINING_WORD = re.compile(r"(?<!\S)(<=|>|!?=|not|in|is|or|…(?: [\d,]+)?) ")
 _HINTING = 1.05  # on a screen, text can come out this much wider than its outlines
 
 
 def new_axes(width: float, height: float, *, pyplot: bool, fill: bool) -> Axes:
     """Axes on a new figure of a size in points. Only a pyplot figure can be shown in a window."""
     size = width / _POINTS_PER_INCH, height / _POINTS_PER_INCH
-    if pyplot:
-        make = require("matplotlib.pyplot", "plot").figure
-    else:
-        make = require("matplotlib.figure", "plot").Figure
+    module = require("matplotlib.pyplot" if pyplot else "matplotlib.figure", "plot")
+    make = module.figure if pyplot else module.Figure
     figure = make(figsize=size, facecolor="white", layout="none" if fill else "constrained")
     axes: Axes = figure.add_axes((0, 0, 1, 1)) if fill else figure.add_subplot()
     return axes
@@ -51,18 +52,11 @@ def shortened(text: str, length: int) -> str:
 
 def wrapped(text: str, n_lines: int) -> str:
     """``text`` on at most ``n_lines`` of about equal length. No word is broken."""
-    words = _UNBROKEN.findall(text)
-    lines: list[str] = []
-    for width in range(len(text) // n_lines, len(text) + 1):
-        lines = words[:1]
-        for word in words[1:]:
-            if len(lines[-1]) + len(word.rstrip()) <= width:
-                lines[-1] += word
-            else:
-                lines.append(word)
-        if len(lines) <= n_lines:
-            break
-    return "\n".join(line.rstrip() for line in lines)
+    joined = _JOINING_WORD.sub("\\1\N{NO-BREAK SPACE}", text)
+    wrap = partial(textwrap.wrap, joined, break_long_words=False, break_on_hyphens=False)
+    attempts = map(wrap, count(len(text) // n_lines + 1))
+    lines = next(lines for lines in attempts if len(lines) <= n_lines)
+    return "\n".join(lines).replace("\N{NO-BREAK SPACE}", " ")
 
 
 class Canvas:

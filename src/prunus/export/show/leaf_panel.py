@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import re
+from functools import partial
+
 import numpy as np
 
 from prunus._extras import require
@@ -9,7 +12,7 @@ from prunus.export.show.canvas import EDGE, INK, MUTED, ORANGE, SKY, Canvas, sho
 from prunus.export.show.summary import Summary
 from prunus.tree.nodes import Floats, Integers
 
-_BARS_WIDTH, _BAR_HEIGHT, _GAP = 160, 13, 14
+_BARS_WIDTH, _BAR_HEIGHT, _PADDING = 160, 13, 14
 _MAX_LABEL, _TICK_SIZE = 26, 7.5
 
 
@@ -28,15 +31,14 @@ class LeafPanel:
         ]
         self.before = [["node", *numbers], ["rows", *figures["rows"]]]
         if summary.labels:
-            self.before.append(
-                ["predicts", *(shortened(c, _MAX_LABEL) for c in figures["predicts"])]
-            )
+            predicted = [shortened(label, _MAX_LABEL) for label in figures["predicts"]]
+            self.before.append(["predicts", *predicted])
         self.after = [
             [shortened(summary.name, _MAX_LABEL), *figures["estimate"]],
             ["95% interval", *figures["95% interval"]],
         ]
-        self.widths = [max(map(width_of, cells)) + _GAP for cells in self.before + self.after]
-        self.width = sum(self.widths) + _BARS_WIDTH + 2.5 * _GAP
+        self.widths = [max(map(width_of, cells)) + _PADDING for cells in self.before + self.after]
+        self.width = sum(self.widths) + _BARS_WIDTH + 2.5 * _PADDING
         self.span = self._span()
         self.ticks = self._ticks()
 
@@ -79,37 +81,28 @@ class LeafPanel:
         x = left
         for index, cells in enumerate(self.before + self.after):
             if index == len(self.before):
-                self._draw_bars(canvas, x + 1.5 * _GAP, top, bottom, ys)
-                x += _BARS_WIDTH + 2 * _GAP
-            flush_left = index in (0, 2) and index < len(self.before)
-            anchor, side = (
-                (x + _GAP * 0.7, "left") if flush_left else (x + self.widths[index], "right")
-            )
+                self._draw_bars(canvas, x + 1.5 * _PADDING, top, bottom, ys)
+                x += _BARS_WIDTH + 2 * _PADDING
+            side = "left" if index in (0, 2) and index < len(self.before) else "right"
+            anchor = x + (0.7 * _PADDING if side == "left" else self.widths[index])
             canvas.text(anchor, top - 6, cells[0], color=MUTED, ha=side, va="baseline")
             color = MUTED if index in (0, len(self.widths) - 1) else INK
             for y, cell in zip(ys, cells[1:], strict=True):
                 canvas.text(anchor, y, cell, color=color, ha=side)
             x += self.widths[index]
 
-    def _draw_bars(
-        self, canvas: Canvas, left: float, top: float, bottom: float, ys: Floats
-    ) -> None:
-        summary, ticks = self.summary, self.ticks
-
-        def place(values: Floats) -> Floats:
-            return np.asarray(np.interp(values, self.span, (left, left + _BARS_WIDTH)))
-
-        for x, label in zip(place(ticks), self._tick_labels(), strict=True):
+    def _draw_bars(self, canvas: Canvas, x0: float, top: float, bottom: float, ys: Floats) -> None:
+        summary, place = self.summary, partial(np.interp, xp=self.span, fp=(x0, x0 + _BARS_WIDTH))
+        for x, label in zip(place(self.ticks), self._tick_labels(), strict=True):
             canvas.line([x, x], [top, bottom + 3], 0.4, EDGE, zorder=1)
             canvas.text(x, bottom + 6, label, _TICK_SIZE, color=MUTED, ha="center", va="top")
         figures = (values[self.leaves] for values in (summary.estimate, summary.low, summary.high))
         half_row = (bottom - top) / len(ys) / (3 if summary.follows_decision else 2)
-        for y, base, estimate, low, high in zip(
-            ys, *map(place, (self.base, *figures)), strict=True
-        ):
+        bars = zip(ys, *map(place, (self.base, *figures)), strict=True)
+        for y, base, estimate, low, high in bars:
             color = ORANGE if estimate > base and not summary.follows_decision else SKY
             # A share has a natural zero. A mean has none, so its bar starts at the overall mean.
-            canvas.box(left if summary.labels else base, estimate, y, _BAR_HEIGHT, color)
+            canvas.box(x0 if summary.labels else base, estimate, y, _BAR_HEIGHT, color)
             canvas.line([low, high], [y, y], 1.1, INK)
             canvas.mark(estimate, y, "o", 2.6, INK, INK)
             canvas.line([base, base], [y - half_row, y + half_row], 0.9, INK, dashes=(3, 2))
@@ -118,8 +111,6 @@ class LeafPanel:
         if self.summary.labels:
             return [f"{100 * tick:g}%" for tick in self.ticks]
         labels = [self.summary.figure(tick) for tick in self.ticks]
-        while labels and all(
-            "." in label and "e" not in label and label[-1] in "0." for label in labels
-        ):
-            labels = [label[:-1] for label in labels]
+        while labels and all(re.fullmatch(r"[^e]*\.(\d*0)?", label) for label in labels):
+            labels = [label[:-1] for label in labels]  # drop a zero or a point that all end in
         return labels

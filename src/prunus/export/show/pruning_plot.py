@@ -30,9 +30,7 @@ def plot_path(path: Table, se_rule: float | None, ax: Axes | None, *, pyplot: bo
         best = int(np.nanargmin(loss))
         ax.plot(leaves, loss, color=BLUE, label="validation, ± 1 standard error")
         some = _spread_out(leaves) | path["chosen"]
-        ax.errorbar(
-            leaves[some], loss[some], se[some], fmt="o", color=BLUE, ms=3, lw=0.8, capsize=2
-        )
+        ax.errorbar(leaves[some], loss[some], se[some], fmt="o", c=BLUE, ms=3, lw=0.8, capsize=2)
         if se_rule is not None:
             label = f"least loss + {counted(se_rule, 'standard error')}"
             ax.axhline(loss[best] + se_rule * se[best], color=INK, lw=0.9, ls="--", label=label)
@@ -40,9 +38,7 @@ def plot_path(path: Table, se_rule: float | None, ax: Axes | None, *, pyplot: bo
         height = (loss if validated else path["train_loss"])[step]
         label = f"chosen: {counted(leaves[step], 'leaf', 'leaves')}"
         ax.plot(leaves[step], height, "D", ms=9, mec=VERMILION, mfc="none", mew=1.8, label=label)
-    title = (
-        "Loss against size" if validated else "Training loss only: no validation chose this tree"
-    )
+    title = "Loss against size" if validated else "Training loss only: no validation chose the tree"
     ax.set_title(title, loc="left", weight="bold", color=INK)
     _label_axes(ax, int(leaves.max()))
     return ax
@@ -60,9 +56,8 @@ def _label_axes(ax: Axes, most_leaves: int) -> None:
     ticker = require("matplotlib.ticker", "plot")
     if most_leaves > _LINEAR_UP_TO:
         ax.set_xscale("log")
-        ax.xaxis.set_major_locator(
-            ticker.LogLocator(subs=(1, 2, 5) if most_leaves < 1000 else (1,))
-        )
+        steps = (1, 2, 5) if most_leaves < 1000 else (1,)
+        ax.xaxis.set_major_locator(ticker.LogLocator(subs=steps))
         ax.xaxis.set_minor_locator(ticker.NullLocator())
     else:
         ax.set_xlim(0.5, most_leaves + 0.5)

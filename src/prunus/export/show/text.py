@@ -22,17 +22,14 @@ def tree_text(tree: Tree) -> str:
         ["node", *map(str, nodes.number.tolist())],
         ["", *(twig + condition for twig, condition in conditions)],
     ]
-    flush_left = [False, True]
-    for role, cells in summary.columns().items():
-        if role not in ("rows", "estimate") and not (
-            role == "predicts" and summary.follows_decision
-        ):
+    on_every_node = {"rows", "estimate", "predicts" if summary.follows_decision else ""}
+    figures = summary.columns() | {"split": summary.split_notes()}
+    for role, cells in figures.items():
+        if role not in {*on_every_node, "split"}:
             cells = [cell if leaf else "" for cell, leaf in zip(cells, is_leaf, strict=True)]
-        columns.append([summary.name if role == "estimate" else role, *cells])
-        flush_left.append(role == "predicts")
-    if any(notes := summary.split_notes()):
-        columns.append(["split", *notes])
-        flush_left.append(True)
+        if any(cells):
+            columns.append([summary.name if role == "estimate" else role, *cells])
+    flush_left = [cells[0] in ("", "predicts", "split") for cells in columns]
     return "\n".join([summary.headline, *aligned(columns, flush_left), OPTIMISTIC])
 
 
@@ -41,11 +38,10 @@ def _twigs(nodes: Nodes) -> list[str]:
     twigs, stems = [""], [""]
     links = zip(nodes.parent.tolist()[1:], nodes.depth.tolist()[1:], strict=True)
     for position, (parent, depth) in enumerate(links, 1):
-        stem, is_first = stems[parent], position == parent + 1
+        stem = stems[parent]
+        twig, onward = ("├─ ", "│  ") if position == parent + 1 else ("└─ ", "   ")
         if depth > _MAX_INDENT:
-            twigs.append(f"{stem}[depth {depth}] ")
-            stems.append(stem)
-        else:
-            twigs.append(stem + ("├─ " if is_first else "└─ "))
-            stems.append(stem + ("│  " if is_first else "   "))
+            twig, onward = f"[depth {depth}] ", ""
+        twigs.append(stem + twig)
+        stems.append(stem + onward)
     return twigs

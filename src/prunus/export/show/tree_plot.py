@@ -104,15 +104,10 @@ class _Picture:
             self.y[position] = (self.y[position + 1] + self.y[nodes.right[position]]) / 2
 
     def _footnote(self) -> str:
-        sentences = [
-            "Thicker branches hold more rows." if len(self.nodes) > 1 else "",
-            self.panel.legend,
-            OPTIMISTIC,
-        ]
-        text = " ".join(filter(None, sentences))
-        return wrapped(
-            text, int(1.15 * width_of(text, _NOTE_SIZE) / (self.width - 2 * _MARGIN)) + 1
-        )
+        thickness = "Thicker branches hold more rows." if len(self.nodes) > 1 else ""
+        text = " ".join(filter(None, [thickness, self.panel.legend, OPTIMISTIC]))
+        n_lines = int(1.15 * width_of(text, _NOTE_SIZE) / (self.width - 2 * _MARGIN)) + 1
+        return wrapped(text, n_lines)
 
     def draw(self, canvas: Canvas) -> None:
         canvas.text(_MARGIN, 22, self.title, _TITLE_SIZE, weight="bold")
