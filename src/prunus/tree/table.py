@@ -108,4 +108,4 @@ def _cell(value: Any) -> str:
         return "" if value is None else plain(str(value))
     if value != value:
         return ""
-    return f"{value:.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.4g}"
+    return f"{value:.0f}" if 1e4 <= abs(float(value)) < 1e15 else f"{value:.4g}"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -92,7 +93,8 @@ class LeafPanel:
             x += self.widths[index]
 
     def _draw_bars(self, canvas: Canvas, x0: float, top: float, bottom: float, ys: Floats) -> None:
-        summary, place = self.summary, partial(np.interp, xp=self.span, fp=(x0, x0 + _BARS_WIDTH))
+        summary, ends = self.summary, (x0, x0 + _BARS_WIDTH)
+        place: Any = partial(np.interp, xp=self.span, fp=ends)
         for x, label in zip(place(self.ticks), self._tick_labels(), strict=True):
             canvas.line([x, x], [top, bottom + 3], 0.4, EDGE, zorder=1)
             canvas.text(x, bottom + 6, label, _TICK_SIZE, color=MUTED, ha="center", va="top")
