@@ -103,11 +103,11 @@ def read(X, fitted_on, *args):
 
 @each_library
 @pytest.mark.parametrize("case", COLUMNS)
-@pytest.mark.parametrize("gap", [False, True])
+@pytest.mark.parametrize("missing", [False, True])
 @pytest.mark.parametrize("copies", [1, 70])
-def test_every_library_gives_the_same_column(frame, case, gap, copies):
+def test_every_library_gives_the_same_column(frame, case, missing, copies):
     values, column, expected = COLUMNS[case]
-    if gap:
+    if missing:
         values, expected = [None, *values], [MISSING if column.has_levels else NAN, *expected]
     X = frame(values * copies)
     features = learn_features(X)
@@ -204,7 +204,7 @@ def test_levels_are_plain_scalars(values, levels, codes):
 
 
 @pytest.mark.parametrize("library", [name for name in LIBRARIES if name != "pandas"])
-def test_large_integer_ids_stay_distinct_beside_a_gap(library):
+def test_large_integer_ids_stay_distinct_beside_a_missing_value(library):
     column, codes = learn(LIBRARIES[library]([2**60 + 1, None, 2**60]), ["a"])
     assert column.levels == (2**60, 2**60 + 1)
     assert_array_equal(codes, [1, MISSING, 0])
@@ -278,9 +278,9 @@ def test_lists_and_other_arrays_are_read_column_by_column(X, first, second):
 @pytest.mark.parametrize("case", COLUMNS)
 def test_a_column_without_values_fits_any_kind(frame, case):
     values, column, _ = COLUMNS[case]
-    gap = MISSING if column.has_levels else NAN
-    assert_array_equal(read(frame([None]), frame(values)), [gap])
-    assert_array_equal(read(pd.DataFrame({"a": [NAN]}), frame(values)), [gap])
+    missing = MISSING if column.has_levels else NAN
+    assert_array_equal(read(frame([None]), frame(values)), [missing])
+    assert_array_equal(read(pd.DataFrame({"a": [NAN]}), frame(values)), [missing])
     assert len(read(frame([]), frame(values))) == 0
     assert set(read(frame(values), pd.DataFrame({"a": [NAN]}))) == {UNSEEN}
 
@@ -305,14 +305,14 @@ def test_a_change_of_kind_names_the_column(frame, first, second):
 
 
 @each_library
-def test_text_for_numbers_is_an_error_in_levels_and_in_unused_columns(frame):
+def test_text_for_numbers_is_an_error_only_in_a_used_column(frame):
     numbers, text = frame([1, 2]), frame(["1", "2"])
     for X, fitted_on in ((numbers, text), (text, numbers)):
         for categorical in (None, ["a"]):
             schema = learn_features(fitted_on, categorical).schema
-            for used in ([], [0]):
-                with pytest.raises(TypeError, match="Column 'a' held"):
-                    read_features(X, schema, used)
+            assert read_features(X, schema, []).n_rows == 2
+            with pytest.raises(TypeError, match="Column 'a' held"):
+                read_features(X, schema, [0])
 
 
 @pytest.mark.parametrize(

@@ -98,7 +98,7 @@ def test_a_column_vector_is_accepted_with_a_warning(y):
 @each_holder
 @pytest.mark.parametrize("learn", [classes, numbers])
 @pytest.mark.parametrize("value", [1, "a", True])
-def test_gaps_are_counted_in_the_error(hold, learn, value):
+def test_missing_values_are_counted_in_the_error(hold, learn, value):
     with pytest.raises(ValueError, match=r"missing .* in 2 of 3 rows"):
         learn(hold([value, None, None]))
 

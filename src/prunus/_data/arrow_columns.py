@@ -27,7 +27,7 @@ from prunus.tree.schema import MISSING
 def read(array: Any) -> Raw:
     """Read an array or a chunked array of any type that is not nested."""
     dtype = array.type
-    if _is_string(dtype):
+    if types.is_large_string(dtype) or types.is_string(dtype) or types.is_string_view(dtype):
         return _read_text(array)
     if types.is_floating(dtype):
         return Raw("number", _to_numpy(array))
@@ -41,7 +41,7 @@ def read(array: Any) -> Raw:
         return from_times(_to_numpy(array), zone_name(dtype.tz))
     if types.is_date(dtype) or types.is_duration(dtype):
         return from_times(_to_numpy(array))
-    if types.is_decimal(dtype):  # by way of text, which gives the nearest float
+    if types.is_decimal(dtype):  # a direct cast can miss the nearest float
         return read(array.cast(pa.large_string()).cast(pa.float64()))
     if types.is_nested(dtype):
         raise unsupported(dtype)
@@ -54,7 +54,7 @@ def _read_text(array: Any) -> Raw:
     chunks = array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
     if coded := code_text(chunks, len(array)):
         return Raw("text", *coded)
-    # With so many labels, it pays to sort them before they become Python strings.
+    # Too many labels for code_text. Arrow sorts them faster than Python would.
     encoded = _in_one_piece(array.dictionary_encode())
     codes, labels = _codes(encoded), encoded.dictionary.cast(pa.large_string())
     order = pc.sort_indices(labels)
@@ -86,15 +86,3 @@ def _codes(encoded: Any) -> Array:
 def _to_numpy(array: Any) -> Array:
     values: Array = array.to_numpy(zero_copy_only=False)
     return values
-
-
-def _is_string(dtype: Any) -> bool:
-    return bool(
-        types.is_large_string(dtype) or types.is_string(dtype) or types.is_string_view(dtype)
-    )
-
-
-def is_text(array: Any) -> bool:
-    """Whether a column has a text type."""
-    dtype = array.type
-    return _is_string(dtype.value_type if types.is_dictionary(dtype) else dtype)

@@ -9,8 +9,7 @@ import numpy as np
 from prunus._data.levels import canonical, keep_order, match_levels, sort_levels, warn_if_numbers
 from prunus._data.raw import Array, Raw, labelled
 from prunus.tree.schema import UNSEEN, Column
-
-DAY = 86_400_000_000
+from prunus.tree.wording import DAY
 
 
 def learn_column(name: str, raw: Raw, *, categorical: bool = False) -> tuple[Column, Array]:

@@ -126,13 +126,7 @@ def _read_frame(frame: Frame, schema: Schema, used: Iterable[int] | None, owner:
     columns = schema.columns
     values: list[Array | None] = [None] * len(columns)
     for j in range(len(columns)) if used is None else used:
-        values[j] = match_column(columns[j], frame.read(positions[j], columns[j].name))
-    # Text in place of numbers, or the reverse, means that the data was loaded differently, which
-    # is worth an error even in a column that the tree ignores. Only suspects are read.
-    is_text, native = frame.reader.is_text, frame.column
-    for column, position, read in zip(columns, positions, values, strict=True):
-        if read is None and column.holds_text is (not is_text(native(position))):
-            match_column(column, frame.read(position, column.name))
+        values[j] = match_column(columns[j], frame.read_values(positions[j], columns[j].name))
     return Features(schema, frame.shape[0], values)
 
 

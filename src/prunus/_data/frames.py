@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any, Protocol
+from typing import Any
 
 import narwhals as nw
 import numpy as np
@@ -18,36 +18,47 @@ from narwhals import dependencies as libraries
 from scipy.sparse import issparse
 
 from prunus._data import numpy_columns
+from prunus._data.objects import from_text
 from prunus._data.raw import Array, Raw
 
-
-class Reader(Protocol):
-    """A module that reads one library's columns."""
-
-    def read(self, column: Any, /) -> Raw: ...
-
-    def is_text(self, column: Any, /) -> bool: ...
+Reader = Callable[[Any], Raw]
+"""Reads a column of one library."""
 
 
 @dataclass(slots=True)
 class Frame:
-    """A table whose columns are read on demand. ``matrix`` is set for a plain numeric array."""
+    """A table whose columns are read on demand.
+
+    ``matrix`` is set for a plain numeric array. ``cells`` is set for a pandas frame of one row,
+    because fetching a value from pandas is several times faster than fetching its column.
+    """
 
     shape: tuple[int, ...]
     names: list[str] | None
     column: Callable[[int], Any]
     reader: Reader
     matrix: Array | None = None
+    cells: Any = None
 
     def read(self, position: int, name: str) -> Raw:
         """Read a column, naming it in any error."""
         return read_named(self.reader, self.column(position), f"column {name!r}")
 
+    def read_values(self, position: int, name: str) -> Raw:
+        """Like ``read``, for a caller that does not need the column's declared type."""
+        if self.cells is not None:
+            cell = self.cells[0, position]
+            if type(cell) is str:
+                return from_text([cell])
+            if type(cell) in (np.float64, np.float32, np.int64, float):
+                return Raw("number", np.array([cell]))
+        return self.read(position, name)
+
 
 def read_named(reader: Reader, column: Any, name: str) -> Raw:
     """Read a library's column, and say in any error which one it was."""
     try:
-        return reader.read(column)
+        return reader(column)
     except (TypeError, ValueError) as error:
         kind = TypeError if isinstance(error, TypeError) else ValueError
         raise kind(f"Cannot read {name}. {error}") from error
@@ -61,7 +72,7 @@ def open_frame(X: Any) -> Frame:
     array = numpy_columns.as_array(X, "X")
     if array.dtype.names and array.ndim == 1:
         names = list(array.dtype.names)
-        return Frame((len(array), len(names)), names, lambda j: array[names[j]], numpy_columns)
+        return Frame((len(array), len(names)), names, lambda j: array[names[j]], numpy_columns.read)
     if array.ndim != 2:
         raise ValueError(
             f"X must be a data frame or a 2-D array, but got {type(X).__name__} of shape "
@@ -70,7 +81,7 @@ def open_frame(X: Any) -> Frame:
         )
     is_plain = array.dtype.kind in "fiub" and not hasattr(array, "mask")
     matrix = array if is_plain else None
-    return Frame(array.shape, None, lambda j: array[:, j], numpy_columns, matrix)
+    return Frame(array.shape, None, lambda j: array[:, j], numpy_columns.read, matrix)
 
 
 def open_vector(data: Any, name: str) -> tuple[Frame, bool]:
@@ -78,20 +89,20 @@ def open_vector(data: Any, name: str) -> tuple[Frame, bool]:
     frame = _open_data_frame(data, name)
     if frame is not None:
         return frame, False
-    reader: Reader = numpy_columns
+    reader: Reader = numpy_columns.read
     label = None
     if libraries.is_pandas_series(data):
         from prunus._data import pandas_columns
 
-        reader, label, data = pandas_columns, data.name, data.array
+        reader, label = pandas_columns.read, data.name
     elif libraries.is_polars_series(data):
         from prunus._data import polars_columns
 
-        reader, label = polars_columns, data.name
+        reader, label = polars_columns.read, data.name
     elif (pa := libraries.get_pyarrow()) and isinstance(data, pa.Array | pa.ChunkedArray):
         from prunus._data import arrow_columns
 
-        reader = arrow_columns
+        reader = arrow_columns.read
     else:
         data = numpy_columns.as_array(data, name)
         if data.ndim == 2:
@@ -110,17 +121,21 @@ def _open_data_frame(X: Any, name: str) -> Frame | None:
     if libraries.is_pandas_dataframe(X):
         from prunus._data import pandas_columns
 
-        # The public ways to a column build a Series, which takes twenty times as long.
-        column: Any = X._get_column_array
-        return Frame(X.shape, column_names(X.columns.tolist()), column, pandas_columns)
+        shape, labels = X.shape, X.columns.tolist()
+        names, cells = column_names(labels), X.iat if shape[0] == 1 else None
+        if cells is None and pandas_columns.is_small_matrix(X):
+            return Frame(shape, names, X.to_numpy().T.__getitem__, numpy_columns.read)
+        by_name = names is labels and X.columns.is_unique  # twice as fast as by position
+        column = (lambda j: X[labels[j]]) if by_name else (lambda j: X.iloc[:, j])
+        return Frame(shape, names, column, pandas_columns.read, cells=cells)
     if libraries.is_polars_dataframe(X):
         from prunus._data import polars_columns
 
-        return Frame(X.shape, X.columns, X.to_series, polars_columns)
+        return Frame(X.shape, X.columns, X.to_series, polars_columns.read)
     if (pa := libraries.get_pyarrow()) and isinstance(X, pa.Table | pa.RecordBatch):
         from prunus._data import arrow_columns
 
-        return Frame(X.shape, X.schema.names, X.column, arrow_columns)
+        return Frame(X.shape, X.schema.names, X.column, arrow_columns.read)
     if libraries.is_pandas_series(X) or libraries.is_polars_series(X):
         return None
     return _open_other(X, name)

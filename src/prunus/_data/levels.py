@@ -46,7 +46,7 @@ def keep_order(codes: Array, labels: list[Any], levels: list[Any]) -> tuple[Arra
 
 
 def canonical(levels: list[Any]) -> tuple[Any, ...]:
-    """Whole floats as integers, since one gap is enough to turn integers into floats."""
+    """Whole floats as integers, since one missing value turns integers into floats."""
     if not levels or isinstance(levels[0], str):
         return tuple(levels)
     return tuple(int(x) if isinstance(x, float) and x.is_integer() else x for x in levels)
@@ -67,7 +67,7 @@ def match_levels(raw: Raw, column: Column) -> Array:
 
 
 def _refuse_other_type(codes: Array, labels: list[Any], column: Column) -> None:
-    """Text for numeric levels, or the reverse, would otherwise pass as all unseen."""
+    """Refuse text for numeric levels, or the reverse: every row would count as unseen."""
     is_text = column.holds_text
     if {cls is str for cls in set(map(type, labels))} == {is_text}:
         return

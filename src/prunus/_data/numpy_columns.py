@@ -64,9 +64,3 @@ def _read_masked(array: Any) -> Raw:
     raw = read(array.data)
     values = np.where(np.ma.getmaskarray(array), np.nan, raw.values)
     return Raw(raw.kind, values, exact=array.tolist if array.dtype.kind in "iu" else None)
-
-
-def is_text(array: Array) -> bool:
-    """Whether a column looks like text, by its type or its first value."""
-    kind = array.dtype.kind
-    return kind in "UST" or (kind == "O" and len(array) > 0 and isinstance(array[0], str))

@@ -44,10 +44,10 @@ def from_text(items: list[Any]) -> Raw:
 
 
 def from_distinct(codes: Array, distinct: list[Any]) -> Raw:
-    """Read positions (-1 for gaps) in a list of objects, of which some may be gaps too."""
+    """Read positions (-1 if missing) in a list of objects, which may hold missing values too."""
     if set(map(type, distinct)) <= {str}:
         return Raw("text", codes, distinct)
-    present = np.array([type(item) is str or not _is_gap(item) for item in distinct])
+    present = np.array([type(item) is str or not _is_missing(item) for item in distinct])
     if not present.all():
         distinct = [distinct[position] for position in present.nonzero()[0].tolist()]
         codes = drop_labels(codes, present)
@@ -90,7 +90,7 @@ def _is_hashable(item: Any) -> bool:
     return True
 
 
-def _is_gap(item: Any) -> bool:
+def _is_missing(item: Any) -> bool:
     # pandas.NA is known by name, because pandas may be absent and NA has no truth value.
     return item is None or type(item).__name__ == "NAType" or bool(item != item)
 

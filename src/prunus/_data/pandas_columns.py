@@ -1,4 +1,4 @@
-"""Reads the arrays behind pandas columns."""
+"""Reads pandas columns."""
 
 from __future__ import annotations
 
@@ -14,13 +14,18 @@ from prunus._data.raw import FEW_ROWS, Raw, compact, from_dictionary, from_times
 NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal")
 
 
-def read(array: Any) -> Raw:
-    """Read a NumPy array or a pandas extension array."""
-    if isinstance(array, np.ndarray):
-        if len(array) > FEW_ROWS and array.dtype.kind == "O":
-            return _read_objects(array)
-        return numpy_columns.read(array)
-    dtype = array.dtype
+def is_small_matrix(X: Any) -> bool:
+    """Whether it has one numeric type, and so few rows that a copy beats a Series per column."""
+    first, *others = X.dtypes.tolist() if len(X) <= 1000 and X.shape[1] > 3 else [None]
+    return isinstance(first, np.dtype) and first.kind in "fiub" and set(others) == {first}
+
+
+def read(column: Any) -> Raw:
+    """Read a series or an index."""
+    dtype = column.dtype
+    if isinstance(dtype, np.dtype):
+        return _read_numpy(column.values)
+    array = column.array
     if isinstance(array, pd.arrays.ArrowExtensionArray):
         from prunus._data import arrow_columns
 
@@ -30,16 +35,16 @@ def read(array: Any) -> Raw:
     if isinstance(dtype, pd.SparseDtype):
         raise TypeError("Sparse data is not supported; convert it with .sparse.to_dense().")
     if isinstance(dtype, pd.PeriodDtype):
-        return read(array.to_timestamp())
+        return from_times(np.asarray(array.to_timestamp()))
     if isinstance(dtype, pd.DatetimeTZDtype):
         return from_times(np.asarray(array.tz_convert(None)), zone_name(dtype.tz))
-    if dtype.kind in "fiub" and not isinstance(array, pd.arrays.NumpyExtensionArray):
+    if dtype.kind in "fiub":
         return _read_nullable(array)
-    return read(np.asarray(array))
+    return _read_numpy(np.asarray(array))
 
 
 def _read_categorical(array: Any) -> Raw:
-    codes, categories = array.codes, array.categories.array
+    codes, categories = array.codes, array.categories
     if len(codes) + FEW_ROWS < len(categories) and not array.ordered:
         codes, used = compact(codes)
         categories = categories.take(used)
@@ -56,20 +61,13 @@ def _read_nullable(array: Any) -> Raw:
     return Raw("number", values, exact=array.tolist)
 
 
-def _read_objects(array: Any) -> Raw:
-    if pd.api.types.infer_dtype(array[:FEW_ROWS]) in NUMBERS:  # seldom repeat, so hashing is no use
+def _read_numpy(array: Any) -> Raw:
+    if len(array) <= FEW_ROWS or array.dtype.kind != "O":
+        return numpy_columns.read(array)
+    if pd.api.types.infer_dtype(array[:FEW_ROWS]) in NUMBERS:  # too varied to gain by hashing
         return from_objects(array.tolist())
     try:
         codes, distinct = pd.factorize(array)
     except TypeError:  # an unhashable value, which from_objects names
         return from_objects(array.tolist())
     return from_distinct(codes, distinct.tolist())
-
-
-def is_text(array: Any) -> bool:
-    """Whether a column looks like text, by its type or its first value."""
-    if isinstance(array, np.ndarray):
-        return numpy_columns.is_text(array)
-    if isinstance(array, pd.Categorical):
-        return array.categories.dtype.kind in "OU"
-    return array.dtype.kind in "OU"

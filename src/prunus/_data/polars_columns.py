@@ -30,7 +30,7 @@ def read(series: pl.Series) -> Raw:
         return Raw("ordered", _codes(series), dtype.categories.to_list())
     if isinstance(dtype, pl.Boolean):
         return Raw("boolean", (series.cast(pl.UInt8) if series.has_nulls() else series).to_numpy())
-    if dtype.is_decimal():  # by way of text, which gives the nearest float
+    if dtype.is_decimal():  # a direct cast can miss the nearest float
         return Raw("number", series.cast(pl.String).cast(pl.Float64).to_numpy())
     if dtype == pl.Time:
         return Raw("duration", series.to_physical().to_numpy() / 1000)
@@ -54,12 +54,8 @@ def _read_categorical(series: pl.Series) -> Raw:
     if len(series) <= QUERY_ROWS:
         raw = from_text(series.to_list())
         return Raw("category", raw.values, raw.labels)
-    return Raw("category", *_label_ids(series, _codes(series)))
-
-
-def _label_ids(series: pl.Series, ids: Array) -> tuple[Array, list[str]]:
-    codes, rows = sample_ids(ids)
-    return codes, series[rows].to_list()
+    codes, rows = sample_ids(_codes(series))
+    return Raw("category", codes, series[rows].to_list())
 
 
 def _codes(series: pl.Series) -> Array:
@@ -67,8 +63,3 @@ def _codes(series: pl.Series) -> Array:
     if codes.dtype.kind == "f":  # nulls arrive as NaN
         codes = np.fmax(codes, MISSING).astype(np.intp)
     return codes
-
-
-def is_text(series: pl.Series) -> bool:
-    """Whether a column has a text type."""
-    return type(series.dtype) in (pl.String, pl.Categorical, pl.Enum)

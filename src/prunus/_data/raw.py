@@ -22,11 +22,11 @@ EXACT_INTEGERS = 2**53
 
 @dataclass(slots=True)
 class Raw:
-    """Numbers with NaN for gaps or, if there are ``labels``, positions in them with -1 for gaps.
+    """Numbers (NaN if missing) or, if there are ``labels``, positions in them (-1 if missing).
 
     Times are microseconds. Labels are plain scalars; they may repeat, and need not all occur.
-    ``text`` is a category that the user did not declare as one. Where gaps forced integers into
-    floats, ``exact`` lists the original values, since IDs above 2**53 must stay distinct labels.
+    ``text`` is a category that the user did not declare as one. If missing values forced integers
+    into floats, ``exact`` lists the originals, since IDs above 2**53 must stay distinct labels.
     ``is_sorted`` promises text labels that are distinct, in order and all in use.
     """
 
@@ -37,7 +37,7 @@ class Raw:
     exact: Callable[[], list[Any]] | None = None
     is_sorted: bool = False
 
-    def gaps(self) -> NDArray[np.bool_]:
+    def missing(self) -> NDArray[np.bool_]:
         """Which rows have no value."""
         return np.isnan(self.values) if self.labels is None else self.values < 0
 
@@ -47,7 +47,7 @@ class Raw:
             first = self.values[0]
             if first == first and (self.labels is None or first >= 0):
                 return False
-        return bool(self.gaps().all())
+        return bool(self.missing().all())
 
 
 def code_dtype(n_levels: int) -> type[np.signedinteger[Any]]:
@@ -56,14 +56,14 @@ def code_dtype(n_levels: int) -> type[np.signedinteger[Any]]:
 
 
 def recode(codes: Array, new_codes: list[int] | Array, n_levels: int) -> Array:
-    """Replace each code by its entry in ``new_codes``, and keep the gaps."""
+    """Replace each code by its entry in ``new_codes``, and keep missing values missing."""
     table = np.empty(len(new_codes) + 1, code_dtype(n_levels))
     table[:-1], table[-1] = new_codes, MISSING
     return table.take(codes)
 
 
 def drop_labels(codes: Array, keep: NDArray[np.bool_]) -> Array:
-    """Renumber the labels to keep; the rows of the others become gaps."""
+    """Renumber the labels to keep; the rows of the others become missing."""
     return recode(codes, np.where(keep, keep.cumsum() - 1, MISSING), int(keep.sum()))
 
 
@@ -76,7 +76,7 @@ def sample_ids(ids: Array) -> tuple[Array, Array]:
 
 
 def compact(codes: Array) -> tuple[Array, Array]:
-    """New codes and the old ones in use, so that a few rows need not pay for every label."""
+    """Renumber the codes that occur, and list them, so that unused labels need not be read."""
     used, positions = np.unique(codes, return_inverse=True)
     return positions - int(MISSING in used[:1]), used[used >= 0]
 
@@ -100,7 +100,7 @@ def zone_name(zone: Any) -> str | None:
 
 
 def factorize_numbers(values: Array) -> tuple[Array, Array]:
-    """The sorted distinct values of a non-empty array without gaps, and each row's position."""
+    """The sorted distinct values of a non-empty array without NaN, and each row's position."""
     low, high = values.min().item(), values.max().item()
     if high - low <= len(values) + 256 and -(2**31) < low <= high < 2**31:
         integers = values.astype(np.intp, copy=False)
@@ -122,7 +122,7 @@ def labelled(raw: Raw) -> tuple[Array, list[Any]]:
         return raw.values, raw.labels
     if raw.is_empty():
         return np.full(len(raw.values), MISSING, np.int8), []
-    present = ~raw.gaps()
+    present = ~raw.missing()
     values = raw.values[present]
     if len(values) == len(present) <= FEW_ROWS and raw.exact is None:
         return np.arange(len(values)), _as_labels(values, raw)
@@ -150,7 +150,7 @@ def _as_labels(distinct: Array, raw: Raw) -> list[Any]:
 
 
 def from_dictionary(codes: Array, dictionary: Raw, *, ordered: bool) -> Raw:
-    """Read a declared category: positions (-1 for gaps) in a column of its possible values."""
+    """Read a declared category: positions (-1 if missing) in a column of its possible values."""
     entries, labels = labelled(dictionary)
     if entries.tolist() != list(range(len(labels))):
         present = entries >= 0

@@ -37,4 +37,4 @@ def open_row(row: Any, schema: Schema) -> Frame:
 
 def _of_values(values: Iterable[Any], names: list[str] | None = None) -> Frame:
     cells = np.fromiter((None if value is np.ma.masked else value for value in values), object)
-    return Frame((1, len(cells)), names, lambda j: cells[j : j + 1], numpy_columns)
+    return Frame((1, len(cells)), names, lambda j: cells[j : j + 1], numpy_columns.read)

@@ -116,7 +116,7 @@ def _read_y(y: Any, n_rows: int) -> tuple[str, Raw]:
         )
     raw = read_named(frame.reader, frame.column(0), "y")
     if raw.labels is not None or raw.values.dtype.kind == "f":
-        n_gaps = np.count_nonzero(raw.gaps())
+        n_gaps = np.count_nonzero(raw.missing())
         if n_gaps:
             raise ValueError(
                 f"y is missing (NaN or None) in {n_gaps:,} of {n_rows:,} rows; drop those rows."

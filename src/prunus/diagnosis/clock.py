@@ -61,7 +61,7 @@ def _position(study: Study, time: str | int) -> int:
 
 def _as_times(raw: Raw) -> Floats:
     if raw.labels is None or raw.kind == "ordered":
-        return np.where(raw.gaps(), np.nan, raw.values.astype(np.float64))
+        return np.where(raw.missing(), np.nan, raw.values.astype(np.float64))
     numbers = as_numbers(raw)
     if numbers is not None:
         return numbers

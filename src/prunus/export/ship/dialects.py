@@ -9,7 +9,7 @@ from types import MappingProxyType
 
 @dataclass(frozen=True)
 class Dialect:
-    """Templates in which ``{0}`` is a column. Every kind of gap must come out as NULL.
+    """Templates in which ``{0}`` is a column. Every missing value must come out as NULL.
 
     The times are pairs: a column, and a cut to compare it with, given as ISO ``{text}`` or in
     ``{microseconds}``.

@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from prunus._data.raw import EXACT_INTEGERS
 from prunus._extras import require
 from prunus.export.ship.dialects import DIALECTS, Dialect
 from prunus.export.show.tables import probability_names
@@ -23,7 +24,6 @@ from prunus.tree.nodes import Nodes
 from prunus.tree.schema import Column
 from prunus.tree.tree import Tree
 
-_EXACT_INTEGERS = 2**53
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
 
@@ -183,7 +183,7 @@ class _Writer:
         return template.format(f"t.{self.name(column.name)}")
 
     def _comparison(self, condition: Range) -> tuple[str, str]:
-        """The column's value, and its comparison with the cut unless the split is on gaps alone."""
+        """The column's value, and its comparison with the cut; empty if there is no cut."""
         column, dialect = condition.column, self.dialect
         sign, cut = ("<=", condition.up_to) if condition.above is None else (">", condition.above)
         if column.kind in ("number", "boolean"):
@@ -215,7 +215,7 @@ class _Writer:
                     template = template.format(f"REPLACE({template}, ' 00:00:00', '')")
             elif types == {bool}:
                 template, labels = self.dialect.boolean, list(map(int, labels))
-            elif types == {int} and max(map(abs, labels)) > _EXACT_INTEGERS:
+            elif types == {int} and max(map(abs, labels)) > EXACT_INTEGERS:
                 template = f"CASE WHEN {self.dialect.number} IS NOT NULL THEN {{0}} END"
             else:
                 template, labels = self.dialect.number, list(map(float, labels))
@@ -224,7 +224,7 @@ class _Writer:
 
 
 def _as_level_set(condition: Range) -> LevelSet:
-    """Unseen ordered labels go with the gaps, so the branch of the gaps is "none of the others"."""
+    """List the levels of a range. Unseen labels go with missing values, so that side is NOT IN."""
     above = -1 if condition.above is None else condition.above
     codes = frozenset(
         code
