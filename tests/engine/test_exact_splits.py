@@ -61,7 +61,7 @@ def test_columns_long_enough_to_be_sorted_and_bounded_are_optimal(task, weighted
 
 
 @given(seeds, st.sampled_from(TASKS), st.booleans(), st.sampled_from([0, 0.2]))
-def test_sorted_columns_give_the_tree_that_tallied_ones_do(seed, task, weighted, gaps):
+def test_sorted_columns_give_the_tree_that_histograms_do(seed, task, weighted, gaps):
     """Rows with a target of their own make the columns long; below the root they are short."""
     X, y = random_table(seed, 200, KINDS[:-1], task[1], gaps)
     w = np.random.default_rng(seed).lognormal(size=600) if weighted else np.ones(600)

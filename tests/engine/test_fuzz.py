@@ -21,7 +21,7 @@ AWKWARD_COLUMNS = {
     "ordered": lambda rng, n: pd.Categorical(rng.integers(0, 300, n), ordered=True),
     "byte_limit": lambda rng, n: rng.integers(0, rng.integers(254, 259), n),
     "large_integers": lambda rng, n: rng.integers(-(2**52), 2**52, n),
-    "lump_last": lambda rng, n: np.minimum(rng.normal(size=n), 0),
+    "most_frequent_last": lambda rng, n: np.minimum(rng.normal(size=n), 0),
     "edges": lambda rng, n: rng.choice(EDGES, n),
     "infinite": lambda rng, n: np.where(rng.random(n) < 0.3, rng.choice(EDGES, n), rng.random(n)),
     "any_scale": lambda rng, n: rng.normal(size=n) * 10.0 ** rng.integers(-300, 300, n),

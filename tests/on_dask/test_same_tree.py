@@ -13,8 +13,8 @@ from prunus._dask import sizes
 
 
 def check(model, frame, lazy, weights=None):
-    def fit(table):
-        X, y = xy(table)
+    def fit(histogram):
+        X, y = xy(histogram)
         if weights is None:
             return clone(model).fit(X, y)
         return clone(model).fit(X.drop(columns=weights), y, X[weights])
@@ -108,19 +108,19 @@ def test_arrays_work_however_they_are_chunked(client):
     assert found.classes_.dtype == np.int8
 
 
-def test_tables_beyond_the_bound_wait_for_a_later_pass(spread, monkeypatch):
+def test_histograms_beyond_the_bound_wait_for_a_later_pass(spread, monkeypatch):
     from prunus._dask.source import ClusterSource
 
-    run, tables, bounds = ClusterSource._run_pass, [], set()
+    run, histograms, bounds = ClusterSource._run_pass, [], set()
 
     def counted(source, work):
-        tables.append(sum(order.with_table for order in work.orders.values()))
-        bounds.add(source._sizes.tables)
+        histograms.append(sum(request.with_histogram for request in work.requests.values()))
+        bounds.add(source._sizes.histograms)
         return run(source, work)
 
     monkeypatch.setattr(ClusterSource, "_run_pass", counted)
     monkeypatch.setattr(sizes, "_LEAST_CELLS", 1)
     frame = few_valued()
     check(plain(max_depth=6), frame, spread(frame, 6))
-    assert bounds == {max(tables)}
-    assert max(tables) <= 3  # of 16 on the last level
+    assert bounds == {max(histograms)}
+    assert max(histograms) <= 3  # of 16 on the last level

@@ -2,9 +2,9 @@
 
 partition  A piece of the caller's collections. Each is read twice: to survey it and to code it.
 block      The codes of some neighbouring partitions. Every later pass reads only these.
-bud        A node that is grown from count tables, summed over all blocks.
-branch     The subtree of a node with so few rows that moving them costs less than its tables.
-           One worker is dealt its coded rows and grows it in memory.
+node        A node that is grown from histograms, summed over all blocks.
+branch     The subtree of a node with so few rows that moving them costs less than its histograms.
+           One worker is sent its coded rows and grows it in memory.
 
 Every task is a pure function of the blocks, so Dask can repeat whatever a lost worker held.
 """

@@ -43,7 +43,7 @@ class Job:
 
     @property
     def only_counts(self) -> bool:
-        """Whether tables hold nothing but numbers of rows."""
+        """Whether histograms hold nothing but numbers of rows."""
         return self.n_classes > 0 and self.weight_unit is None
 
     @property
@@ -53,8 +53,8 @@ class Job:
         return codes + (2 if self.n_classes else 8) + 8 * (self.weight_unit is not None) + 1
 
     @property
-    def table_cells(self) -> int:
-        """The integers in one node's table."""
+    def histogram_cells(self) -> int:
+        """The integers in one node's histogram."""
         width = max(self.n_classes, 2) + (self.weight_unit is not None)
         return int(self.coding.first_bin[-1]) * width
 
@@ -165,8 +165,8 @@ def _folds(rows: range, job: Job) -> Array:
 class Route:
     """The splits above some nodes: a column, and whether each of its bins goes right.
 
-    Workers keep no note of where a row is. Finding out again costs less than a tally, and leaves
-    nothing to spill, update or lose.
+    Workers keep no note of where a row is. Routing it again costs less than a histogram, and
+    leaves nothing to spill, update or lose.
     """
 
     splits: dict[Key, tuple[int, Mask]]

@@ -22,7 +22,7 @@ _MOST_NARROW_LEVELS = 254
 
 @dataclass(frozen=True, slots=True)
 class Code:
-    """The coding of one column. -1 stands for a gap."""
+    """The coding of one column. -1 stands for a missing value."""
 
     kind: str
     """What growth takes the column for. The ranges of a continuous column are ordered levels."""
@@ -48,7 +48,7 @@ class Code:
         return codes if self.values is None else np.append(self.values, np.nan).take(codes)
 
     def bin_values(self) -> Floats:
-        """What growth compares for each bin: the gaps', the codes', and the one for pooling."""
+        """What growth compares for each bin: missing values first, and the bin for pooling last."""
         values = np.arange(self.count) if self.values is None else self.values
         return np.concatenate([[np.nan], values, [np.nan]])
 
@@ -82,7 +82,7 @@ class Coding:
 
     @cached_property
     def first_bin(self) -> Integers:
-        """Where each column starts in a node's table, and where the last one ends."""
+        """Where each column starts in a node's histogram, and where the last one ends."""
         return np.cumsum([0, *(code.count + 2 for code in self.codes)], dtype=np.int64)
 
     @cached_property

@@ -85,6 +85,6 @@ def _roundest(marks: Floats, kind: str) -> Floats:
     """The roundest cut between each mark and the next, since real thresholds are often round."""
     low, high = marks[:-1], marks[1:]
     with np.errstate(over="ignore"):
-        # The engine looks in the middle half of a gap.
+        # The engine looks in the middle half of the range that it is given.
         cuts = cuts_between(low - (high / 2 - low / 2), high + (high / 2 - low / 2), kind)
     return np.where((low <= cuts) & (cuts < high), cuts, cuts_between(low, high, kind))

@@ -11,9 +11,9 @@ from typing import Any
 
 from prunus._dask import tasks
 from prunus._dask.blocks import WHOLE, Job, code_partition, join_partitions
-from prunus._dask.buds import Bud, Buds
-from prunus._dask.levels import Levels
 from prunus._dask.partitions import Cluster, Future, Partitions
+from prunus._dask.passes import Passes
+from prunus._dask.pending import PendingNode, PendingNodes
 from prunus._dask.sizes import Sizes
 from prunus._dask.sums import Extent, Key, NodeSums, merge_sums
 from prunus._fitting.held_out import Trial
@@ -34,7 +34,7 @@ class ClusterSource:
         self._blocks = self._code(partitions, rows)
 
     def _code(self, partitions: Partitions, rows: dict[int, int]) -> list[Future]:
-        """Few large blocks, because each one makes a table for every node."""
+        """Few large blocks, because each one makes a histogram for every node."""
         ends = pairwise(accumulate(rows.values(), initial=0))
         spans = {number: range(*span) for number, span in zip(rows, ends, strict=True)}
         code = partial(code_partition, job=self._job, spans=spans)
@@ -59,17 +59,17 @@ class ClusterSource:
         job, n_rows = self._job, self._sizes.rows
         trees = [*folds, WHOLE] if whole else folds
         progress.expect(n_rows * len(trees) - n_rows * len(folds) // max(job.n_folds, 1))
-        levels = Levels(job, self._sizes, progress.advance)
-        levels.grow(trees, extent, self._run_pass)
+        passes = Passes(job, self._sizes, progress.advance)
+        passes.grow(trees, extent, self._run_pass)
         trials = []
         # One at a time, so that the workers hold only one more copy of the codes.
         for tree in trees:
-            branches = [bud for bud in levels.branches if bud.key[0] == tree]
-            self._grow_branches(levels.buds, branches, levels.settings_below_root(tree))
-            progress.advance(sum(bud.rows for bud in branches))
-            working = levels.buds.take_tree(tree, job.settings.max_leaves)
-            for bud in branches:
-                bud.end = None
+            branches = [node for node in passes.branches if node.key[0] == tree]
+            self._grow_branches(passes.pending, branches, passes.settings_below_root(tree))
+            progress.advance(sum(node.rows for node in branches))
+            working = passes.pending.take_tree(tree, job.settings.max_leaves)
+            for node in branches:
+                node.end = None
             nodes = job.coding.with_true_cuts(working)
             if tree != WHOLE:
                 shared = self._cluster.share(working)
@@ -86,25 +86,27 @@ class ClusterSource:
         sums: dict[Key, NodeSums] = self._cluster.total(merge_sums, parts)
         return sums
 
-    def _grow_branches(self, buds: Buds, branches: list[Bud], settings: Settings) -> None:
+    def _grow_branches(
+        self, pending: PendingNodes, branches: list[PendingNode], settings: Settings
+    ) -> None:
         if not branches:
             return
-        count = min(self._shares(sum(bud.rows for bud in branches)), len(branches))
-        hands: list[list[Key]] = [[] for _ in range(count)]
+        count = min(self._shares(sum(node.rows for node in branches)), len(branches))
+        shards: list[list[Key]] = [[] for _ in range(count)]
         loads = [0] * count
-        for bud in sorted(branches, key=lambda bud: -bud.rows):
+        for node in sorted(branches, key=lambda node: -node.rows):
             lightest = loads.index(min(loads))
-            hands[lightest].append(bud.key)
-            loads[lightest] += bud.rows
-        deal = tasks.Deal(buds.route_to(bud.key for bud in branches), hands)
-        for grown in self._cluster.gather(self._shuffle(deal, settings)):
+            shards[lightest].append(node.key)
+            loads[lightest] += node.rows
+        plan = tasks.ShufflePlan(pending.route_to(node.key for node in branches), shards)
+        for grown in self._cluster.gather(self._shuffle(plan, settings)):
             for key, nodes in grown.items():
-                buds[key].end = nodes
+                pending[key].end = nodes
 
-    def _shuffle(self, deal: tasks.Deal, settings: Settings) -> list[Future]:
-        cluster, count = self._cluster, len(deal.hands)
-        dealt = self._on_blocks(tasks.deal_block, deal=deal)
-        lists, numbers = zip(*product(dealt, range(count)), strict=True)
+    def _shuffle(self, plan: tasks.ShufflePlan, settings: Settings) -> list[Future]:
+        cluster, count = self._cluster, len(plan.shards)
+        sharded = self._on_blocks(tasks.shuffle_block, plan=plan)
+        lists, numbers = zip(*product(sharded, range(count)), strict=True)
         pieces = cluster.client.map(getitem, lists, numbers, pure=False, priority=2)
         return [
             cluster.place(i, tasks.grow_branches, self._shared_job, settings, *pieces[i::count])

@@ -22,39 +22,40 @@ Key = tuple[int, int]
 
 @dataclass(frozen=True, slots=True)
 class Packed:
-    """A table in the narrowest integers that hold it. One block's counts often fit a byte."""
+    """A histogram in the narrowest integers that hold it. One block's counts often fit a byte."""
 
     parts: tuple[Counts, ...]
 
     @classmethod
-    def of(cls, table: Counts, only_counts: bool) -> Packed:
-        """Unless it holds ``only_counts``, a table has large sums, and then the rows."""
+    def of(cls, histogram: Counts, only_counts: bool) -> Packed:
+        """Unless it holds ``only_counts``, a histogram has large sums, and then the rows."""
         if only_counts:
-            return cls((_narrowest(table),))
-        return cls((table[:, :-1].copy(), _narrowest(table[:, -1:])))
+            return cls((_narrowest(histogram),))
+        return cls((histogram[:, :-1].copy(), _narrowest(histogram[:, -1:])))
 
     @classmethod
-    def added(cls, tables: Sequence[Packed]) -> Packed:
-        """The sum of tables."""
+    def added(cls, histograms: Sequence[Packed]) -> Packed:
+        """The sum of histograms."""
         *sums, counts = [
-            _add(parts) for parts in zip(*(table.parts for table in tables), strict=True)
+            _add(parts)
+            for parts in zip(*(histogram.parts for histogram in histograms), strict=True)
         ]
         return cls((*sums, _narrowest(counts)))
 
     def unpacked(self) -> Counts:
-        """The table as the engine reads it."""
+        """The histogram as the engine reads it."""
         return np.concatenate(self.parts, axis=1, dtype=np.int64)
 
 
 @dataclass(frozen=True, slots=True)
 class NodeSums:
-    """The engine's ``Extent``, total bin and ``Moments`` of some rows, and perhaps their table."""
+    """The engine's ``Extent``, total bin and ``Moments`` of rows, and perhaps a histogram."""
 
     count: int
     extent: Extent
     total: Counts
     powers: Floats
-    table: Packed | None
+    histogram: Packed | None
 
     @classmethod
     def of_counts(cls, total: Counts) -> NodeSums:
@@ -65,7 +66,7 @@ class NodeSums:
 
     def __sizeof__(self) -> int:
         # Dask spills and moves results by this size.
-        return sum(part.nbytes for part in self.table.parts) if self.table else 0
+        return sum(part.nbytes for part in self.histogram.parts) if self.histogram else 0
 
 
 def merge_sums(parts: Sequence[dict[Key, NodeSums]]) -> dict[Key, NodeSums]:
@@ -80,13 +81,13 @@ def merge_sums(parts: Sequence[dict[Key, NodeSums]]) -> dict[Key, NodeSums]:
 def _merged(parts: Sequence[NodeSums]) -> NodeSums:
     if len(parts) == 1:
         return parts[0]
-    tables = [part.table for part in parts if part.table]
+    histograms = [part.histogram for part in parts if part.histogram]
     return NodeSums(
         sum(part.count for part in parts),
         merge_extents([part.extent for part in parts]),
         _add([part.total for part in parts]),
         np.sum([part.powers for part in parts], axis=0),
-        Packed.added(tables) if tables else None,
+        Packed.added(histograms) if histograms else None,
     )
 
 

@@ -14,7 +14,7 @@ from prunus._dask.blocks import Block, Job, Route
 from prunus._dask.sums import Key, NodeSums, Packed, Scale
 from prunus._dask.unused_memory import release_unused_memory
 from prunus._data import read_features, read_target
-from prunus._engine.distributed.blocks import NodeRows, take_rows, tally_nodes
+from prunus._engine.distributed.blocks import NodeRows, build_histograms, take_rows
 from prunus._fitting.held_out import HeldOut, tally_rows
 from prunus._fitting.memory import MemorySource
 from prunus._fitting.settings import Settings
@@ -26,12 +26,12 @@ _CELLS_AT_ONCE = 1 << 19
 
 
 @dataclass(frozen=True, slots=True)
-class Order:
-    """How to sum up a node: in which integers, about which mean, and whether with a table."""
+class Request:
+    """How to sum up a node: in which integers, about which mean, and whether with a histogram."""
 
     scale: Scale
     mean: float
-    with_table: bool
+    with_histogram: bool
 
 
 @dataclass(frozen=True)
@@ -39,42 +39,46 @@ class Pass:
     """The nodes to sum up in one reading of the blocks."""
 
     route: Route
-    orders: dict[Key, Order]
+    requests: dict[Key, Request]
 
 
 def sum_block(block: Block, job: Job, work: Pass) -> dict[Key, NodeSums]:
     """The sums of each node that has rows in the block."""
     found: dict[Key, NodeSums] = {}
-    first_bin, at_once = job.coding.first_bin, max(_CELLS_AT_ONCE // job.table_cells, 1)
-    tables = np.empty((at_once, first_bin[-1], job.table_cells // first_bin[-1]), np.int64)
+    first_bin, at_once = job.coding.first_bin, max(_CELLS_AT_ONCE // job.histogram_cells, 1)
+    histograms = np.empty((at_once, first_bin[-1], job.histogram_cells // first_bin[-1]), np.int64)
     for _, in_tree in groupby(work.route.follow(block, job.n_folds), lambda end: end[0][0]):
         while ends := list(islice(in_tree, at_once)):
-            nodes = {key: _node_rows(block, job, work.orders[key], rows) for key, rows in ends}
-            tabled = [key for key in nodes if work.orders[key].with_table]
-            tally_nodes([nodes[key] for key in tabled], block.columns, first_bin, tables)
-            packed = {key: Packed.of(tables[i], job.only_counts) for i, key in enumerate(tabled)}
+            nodes = {key: _node_rows(block, job, work.requests[key], rows) for key, rows in ends}
+            wanted = [key for key in nodes if work.requests[key].with_histogram]
+            build_histograms([nodes[key] for key in wanted], block.columns, first_bin, histograms)
+            packed = {
+                key: Packed.of(histograms[i], job.only_counts) for i, key in enumerate(wanted)
+            }
             for (key, rows), node in zip(ends, nodes.values(), strict=True):
                 sums = node.extent, node.total, node.powers()
                 found[key] = NodeSums(len(rows), *sums, packed.get(key))
     return found
 
 
-def _node_rows(block: Block, job: Job, order: Order, rows: Integers) -> NodeRows:
+def _node_rows(block: Block, job: Job, request: Request, rows: Integers) -> NodeRows:
     targets = take_rows(block.targets, rows)
     weights = None if block.weights is None else take_rows(block.weights, rows)
-    return NodeRows(job.settings, job.n_classes, order.scale, order.mean, rows, targets, weights)
+    return NodeRows(
+        job.settings, job.n_classes, request.scale, request.mean, rows, targets, weights
+    )
 
 
 @dataclass(frozen=True)
-class Deal:
-    """The branches of one tree, shared out into hands."""
+class ShufflePlan:
+    """The branches of one tree, shared out into shards."""
 
     route: Route
-    hands: list[list[Key]]
+    shards: list[list[Key]]
 
 
 @dataclass(frozen=True, slots=True)
-class Hand:
+class Shard:
     """One block's rows of the branches that one task will grow."""
 
     rows: Block
@@ -84,27 +88,27 @@ class Hand:
         return self.rows.__sizeof__()
 
 
-def deal_block(block: Block, job: Job, deal: Deal) -> list[Hand]:
+def shuffle_block(block: Block, job: Job, plan: ShufflePlan) -> list[Shard]:
     """Sort out the block's rows by branch."""
     release_unused_memory()
-    rows_of = dict(deal.route.follow(block, job.n_folds))
-    hands = []
-    for keys in deal.hands:
+    rows_of = dict(plan.route.follow(block, job.n_folds))
+    shards = []
+    for keys in plan.shards:
         spans, start = {}, 0
         for key in filter(rows_of.__contains__, keys):
             spans[key] = slice(start, start := start + len(rows_of[key]))
         rows = np.concatenate([np.empty(0, np.intp), *map(rows_of.__getitem__, spans)])
-        hands.append(Hand(block.gathered(rows), spans))
-    return hands
+        shards.append(Shard(block.gathered(rows), spans))
+    return shards
 
 
-def grow_branches(job: Job, settings: Settings, *hands: Hand) -> dict[Key, Nodes]:
-    """Grow each branch of a hand, given that hand of every block."""
+def grow_branches(job: Job, settings: Settings, *shards: Shard) -> dict[Key, Nodes]:
+    """Grow each branch of a shard, given that shard of every block."""
     release_unused_memory()
     pieces = defaultdict(list)
-    for hand in hands:
-        for key, span in hand.spans.items():
-            pieces[key].append(hand.rows.take(span))
+    for shard in shards:
+        for key, span in shard.spans.items():
+            pieces[key].append(shard.rows.take(span))
     grown = {key: _grow(job, settings, Block.joined(*rows), key[1]) for key, rows in pieces.items()}
     release_unused_memory()
     return grown
@@ -119,7 +123,7 @@ def _grow(job: Job, settings: Settings, rows: Block, path: int) -> Nodes:
 
 
 def judge_block(block: Block, job: Job, nodes: Nodes, fold: int) -> HeldOut | None:
-    """Tally the block's rows of a fold in the tree that left them out."""
+    """Sum up the block's rows of a fold in the tree that left them out."""
     rows = np.flatnonzero(block.folds == fold)
     if not len(rows):
         return None
@@ -131,7 +135,7 @@ def judge_block(block: Block, job: Job, nodes: Nodes, fold: int) -> HeldOut | No
 
 
 def judge_partition(_: int, X: Any, y: Any, tree: Tree) -> HeldOut:
-    """Tally a partition of a validation set in a tree."""
+    """Sum up a partition of a validation set in a tree."""
     features = read_features(X, tree.schema)
     target = read_target(y, features.n_rows, tree.target)
     leaves = tree.router.leaves(features.values, features.n_rows)
@@ -139,6 +143,6 @@ def judge_partition(_: int, X: Any, y: Any, tree: Tree) -> HeldOut:
 
 
 def add_held_out(parts: Sequence[HeldOut]) -> HeldOut:
-    """The tally of all the parts' rows."""
+    """The sums of all the parts' rows."""
     totals: list[Any] = [sum(getattr(part, f.name) for part in parts) for f in fields(HeldOut)]
     return HeldOut(*totals)

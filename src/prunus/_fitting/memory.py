@@ -80,7 +80,7 @@ class MemorySource:
         return nodes, trials
 
     def try_fold(self, fold: Fold, workers: Workers) -> Trial:
-        """Grow on a fold's training rows and tally its test rows."""
+        """Grow on a fold's training rows and sum up its test rows."""
         nodes = self.grow_on(fold.train, fold.train_weights, workers)
         held_out = replace(self.target, weights=fold.test_weights).take(fold.test)
         return self.judge(nodes, self.features, held_out, fold.test)
@@ -88,7 +88,7 @@ class MemorySource:
     def judge(
         self, nodes: Nodes, features: Features, target: Target, rows: Integers | None = None
     ) -> Trial:
-        """Tally ``target``, which belongs to the ``rows`` of ``features``, in a tree's nodes."""
+        """Sum up ``target``, which belongs to the ``rows`` of ``features``, in a tree's nodes."""
         router = Tree(features.schema, target.kind, nodes).router
         leaves = router.leaves(features.values, features.n_rows, rows)
         return Trial(nodes, tally_rows(nodes, leaves, target, self.settings.frequency_weights))

@@ -1,4 +1,4 @@
-# The statistics that every scan is written against. `task* t` is only a compile-time tag.
+# The statistics that every scan is written against. `target* t` is only a compile-time tag.
 
 from libc.math cimport fabs, log
 from libc.stdint cimport int64_t, uint32_t
@@ -20,7 +20,7 @@ cdef struct WeightedMany:
 cdef struct WeightedMean:
     char unused
 
-ctypedef fused task:
+ctypedef fused target:
     Two
     Many
     Mean
@@ -36,23 +36,23 @@ cdef struct Sums:  # the rows left of a cut
     double left_terms, right_terms  # for many classes: `term` summed over each side
 
 
-cdef inline bint weighted(task* t) noexcept nogil:
-    return task is WeightedTwo or task is WeightedMany or task is WeightedMean
+cdef inline bint weighted(target* t) noexcept nogil:
+    return target is WeightedTwo or target is WeightedMany or target is WeightedMean
 
 
-cdef inline bint two(task* t) noexcept nogil:
-    return task is Two or task is WeightedTwo
+cdef inline bint two(target* t) noexcept nogil:
+    return target is Two or target is WeightedTwo
 
 
-cdef inline bint many(task* t) noexcept nogil:
-    return task is Many or task is WeightedMany
+cdef inline bint many(target* t) noexcept nogil:
+    return target is Many or target is WeightedMany
 
 
-cdef inline int bin_width(task* t, const Node* node) noexcept nogil:
-    return node.rules.width if many(t) else 2 + weighted(t)
+cdef inline int bin_width(target* t, const Node* node) noexcept nogil:
+    return node.params.width if many(t) else 2 + weighted(t)
 
 
-cdef inline void clear(task* t, const Node* node, Sums* s, int64_t* classes) noexcept nogil:
+cdef inline void clear(target* t, const Node* node, Sums* s, int64_t* classes) noexcept nogil:
     cdef int i
     s.rows = s.weight = s.sum = 0
     s.left_terms = s.right_terms = 0
@@ -63,7 +63,7 @@ cdef inline void clear(task* t, const Node* node, Sums* s, int64_t* classes) noe
 
 
 cdef inline void add_bin(
-    task* t, const Node* node, Sums* s, const int64_t* bin, int64_t sign
+    target* t, const Node* node, Sums* s, const int64_t* bin, int64_t sign
 ) noexcept nogil:
     cdef int64_t weight = 0
     cdef int i, k
@@ -82,7 +82,7 @@ cdef inline void add_bin(
     s.rows += sign * (bin[bin_width(t, node) - 1] if weighted(t) else weight)
 
 
-cdef inline void store_bin(task* t, const Node* node, const Sums* s, int64_t* bin) noexcept nogil:
+cdef inline void store_bin(target* t, const Node* node, const Sums* s, int64_t* bin) noexcept nogil:
     cdef int i
     if many(t):
         for i in range(node.n_present):
@@ -95,7 +95,7 @@ cdef inline void store_bin(task* t, const Node* node, const Sums* s, int64_t* bi
         bin[bin_width(t, node) - 1] = s.rows
 
 
-cdef inline void clear_bin(task* t, const Node* node, int64_t* bin) noexcept nogil:
+cdef inline void clear_bin(target* t, const Node* node, int64_t* bin) noexcept nogil:
     cdef int i
     if many(t):
         for i in range(node.n_present):
@@ -106,7 +106,7 @@ cdef inline void clear_bin(task* t, const Node* node, int64_t* bin) noexcept nog
         bin[bin_width(t, node) - 1] = 0
 
 
-cdef inline int64_t bin_rows(task* t, const Node* node, const int64_t* bin) noexcept nogil:
+cdef inline int64_t bin_rows(target* t, const Node* node, const int64_t* bin) noexcept nogil:
     cdef int64_t rows = 0
     cdef int i
     if weighted(t):
@@ -118,7 +118,7 @@ cdef inline int64_t bin_rows(task* t, const Node* node, const int64_t* bin) noex
     return rows
 
 
-cdef inline int64_t add_entry(task* t, const Rows* rows, Sums* s, uint32_t entry) noexcept nogil:
+cdef inline int64_t add_entry(target* t, const Rows* rows, Sums* s, uint32_t entry) noexcept nogil:
     """Add one row, and return its weight."""
     cdef int64_t weight = rows.weight[entry >> 2] if weighted(t) else 1
     s.rows += 1
@@ -132,7 +132,7 @@ cdef inline int64_t add_entry(task* t, const Rows* rows, Sums* s, uint32_t entry
     return weight
 
 
-cdef inline void prefetch_entry(task* t, const Rows* rows, uint32_t entry) noexcept nogil:
+cdef inline void prefetch_entry(target* t, const Rows* rows, uint32_t entry) noexcept nogil:
     if weighted(t):
         prefetch(rows.weight + (entry >> 2))
     if many(t):
@@ -145,27 +145,27 @@ cdef inline double x_log_x(double x) noexcept nogil:
     return x * log(x) if x > 0 else 0
 
 
-cdef inline double entropy_term(task* t, const Node* node, int64_t weight) noexcept nogil:
-    return x_log_x(<double>weight) if weighted(t) else node.rules.x_log_x[weight]
+cdef inline double entropy_term(target* t, const Node* node, int64_t weight) noexcept nogil:
+    return x_log_x(<double>weight) if weighted(t) else node.params.x_log_x[weight]
 
 
-cdef inline double term(task* t, const Node* node, int64_t weight) noexcept nogil:
+cdef inline double term(target* t, const Node* node, int64_t weight) noexcept nogil:
     """What one class of one side adds to that side's score."""
-    if node.rules.criterion == ENTROPY:
+    if node.params.criterion == ENTROPY:
         return entropy_term(t, node, weight)
     return <double>weight * <double>weight
 
 
 cdef inline double side_score(
-    task* t, const Node* node, double terms, int64_t weight
+    target* t, const Node* node, double terms, int64_t weight
 ) noexcept nogil:
     """Minus a side's total impurity, from the sum of its classes' terms."""
-    if node.rules.criterion == ENTROPY:
+    if node.params.criterion == ENTROPY:
         return terms - entropy_term(t, node, weight)
     return terms / max(<double>weight, 1.0) - <double>weight
 
 
-cdef inline void refresh(task* t, const Node* node, Sums* s) noexcept nogil:
+cdef inline void refresh(target* t, const Node* node, Sums* s) noexcept nogil:
     """Bring the terms of many classes up to date."""
     cdef double left = 0, right = 0
     cdef int i, k
@@ -177,7 +177,7 @@ cdef inline void refresh(task* t, const Node* node, Sums* s) noexcept nogil:
         s.left_terms, s.right_terms = left, right
 
 
-cdef inline void step(task* t, const Node* node, Sums* s, uint32_t entry) noexcept nogil:
+cdef inline void step(target* t, const Node* node, Sums* s, uint32_t entry) noexcept nogil:
     """Add one row and keep the terms up to date."""
     cdef int64_t weight = add_entry(t, &node.rows, s, entry), left, right
     if many(t):
@@ -189,23 +189,23 @@ cdef inline void step(task* t, const Node* node, Sums* s, uint32_t entry) noexce
 
 cdef inline double excess(const Node* node, int64_t sum, int64_t weight) noexcept nogil:
     """How far a sum lies above what its weight would hold at the node's rate."""
-    return <double>sum - node.rate * <double>weight
+    return <double>sum - node.scoring.rate * <double>weight
 
 
 cdef inline double balance(const Node* node, int64_t weight) noexcept nogil:
     return <double>weight * <double>(node.weight - weight)
 
 
-cdef inline double gain(task* t, const Node* node, const Sums* s) noexcept nogil:
+cdef inline double gain(target* t, const Node* node, const Sums* s) noexcept nogil:
     cdef int64_t right = node.weight - s.weight, right_sum = node.sum - s.sum
     cdef double deviation
     if many(t):
         return (
             side_score(t, node, s.left_terms, s.weight)
             + side_score(t, node, s.right_terms, right)
-            - node.unsplit
+            - node.scoring.unsplit
         )
-    if two(t) and node.rules.criterion == ENTROPY:
+    if two(t) and node.params.criterion == ENTROPY:
         return (
             entropy_term(t, node, s.sum)
             + entropy_term(t, node, s.weight - s.sum)
@@ -214,9 +214,9 @@ cdef inline double gain(task* t, const Node* node, const Sums* s) noexcept nogil
             entropy_term(t, node, right_sum)
             + entropy_term(t, node, right - right_sum)
             - entropy_term(t, node, right)
-        ) - node.unsplit
+        ) - node.scoring.unsplit
     deviation = excess(node, s.sum, s.weight)
-    return node.curvature * deviation * deviation / max(balance(node, s.weight), 1.0)
+    return node.scoring.curvature * deviation * deviation / max(balance(node, s.weight), 1.0)
 
 
 cdef inline double entropy_ceiling(const Node* node, const Sums* s) noexcept nogil:
@@ -230,24 +230,25 @@ cdef inline double entropy_ceiling(const Node* node, const Sums* s) noexcept nog
     cdef double up = size / max(<double>rising, 1.0)
     cdef double down = size / max(<double>(node.weight - rising), 1.0)
     return size * (
-        up * (node.bend + node.bend_up * up) + down * (node.bend + node.bend_down * down)
+        up * (node.scoring.bend + node.scoring.bend_up * up)
+        + down * (node.scoring.bend + node.scoring.bend_down * down)
     )
 
 
 cdef inline bint passes_quadratic(const Node* node, const Sums* s, double floor) noexcept nogil:
     """Exact for Gini and variance, and a loose bound for two-class entropy; no division."""
     cdef double deviation = excess(node, s.sum, s.weight)
-    return node.curvature * deviation * deviation >= floor * balance(node, s.weight)
+    return node.scoring.curvature * deviation * deviation >= floor * balance(node, s.weight)
 
 
-cdef inline bint may_beat(task* t, const Node* node, const Sums* s, double floor) noexcept nogil:
+cdef inline bint may_beat(target* t, const Node* node, const Sums* s, double floor) noexcept nogil:
     """False only if the gain of a two-class or numeric cut cannot exceed `floor`."""
     return passes_quadratic(node, s, floor) and (
-        not two(t) or node.rules.criterion != ENTROPY or entropy_ceiling(node, s) >= floor
+        not two(t) or node.params.criterion != ENTROPY or entropy_ceiling(node, s) >= floor
     )
 
 
-cdef inline bint beats(task* t, const Node* node, const Sums* s, double floor) noexcept nogil:
+cdef inline bint beats(target* t, const Node* node, const Sums* s, double floor) noexcept nogil:
     """Whether the gain exceeds `floor`. Most cuts fail a cheaper test first."""
     if two(t) and not weighted(t):  # its table of logarithms is as quick as the ceiling
         return passes_quadratic(node, s, floor) and gain(t, node, s) > floor
@@ -255,14 +256,14 @@ cdef inline bint beats(task* t, const Node* node, const Sums* s, double floor) n
 
 
 cdef inline bint admissible(const Node* node, const Sums* s) noexcept nogil:
-    if node.rules.frequency:
-        return node.min_size <= s.weight <= node.weight - node.min_size
-    return node.min_size <= s.rows <= node.count - node.min_size
+    if node.params.frequency:
+        return node.limits.min_size <= s.weight <= node.weight - node.limits.min_size
+    return node.limits.min_size <= s.rows <= node.count - node.limits.min_size
 
 
-cdef inline void accept(task* t, const Node* node, Sums s, Split* split) noexcept nogil:
+cdef inline void accept(target* t, const Node* node, Sums s, Split* split) noexcept nogil:
     """Make this the split's best cut. A later cut must beat it by more than rounding can."""
     split.gain = max(gain(t, node, &s), 0.0)
-    split.floor = split.gain + node.tolerance
+    split.floor = split.gain + node.scoring.tolerance
     split.left_rows, split.left_weight = s.rows, s.weight
     store_bin(t, node, &s, split.left)

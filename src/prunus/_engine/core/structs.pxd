@@ -1,16 +1,17 @@
 # The engine's vocabulary.
 #
-# position  A row's index within its node. A split moves rows so that each node is one range.
-# entry     A row in a sorted column: position << 2 | class bit << 1 | scratch bit.
-# lump      A value that fills much of a sorted column. Its rows have no entries.
-# bin       The sums of a set of rows, as `Rules.width` integers: the weight of each class, or
-#           the sum of amounts and the weight; then, if there are weights, the row count.
-# table     One bin for each value of a tallied column. Bin 0 holds the gaps.
-# prior     A column's share of the significance level, below the root, as a whole number.
-# amount    A row's weight times its centred target.
+# position   A row's index within its node. A split moves rows so that each node is one range.
+# entry      A row in a sorted column: position << 2 | class bit << 1 | scratch bit. If one value
+#            fills much of the column, the rows of this most frequent value have no entries.
+# bin        The sums of a set of rows, as `GrowthParams.width` integers: the weight of each class,
+#            or the sum of amounts and the weight; then, if there are weights, the row count.
+# histogram  One bin for each value of a coded column. Bin 0 holds the missing values.
+# level      One value of a category.
+# prior      A column's share of the significance, below the root, as a whole number.
+# amount     A row's weight times its centred target.
 #
 # Weights and amounts are fixed-point integers, so sums are exact: they do not depend on the
-# order of rows, and tables can be added and subtracted.
+# order of rows, and histograms can be added and subtracted.
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
 
@@ -35,8 +36,8 @@ cdef enum Stop:  # as prunus.tree.nodes.Stop
 
 cdef enum Layout:
     SORTED  # many values: entries in order of value
-    NARROW  # up to 255 values or levels: one byte a row, tallied
-    WIDE  # more levels: four bytes a row, tallied
+    NARROW  # up to 255 values or levels: a code of one byte a row
+    WIDE  # more levels: a code of four bytes a row
     IGNORED  # can never be split on
 
 
@@ -55,7 +56,7 @@ cdef enum:
     FEW_LEVELS = 10
 
 
-cdef struct Rules:
+cdef struct GrowthParams:
     Criterion criterion
     int n_classes  # 0 for numbers
     int width
@@ -65,7 +66,7 @@ cdef struct Rules:
     bint lookahead
     int max_depth
     double min_leaf
-    double log_level  # a split needs a log p-value no greater than this
+    double log_significance  # a split needs a log p-value no greater than this
     const double* x_log_x  # of 0, 1, ... up to the number of rows, when there are no weights
 
 
@@ -74,10 +75,10 @@ cdef struct Column:
     Layout layout
     Meaning meaning
     int slot  # index among the columns of the same layout
-    int n_bins  # counting the gaps' bin and, for a category, a last one for pooling
+    int n_bins  # counting the missing values' bin and, for a category, a last one for pooling
     const double* values  # of each bin, for narrow numbers
-    double lump
-    bint mostly_lump
+    double most_frequent
+    bint mostly_frequent
     double tie_share  # of a sorted column's entries that equal the one before
 
 
@@ -86,11 +87,11 @@ cdef struct Columns:
     int count, n_sorted, n_narrow, most_bins
     Py_ssize_t n_rows
     const uint8_t* narrow  # bins, rows x narrow columns
-    const uint32_t* first_bin  # where each narrow column's table starts; one extra at the end
+    const uint32_t* first_bin  # where each narrow column's histogram starts; one extra at the end
     const int32_t* wide  # bins, wide columns x rows
 
 
-cdef struct Rows:  # arrays by position; those that the task does not need are NULL
+cdef struct Rows:  # arrays by position; those that the target does not need are NULL
     uint32_t* index  # the row in the caller's data
     uint16_t* label
     double* y
@@ -101,7 +102,7 @@ cdef struct Rows:  # arrays by position; those that the task does not need are N
 
 cdef struct Span:  # a node's entries in one sorted column
     uint32_t* entries
-    uint32_t below  # values below the lump; all values if there is none
+    uint32_t below  # values below the most frequent value; all values if there is none
     uint32_t above
     uint32_t missing
 
@@ -113,26 +114,36 @@ cdef struct Scale:
     double amount  # integer units for a target at full reach, for each unit of weight
 
 
+cdef struct LeafLimits:  # size is rows, or weight under frequency weights
+    int64_t row_size, min_size, min_rows
+
+
+cdef struct Scoring:  # a gain is the fall in total impurity, in the node's integer units
+    double unsplit, impurity, tolerance, rate, curvature, gain_unit
+    double bend, bend_up, bend_down  # see entropy_ceiling
+
+
+cdef struct Stats:  # for tests and records
+    double size, effective_rows, test_rows, mean, variance, low_tail, high_tail
+    bint pure
+
+
 cdef struct Node:
-    const Rules* rules
+    const GrowthParams* params
     Rows rows
     Span* spans
     const int32_t* priors  # of each column; NULL while all are equal
     Py_ssize_t start, count
     int depth
     Scale scale
-    bint rescaled  # the parent's scale was too coarse, so its tables cannot be reused
+    bint rescaled  # the parent's scale was too coarse, so its histograms cannot be reused
     int64_t* total  # a bin
     int64_t weight, sum  # the sum is of amounts, or the weight of class 1
     int* present  # the classes that occur
     int n_present
-    int64_t row_size, min_size, min_rows  # size is rows, or weight under frequency weights
-    # For scoring. A gain is the fall in total impurity, in the node's integer units.
-    double unsplit, impurity, tolerance, rate, curvature, gain_unit
-    double bend, bend_up, bend_down  # see entropy_ceiling
-    # For tests and records.
-    double size, effective_rows, test_rows, mean, variance, low_tail, high_tail
-    bint pure
+    LeafLimits limits
+    Scoring scoring
+    Stats stats
 
 
 cdef struct Split:
@@ -141,9 +152,9 @@ cdef struct Split:
     double floor  # what a further cut must exceed
     int64_t* left  # a bin
     int64_t left_rows, left_weight
-    bint has_missing, missing_left, lump_left
+    bint has_missing, missing_left, frequent_left
     Py_ssize_t position  # how many entries go left, or the last bin that does
-    Py_ssize_t next_bin  # the first bin on the right; 0 for a split on gaps alone
+    Py_ssize_t next_bin  # the first bin on the right; 0 for a split on missing values alone
     int32_t* listed  # the levels on the right, rising
     int n_listed
     double choices  # admissible cuts, or levels to group

@@ -6,7 +6,7 @@ from libc.string cimport memset
 
 from prunus._engine.core.scoring cimport x_log_x
 from prunus._engine.core.structs cimport (
-    ENTROPY, MAX_DEPTH, MIN_SAMPLES_LEAF, NONE, PURE, Node, Rows, Rules, Scale, Stop,
+    ENTROPY, MAX_DEPTH, MIN_SAMPLES_LEAF, NONE, PURE, GrowthParams, Node, Rows, Scale, Stop,
 )
 
 # Sums stay below 2^61, which leaves room for rounding and for adding two of them.
@@ -16,11 +16,11 @@ cdef double MAX_WASTE = 1024
 
 
 cdef void summarise(Node* node, const Scale* inherited, double* class_squares) noexcept nogil:
-    """Fill in `node` from its rules and rows. `inherited` is the scale of its parent's table."""
+    """Fill in `node` from its rows. `inherited` is the scale of its parent's histograms."""
     cdef Extent extent = survey(node)
     cdef Moments moments
     moments.class_squares = class_squares
-    node.mean = extent.mean
+    node.stats.mean = extent.mean
     node.scale = choose_scale(node, &extent)
     node.rescaled = not inherited or is_too_coarse(inherited, &node.scale, &extent)
     if not node.rescaled:
@@ -50,7 +50,7 @@ cdef Extent survey(const Node* node) noexcept nogil:
 cdef Scale choose_scale(const Node* node, const Extent* extent) noexcept nogil:
     cdef double reach = max(extent.highest - extent.lowest, 1e-280)
     cdef int exponent
-    if not node.rules.weighted:
+    if not node.params.weighted:
         return Scale(1, extent.mean, reach, FULL_SCALE / extent.weight)
     frexp(extent.weight, &exponent)  # a power of two keeps whole weights whole
     return Scale(ldexp(FULL_SCALE, -max(exponent, -900)), extent.mean, reach, 1)
@@ -64,7 +64,7 @@ cdef bint is_too_coarse(const Scale* old, const Scale* own, const Extent* extent
 
 cdef void encode(Node* node, Moments* moments) noexcept nogil:
     """Write the rows' integers, and sum them into `node.total` and `moments`."""
-    cdef const Rules* rules = node.rules
+    cdef const GrowthParams* params = node.params
     cdef Rows rows = node.rows
     cdef int64_t* total = node.total
     cdef Py_ssize_t i, count = node.count
@@ -72,16 +72,16 @@ cdef void encode(Node* node, Moments* moments) noexcept nogil:
     cdef double squares_of_ones = 0
     cdef int64_t weight = 0, weight_of_ones = 0
     cdef uint32_t ones = 0
-    memset(total, 0, rules.width * sizeof(int64_t))
-    if rules.weighted:
-        total[rules.width - 1] = count
+    memset(total, 0, params.width * sizeof(int64_t))
+    if params.weighted:
+        total[params.width - 1] = count
         for i in range(count):
             rows.weight[i] = max(<int64_t>(rows.w[i] * unit), 1)
             squares += <double>rows.weight[i] * <double>rows.weight[i]
-    moments.weight_squares = squares if rules.weighted else count
+    moments.weight_squares = squares if params.weighted else count
     if rows.y:
         encode_amounts(node, moments)
-    elif rules.weighted and rules.n_classes == 2:  # as below, but in registers
+    elif params.weighted and params.n_classes == 2:  # as below, but in registers
         for i in range(count):
             weight_of_ones += rows.weight[i] * rows.label[i]
             weight += rows.weight[i]
@@ -89,12 +89,12 @@ cdef void encode(Node* node, Moments* moments) noexcept nogil:
         total[0], total[1] = weight - weight_of_ones, weight_of_ones
         moments.class_squares[0] = max(squares - squares_of_ones, 0.0)
         moments.class_squares[1] = squares_of_ones
-    elif rules.weighted:
-        memset(moments.class_squares, 0, rules.n_classes * sizeof(double))
+    elif params.weighted:
+        memset(moments.class_squares, 0, params.n_classes * sizeof(double))
         for i in range(count):
             total[rows.label[i]] += rows.weight[i]
             moments.class_squares[rows.label[i]] += <double>rows.weight[i] * rows.weight[i]
-    elif rules.n_classes <= 2:
+    elif params.n_classes <= 2:
         for i in range(count):
             ones += rows.label[i]
         total[0], total[1] = count - ones, ones
@@ -105,7 +105,7 @@ cdef void encode(Node* node, Moments* moments) noexcept nogil:
 
 cdef void encode_amounts(Node* node, Moments* moments) noexcept nogil:
     cdef Rows rows = node.rows
-    cdef double centre = node.scale.centre, mean = node.mean, shrink = 1 / node.scale.reach
+    cdef double centre = node.scale.centre, mean = node.stats.mean, shrink = 1 / node.scale.reach
     cdef double to_amount = node.scale.amount * shrink
     cdef double squares = 0, weighted_squares = 0, fourth = 0, signed_fourth = 0, r, w = 1, part
     cdef int64_t total = 0, weight = 0 if rows.w else node.count
@@ -129,93 +129,95 @@ cdef void encode_amounts(Node* node, Moments* moments) noexcept nogil:
 
 cdef void settle(Node* node, const Extent* extent, const Moments* moments) noexcept nogil:
     """Derive what scoring and testing need from the node's sums."""
-    cdef const Rules* rules = node.rules
+    cdef const GrowthParams* params = node.params
     cdef double design_rows = (
-        settle_classes(node, moments) if rules.n_classes else settle_numbers(node, extent, moments)
+        settle_classes(node, moments) if params.n_classes else settle_numbers(node, extent, moments)
     )
-    node.size = node.effective_rows = node.test_rows = node.count
-    node.row_size = 1
-    node.min_size = node.min_rows = <int64_t>ceil(rules.min_leaf)
-    if rules.frequency:
-        node.size = node.effective_rows = node.test_rows = node.weight / node.scale.weight
-        node.row_size = <int64_t>min(node.scale.weight, FULL_SCALE)
-        node.min_size = 1 + <int64_t>min(
-            rules.min_leaf * node.scale.weight * (1 - 1e-12), FULL_SCALE
+    node.stats.size = node.stats.effective_rows = node.stats.test_rows = node.count
+    node.limits.row_size = 1
+    node.limits.min_size = node.limits.min_rows = <int64_t>ceil(params.min_leaf)
+    if params.frequency:
+        node.stats.size = node.weight / node.scale.weight
+        node.stats.effective_rows = node.stats.test_rows = node.stats.size
+        node.limits.row_size = <int64_t>min(node.scale.weight, FULL_SCALE)
+        node.limits.min_size = 1 + <int64_t>min(
+            params.min_leaf * node.scale.weight * (1 - 1e-12), FULL_SCALE
         )
-        node.min_rows = 1
-    elif rules.weighted:
-        node.effective_rows = <double>node.weight * node.weight / moments.weight_squares
-        node.test_rows = min(node.effective_rows, design_rows)
+        node.limits.min_rows = 1
+    elif params.weighted:
+        node.stats.effective_rows = <double>node.weight * node.weight / moments.weight_squares
+        node.stats.test_rows = min(node.stats.effective_rows, design_rows)
 
 
 cdef double settle_classes(Node* node, const Moments* moments) noexcept nogil:
     """Also returns the sample size that allows for weights that depend on the class."""
-    cdef const Rules* rules = node.rules
+    cdef const GrowthParams* params = node.params
     cdef double terms = 0, design = 0, weight, share
     cdef int i, k
-    node.n_present, node.weight, node.variance = 0, 0, 0
-    for k in range(rules.n_classes):
+    node.n_present, node.weight, node.stats.variance = 0, 0, 0
+    for k in range(params.n_classes):
         node.present[node.n_present] = k
         node.n_present += node.total[k] > 0
         node.weight += node.total[k]
-    node.pure = node.n_present < 2
-    if node.pure:
+    node.stats.pure = node.n_present < 2
+    if node.stats.pure:
         return node.count
     weight = node.weight
     for i in range(node.n_present):
         k = node.present[i]
-        if rules.criterion != ENTROPY:
+        if params.criterion != ENTROPY:
             terms += <double>node.total[k] * node.total[k]
         else:
-            terms += x_log_x(node.total[k]) if rules.weighted else rules.x_log_x[node.total[k]]
-        if rules.weighted:
+            terms += x_log_x(node.total[k]) if params.weighted else params.x_log_x[node.total[k]]
+        if params.weighted:
             share = node.total[k] / weight
             design += moments.class_squares[k] * (1 / share - 2) + share * moments.weight_squares
-    node.sum, node.rate = node.total[1], node.total[1] / weight
-    node.unsplit, node.curvature = terms / weight - weight, 2 * weight
-    if rules.criterion == ENTROPY:
-        node.unsplit = terms - x_log_x(weight)
-        if rules.n_classes == 2:
+    node.sum, node.scoring.rate = node.total[1], node.total[1] / weight
+    node.scoring.unsplit, node.scoring.curvature = terms / weight - weight, 2 * weight
+    if params.criterion == ENTROPY:
+        node.scoring.unsplit = terms - x_log_x(weight)
+        if params.n_classes == 2:
             settle_bends(node)
-    node.impurity, node.tolerance = -node.unsplit, 1e-12 * weight
-    node.gain_unit = 1 / node.scale.weight
+    node.scoring.impurity, node.scoring.tolerance = -node.scoring.unsplit, 1e-12 * weight
+    node.scoring.gain_unit = 1 / node.scale.weight
     return weight * weight * (node.n_present - 1) / design if design > 0 else node.count
 
 
 cdef void settle_bends(Node* node) noexcept nogil:
     """Divergence over squared shift in rate: for a slight shift, and for either pure side."""
-    cdef double rate = node.rate, rest = <double>node.total[0] / node.weight
+    cdef double rate = node.scoring.rate, rest = <double>node.total[0] / node.weight
     cdef double all_ones = (-log(rate) if rate < 0.5 else -log1p(-rest)) / (rest * rest)
     cdef double all_zeros = (-log(rest) if rest < 0.5 else -log1p(-rate)) / (rate * rate)
-    node.bend = 0.5 / (rate * rest)
-    node.bend_up, node.bend_down = (all_ones - node.bend) / rest, (all_zeros - node.bend) / rate
-    node.curvature = node.weight * max(all_ones, all_zeros)
+    node.scoring.bend = 0.5 / (rate * rest)
+    node.scoring.bend_up = (all_ones - node.scoring.bend) / rest
+    node.scoring.bend_down = (all_zeros - node.scoring.bend) / rate
+    node.scoring.curvature = node.weight * max(all_ones, all_zeros)
 
 
 cdef double settle_numbers(Node* node, const Extent* extent, const Moments* moments) noexcept nogil:
     """Also returns the sample size that allows for weights that depend on the target."""
     cdef const Scale* scale = &node.scale
     node.n_present, node.sum, node.weight = 0, node.total[0], node.total[1]
-    node.pure = extent.lowest == extent.highest or moments.squares == 0
+    node.stats.pure = extent.lowest == extent.highest or moments.squares == 0
     cdef double weight = node.weight, spread = moments.squares / weight
-    node.variance = 0 if node.pure else spread * scale.reach * scale.reach
-    if node.pure:
+    node.stats.variance = 0 if node.stats.pure else spread * scale.reach * scale.reach
+    if node.stats.pure:
         return node.count
-    node.rate, node.curvature, node.unsplit = node.sum / weight, weight, 0
-    node.impurity = moments.squares * scale.amount * scale.amount
-    node.tolerance = 1e-12 * node.impurity
-    node.gain_unit = (scale.reach / scale.amount) ** 2 / scale.weight
-    node.high_tail = moments.high_fourth_powers / (moments.squares * spread)
-    node.low_tail = moments.fourth_powers / (moments.squares * spread) - node.high_tail
+    node.scoring.rate, node.scoring.curvature, node.scoring.unsplit = node.sum / weight, weight, 0
+    node.scoring.impurity = moments.squares * scale.amount * scale.amount
+    node.scoring.tolerance = 1e-12 * node.scoring.impurity
+    node.scoring.gain_unit = (scale.reach / scale.amount) ** 2 / scale.weight
+    node.stats.high_tail = moments.high_fourth_powers / (moments.squares * spread)
+    node.stats.low_tail = moments.fourth_powers / (moments.squares * spread) - node.stats.high_tail
     return weight * moments.squares / moments.weighted_squares
 
 
 cdef Stop reason_to_stop(const Node* node) noexcept nogil:
     """Why the node need not even be searched."""
-    if node.pure:
+    if node.stats.pure:
         return PURE
-    if node.depth >= node.rules.max_depth:
+    if node.depth >= node.params.max_depth:
         return MAX_DEPTH
-    if (node.weight if node.rules.frequency else node.count) < 2 * node.min_size:
+    if (node.weight if node.params.frequency else node.count) < 2 * node.limits.min_size:
         return MIN_SAMPLES_LEAF
     return NONE

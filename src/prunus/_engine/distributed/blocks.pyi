@@ -23,9 +23,9 @@ class NodeRows:
     ) -> None: ...
     def powers(self) -> NDArray[Any]: ...
 
-def tally_nodes(
+def build_histograms(
     nodes: list[NodeRows],
     columns: list[NDArray[Any]],
     first_bin: NDArray[Any],
-    tables: NDArray[Any],
+    histograms: NDArray[Any],
 ) -> None: ...

@@ -1,6 +1,7 @@
 """What a worker does to a block of rows: code its numbers, divide its rows, and sum up a node.
 
-A block holds one array of codes for each column, in which -1 is a gap. A code's bin is one higher.
+A block holds one array of codes for each column, with -1 for a missing value. A code's bin is the
+code plus one.
 """
 
 import numpy as np
@@ -10,12 +11,12 @@ from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, u
 from libc.string cimport memcpy, memset
 
 from prunus._engine.core.memory cimport Arena
-from prunus._engine.prepare.sample cimport read_rules
 from prunus._engine.core.scoring cimport Many, Mean, Two, WeightedMany, WeightedMean, WeightedTwo
 from prunus._engine.core.source cimport Sources, read_values
-from prunus._engine.core.structs cimport Node, Rules, Scale
+from prunus._engine.core.structs cimport GrowthParams, Node, Scale
 from prunus._engine.core.summary cimport Extent, Moments, encode, survey
-from prunus._engine.search.histogram cimport tally
+from prunus._engine.prepare.sample cimport read_params
+from prunus._engine.search.histogram cimport build_histogram
 
 ctypedef fused signed_code:
     int8_t
@@ -111,17 +112,17 @@ cdef class NodeRows:
     """The `rows` that a block has in one node, with their own `targets` and `weights`."""
 
     cdef Arena arena
-    cdef Rules rules
+    cdef GrowthParams params
     cdef Node node
     cdef Moments moments
     cdef readonly Extent extent
     cdef readonly object total, class_squares
 
     def __cinit__(self, settings, int n_classes, Scale scale, double mean, rows, targets, weights):
-        self.arena, self.rules = Arena(), read_rules(settings, n_classes, weights is not None)
-        self.total, self.class_squares = np.zeros(self.rules.width, np.int64), np.zeros(n_classes)
+        self.arena, self.params = Arena(), read_params(settings, n_classes, weights is not None)
+        self.total, self.class_squares = np.zeros(self.params.width, np.int64), np.zeros(n_classes)
         cdef Node* node = &self.node
-        node.rules, node.scale, node.mean, node.count = &self.rules, scale, mean, len(rows)
+        node.params, node.scale, node.stats.mean, node.count = &self.params, scale, mean, len(rows)
         node.total = <int64_t*>self.arena.hold(self.total)
         node.rows.index = <uint32_t*>self.arena.hold(rows)
         if n_classes:
@@ -146,8 +147,10 @@ cdef class NodeRows:
         ])
 
 
-def tally_nodes(list nodes, list columns, const int64_t[::1] first_bin, int64_t[:, :, ::1] tables):
-    """Overwrite each node's table with the tables of all columns, end to end.
+def build_histograms(
+    list nodes, list columns, const int64_t[::1] first_bin, int64_t[:, :, ::1] histograms
+):
+    """Overwrite each node's histogram with the histograms of all columns, end to end.
 
     A column is done for all the nodes while it is in the cache.
     """
@@ -158,33 +161,33 @@ def tally_nodes(list nodes, list columns, const int64_t[::1] first_bin, int64_t[
     cdef int64_t* bins
     for i in range(n_nodes):
         held[i] = &(<NodeRows?>nodes[i]).node
-        memset(&tables[i, 0, 0], 0, tables.shape[1] * tables.shape[2] * sizeof(int64_t))
+        memset(&histograms[i, 0, 0], 0, histograms.shape[1] * histograms.shape[2] * sizeof(int64_t))
     for j in range(len(columns)):
         codes, size = arena.hold(columns[j]), columns[j].itemsize
         with nogil:
             for i in range(n_nodes):
-                bins = &tables[i, first_bin[j] + 1, 0]
+                bins = &histograms[i, first_bin[j] + 1, 0]
                 if size == 1:
-                    tally_column(held[i], <const int8_t*>codes, bins)
+                    build_column(held[i], <const int8_t*>codes, bins)
                 elif size == 2:
-                    tally_column(held[i], <const int16_t*>codes, bins)
+                    build_column(held[i], <const int16_t*>codes, bins)
                 else:
-                    tally_column(held[i], <const int32_t*>codes, bins)
+                    build_column(held[i], <const int32_t*>codes, bins)
 
 
-cdef void tally_column(const Node* node, const signed_code* codes, int64_t* bins) noexcept nogil:
+cdef void build_column(const Node* node, const signed_code* codes, int64_t* bins) noexcept nogil:
     cdef uint32_t first = 0
-    cdef int n_classes = node.rules.n_classes
-    if node.rules.weighted:
+    cdef int n_classes = node.params.n_classes
+    if node.params.weighted:
         if n_classes == 0:
-            tally(<WeightedMean*>NULL, node, codes, 1, 1, &first, bins, NULL)
+            build_histogram(<WeightedMean*>NULL, node, codes, 1, 1, &first, bins, NULL)
         elif n_classes <= 2:
-            tally(<WeightedTwo*>NULL, node, codes, 1, 1, &first, bins, NULL)
+            build_histogram(<WeightedTwo*>NULL, node, codes, 1, 1, &first, bins, NULL)
         else:
-            tally(<WeightedMany*>NULL, node, codes, 1, 1, &first, bins, NULL)
+            build_histogram(<WeightedMany*>NULL, node, codes, 1, 1, &first, bins, NULL)
     elif n_classes == 0:
-        tally(<Mean*>NULL, node, codes, 1, 1, &first, bins, NULL)
+        build_histogram(<Mean*>NULL, node, codes, 1, 1, &first, bins, NULL)
     elif n_classes <= 2:
-        tally(<Two*>NULL, node, codes, 1, 1, &first, bins, NULL)
+        build_histogram(<Two*>NULL, node, codes, 1, 1, &first, bins, NULL)
     else:
-        tally(<Many*>NULL, node, codes, 1, 1, &first, bins, NULL)
+        build_histogram(<Many*>NULL, node, codes, 1, 1, &first, bins, NULL)

@@ -1,31 +1,31 @@
-"""The search of a node that is known only by its sums and tables, added up over many blocks."""
+"""The search of a node that is known only by its sums and histograms, added up over many blocks."""
 
 import numpy as np
 
 from libc.stdint cimport int32_t, int64_t, uint32_t
 from libc.string cimport memcpy
 
-from prunus._engine.grow.cuts cimport choose_cut
 from prunus._engine.core.memory cimport Arena
+from prunus._engine.core.scoring cimport WeightedMany, WeightedMean, WeightedTwo, target
+from prunus._engine.core.structs cimport (
+    MAX_LEAF_NODES, NONE, NOT_SIGNIFICANT, NO_SPLIT, WIDE, Column, Columns, GrowthParams, Meaning,
+    Node, Scale, Split, Stop,
+)
+from prunus._engine.core.summary cimport (
+    Extent, Moments, choose_scale, is_too_coarse, reason_to_stop, settle,
+)
+from prunus._engine.grow.cuts cimport choose_cut
 from prunus._engine.grow.partition cimport cut_of
-from prunus._engine.prepare.presort cimport meaning_of
 from prunus._engine.grow.records cimport Records
-from prunus._engine.prepare.sample cimport read_rules
-from prunus._engine.core.scoring cimport WeightedMany, WeightedMean, WeightedTwo, task
+from prunus._engine.prepare.presort cimport meaning_of
+from prunus._engine.prepare.sample cimport read_params
+from prunus._engine.search.histogram cimport list_occupied
+from prunus._engine.search.histogram_scan cimport scan_histogram
 from prunus._engine.search.scratch cimport Scratch
 from prunus._engine.search.search cimport (
     Choice, conclude, make_scratch, make_split, start_choice, start_trial, weigh,
 )
 from prunus._engine.stats.significance cimport learn_priors, prior_of
-from prunus._engine.core.structs cimport (
-    MAX_LEAF_NODES, NO_SPLIT, NONE, NOT_SIGNIFICANT, WIDE, Column, Columns, Meaning, Node, Rules,
-    Scale, Split, Stop,
-)
-from prunus._engine.core.summary cimport (
-    Extent, Moments, choose_scale, is_too_coarse, reason_to_stop, settle,
-)
-from prunus._engine.search.histogram_scan cimport scan_table
-from prunus._engine.search.histogram cimport list_occupied
 
 
 def cuts_between(const double[::1] low, const double[::1] high, kind):
@@ -42,7 +42,7 @@ cdef class SummedSearch:
     """
 
     cdef Arena arena
-    cdef Rules tallied, rules
+    cdef GrowthParams summed, params
     cdef Columns columns
     cdef Scratch scratch
     cdef Split trial
@@ -52,14 +52,14 @@ cdef class SummedSearch:
     cdef double* merits
 
     def __cinit__(self, settings, int n_classes, bint weighted, kinds, values):
-        self.arena, self.tallied = Arena(), read_rules(settings, n_classes, weighted)
-        self.rules = read_rules(settings, n_classes, True)
-        self.rules.frequency |= not weighted
+        self.arena, self.summed = Arena(), read_params(settings, n_classes, weighted)
+        self.params = read_params(settings, n_classes, True)
+        self.params.frequency |= not weighted
         self.columns.count, self.columns.most_bins = len(kinds), max(map(len, values))
         self.columns.items = <Column*>self.arena.take_zeroed(len(kinds), sizeof(Column))
         self.columns.first_bin = <uint32_t*>self.arena.take_zeroed(1, sizeof(uint32_t))
         cdef Column* column
-        cdef int j, width = self.rules.width
+        cdef int j, width = self.params.width
         for j in range(self.columns.count):
             column = &self.columns.items[j]
             column.layout, column.meaning = WIDE, meaning_of(kinds[j])
@@ -68,14 +68,14 @@ cdef class SummedSearch:
         make_split(&self.trial, self.arena, &self.columns, width)
         make_split(&self.choice.split, self.arena, &self.columns, width)
         self.merits = <double*>self.arena.take(len(kinds), sizeof(double))
-        self.node.rules = &self.rules
+        self.node.params = &self.params
         self.node.total = <int64_t*>self.arena.take(width, sizeof(int64_t))
         self.node.present = <int*>self.arena.take(width, sizeof(int))
 
     def scale_for(self, Extent extent, inherited=None):
         """The `inherited` scale if it is fine enough for these rows, or else a new one."""
         cdef Node node
-        node.rules = &self.tallied
+        node.params = &self.summed
         cdef Scale own = choose_scale(&node, &extent), old
         if inherited is None:
             return own
@@ -91,9 +91,9 @@ cdef class SummedSearch:
         cdef Moments moments = Moments(
             powers[0], powers[1], powers[2], powers[3], powers[4], &powers[5]
         )
-        node.count, node.depth, node.scale, node.mean = sums.count, depth, scale, extent.mean
+        node.count, node.depth, node.scale, node.stats.mean = sums.count, depth, scale, extent.mean
         self.read_bins(&total[0], 1, node.total)
-        if self.rules.n_classes == 0:
+        if self.params.n_classes == 0:
             moments.squares -= node.total[1] * ((extent.mean - about) / scale.reach) ** 2
             moments.squares = max(moments.squares, 0.0)
         settle(node, &extent, &moments)
@@ -101,29 +101,29 @@ cdef class SummedSearch:
         self.stop = reason_to_stop(node)
 
     cdef void read_bins(self, const int64_t* bins, int count, int64_t* out) noexcept nogil:
-        cdef Py_ssize_t width = self.tallied.width, _bin, k
+        cdef Py_ssize_t width = self.summed.width, _bin, k
         cdef int64_t rows
-        if self.tallied.weighted:
+        if self.summed.weighted:
             memcpy(out, bins, count * width * sizeof(int64_t))
             return
         for _bin in range(count):
             rows = 0
             for k in range(width):
                 out[k] = bins[k]
-                rows += bins[k] if self.rules.n_classes or k else 0
+                rows += bins[k] if self.params.n_classes or k else 0
             out[width] = rows
             bins, out = bins + width, out + width + 1
 
-    def search(self, const int64_t[:, ::1] table, const int32_t[::1] priors):
-        """Return whether the node is to be split. One that cannot be needs no table."""
+    def search(self, const int64_t[:, ::1] histogram, const int32_t[::1] priors):
+        """Return whether the node is to be split. One that cannot be needs no histogram."""
         if self.stop != NONE:
             return False
-        cdef const int64_t* bins = &table[0, 0]
+        cdef const int64_t* bins = &histogram[0, 0]
         self.node.priors = <const int32_t*>NULL if priors is None else &priors[0]
         with nogil:
-            if self.rules.n_classes == 0:
+            if self.params.n_classes == 0:
                 scan_columns(<WeightedMean*>NULL, self, bins)
-            elif self.rules.n_classes <= 2:
+            elif self.params.n_classes <= 2:
                 scan_columns(<WeightedTwo*>NULL, self, bins)
             else:
                 scan_columns(<WeightedMany*>NULL, self, bins)
@@ -135,7 +135,7 @@ cdef class SummedSearch:
 
     def priors(self):
         """What the search of a root means for the nodes below it."""
-        if not self.rules.correction:
+        if not self.params.correction:
             return None
         learnt = np.empty(self.columns.count, np.int32)
         cdef int32_t[::1] priors = learnt
@@ -144,7 +144,7 @@ cdef class SummedSearch:
 
     def record(self, bint as_leaf):
         """The node's record. Only the limit on leaves makes a leaf of a node that has a split."""
-        cdef Records records = Records(self.rules.n_classes)
+        cdef Records records = Records(self.params.n_classes)
         cdef const Split* split = &self.choice.split
         if as_leaf:
             records.add(&self.node, split, 0, MAX_LEAF_NODES if self.stop == NONE else self.stop)
@@ -157,13 +157,13 @@ cdef class SummedSearch:
 
     def gain(self):
         """The split's fall in impurity, in units that all nodes share."""
-        return self.choice.split.gain * self.node.gain_unit
+        return self.choice.split.gain * self.node.scoring.gain_unit
 
     def children(self):
         """The rows of each child, and its mean as far as the node's scale can tell."""
         cdef const Node* node = &self.node
         cdef const Split* split = &self.choice.split
-        cdef double unit = 0 if self.rules.n_classes else node.scale.reach / node.scale.amount
+        cdef double unit = 0 if self.params.n_classes else node.scale.reach / node.scale.amount
         cdef double left = <double>split.left[0] / split.left_weight
         cdef double right = <double>(node.total[0] - split.left[0]) / (
             node.weight - split.left_weight
@@ -174,20 +174,20 @@ cdef class SummedSearch:
         )
 
 
-cdef void scan_columns(task* t, SummedSearch self, const int64_t* bins) noexcept nogil:
+cdef void scan_columns(target* t, SummedSearch self, const int64_t* bins) noexcept nogil:
     cdef const Node* node = &self.node
     cdef const Column* column
-    cdef int64_t* table = self.scratch.wide_table
+    cdef int64_t* histogram = self.scratch.wide_histogram
     cdef Split* best = &self.choice.split
     cdef int j, count
     cdef bint found
     for j in range(self.columns.count):
         column = &self.columns.items[j]
-        self.read_bins(bins, column.n_bins, table)
-        bins += <Py_ssize_t>column.n_bins * self.tallied.width
-        count = list_occupied(t, node, table, column.n_bins, NULL, self.scratch.occupied)
+        self.read_bins(bins, column.n_bins, histogram)
+        bins += <Py_ssize_t>column.n_bins * self.summed.width
+        count = list_occupied(t, node, histogram, column.n_bins, NULL, self.scratch.occupied)
         start_trial(node, best, &self.trial)
-        found = scan_table(t, node, column, table, count, &self.scratch, &self.trial)
+        found = scan_histogram(t, node, column, histogram, count, &self.scratch, &self.trial)
         if self.trial.choices > 0:
             self.choice.tested += prior_of(node, j)
         self.merits[j] = 0

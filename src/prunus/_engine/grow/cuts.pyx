@@ -1,4 +1,4 @@
-"""Chooses the number that stands for a gap between two values, so that it prints exactly."""
+"""Chooses the number that is stored as the cut between two values, so that it prints exactly."""
 
 from libc.math cimport INFINITY, fabs, floor, isnan, log10, nextafter, rint
 
@@ -13,7 +13,7 @@ TIME_STEPS[:] = [86400e6, 3600e6, 60e6, 1e6, 1e3, 1]
 
 
 cdef double choose_cut(double low, double high, Meaning meaning) noexcept nogil:
-    """A round number with low <= cut < high. A `high` of NaN means that only gaps lie above."""
+    """A round number with low <= cut < high. `high` is NaN if only missing values go right."""
     if isnan(high):
         return INFINITY
     if low == -INFINITY:

@@ -2,9 +2,9 @@ from cpython.ref cimport PyObject
 from libc.stdint cimport int64_t, uint8_t, uint32_t
 
 from prunus._engine.core.memory cimport Arena
-from prunus._engine.prepare.sample cimport Sample
 from prunus._engine.core.structs cimport Columns
-from prunus._engine.grow.pending cimport Task
+from prunus._engine.grow.pending cimport PendingNode
+from prunus._engine.prepare.sample cimport Sample
 
 
 cdef class Divider:
@@ -21,14 +21,14 @@ cdef class Divider:
     cdef uint32_t* destination
     cdef double* class_squares
     cdef double* merits  # of each column, while the root is searched for priors
-    cdef Py_ssize_t table_size, table_rows
+    cdef Py_ssize_t histogram_size, histogram_rows
     # The step in hand. `fresh` holds the root, or the children with the smaller first.
-    cdef const Task* parent
-    cdef Task* fresh[2]
+    cdef const PendingNode* parent
+    cdef PendingNode* fresh[2]
     cdef bint swapped, subtract
 
-    cdef int open_root(self, Task** root) except -1 nogil
-    cdef int divide(self, Task* parent, Task** children) except -1 nogil
+    cdef int open_root(self, PendingNode** root) except -1 nogil
+    cdef int divide(self, PendingNode* parent, PendingNode** children) except -1 nogil
     cdef int search_fresh(self, Py_ssize_t count) except -1 nogil
     cdef int do_share(self, int share, Py_ssize_t first, Py_ssize_t last) except -1 nogil
-    cdef int64_t* new_table(self) except NULL nogil
+    cdef int64_t* new_histogram(self) except NULL nogil

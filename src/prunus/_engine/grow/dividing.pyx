@@ -8,17 +8,17 @@ from libc.stdlib cimport free
 from libc.string cimport memcpy
 
 from prunus._engine.core.memory cimport Arena, allocate
+from prunus._engine.core.structs cimport (
+    IGNORED, NARROW, NONE, NOT_SIGNIFICANT, NO_SPLIT, SORTED, Column, Node, Span, Split,
+)
+from prunus._engine.core.summary cimport reason_to_stop, summarise
 from prunus._engine.grow.partition cimport (
     divide_span, mark_sides, move_rows, number_children, rows_from,
 )
+from prunus._engine.grow.pending cimport PendingNode, new_pending, set_split
 from prunus._engine.prepare.sample cimport Sample
 from prunus._engine.search.search cimport Choice, Searcher, conclude, is_better
 from prunus._engine.stats.significance cimport learn_priors
-from prunus._engine.core.structs cimport (
-    IGNORED, NARROW, NO_SPLIT, NONE, NOT_SIGNIFICANT, SORTED, Column, Node, Span, Split,
-)
-from prunus._engine.core.summary cimport reason_to_stop, summarise
-from prunus._engine.grow.pending cimport Task, new_task, set_split
 
 # Below this many cells, handing columns to other threads costs more than it saves.
 cdef Py_ssize_t MIN_SHARED_CELLS = 200000
@@ -40,22 +40,22 @@ cdef class Divider:
         share_columns(self)
         self.sides = <uint8_t*>self.arena.take(sample.count + self.columns.most_bins, 1)
         self.destination = <uint32_t*>self.arena.take_scattered(sample.count, sizeof(uint32_t))
-        self.class_squares = <double*>self.arena.take(sample.rules.width, sizeof(double))
-        self.table_size = (
-            <Py_ssize_t>self.columns.first_bin[self.columns.n_narrow] * sample.rules.width
+        self.class_squares = <double*>self.arena.take(sample.params.width, sizeof(double))
+        self.histogram_size = (
+            <Py_ssize_t>self.columns.first_bin[self.columns.n_narrow] * sample.params.width
         )
-        # Subtraction pays only for nodes larger than their tables. This also bounds the memory
-        # of all waiting tables by four bytes a cell.
-        self.table_rows = sample.count + 1
+        # Subtraction pays only for nodes larger than their histograms. This also bounds the memory
+        # of all waiting histograms by four bytes a cell.
+        self.histogram_rows = sample.count + 1
         if self.columns.n_narrow:
-            self.table_rows = max(64, 2 * self.table_size // self.columns.n_narrow)
+            self.histogram_rows = max(64, 2 * self.histogram_size // self.columns.n_narrow)
 
-    cdef int64_t* new_table(self) except NULL nogil:
-        return <int64_t*>allocate(self.table_size * sizeof(int64_t), True)
+    cdef int64_t* new_histogram(self) except NULL nogil:
+        return <int64_t*>allocate(self.histogram_size * sizeof(int64_t), True)
 
-    cdef int open_root(self, Task** root) except -1 nogil:
+    cdef int open_root(self, PendingNode** root) except -1 nogil:
         """The caller owns what is stored in `root`, even after an error."""
-        root[0] = new_task(&self.sample.rules, self.columns.n_sorted)
+        root[0] = new_pending(&self.sample.params, self.columns.n_sorted)
         cdef Node* node = &root[0].node
         node.rows, node.start, node.count, node.depth = self.sample.rows, 0, self.sample.count, 0
         memcpy(node.spans, self.sample.spans, self.columns.n_sorted * sizeof(Span))
@@ -63,7 +63,7 @@ cdef class Divider:
         root[0].stop = reason_to_stop(node)
         self.parent, self.fresh[0], self.fresh[1], self.subtract = NULL, root[0], NULL, False
         node.priors = self.sample.priors
-        if node.priors or not node.rules.correction:
+        if node.priors or not node.params.correction:
             return self.search_fresh(node.count)
         with gil:
             self.merits = <double*>self.arena.take_zeroed(self.columns.count, sizeof(double))
@@ -73,45 +73,45 @@ cdef class Divider:
         self.merits = NULL
         return 0
 
-    cdef int divide(self, Task* parent, Task** children) except -1 nogil:
+    cdef int divide(self, PendingNode* parent, PendingNode** children) except -1 nogil:
         """The caller owns what is stored in `children`, even after an error."""
         cdef const Node* node = &parent.node
         cdef Py_ssize_t n_left = parent.split.left_rows
         cdef Node* child
         cdef int side
         mark_sides(self.columns, node, &parent.split, self.sides)
-        if self.columns.n_sorted and node.depth + 1 < node.rules.max_depth:
+        if self.columns.n_sorted and node.depth + 1 < node.params.max_depth:
             number_children(node, self.sides, self.destination)
         move_rows(node, self.sides, self.spare[0])
-        self.subtract = parent.table != NULL
+        self.subtract = parent.histogram != NULL
         for side in range(2):
-            children[side] = new_task(node.rules, self.columns.n_sorted)
+            children[side] = new_pending(node.params, self.columns.n_sorted)
             child = &children[side].node
             child.rows, child.depth = rows_from(&node.rows, side * n_left), node.depth + 1
             child.priors = self.sample.priors
             child.start = node.start + side * n_left
             child.count = node.count - n_left if side else n_left
-            summarise(child, &node.scale if parent.table else NULL, self.class_squares)
+            summarise(child, &node.scale if parent.histogram else NULL, self.class_squares)
             children[side].stop = reason_to_stop(child)
             self.subtract &= not child.rescaled
         self.parent, self.swapped = parent, 2 * n_left > node.count
         self.fresh[0], self.fresh[1] = children[self.swapped], children[not self.swapped]
         self.subtract &= self.fresh[1].stop == NONE
         if self.subtract:
-            self.fresh[1].table, parent.table = parent.table, NULL
-            self.fresh[0].table = self.new_table()
+            self.fresh[1].histogram, parent.histogram = parent.histogram, NULL
+            self.fresh[0].histogram = self.new_histogram()
         return self.search_fresh(node.count)
 
     cdef int search_fresh(self, Py_ssize_t count) except -1 nogil:
         cdef int i, n_shares = 1
         cdef bint searching = False
-        cdef Task* task
+        cdef PendingNode* pending
         for i in range(2):
-            task = self.fresh[i]
-            if task and task.stop == NONE:
+            pending = self.fresh[i]
+            if pending and pending.stop == NONE:
                 searching = True
-                if not task.table and task.node.count >= self.table_rows:
-                    task.table = self.new_table()
+                if not pending.histogram and pending.node.count >= self.histogram_rows:
+                    pending.histogram = self.new_histogram()
         if searching and self.n_shares > 1 and count * self.columns.count >= MIN_SHARED_CELLS:
             n_shares = self.n_shares
             with gil:
@@ -119,12 +119,12 @@ cdef class Divider:
         elif searching:
             self.do_share(0, 0, self.columns.count)
         for i in range(2):
-            task = self.fresh[i]
-            if task and task.stop == NONE:
-                choose(self, task, i, n_shares)
-            if task and task.table and (task.node.count < self.table_rows or task.stop != NONE):
-                free(task.table)
-                task.table = NULL
+            pending = self.fresh[i]
+            if pending and pending.stop == NONE:
+                choose(self, pending, i, n_shares)
+            if pending and (pending.node.count < self.histogram_rows or pending.stop != NONE):
+                free(pending.histogram)
+                pending.histogram = NULL
         return 0
 
     def run_share(self, int share):
@@ -136,7 +136,7 @@ cdef class Divider:
         cdef PyObject* searcher = self.searcher[share]
         cdef const Column* column
         cdef Py_ssize_t j
-        cdef Task* task
+        cdef PendingNode* pending
         (<Searcher>searcher).first, (<Searcher>searcher).last = first, last
         for j in range(first, last):
             column = &self.columns.items[j]
@@ -151,36 +151,36 @@ cdef class Divider:
                 if self.parent.node.count > 100000:
                     (<Searcher>searcher).count_work(self.parent.node.count)
         if self.subtract:
-            (<Searcher>searcher).fill_table(
-                &self.fresh[0].node, self.fresh[0].table, self.fresh[1].table
+            (<Searcher>searcher).fill_histogram(
+                &self.fresh[0].node, self.fresh[0].histogram, self.fresh[1].histogram
             )
         for j in range(2):
-            task = self.fresh[j]
-            if task and task.stop == NONE:
-                if task.table and not self.subtract:
-                    (<Searcher>searcher).fill_table(&task.node, task.table, NULL)
+            pending = self.fresh[j]
+            if pending and pending.stop == NONE:
+                if pending.histogram and not self.subtract:
+                    (<Searcher>searcher).fill_histogram(&pending.node, pending.histogram, NULL)
                 (<Searcher>searcher).search(
-                    &task.node, task.table, &(<Searcher>searcher).choices[j], self.merits
+                    &pending.node, pending.histogram, &(<Searcher>searcher).choices[j], self.merits
                 )
         return 0
 
 
-cdef int choose(Divider self, Task* task, int which, int n_shares) except -1 nogil:
+cdef int choose(Divider self, PendingNode* pending, int which, int n_shares) except -1 nogil:
     cdef const Split* best = NULL
     cdef const Choice* choice
     cdef int share
     for share in range(n_shares):
         choice = &(<Searcher>self.searcher[share]).choices[which]
-        task.tested += choice.tested
-        if not best or is_better(&task.node, &choice.split, best):
+        pending.tested += choice.tested
+        if not best or is_better(&pending.node, &choice.split, best):
             best = &choice.split
     if best.column < 0:
-        task.stop = NO_SPLIT
+        pending.stop = NO_SPLIT
         return 0
-    set_split(task, best)
-    task.promise = best.gain
-    if not conclude(&task.node, &task.split, task.tested):
-        task.stop = NOT_SIGNIFICANT
+    set_split(pending, best)
+    pending.promise = best.gain
+    if not conclude(&pending.node, &pending.split, pending.tested):
+        pending.stop = NOT_SIGNIFICANT
     return 0
 
 

@@ -8,12 +8,12 @@ from libc.math cimport NAN
 from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t
 from libc.string cimport memcpy, memset
 
-from prunus._engine.grow.cuts cimport choose_cut
 from prunus._engine.core.hints cimport AHEAD, CACHED_ROWS, STREAM_AHEAD, prefetch
 from prunus._engine.core.source cimport value_at
 from prunus._engine.core.structs cimport (
     CATEGORY, NARROW, SORTED, Column, Columns, Node, Rows, Span, Split,
 )
+from prunus._engine.grow.cuts cimport choose_cut
 
 ctypedef fused item:
     uint16_t
@@ -65,7 +65,7 @@ cdef void mark_entries(
     cdef const uint32_t* entries = span.entries
     cdef bint usual = 2 * split.position < listed
     if listed + span.missing < node.count:
-        usual = not split.lump_left
+        usual = not split.frequent_left
     memset(sides, usual, node.count)
     for i in range(0 if usual else split.position, split.position if usual else listed):
         sides[entries[i] >> 2] = not usual
@@ -78,7 +78,7 @@ cdef void number_children(
     const Node* node, const uint8_t* sides, uint32_t* destination
 ) noexcept nogil:
     """Write each position's entry in its child, with the side in the scratch bit."""
-    cdef const uint16_t* label = node.rows.label if node.rules.n_classes <= 2 else NULL
+    cdef const uint16_t* label = node.rows.label if node.params.n_classes <= 2 else NULL
     cdef uint32_t i, right = 0, side, left
     for i in range(<uint32_t>node.count):
         side, left = sides[i], i - right
@@ -204,11 +204,11 @@ cdef double cut_of(const Column* column, const Node* node, const Split* split) n
         )
     cdef const Span* span = &node.spans[column.slot]
     cdef Py_ssize_t listed = span.below + span.above, at = split.position
-    cdef bint beside_lump = listed + span.missing < node.count and at == span.below
-    cdef double low = column.lump, high = column.lump
-    if not (beside_lump and split.lump_left):
+    cdef bint beside_frequent = listed + span.missing < node.count and at == span.below
+    cdef double low = column.most_frequent, high = column.most_frequent
+    if not (beside_frequent and split.frequent_left):
         low = value_at(&column.source, node.rows.index[span.entries[at - 1] >> 2])
-    if not beside_lump or split.lump_left:
+    if not beside_frequent or split.frequent_left:
         high = value_at(
             &column.source, node.rows.index[span.entries[at] >> 2]
         ) if at < listed else NAN

@@ -1,18 +1,18 @@
 from libc.stdint cimport int64_t
 
-from prunus._engine.core.structs cimport Node, Rules, Split, Stop
+from prunus._engine.core.structs cimport GrowthParams, Node, Split, Stop
 
 
-cdef struct Task:  # a node that has been searched but not yet recorded or divided
+cdef struct PendingNode:  # a node that has been searched but not yet recorded or divided
     Node node
     Split split
     Stop stop
     int64_t tested
-    int64_t* table  # of its narrow columns, kept so that one child's comes by subtraction
+    int64_t* histogram  # of its narrow columns, kept so that one child's comes by subtraction
     double promise  # the gain expected of dividing it
     double priority
 
 
-cdef Task* new_task(const Rules* rules, int n_sorted) except NULL nogil
-cdef void free_task(Task* task) noexcept nogil
-cdef int set_split(Task* task, const Split* split) except -1 nogil
+cdef PendingNode* new_pending(const GrowthParams* params, int n_sorted) except NULL nogil
+cdef void free_pending(PendingNode* pending) noexcept nogil
+cdef int set_split(PendingNode* pending, const Split* split) except -1 nogil

@@ -39,10 +39,10 @@ cdef class Records:
             cut=cut if inner else NAN,
             statistic=split.statistic if tested else NAN,
             log_p=min(split.log_p, 0.0) if tested else NAN,
-            rows=node.size,
+            rows=node.stats.size,
             weight=node.weight / node.scale.weight,
-            effective_rows=node.effective_rows,
-            variance=node.variance,
+            effective_rows=node.stats.effective_rows,
+            variance=node.stats.variance,
             start=node.start,
             depth=node.depth,
             feature=split.column if inner else -1,
@@ -53,8 +53,8 @@ cdef class Records:
         )
         cdef double* value = <double*>self.values.extend(self.n_outputs * sizeof(double))
         cdef Py_ssize_t k, size = split.n_listed * sizeof(int32_t)
-        value[0] = node.mean
-        for k in range(node.rules.n_classes):
+        value[0] = node.stats.mean
+        for k in range(node.params.n_classes):
             value[k] = <double>node.total[k] / node.weight
         if inner and size:
             memcpy(self.levels.extend(size), split.listed, size)

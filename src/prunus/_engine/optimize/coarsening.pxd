@@ -20,7 +20,7 @@ cdef struct Bands:
 cdef inline void coarsen(
     const Columns* columns, const Column* column, const Node* node, const Bands* bands
 ) noexcept nogil:
-    """Numbers keep their order, with gaps last. The commonest levels get a band each."""
+    """Numbers keep their order, with missing values last. The commonest levels get a band each."""
     if column.layout == SORTED:
         band_entries(column, node, bands)
     else:
@@ -32,17 +32,17 @@ cdef inline void band_entries(
 ) noexcept nogil:
     cdef const Span* span = &node.spans[column.slot]
     cdef Py_ssize_t n_values = node.count - span.missing, listed = span.below + span.above
-    cdef Py_ssize_t n_lump = n_values - listed, i = 0, stop, rank, skipped
+    cdef Py_ssize_t n_frequent = n_values - listed, i = 0, stop, rank, skipped
     cdef Py_ssize_t count = max(bands.count - (span.missing > 0), 1), band
     cdef uint8_t* out = bands.out
-    if n_lump:
+    if n_frequent:
         for rank in range(node.count):
             out[rank * bands.stride] = span.below * count // n_values
     while i < listed:
-        skipped = n_lump if i >= span.below else 0
+        skipped = n_frequent if i >= span.below else 0
         band = (i + skipped) * count // n_values
         stop = ((band + 1) * n_values + count - 1) // count - skipped
-        stop = min(stop, span.below if n_lump and i < span.below else listed)
+        stop = min(stop, span.below if n_frequent and i < span.below else listed)
         while column.tie_share and stop < listed and (
             value_at(&column.source, node.rows.index[span.entries[stop] >> 2])
             == value_at(&column.source, node.rows.index[span.entries[stop - 1] >> 2])

@@ -1,12 +1,12 @@
 from libc.stdint cimport int64_t, uint32_t
 
-from prunus._engine.grow.dividing cimport Divider
 from prunus._engine.core.memory cimport Arena
+from prunus._engine.core.structs cimport Keyed, Rows
+from prunus._engine.grow.dividing cimport Divider
+from prunus._engine.grow.pending cimport PendingNode
 from prunus._engine.optimize.pairs cimport Pairs
 from prunus._engine.optimize.recutting cimport Recutter
 from prunus._engine.prepare.sample cimport Sample
-from prunus._engine.core.structs cimport Keyed, Rows
-from prunus._engine.grow.pending cimport Task
 
 
 cdef struct Outlook:  # how good a split is, with the best split in each of its children
@@ -28,8 +28,8 @@ cdef class Lookahead:
     cdef int64_t* halves  # two bins
     cdef double* merits
     cdef Keyed* ranking
-    cdef Task* trial
-    cdef Task* children[2]
+    cdef PendingNode* trial
+    cdef PendingNode* children[2]
 
-    cdef int improve(self, Task* job) except -1 nogil
+    cdef int improve(self, PendingNode* pending) except -1 nogil
     cdef void end_trial(self) noexcept nogil

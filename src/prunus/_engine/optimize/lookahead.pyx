@@ -1,7 +1,7 @@
 """Chooses a node's split by the best two-level subtree under it.
 
-Pair tables propose a few root columns. Each is cut exactly, and tried on a copy of the node by an
-ordinary step of growth, as is the greedy split.
+Histograms of pairs of columns propose a few root columns. Each is cut exactly, and tried on a copy
+of the node by an ordinary step of growth, as is the greedy split.
 """
 
 cimport cython
@@ -9,38 +9,38 @@ from libc.math cimport INFINITY, M_LN2, log, log1p
 from libc.stdint cimport int64_t, uint16_t, uint32_t
 from libc.string cimport memcpy, memset
 
-from prunus._engine.grow.dividing cimport Divider
 from prunus._engine.core.memory cimport Arena
 from prunus._engine.core.ordering cimport sort_keyed
-from prunus._engine.optimize.pairs cimport (
-    CAREFUL_DEPTH, MAX_PAIRED, Pairs, Sketch, sketch_pairs, tally_positions,
-)
-from prunus._engine.grow.partition cimport cut_of, mark_sides
-from prunus._engine.optimize.recutting cimport Recutter
-from prunus._engine.prepare.sample cimport Sample
 from prunus._engine.core.scoring cimport (
     Many, Mean, Sums, Two, WeightedMany, WeightedMean, WeightedTwo, accept, add_bin, clear, refresh,
-    task,
+    target,
 )
+from prunus._engine.core.structs cimport (
+    CATEGORY, IGNORED, NONE, NOT_SIGNIFICANT, GrowthParams, Keyed, Node, Span, Split,
+)
+from prunus._engine.grow.dividing cimport Divider
+from prunus._engine.grow.partition cimport cut_of, mark_sides
+from prunus._engine.grow.pending cimport PendingNode, free_pending, new_pending, set_split
+from prunus._engine.optimize.pairs cimport (
+    CAREFUL_DEPTH, MAX_PAIRED, Pairs, Subtree, build_by_position, score_pairs,
+)
+from prunus._engine.optimize.recutting cimport Recutter
+from prunus._engine.prepare.sample cimport Sample
 from prunus._engine.search.search cimport conclude
 from prunus._engine.stats.significance cimport (
     corrected_test, log_cut_trials, log_groupings, prior_of,
 )
-from prunus._engine.core.structs cimport (
-    CATEGORY, IGNORED, NONE, NOT_SIGNIFICANT, Keyed, Node, Rules, Span, Split,
-)
-from prunus._engine.grow.pending cimport Task, free_task, new_task, set_split
 
 # With the correction, a rival displaces the greedy split only if its subtree is this significant
 # and twenty times less likely to be chance, after its search is paid for. Otherwise a noise column
 # wins whenever its children merely find the greedy split again, with two cuts to fit.
-cdef double LOG_RIVAL_LEVEL = log(0.001)
+cdef double LOG_RIVAL_SIGNIFICANCE = log(0.001)
 cdef double LOG_RIVAL_MARGIN = log(20)
 
 
 @cython.no_gc_clear
 cdef class Lookahead:
-    """Revises tasks that `divider` has searched."""
+    """Revises nodes that `divider` has searched."""
 
     def __cinit__(self, Sample sample, Divider divider):
         self.sample, self.divider, self.arena = sample, divider, Arena()
@@ -56,7 +56,7 @@ cdef class Lookahead:
             self.rows.w = <double*>self.arena.take(count, sizeof(double))
             self.rows.weight = <int64_t*>self.arena.take(count, sizeof(int64_t))
         self.entries = <uint32_t*>self.arena.take(count * sample.columns.n_sorted, sizeof(uint32_t))
-        self.halves = <int64_t*>self.arena.take(2 * sample.rules.width, sizeof(int64_t))
+        self.halves = <int64_t*>self.arena.take(2 * sample.params.width, sizeof(int64_t))
         self.merits = <double*>self.arena.take_zeroed(n_columns, sizeof(double))
         self.ranking = <Keyed*>self.arena.take(2 * n_columns, sizeof(Keyed))
 
@@ -64,70 +64,74 @@ cdef class Lookahead:
         self.end_trial()
 
     cdef void end_trial(self) noexcept nogil:
-        free_task(self.trial)
-        free_task(self.children[0])
-        free_task(self.children[1])
+        free_pending(self.trial)
+        free_pending(self.children[0])
+        free_pending(self.children[1])
         self.trial = self.children[0] = self.children[1] = NULL
 
-    cdef int improve(self, Task* job) except -1 nogil:
-        cdef const Rules* rules = job.node.rules
-        if job.split.column < 0 or job.node.depth + 2 > rules.max_depth:
+    cdef int improve(self, PendingNode* pending) except -1 nogil:
+        cdef const GrowthParams* params = pending.node.params
+        if pending.split.column < 0 or pending.node.depth + 2 > params.max_depth:
             return 0
-        if job.split.floor >= job.node.impurity or job.node.size < 3 * rules.min_leaf:
+        if pending.split.floor >= pending.node.scoring.impurity:
             return 0
-        if rules.n_classes == 0 and rules.weighted:
-            return revise(<WeightedMean*>NULL, self, job)
-        if rules.n_classes == 0:
-            return revise(<Mean*>NULL, self, job)
-        if rules.n_classes <= 2 and rules.weighted:
-            return revise(<WeightedTwo*>NULL, self, job)
-        if rules.n_classes <= 2:
-            return revise(<Two*>NULL, self, job)
-        if rules.weighted:
-            return revise(<WeightedMany*>NULL, self, job)
-        return revise(<Many*>NULL, self, job)
+        if pending.node.stats.size < 3 * params.min_leaf:
+            return 0
+        if params.n_classes == 0 and params.weighted:
+            return revise(<WeightedMean*>NULL, self, pending)
+        if params.n_classes == 0:
+            return revise(<Mean*>NULL, self, pending)
+        if params.n_classes <= 2 and params.weighted:
+            return revise(<WeightedTwo*>NULL, self, pending)
+        if params.n_classes <= 2:
+            return revise(<Two*>NULL, self, pending)
+        if params.weighted:
+            return revise(<WeightedMany*>NULL, self, pending)
+        return revise(<Many*>NULL, self, pending)
 
 
-cdef int revise(task* t, Lookahead self, Task* job) except -1 nogil:
-    cdef const Node* node = &job.node
+cdef int revise(target* t, Lookahead self, PendingNode* pending) except -1 nogil:
+    cdef const Node* node = &pending.node
     cdef bint careful = node.depth < CAREFUL_DEPTH
-    cdef double grain = 1e5 * node.tolerance
-    cdef Sketch sketch
+    cdef double grain = 1e5 * node.scoring.tolerance
+    cdef Subtree subtree
     cdef int i, side
-    start_trial(self, job, &job.split)
-    cdef Outlook best = finish_trial(self, job)
+    start_trial(self, pending, &pending.split)
+    cdef Outlook best = finish_trial(self, pending)
     if careful:
-        refine(t, self, job, job.split.column, &best, 1, True)
-    choose_paired(self, job)
-    sketch_pairs(t, self.pairs, node)
+        refine(t, self, pending, pending.split.column, &best, 1, True)
+    choose_paired(self, pending)
+    score_pairs(t, self.pairs, node)
     for i in range(self.pairs.count):
-        self.ranking[i] = Keyed(-self.pairs.best_sketch(i, grain).root.score, i)
+        self.ranking[i] = Keyed(-self.pairs.best_subtree(i, grain).root.score, i)
     sort_keyed(self.ranking, self.ranking + self.pairs.count, self.pairs.count)
     for i in range(min(3 if careful else 1, self.pairs.count)):
-        sketch = self.pairs.best_sketch(self.ranking[i].item, grain)
-        if sketch.root.score == -INFINITY:
+        subtree = self.pairs.best_subtree(self.ranking[i].item, grain)
+        if subtree.root.score == -INFINITY:
             break
-        self.pairs.answer(sketch.root, node.count, self.recutter.root_sides)
+        self.pairs.answer(subtree.root, node.count, self.recutter.root_sides)
         for side in range(2):
-            self.pairs.answer(sketch.below[side], node.count, self.recutter.child_sides[side])
-        refine(t, self, job, self.pairs.paired[sketch.root.member], &best, 1 + 2 * careful, False)
+            self.pairs.answer(subtree.below[side], node.count, self.recutter.child_sides[side])
+        refine(
+            t, self, pending, self.pairs.paired[subtree.root.member], &best, 1 + 2 * careful, False
+        )
     self.end_trial()
     # The split has had two chances: on its own, and through its children.
-    if best.log_p < job.split.log_p:
-        job.split.log_p, job.split.statistic = best.log_p, best.statistic
-    job.split.log_p += M_LN2
-    job.promise = max(job.split.gain, best.gain / 3)  # the mean gain of the subtree's splits
-    job.stop = NONE if job.split.log_p <= node.rules.log_level else NOT_SIGNIFICANT
+    if best.log_p < pending.split.log_p:
+        pending.split.log_p, pending.split.statistic = best.log_p, best.statistic
+    pending.split.log_p += M_LN2
+    pending.promise = max(pending.split.gain, best.gain / 3)  # the mean of the three splits
+    pending.stop = NONE if pending.split.log_p <= node.params.log_significance else NOT_SIGNIFICANT
     return 0
 
 
-cdef int choose_paired(Lookahead self, Task* job) except -1 nogil:
-    """All the columns, or of a wide table those that do best on their own."""
+cdef int choose_paired(Lookahead self, PendingNode* pending) except -1 nogil:
+    """All the columns, or if there are many, those that do best on their own."""
     cdef int j, count = 0, n_columns = self.sample.columns.count
     if n_columns > MAX_PAIRED:
         self.recutter.searcher.first, self.recutter.searcher.last = 0, n_columns
         self.recutter.searcher.search(
-            &job.node, job.table, &self.recutter.searcher.choices[0], self.merits
+            &pending.node, pending.histogram, &self.recutter.searcher.choices[0], self.merits
         )
     for j in range(n_columns):
         self.ranking[count] = Keyed(-self.merits[j], j)
@@ -140,7 +144,7 @@ cdef int choose_paired(Lookahead self, Task* job) except -1 nogil:
 
 
 cdef int refine(
-    task* t, Lookahead self, Task* job, int column, Outlook* best, int rounds, bint from_trial
+    target* t, Lookahead self, PendingNode* pending, int column, Outlook* best, int rounds, bint from_trial
 ) except -1 nogil:
     """Fit the root to its children and the children to their root, for as long as that gains."""
     cdef Split* split
@@ -149,17 +153,17 @@ cdef int refine(
     cdef int _round
     for _round in range(rounds):
         if from_trial:
-            read_trial(self, &job.node)
-        if not self.recutter.recut(&job.node, column, &split):
+            read_trial(self, &pending.node)
+        if not self.recutter.recut(&pending.node, column, &split):
             break
-        measure(t, self, job, split)
-        start_trial(self, job, split)
-        outlook = finish_trial(self, job)
-        if outlook.gain <= last_gain + job.node.tolerance:
+        measure(t, self, pending, split)
+        start_trial(self, pending, split)
+        outlook = finish_trial(self, pending)
+        if outlook.gain <= last_gain + pending.node.scoring.tolerance:
             break
-        if is_better(&job.node, &outlook, best, column == job.split.column):
+        if is_better(&pending.node, &outlook, best, column == pending.split.column):
             best[0] = outlook
-            set_split(job, &self.trial.split)
+            set_split(pending, &self.trial.split)
         last_gain, from_trial = outlook.gain, True
     return 0
 
@@ -168,33 +172,37 @@ cdef inline bint is_better(
     const Node* node, const Outlook* a, const Outlook* b, bint same_column
 ) noexcept nogil:
     cdef double margin = LOG_RIVAL_MARGIN + (0 if same_column else a.log_trials)
-    if node.rules.correction:
-        return a.log_p <= LOG_RIVAL_LEVEL and a.evidence > b.evidence + margin
-    return a.gain > b.gain + 4 * node.tolerance
+    if node.params.correction:
+        return a.log_p <= LOG_RIVAL_SIGNIFICANCE and a.evidence > b.evidence + margin
+    return a.gain > b.gain + 4 * node.scoring.tolerance
 
 
-cdef void measure(task* t, Lookahead self, const Task* job, Split* split) noexcept nogil:
+cdef void measure(
+    target* t, Lookahead self, const PendingNode* pending, Split* split
+) noexcept nogil:
     """Give a split its sums and its test on the real target."""
-    cdef const Node* node = &job.node
+    cdef const Node* node = &pending.node
     cdef Sums left
     mark_sides(self.sample.columns, node, split, self.recutter.root_sides)
-    memset(self.halves, 0, 2 * node.rules.width * sizeof(int64_t))
-    tally_positions(t, self.pairs, node, self.recutter.root_sides, 1, 2, self.halves)
-    clear(t, node, &left, self.halves + node.rules.width)
+    memset(self.halves, 0, 2 * node.params.width * sizeof(int64_t))
+    build_by_position(t, self.pairs, node, self.recutter.root_sides, 1, 2, self.halves)
+    clear(t, node, &left, self.halves + node.params.width)
     add_bin(t, node, &left, self.halves, 1)
     refresh(t, node, &left)
     accept(t, node, left, split)
-    if node.rules.correction:
+    if node.params.correction:
         corrected_test(node, split, self.sample.columns.items[split.column].meaning == CATEGORY)
-    conclude(node, split, job.tested)
+    conclude(node, split, pending.tested)
 
 
-cdef int start_trial(Lookahead self, const Task* job, const Split* split) except -1 nogil:
+cdef int start_trial(
+    Lookahead self, const PendingNode* pending, const Split* split
+) except -1 nogil:
     """Carry the split out on a copy of the node."""
-    cdef const Node* node = &job.node
+    cdef const Node* node = &pending.node
     cdef Py_ssize_t slot, size, used = 0, count = node.count
     self.end_trial()
-    self.trial = new_task(node.rules, self.sample.columns.n_sorted)
+    self.trial = new_pending(node.params, self.sample.columns.n_sorted)
     cdef Span* spans = self.trial.node.spans
     self.trial.node = node[0]
     self.trial.node.rows, self.trial.node.spans = self.rows, spans
@@ -215,24 +223,26 @@ cdef int start_trial(Lookahead self, const Task* job, const Split* split) except
     return self.divider.divide(self.trial, self.children)
 
 
-cdef Outlook finish_trial(Lookahead self, const Task* job) noexcept nogil:
+cdef Outlook finish_trial(Lookahead self, const PendingNode* pending) noexcept nogil:
     cdef const Split* root = &self.trial.split
     cdef Outlook outlook = Outlook(root.gain, -root.log_p, 0, root.statistic, 0)
-    cdef const Task* child
+    cdef const PendingNode* child
     cdef double log_both = 0
     cdef int side
     for side in range(2):
         child = self.children[side]
         if child.split.column >= 0:
-            outlook.gain += child.split.gain * child.node.gain_unit / job.node.gain_unit
+            outlook.gain += (
+                child.split.gain * child.node.scoring.gain_unit / pending.node.scoring.gain_unit
+            )
             outlook.statistic += child.split.statistic
             log_both += min(child.split.log_p, 0.0)
     outlook.evidence -= log_both
-    outlook.log_trials = log(<double>max(job.tested, 1) / prior_of(&job.node, root.column))
+    outlook.log_trials = log(<double>max(pending.tested, 1) / prior_of(&pending.node, root.column))
     if self.sample.columns.items[root.column].meaning == CATEGORY:
         outlook.log_trials += log_groupings(root.choices)
     else:
-        outlook.log_trials += log_cut_trials(&job.node, root, min(outlook.statistic, 1e6))
+        outlook.log_trials += log_cut_trials(&pending.node, root, min(outlook.statistic, 1e6))
     # Given the root, the children's tests are independent, so Fisher's method joins them.
     outlook.log_p = log_both + log1p(min(-log_both, 1e300)) + outlook.log_trials
     return outlook
@@ -240,7 +250,7 @@ cdef Outlook finish_trial(Lookahead self, const Task* job) noexcept nogil:
 
 cdef void read_trial(Lookahead self, const Node* node) noexcept nogil:
     """Hand the last trial's three splits to the recutter."""
-    cdef const Task* child
+    cdef const PendingNode* child
     cdef double cut = 0
     cdef int side
     mark_sides(self.sample.columns, node, &self.trial.split, self.recutter.root_sides)

@@ -1,10 +1,10 @@
 from libc.stdint cimport int64_t, uint8_t, uint32_t
 
-from prunus._engine.optimize.coarsening cimport Bands
 from prunus._engine.core.memory cimport Arena
-from prunus._engine.prepare.sample cimport Sample
-from prunus._engine.core.scoring cimport task
+from prunus._engine.core.scoring cimport target
 from prunus._engine.core.structs cimport Node
+from prunus._engine.optimize.coarsening cimport Bands
+from prunus._engine.prepare.sample cimport Sample
 
 
 cdef enum:
@@ -19,7 +19,7 @@ cdef struct Question:  # "is the row in this set of bands?"
     double score  # of the two sides
 
 
-cdef struct Sketch:  # a two-level tree
+cdef struct Subtree:  # a two-level tree
     Question root
     Question below[2]
 
@@ -35,16 +35,16 @@ cdef class Pairs:
     cdef uint8_t* codes  # for a block of rows
     cdef uint32_t* identity
     cdef int64_t* margins
-    cdef int64_t* tables
+    cdef int64_t* histograms
     cdef int64_t* cells
-    cdef Sketch* sketches  # one for each band of each paired column
+    cdef Subtree* subtrees  # one for each band of each paired column
 
-    cdef Sketch best_sketch(self, int member, double grain) noexcept nogil
+    cdef Subtree best_subtree(self, int member, double grain) noexcept nogil
     cdef void answer(self, Question question, Py_ssize_t count, uint8_t* sides) noexcept nogil
 
 
-cdef int sketch_pairs(task* t, Pairs pairs, const Node* node) except -1 nogil
-cdef void tally_positions(
-    task* t, Pairs pairs, const Node* node, const uint8_t* codes, int count, int n_bins,
-    int64_t* table,
+cdef int score_pairs(target* t, Pairs pairs, const Node* node) except -1 nogil
+cdef void build_by_position(
+    target* t, Pairs pairs, const Node* node, const uint8_t* codes, int count, int n_bins,
+    int64_t* histogram,
 ) noexcept nogil

@@ -1,30 +1,30 @@
-"""A rough search of all two-level trees, from a count table for each pair of banded columns."""
+"""A rough search of all two-level trees, from a histogram for each pair of banded columns."""
 
 from libc.math cimport INFINITY, rint
 from libc.stdint cimport int64_t, uint8_t, uint32_t
 from libc.string cimport memset
 
-from prunus._engine.optimize.coarsening cimport coarsen
 from prunus._engine.core.memory cimport Arena
-from prunus._engine.grow.partition cimport rows_from
-from prunus._engine.prepare.sample cimport Sample
 from prunus._engine.core.scoring cimport (
-    bin_rows, bin_width, excess, many, side_score, task, term, two,
+    bin_rows, bin_width, excess, many, side_score, target, term, two,
 )
 from prunus._engine.core.structs cimport CATEGORY, Keyed, Node
-from prunus._engine.search.histogram cimport tally
+from prunus._engine.grow.partition cimport rows_from
+from prunus._engine.optimize.coarsening cimport coarsen
+from prunus._engine.prepare.sample cimport Sample
+from prunus._engine.search.histogram cimport build_histogram
 
 cdef enum:
     BLOCK = 512  # rows
 
 
 cdef class Pairs:
-    """Set `paired` and `count`, call `sketch_pairs`, then read each column's best sketch."""
+    """Set `paired` and `count`, call `score_pairs`, then read each column's best subtree."""
 
     def __cinit__(self, Sample sample):
         self.sample, self.arena = sample, Arena()
         cdef Py_ssize_t most = min(sample.columns.count, <int>MAX_PAIRED)
-        cdef Py_ssize_t width = sample.rules.width
+        cdef Py_ssize_t width = sample.params.width
         cdef Py_ssize_t n_bands = bands_for(sample.count, 0, width)
         cdef Py_ssize_t n_bins = sample.columns.most_bins + 1, i
         self.bands.by_bin = <uint32_t*>self.arena.take_zeroed(n_bins, sizeof(uint32_t))
@@ -35,24 +35,26 @@ cdef class Pairs:
         for i in range(sample.count):
             self.identity[i] = i
         self.margins = <int64_t*>self.arena.take(most * n_bands * width, sizeof(int64_t))
-        self.tables = <int64_t*>self.arena.take(most * n_bands * n_bands * width, sizeof(int64_t))
+        self.histograms = <int64_t*>self.arena.take(
+            most * n_bands * n_bands * width, sizeof(int64_t)
+        )
         self.cells = <int64_t*>self.arena.take(3 * width, sizeof(int64_t))
-        self.sketches = <Sketch*>self.arena.take(most * n_bands, sizeof(Sketch))
+        self.subtrees = <Subtree*>self.arena.take(most * n_bands, sizeof(Subtree))
 
-    cdef Sketch best_sketch(self, int member, double grain) noexcept nogil:
+    cdef Subtree best_subtree(self, int member, double grain) noexcept nogil:
         """Its root's score is that of its leaves in whole `grain`s, so that rounding picks nothing.
 
         It is minus infinity if the column cannot split.
         """
-        cdef Sketch* sketches = self.sketches + member * self.bands.count
+        cdef Subtree* subtrees = self.subtrees + member * self.bands.count
         cdef int band, best = 0
         for band in range(self.bands.count):
-            sketches[band].root.score = rint(
-                (sketches[band].below[0].score + sketches[band].below[1].score) / grain
+            subtrees[band].root.score = rint(
+                (subtrees[band].below[0].score + subtrees[band].below[1].score) / grain
             )
-            if sketches[band].root.score > sketches[best].root.score:
+            if subtrees[band].root.score > subtrees[best].root.score:
                 best = band
-        return sketches[best]
+        return subtrees[best]
 
     cdef void answer(self, Question question, Py_ssize_t count, uint8_t* sides) noexcept nogil:
         """1 for each position that is outside the question's set."""
@@ -67,16 +69,16 @@ cdef class Pairs:
 
 
 cdef int bands_for(Py_ssize_t rows, int depth, int width) noexcept nogil:
-    """As many as keep the scoring of a table about as cheap as its filling."""
+    """As many as keep the scoring of a histogram about as cheap as its filling."""
     cdef int count = MAX_BANDS
     while count > 2 and 8 * count * count * width > rows * (256 if depth < CAREFUL_DEPTH else 1):
         count //= 2
     return count
 
 
-cdef int sketch_pairs(task* t, Pairs pairs, const Node* node) except -1 nogil:
-    cdef int n_bands = bands_for(node.count, node.depth, node.rules.width), i, j
-    cdef Py_ssize_t width = bin_width(t, node), table_size = n_bands * n_bands * width
+cdef int score_pairs(target* t, Pairs pairs, const Node* node) except -1 nogil:
+    cdef int n_bands = bands_for(node.count, node.depth, node.params.width), i, j
+    cdef Py_ssize_t width = bin_width(t, node), histogram_size = n_bands * n_bands * width
     pairs.bands.count, pairs.bands.stride = n_bands, pairs.count
     for i in range(pairs.count):
         pairs.by_level[i] = pairs.sample.columns.items[pairs.paired[i]].meaning == CATEGORY
@@ -85,34 +87,34 @@ cdef int sketch_pairs(task* t, Pairs pairs, const Node* node) except -1 nogil:
             pairs.sample.columns, &pairs.sample.columns.items[pairs.paired[i]], node, &pairs.bands
         )
     memset(pairs.margins, 0, pairs.count * n_bands * width * sizeof(int64_t))
-    tally_positions(t, pairs, node, pairs.matrix, pairs.count, n_bands, pairs.margins)
+    build_by_position(t, pairs, node, pairs.matrix, pairs.count, n_bands, pairs.margins)
     for i in range(pairs.count):
-        start_sketches(t, pairs, node, i)
+        start_subtrees(t, pairs, node, i)
     for i in range(pairs.count):
-        memset(pairs.tables, 0, (pairs.count - i) * table_size * sizeof(int64_t))
-        tally_partners(t, pairs, node, i)
+        memset(pairs.histograms, 0, (pairs.count - i) * histogram_size * sizeof(int64_t))
+        build_pairs(t, pairs, node, i)
         for j in range(i, pairs.count):
-            score_pair(t, pairs, node, i, j, pairs.tables + (j - i) * table_size)
+            score_pair(t, pairs, node, i, j, pairs.histograms + (j - i) * histogram_size)
         if node.count > 100000:
             pairs.sample.presort.check_interrupt()
     return 0
 
 
-cdef void tally_positions(
-    task* t, Pairs pairs, const Node* node, const uint8_t* codes, int count, int n_bins,
-    int64_t* table,
+cdef void build_by_position(
+    target* t, Pairs pairs, const Node* node, const uint8_t* codes, int count, int n_bins,
+    int64_t* histogram,
 ) noexcept nogil:
-    """Tally `count` columns of codes that are laid out by position, not by row number."""
+    """Build the histograms of `count` columns whose codes are laid out by position."""
     cdef Node view = node[0]
     cdef uint32_t first_bin[MAX_PAIRED]
     cdef int j
     for j in range(count):
         first_bin[j] = j * n_bins
     view.rows.index = pairs.identity
-    tally(t, &view, codes, count, count, first_bin, table, NULL)
+    build_histogram(t, &view, codes, count, count, first_bin, histogram, NULL)
 
 
-cdef void tally_partners(task* t, Pairs pairs, const Node* node, int first) noexcept nogil:
+cdef void build_pairs(target* t, Pairs pairs, const Node* node, int first) noexcept nogil:
     """Cross one column with itself and with each later one."""
     cdef Py_ssize_t stride = pairs.count, count = stride - first, start = 0, i, j
     cdef int n_bands = pairs.bands.count
@@ -128,17 +130,17 @@ cdef void tally_partners(task* t, Pairs pairs, const Node* node, int first) noex
             own = row[0] * n_bands
             for j in range(count):
                 codes[i * count + j] = own + row[j]
-        tally_positions(t, pairs, &block, codes, count, n_bands * n_bands, pairs.tables)
+        build_by_position(t, pairs, &block, codes, count, n_bands * n_bands, pairs.histograms)
         start += block.count
 
 
-cdef inline void accumulate(int64_t* table, Py_ssize_t count, Py_ssize_t step) noexcept nogil:
+cdef inline void accumulate(int64_t* histogram, Py_ssize_t count, Py_ssize_t step) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(step, count * step):
-        table[i] += table[i - step]
+        histogram[i] += histogram[i - step]
 
 
-cdef inline double bin_score(task* t, const Node* node, const int64_t* bin) noexcept nogil:
+cdef inline double bin_score(target* t, const Node* node, const int64_t* bin) noexcept nogil:
     """Minus the impurity, up to a constant; minus infinity if it is too small for a leaf."""
     cdef double terms = 0
     cdef int64_t weight = 0
@@ -150,47 +152,47 @@ cdef inline double bin_score(task* t, const Node* node, const int64_t* bin) noex
             weight += bin[k]
     else:
         weight = bin[1]
-    if (weight if node.rules.frequency else bin_rows(t, node, bin)) < node.min_size:
+    if (weight if node.params.frequency else bin_rows(t, node, bin)) < node.limits.min_size:
         return -INFINITY
     if two(t) or many(t):
         return side_score(t, node, terms, weight)
     return excess(node, bin[0], weight) ** 2 / weight
 
 
-cdef void start_sketches(task* t, Pairs pairs, const Node* node, int member) noexcept nogil:
+cdef void start_subtrees(target* t, Pairs pairs, const Node* node, int member) noexcept nogil:
     """Each set of the column's bands, with a leaf on either side."""
     cdef Py_ssize_t n_bands = pairs.bands.count, width = bin_width(t, node), band, k
     cdef int64_t* margin = pairs.margins + member * n_bands * width
-    cdef Sketch* sketch
+    cdef Subtree* subtree
     if not pairs.by_level[member]:
         accumulate(margin, n_bands, width)
     for band in range(n_bands):
         for k in range(width):
             pairs.cells[k] = node.total[k] - margin[band * width + k]
-        sketch = &pairs.sketches[member * n_bands + band]
-        sketch.root = Question(member, band, 0)
-        sketch.below[0] = Question(-1, 0, bin_score(t, node, margin + band * width))
-        sketch.below[1] = Question(-1, 0, bin_score(t, node, pairs.cells))
+        subtree = &pairs.subtrees[member * n_bands + band]
+        subtree.root = Question(member, band, 0)
+        subtree.below[0] = Question(-1, 0, bin_score(t, node, margin + band * width))
+        subtree.below[1] = Question(-1, 0, bin_score(t, node, pairs.cells))
 
 
-cdef inline bint can_split(const Sketch* sketch) noexcept nogil:
-    return sketch.below[0].score + sketch.below[1].score > -INFINITY
+cdef inline bint can_split(const Subtree* subtree) noexcept nogil:
+    return subtree.below[0].score + subtree.below[1].score > -INFINITY
 
 
 cdef inline void improve(
     const Node* node, Question* question, int member, int band, double score
 ) noexcept nogil:
-    if score > question.score + node.tolerance:
+    if score > question.score + node.scoring.tolerance:
         question[0] = Question(member, band, score)
 
 
 cdef void score_pair(
-    task* t, Pairs pairs, const Node* node, int i, int j, int64_t* table
+    target* t, Pairs pairs, const Node* node, int i, int j, int64_t* histogram
 ) noexcept nogil:
     """Two questions cut the rows into four cells, whichever of them is asked first."""
     cdef Py_ssize_t n_bands = pairs.bands.count, width = bin_width(t, node), a, b, k
-    cdef Sketch* of_i = pairs.sketches + i * n_bands
-    cdef Sketch* of_j = pairs.sketches + j * n_bands
+    cdef Subtree* of_i = pairs.subtrees + i * n_bands
+    cdef Subtree* of_j = pairs.subtrees + j * n_bands
     cdef int64_t* cells = pairs.cells
     cdef const int64_t* in_both
     cdef const int64_t* in_i
@@ -198,9 +200,9 @@ cdef void score_pair(
     cdef double both, only_i, only_j, neither
     if not pairs.by_level[j]:
         for a in range(n_bands):
-            accumulate(table + a * n_bands * width, n_bands, width)
+            accumulate(histogram + a * n_bands * width, n_bands, width)
     if not pairs.by_level[i]:
-        accumulate(table, n_bands, n_bands * width)
+        accumulate(histogram, n_bands, n_bands * width)
     for a in range(n_bands):
         in_i = pairs.margins + (i * n_bands + a) * width
         if not can_split(&of_i[a]):
@@ -209,7 +211,7 @@ cdef void score_pair(
             if not can_split(&of_j[b]):
                 continue
             in_j = pairs.margins + (j * n_bands + b) * width
-            in_both = table + (a * n_bands + b) * width
+            in_both = histogram + (a * n_bands + b) * width
             for k in range(width):
                 cells[k] = in_i[k] - in_both[k]
                 cells[width + k] = in_j[k] - in_both[k]

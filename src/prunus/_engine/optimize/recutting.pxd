@@ -1,14 +1,14 @@
 from libc.stdint cimport uint8_t
 
 from prunus._engine.core.memory cimport Arena
+from prunus._engine.core.structs cimport GrowthParams, Node, Rows, Split
 from prunus._engine.search.search cimport Searcher
-from prunus._engine.core.structs cimport Node, Rows, Rules, Split
 
 
 cdef class Recutter:
     cdef Arena arena
     cdef Searcher searcher
-    cdef Rules rules
+    cdef GrowthParams params
     cdef Rows rows
     cdef double* means
     cdef uint8_t* root_sides

@@ -9,25 +9,25 @@ from libc.stdint cimport int64_t, uint8_t
 from libc.string cimport memset
 
 from prunus._engine.core.memory cimport Arena
-from prunus._engine.grow.partition cimport mark_bins
-from prunus._engine.prepare.sample cimport Sample
-from prunus._engine.search.search cimport Searcher
 from prunus._engine.core.source cimport value_at
 from prunus._engine.core.structs cimport SORTED, SQUARED_ERROR, Column, Node, Split
 from prunus._engine.core.summary cimport summarise
+from prunus._engine.grow.partition cimport mark_bins
+from prunus._engine.prepare.sample cimport Sample
+from prunus._engine.search.search cimport Searcher
 
 
 cdef class Recutter:
     """Fill `root_sides` and `child_sides`, then call `recut`."""
 
     def __cinit__(self, Sample sample):
-        self.arena, self.searcher, self.rules = Arena(), Searcher(sample), sample.rules
-        self.rules.criterion, self.rules.n_classes = SQUARED_ERROR, 0
-        self.rules.width = 2 + self.rules.weighted
+        self.arena, self.searcher, self.params = Arena(), Searcher(sample), sample.params
+        self.params.criterion, self.params.n_classes = SQUARED_ERROR, 0
+        self.params.width = 2 + self.params.weighted
         self.rows.y = <double*>self.arena.take(sample.count, sizeof(double))
         self.rows.amount = <int64_t*>self.arena.take(sample.count, sizeof(int64_t))
         self.rows.weight = <int64_t*>self.arena.take(sample.count, sizeof(int64_t))
-        self.means = <double*>self.arena.take(4 * sample.rules.width, sizeof(double))
+        self.means = <double*>self.arena.take(4 * sample.params.width, sizeof(double))
         cdef Py_ssize_t size = sample.count + sample.columns.most_bins
         self.root_sides = <uint8_t*>self.arena.take(3 * size, 1)
         self.child_sides[0] = self.root_sides + size
@@ -57,9 +57,9 @@ cdef class Recutter:
         cdef int64_t total[3]
         self.score_rows(node)
         self.rows.index, self.rows.w = node.rows.index, node.rows.w
-        scored.rules, scored.rows, scored.total = &self.rules, self.rows, total
+        scored.params, scored.rows, scored.total = &self.params, self.rows, total
         summarise(&scored, NULL, NULL)
-        if scored.pure or scored.scale.reach < 1e-9:  # the scores differ only by rounding
+        if scored.stats.pure or scored.scale.reach < 1e-9:  # the scores differ only by rounding
             return False
         self.searcher.first, self.searcher.last = column, column + 1
         self.searcher.search(&scored, NULL, &self.searcher.choices[0], NULL)
@@ -68,7 +68,7 @@ cdef class Recutter:
 
     cdef void score_rows(self, const Node* node) noexcept nogil:
         """By squared error, with a class taken as a unit vector."""
-        cdef Py_ssize_t i, k = 0, size = max(node.rules.n_classes, 1), leaf, left, right
+        cdef Py_ssize_t i, k = 0, size = max(node.params.n_classes, 1), leaf, left, right
         cdef double weights[4]
         cdef double squares[4]
         cdef double* means = self.means
@@ -80,7 +80,7 @@ cdef class Recutter:
             leaf = 2 * self.root_sides[i] + self.child_sides[self.root_sides[i]][i]
             weight = node.rows.w[i] if node.rows.w else 1
             if node.rows.y:
-                target = (node.rows.y[i] - node.mean) * shrink
+                target = (node.rows.y[i] - node.stats.mean) * shrink
             else:
                 k = node.rows.label[i]
             weights[leaf] += weight
@@ -92,7 +92,7 @@ cdef class Recutter:
         for i in range(node.count):
             left, right = self.child_sides[0][i], 2 + self.child_sides[1][i]
             if node.rows.y:
-                target = (node.rows.y[i] - node.mean) * shrink
+                target = (node.rows.y[i] - node.stats.mean) * shrink
             else:
                 k = node.rows.label[i]
             self.rows.y[i] = squares[right] - squares[left] + 2 * target * (

@@ -1,8 +1,8 @@
 """Sends rows down a tree.
 
-Rows descend in blocks, one level a pass, so that no step waits for another and none branches
-on the data. The steps are laid out with siblings side by side, and the one that takes the gaps
-first: any comparison with NaN is false. A leaf's step points at itself.
+Rows descend in blocks, one depth a pass, so that no step waits for another and none branches
+on the data. The steps are laid out with siblings side by side, and the one that takes missing
+values first: any comparison with NaN is false. A leaf's step points at itself.
 """
 
 import numpy as np
@@ -56,7 +56,7 @@ cdef class Router:
     """Routes rows through `nodes`, which split on the columns `features` of kinds `kinds`."""
 
     cdef Step* steps
-    cdef Py_ssize_t sure_levels  # that every row descends
+    cdef Py_ssize_t sure_depth  # that every row descends
     cdef LevelSet* level_sets
     cdef const int32_t[::1] levels
     cdef object features, kinds
@@ -87,7 +87,7 @@ cdef class Router:
             step_of[node + 1] = n_steps + step.missing_right
             step_of[right[node]] = n_steps + 1 - step.missing_right
             n_steps += 2
-        self.sure_levels = nodes.depth[nodes.is_leaf].min()
+        self.sure_depth = nodes.depth[nodes.is_leaf].min()
         if "category" in kinds:
             self.index_levels(nodes.level_count.astype(np.int64), step_of)
 
@@ -201,10 +201,10 @@ cdef void descend(
     cdef int32_t moving[BLOCK]
     cdef const Step* steps = router.steps
     cdef const LevelSet* level_sets = router.level_sets
-    cdef Py_ssize_t i, row, n_moving = 0, n_still_moving, _level
+    cdef Py_ssize_t i, row, n_moving = 0, n_still_moving, _depth
     for i in range(count):
         at[i] = steps
-    for _level in range(router.sure_levels):
+    for _depth in range(router.sure_depth):
         for i in range(count):
             value = (<const real*>(cells[at[i].source] + offsets[i]))[0]
             at[i] = child_of(steps, level_sets, at[i], value)

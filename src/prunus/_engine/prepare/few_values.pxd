@@ -9,7 +9,7 @@ from prunus._engine.core.structs cimport Keyed
 
 
 cdef enum:
-    MAX_CODES = 256  # code 0 is for gaps
+    MAX_CODES = 256  # code 0 is for missing values
     HASH_BITS = 12
     HASH_SLOTS = 4096
 
@@ -51,7 +51,7 @@ cdef inline int put_in_order(
 ) noexcept nogil:
     """Write each code's bin and each bin's value, and return the number of bins.
 
-    Codes go by bit pattern, so here -0.0 joins 0.0 and every NaN joins the gaps.
+    Codes go by bit pattern, so here -0.0 joins 0.0 and every NaN joins the missing values.
     """
     cdef Keyed keyed[2 * MAX_CODES]
     cdef uint32_t ends[MAX_CODES]

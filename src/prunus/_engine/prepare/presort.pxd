@@ -1,4 +1,4 @@
-from libc.stdint cimport uint8_t, uint16_t, uint32_t
+from libc.stdint cimport uint8_t, uint16_t
 
 from prunus._engine.core.memory cimport Arena
 from prunus._engine.core.source cimport Sources

@@ -10,18 +10,18 @@ from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport free
 
-from prunus._engine.prepare.few_values cimport (
-    MAX_CODES, Dictionary, assign_codes, put_in_order, start_dictionary,
-)
 from prunus._engine.core.hints cimport prefetch
 from prunus._engine.core.memory cimport Arena, allocate
-from prunus._engine.prepare.sort_keys cimport (
-    TILE, Keying, count_below_lump, make_keys, pack, probe, settle_ties, unpack,
-)
 from prunus._engine.core.source cimport Source, Sources, read_values
 from prunus._engine.core.structs cimport (
     CATEGORY, DAY, IGNORED, INSTANT, NARROW, NUMBER, RANK, SORTED, THIN_LEVEL, WIDE, Column,
     Meaning, Span,
+)
+from prunus._engine.prepare.few_values cimport (
+    MAX_CODES, Dictionary, assign_codes, put_in_order, start_dictionary,
+)
+from prunus._engine.prepare.sort_keys cimport (
+    TILE, Keying, count_below_frequent, make_keys, pack, probe, settle_ties, unpack,
 )
 
 cdef enum:
@@ -140,7 +140,7 @@ cdef class Presort:
         return 0
 
     def gather_codes(self, Py_ssize_t first, Py_ssize_t last):
-        """Lay these rows' narrow codes side by side, since a tally reads a row at a time."""
+        """Lay these rows' narrow codes side by side, since histograms are built a row at a time."""
         cdef Py_ssize_t width = self.columns.n_narrow, j, i, stop
         cdef const uint8_t* codes
         cdef const uint8_t* ranks
@@ -259,10 +259,10 @@ cdef int key_group(Presort self, Column** group, Keying* keyings, Py_ssize_t siz
 cdef int sort_column(Presort self, Column* column, const Keying* keying, packed) except -1:
     cdef uint64_t* items = <uint64_t*>Arena().hold(packed)
     cdef Span* span = &self.spans[column.slot]
-    cdef Py_ssize_t n_rows = self.columns.n_rows, count = n_rows - keying.n_lump
+    cdef Py_ssize_t n_rows = self.columns.n_rows, count = n_rows - keying.n_frequent
     cdef Py_ssize_t listed = count - keying.n_missing, ties, i
     with nogil:
-        pack(span.entries, self.class_bits, n_rows, keying.n_lump > 0, items)
+        pack(span.entries, self.class_bits, n_rows, keying.n_frequent > 0, items)
     packed[:count].sort()
     with nogil:
         ties = unpack(items, listed, span.entries)
@@ -271,7 +271,7 @@ cdef int sort_column(Presort self, Column* column, const Keying* keying, packed)
         if ties and keying.lossy:
             ties = settle_ties(column, items, listed, span.entries)
     column.tie_share = ties / max(<double>listed, 1.0)
-    column.mostly_lump = 2 * keying.n_lump > n_rows
-    span.below = count_below_lump(column, span.entries, listed) if keying.n_lump else listed
+    column.mostly_frequent = 2 * keying.n_frequent > n_rows
+    span.below = count_below_frequent(column, span.entries, listed) if keying.n_frequent else listed
     span.above, span.missing = listed - span.below, keying.n_missing
     return 0

@@ -1,12 +1,12 @@
 from libc.stdint cimport int32_t
 
 from prunus._engine.core.memory cimport Arena
+from prunus._engine.core.structs cimport Columns, GrowthParams, Rows, Span
 from prunus._engine.prepare.presort cimport Presort
-from prunus._engine.core.structs cimport Columns, Rows, Rules, Span
 
 
 cdef class Sample:
-    cdef Rules rules
+    cdef GrowthParams params
     cdef const Columns* columns
     cdef Rows rows
     cdef Span* spans
@@ -20,4 +20,4 @@ cdef class Sample:
     cdef int filter_entries(self) except -1
 
 
-cdef Rules read_rules(settings, int n_classes, bint weighted)
+cdef GrowthParams read_params(settings, int n_classes, bint weighted)

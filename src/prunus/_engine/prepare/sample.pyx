@@ -6,15 +6,15 @@ from libc.math cimport INFINITY, log
 from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t
 
 from prunus._engine.core.memory cimport Arena
+from prunus._engine.core.structs cimport ENTROPY, GINI, SQUARED_ERROR, GrowthParams, Span
 from prunus._engine.grow.partition cimport filter_span
 from prunus._engine.prepare.presort cimport Presort
-from prunus._engine.core.structs cimport ENTROPY, GINI, SQUARED_ERROR, Rules, Span
 
 cdef dict CRITERIA = {"entropy": ENTROPY, "gini": GINI, "squared_error": SQUARED_ERROR}
 
 
-cdef Rules read_rules(settings, int n_classes, bint weighted):
-    return Rules(
+cdef GrowthParams read_params(settings, int n_classes, bint weighted):
+    return GrowthParams(
         criterion=CRITERIA[settings.criterion],
         n_classes=n_classes,
         width=max(n_classes, 2) + weighted,
@@ -24,7 +24,7 @@ cdef Rules read_rules(settings, int n_classes, bint weighted):
         lookahead=settings.lookahead,
         max_depth=min(2**31 - 1, INFINITY if settings.max_depth is None else settings.max_depth),
         min_leaf=settings.min_leaf,
-        log_level=INFINITY if settings.level is None else log(settings.level),
+        log_significance=INFINITY if settings.level is None else log(settings.level),
         x_log_x=NULL,
     )
 
@@ -42,11 +42,11 @@ cdef class Sample:
             raise RuntimeError("The presort was used up by an earlier tree.")
         self.presort, self.columns = presort, &presort.columns
         self.arena = Arena()
-        self.rules = read_rules(settings, n_classes, weights is not None)
+        self.params = read_params(settings, n_classes, weights is not None)
         if settings.priors is not None:
             self.set_priors(np.array(settings.priors, np.int32))
         if x_log_x is not None:
-            self.rules.x_log_x = <const double*>self.arena.hold(x_log_x)
+            self.params.x_log_x = <const double*>self.arena.hold(x_log_x)
         self.count = self.columns.n_rows if subset is None else len(subset)
         index = np.arange(self.count, dtype=np.uint32) if subset is None else np.uint32(subset)
         self.rows.index = <uint32_t*>self.arena.hold(index.copy() if index is subset else index)
@@ -81,7 +81,7 @@ cdef class Sample:
         cdef uint32_t* entries = <uint32_t*>self.arena.take(
             n_sorted * (self.count + 1), sizeof(uint32_t)
         )
-        cdef const uint16_t* label = self.rows.label if self.rules.n_classes <= 2 else NULL
+        cdef const uint16_t* label = self.rows.label if self.params.n_classes <= 2 else NULL
         cdef Span dropped
         with nogil:
             for i in range(self.count):

@@ -23,11 +23,11 @@ cdef enum:
 cdef struct Keying:
     double centre
     bint lossy  # different values may share a key
-    Py_ssize_t n_missing, n_lump
+    Py_ssize_t n_missing, n_frequent
 
 
 cdef inline Keying probe(Column* column, Py_ssize_t n_rows) noexcept nogil:
-    """Choose the centre and the lump from a few scattered rows. Neither changes the tree."""
+    """Guess the centre and the most frequent value from a few rows. They affect only speed."""
     cdef Keyed seen[2 * PROBES]
     cdef int i, count = 0
     cdef double middle, centre = 0
@@ -37,10 +37,10 @@ cdef inline Keying probe(Column* column, Py_ssize_t n_rows) noexcept nogil:
         )
         count += isfinite(seen[count].key) != 0
     sort_keyed(seen, seen + PROBES, count)
-    column.lump = NAN
+    column.most_frequent = NAN
     for i in range(PROBES // 4, count):
         if seen[i].key == seen[i - PROBES // 4].key:
-            column.lump = seen[i].key + 0.0
+            column.most_frequent = seen[i].key + 0.0
     if count and column.source.storage != FLOAT32:
         middle = seen[count // 2].key
         if fabs(middle) > 16 * (seen[count - 1 - count // 8].key - seen[count // 8].key):
@@ -51,10 +51,10 @@ cdef inline Keying probe(Column* column, Py_ssize_t n_rows) noexcept nogil:
 cdef inline void make_keys(
     const Column* column, Keying* keying, const double* values, int count, uint32_t* keys
 ) noexcept nogil:
-    """A gap's key has every bit set, and the lump's is zero."""
+    """A missing value's key has every bit set, and the most frequent value's is zero."""
     cdef float rounded[TILE]
-    cdef double centre = keying.centre, lump = column.lump
-    cdef int32_t bits, missing, n_missing = 0, n_lump = 0
+    cdef double centre = keying.centre, frequent = column.most_frequent
+    cdef int32_t bits, missing, n_missing = 0, n_frequent = 0
     cdef int i
     for i in range(count):
         rounded[i] = <float>(values[i] - centre) + <float>0
@@ -69,25 +69,25 @@ cdef inline void make_keys(
             if fabs(rounded[i] + centre - values[i]) > 0:
                 keying.lossy = True
                 break
-    if lump == lump:
+    if frequent == frequent:
         for i in range(count):
-            rounded[i] = <float>(0.0 if values[i] == lump else 1.0)
+            rounded[i] = <float>(0.0 if values[i] == frequent else 1.0)
         for i in range(count):
             keys[i] &= -<uint32_t>(rounded[i] != 0)
-            n_lump += rounded[i] == 0
-        keying.n_lump += n_lump
+            n_frequent += rounded[i] == 0
+        keying.n_frequent += n_frequent
 
 
 cdef inline void pack(
-    const uint32_t* keys, const uint16_t* class_bits, Py_ssize_t count, bint has_lump,
+    const uint32_t* keys, const uint16_t* class_bits, Py_ssize_t count, bint has_frequent,
     uint64_t* packed,
 ) noexcept nogil:
-    """Join each key to its row's entry, leaving out the lump."""
+    """Join each key to its row's entry, leaving out the most frequent value."""
     cdef Py_ssize_t i, kept = 0
     cdef uint32_t entry
     for i in range(count):
         entry = <uint32_t>i << 2 | (class_bits[i] << 1 if class_bits else 0)
-        packed[kept if has_lump else i] = <uint64_t>keys[i] << 32 | entry
+        packed[kept if has_frequent else i] = <uint64_t>keys[i] << 32 | entry
         kept += keys[i] != 0
 
 
@@ -118,13 +118,13 @@ cdef inline Py_ssize_t settle_ties(
     return ties
 
 
-cdef inline Py_ssize_t count_below_lump(
+cdef inline Py_ssize_t count_below_frequent(
     const Column* column, const uint32_t* entries, Py_ssize_t count
 ) noexcept nogil:
     cdef Py_ssize_t low = 0, middle
     while low < count:
         middle = (low + count) // 2
-        if value_at(&column.source, entries[middle] >> 2) < column.lump:
+        if value_at(&column.source, entries[middle] >> 2) < column.most_frequent:
             low = middle + 1
         else:
             count = middle

@@ -1,6 +1,6 @@
 """Codes a text column straight from its Arrow buffers, which pandas, Polars and Arrow all export.
 
-On a table with text, the libraries' general hashing took as long as growing the tree.
+On a histogram with text, the libraries' general hashing took as long as growing the tree.
 """
 
 import numpy as np
@@ -63,7 +63,7 @@ memset(MASKS, 255, 16)
 
 
 def code_text(column, Py_ssize_t n_rows):
-    """Each row's code (-1 for a gap) and the labels; None if there are over MAX_LABELS."""
+    """Each row's code (-1 if missing) and the labels; None if there are over MAX_LABELS."""
     capsule = column.__arrow_c_stream__()
     cdef ArrowArrayStream* stream = <ArrowArrayStream*>PyCapsule_GetPointer(
         capsule, "arrow_array_stream"

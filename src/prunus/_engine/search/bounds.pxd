@@ -4,13 +4,13 @@ from libc.math cimport fabs, log
 from libc.stdint cimport int64_t
 
 from prunus._engine.core.scoring cimport (
-    Sums, balance, entropy_term, excess, many, may_beat, task, two,
+    Sums, balance, entropy_term, excess, many, may_beat, target, two,
 )
 from prunus._engine.core.structs cimport ENTROPY, Node
 
 
 cdef inline bint may_lie_between(
-    task* t, const Node* node, const Sums* a, const Sums* b, double spread, double floor
+    target* t, const Node* node, const Sums* a, const Sums* b, double spread, double floor
 ) noexcept nogil:
     """Whether any cut from `a` to `b` could exceed `floor`, in whatever order the rows come.
 
@@ -19,7 +19,7 @@ cdef inline bint may_lie_between(
     cdef Sums corner = a[0]
     cdef double reach
     if many(t):
-        if node.rules.criterion == ENTROPY:
+        if node.params.criterion == ENTROPY:
             return entropy_bound(t, node, a, b) > floor
         reach = gini_reach(node, a, b)
     elif two(t):
@@ -42,14 +42,14 @@ cdef inline bint may_lie_between(
 
 
 cdef inline double entropy_bound(
-    task* t, const Node* node, const Sums* a, const Sums* b
+    target* t, const Node* node, const Sums* a, const Sums* b
 ) noexcept nogil:
     # The side sizes' share of the gain is concave, so its tangent lies above it. What is left
     # is convex in each class on its own, and peaks at one end of that class's range.
     cdef double left = (<double>a.weight + <double>b.weight) / 2
     cdef double right = (<double>(node.weight - a.weight) + <double>(node.weight - b.weight)) / 2
     cdef double log_left = log(left), log_right = log(right), slope = log_left - log_right
-    cdef double bound = -(left + right) * log_right - node.unsplit
+    cdef double bound = -(left + right) * log_right - node.scoring.unsplit
     cdef int64_t low, high, total
     cdef int i, k
     for i in range(node.n_present):

@@ -1,9 +1,9 @@
-"""Fills count tables from a node's rows."""
+"""Fills histograms from a node's rows."""
 
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
 from prunus._engine.core.hints cimport ROWS_AHEAD, prefetch
-from prunus._engine.core.scoring cimport bin_rows, bin_width, many, task, two, weighted
+from prunus._engine.core.scoring cimport bin_rows, bin_width, many, target, two, weighted
 from prunus._engine.core.structs cimport Node, Rows
 
 # Multiplying a lone bit by this De Bruijn sequence leaves a different top six bits for each bit.
@@ -13,28 +13,28 @@ for _bit in range(64):
     BIT_INDEX[(DE_BRUIJN << <int>_bit) >> 58] = _bit
 
 
-cdef void tally(
-    task* t,
+cdef void build_histogram(
+    target* t,
     const Node* node,
     const code* codes,
     Py_ssize_t row_stride,
     int n_columns,
     const uint32_t* first_bin,
-    int64_t* table,
+    int64_t* histogram,
     uint64_t* marks,
 ) noexcept nogil:
-    """Add each row to the tables of `n_columns` neighbouring columns, which start at `table`.
+    """Add each row to the histograms of `n_columns` neighbouring columns, from `histogram` on.
 
     With `marks`, also note which bins were touched, so that a small node need not look at all.
     """
     cdef Rows rows = node.rows
     cdef Py_ssize_t width = bin_width(t, node), i, j, slot = 0, count = node.count
     cdef int64_t amount = 1, weight = 1
-    cdef int64_t* tables[64]
+    cdef int64_t* histograms[64]
     cdef int64_t* bin
     cdef const code* row
     for j in range(n_columns):
-        tables[j] = table + (first_bin[j] - first_bin[0]) * width
+        histograms[j] = histogram + (first_bin[j] - first_bin[0]) * width
     for i in range(count):
         if i + ROWS_AHEAD < count:
             prefetch(codes + rows.index[i + ROWS_AHEAD] * row_stride)
@@ -46,7 +46,7 @@ cdef void tally(
         else:
             amount = rows.amount[i]
         for j in range(n_columns):
-            bin = tables[j] + row[j] * width
+            bin = histograms[j] + row[j] * width
             bin[slot] += amount
             if not two(t) and not many(t):
                 bin[1] += weight
@@ -58,7 +58,7 @@ cdef void tally(
 
 
 cdef int list_occupied(
-    task* t, const Node* node, const int64_t* table, int n_bins, uint64_t* marks, uint32_t* out
+    target* t, const Node* node, const int64_t* histogram, int n_bins, uint64_t* marks, uint32_t* out
 ) noexcept nogil:
     """List the bins that hold rows, in rising order, and wipe their marks."""
     cdef int count = 0, i
@@ -66,7 +66,7 @@ cdef int list_occupied(
     if not marks:
         for i in range(n_bins):
             out[count] = i
-            count += bin_rows(t, node, table + <Py_ssize_t>i * bin_width(t, node)) > 0
+            count += bin_rows(t, node, histogram + <Py_ssize_t>i * bin_width(t, node)) > 0
         return count
     for i in range((n_bins + 63) // 64):
         word, marks[i] = marks[i], 0

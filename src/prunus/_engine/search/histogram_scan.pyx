@@ -1,21 +1,21 @@
-"""The best split of a count table: a cut between its bins, or a grouping of its levels."""
+"""The best split of a histogram: a cut between its bins, or a grouping of its levels."""
 
 from libc.math cimport sqrt
 from libc.stdint cimport int64_t, uint8_t, uint32_t
 
 from prunus._engine.core.ordering cimport sort_spread
 from prunus._engine.core.scoring cimport (
-    Sums, accept, add_bin, admissible, beats, bin_width, clear, clear_bin, many, refresh,
-    store_bin, task,
+    Sums, accept, add_bin, admissible, beats, bin_width, clear, clear_bin, many, refresh, store_bin,
+    target,
 )
-from prunus._engine.search.scratch cimport Scratch, spare_bin
 from prunus._engine.core.structs cimport CATEGORY, FEW_LEVELS, THIN_LEVEL, Column, Node, Split
+from prunus._engine.search.scratch cimport Scratch, spare_bin
 
 cdef enum:
     POWER_ITERATIONS = 5
 
 
-cdef struct Table:
+cdef struct Scan:
     const Node* node
     int64_t* bins
     Py_ssize_t width
@@ -24,11 +24,11 @@ cdef struct Table:
     bint blocked  # a better grouping was too small
 
 
-cdef bint scan_table(
-    task* t,
+cdef bint scan_histogram(
+    target* t,
     const Node* node,
     const Column* column,
-    int64_t* table,
+    int64_t* histogram,
     int n_occupied,
     Scratch* scratch,
     Split* split,
@@ -37,130 +37,130 @@ cdef bint scan_table(
 
     `scratch.occupied` lists the bins that hold rows.
     """
-    cdef Table view = Table(node, table, bin_width(t, node), scratch, split, False)
+    cdef Scan scan = Scan(node, histogram, bin_width(t, node), scratch, split, False)
     split.choices = 0
     if n_occupied < 2:
         return False
     split.has_missing = scratch.occupied[0] == 0
     if column.meaning == CATEGORY:
-        return group_levels(t, &view, n_occupied, column.n_bins - 1)
-    return cut_bins(t, &view, scratch.occupied, n_occupied)
+        return group_levels(t, &scan, n_occupied, column.n_bins - 1)
+    return cut_bins(t, &scan, scratch.occupied, n_occupied)
 
 
-cdef inline int64_t* bin_at(const Table* table, uint32_t index) noexcept nogil:
-    return table.bins + index * table.width
+cdef inline int64_t* bin_at(const Scan* scan, uint32_t index) noexcept nogil:
+    return scan.bins + index * scan.width
 
 
-cdef inline bint consider(task* t, Table* table, Sums* left) noexcept nogil:
-    refresh(t, table.node, left)
-    if not beats(t, table.node, left, table.split.floor):
+cdef inline bint consider(target* t, Scan* scan, Sums* left) noexcept nogil:
+    refresh(t, scan.node, left)
+    if not beats(t, scan.node, left, scan.split.floor):
         return False
-    if not admissible(table.node, left):
-        table.blocked = True
+    if not admissible(scan.node, left):
+        scan.blocked = True
         return False
-    accept(t, table.node, left[0], table.split)
+    accept(t, scan.node, left[0], scan.split)
     return True
 
 
-cdef inline int best_prefix(task* t, Table* table, const uint32_t* order, int count) noexcept nogil:
+cdef inline int best_prefix(target* t, Scan* scan, const uint32_t* order, int count) noexcept nogil:
     """How many of the bins, in this order, are best sent left; 0 if no cut beats the floor."""
-    cdef const Node* node = table.node
+    cdef const Node* node = scan.node
     cdef int i, best = 0, choices = 0
     cdef Sums left
-    clear(t, node, &left, spare_bin(node, table.scratch, 0))
+    clear(t, node, &left, spare_bin(node, scan.scratch, 0))
     for i in range(1, count):
-        add_bin(t, node, &left, bin_at(table, order[i - 1]), 1)
+        add_bin(t, node, &left, bin_at(scan, order[i - 1]), 1)
         choices += admissible(node, &left)
-        if consider(t, table, &left):
+        if consider(t, scan, &left):
             best = i
-    table.split.choices += choices
+    scan.split.choices += choices
     return best
 
 
-cdef bint cut_bins(task* t, Table* table, uint32_t* occupied, int count) noexcept nogil:
-    cdef Split* split = table.split
+cdef bint cut_bins(target* t, Scan* scan, uint32_t* occupied, int count) noexcept nogil:
+    cdef Split* split = scan.split
     cdef uint32_t* order = occupied + split.has_missing
-    occupied[count] = 0  # so the gaps come last in `order` and first in `occupied`
-    cdef int best = best_prefix(t, table, order, count), with_gaps = 0
+    occupied[count] = 0  # so the missing values come last in `order` and first in `occupied`
+    cdef int best = best_prefix(t, scan, order, count), with_missing = 0
     if split.has_missing and count > 2:
-        with_gaps = best_prefix(t, table, occupied, count)
-    split.missing_left = with_gaps > 1
-    if with_gaps > 1:
-        order, best = occupied, with_gaps
+        with_missing = best_prefix(t, scan, occupied, count)
+    split.missing_left = with_missing > 1
+    if with_missing > 1:
+        order, best = occupied, with_missing
     if best:
         split.position, split.next_bin = order[best - 1], order[best]
     return best > 0
 
 
-cdef bint group_levels(task* t, Table* table, int n_occupied, uint32_t pool) noexcept nogil:
+cdef bint group_levels(target* t, Scan* scan, int n_occupied, uint32_t pool) noexcept nogil:
     """For two classes and for numbers the best grouping is a prefix in order of rate."""
-    cdef const Node* node = table.node
-    cdef uint32_t* order = table.scratch.order
-    cdef uint8_t* member = table.scratch.member
-    cdef int count = pool_thin_levels(t, table, n_occupied, pool), best = 0, i
+    cdef const Node* node = scan.node
+    cdef uint32_t* order = scan.scratch.order
+    cdef uint8_t* member = scan.scratch.member
+    cdef int count = pool_thin_levels(t, scan, n_occupied, pool), best = 0, i
     cdef bint pooled = order[count - 1] == pool, found
     cdef bint exact_order = not many(t) or node.n_present == 2
     if count > 2 and (exact_order or count > FEW_LEVELS):
-        order_levels(t, table, count)
+        order_levels(t, scan, count)
     if exact_order or count > FEW_LEVELS:
-        best = best_prefix(t, table, order, count)
+        best = best_prefix(t, scan, order, count)
     found = best > 0
     if found:
         for i in range(count):
             member[order[i]] = i < best
-    if count <= FEW_LEVELS and (table.blocked and count > 2 or not exact_order):
-        found |= try_every_grouping(t, table, count)
-    table.split.choices = count if count > 1 else 0
+    if count <= FEW_LEVELS and (scan.blocked and count > 2 or not exact_order):
+        found |= try_every_grouping(t, scan, count)
+    scan.split.choices = count if count > 1 else 0
     if found:
-        list_levels(t, table, n_occupied, pool if pooled else 0)
-    clear_bin(t, node, bin_at(table, pool))
+        list_levels(t, scan, n_occupied, pool if pooled else 0)
+    clear_bin(t, node, bin_at(scan, pool))
     return found
 
 
-cdef inline bint is_thin(task* t, Table* table, uint32_t index) noexcept nogil:
+cdef inline bint is_thin(target* t, Scan* scan, uint32_t index) noexcept nogil:
     cdef Sums sums
-    clear(t, table.node, &sums, spare_bin(table.node, table.scratch, 1))
-    add_bin(t, table.node, &sums, bin_at(table, index), 1)
+    clear(t, scan.node, &sums, spare_bin(scan.node, scan.scratch, 1))
+    add_bin(t, scan.node, &sums, bin_at(scan, index), 1)
     return index > 0 and (
-        sums.weight if table.node.rules.frequency else sums.rows
-    ) < THIN_LEVEL * <double>table.node.row_size
+        sums.weight if scan.node.params.frequency else sums.rows
+    ) < THIN_LEVEL * <double>scan.node.limits.row_size
 
 
-cdef int pool_thin_levels(task* t, Table* table, int n_occupied, uint32_t pool) noexcept nogil:
+cdef int pool_thin_levels(target* t, Scan* scan, int n_occupied, uint32_t pool) noexcept nogil:
     """Fill `scratch.order` with the bins to group. No test can judge a level of a row or two."""
-    cdef const Node* node = table.node
-    cdef Scratch* scratch = table.scratch
-    cdef bint pooling = node.rules.correction and n_occupied > FEW_LEVELS
+    cdef const Node* node = scan.node
+    cdef Scratch* scratch = scan.scratch
+    cdef bint pooling = node.params.correction and n_occupied > FEW_LEVELS
     cdef int i, count = 0
     cdef Sums thin
     clear(t, node, &thin, spare_bin(node, scratch, 0))
     for i in range(n_occupied):
-        if pooling and is_thin(t, table, scratch.occupied[i]):
-            add_bin(t, node, &thin, bin_at(table, scratch.occupied[i]), 1)
+        if pooling and is_thin(t, scan, scratch.occupied[i]):
+            add_bin(t, node, &thin, bin_at(scan, scratch.occupied[i]), 1)
         else:
             scratch.order[count] = scratch.occupied[i]
             count += 1
     if thin.rows:
-        store_bin(t, node, &thin, bin_at(table, pool))
+        store_bin(t, node, &thin, bin_at(scan, pool))
         scratch.order[count] = pool
         count += 1
     return count
 
 
-cdef void order_levels(task* t, Table* table, int count) noexcept nogil:
-    cdef const Node* node = table.node
-    cdef Scratch* scratch = table.scratch
+cdef void order_levels(target* t, Scan* scan, int count) noexcept nogil:
+    cdef const Node* node = scan.node
+    cdef Scratch* scratch = scan.scratch
     cdef Sums level
     cdef int i
     if many(t):
-        find_principal_axis(table, count)
+        find_principal_axis(scan, count)
     for i in range(count):
         scratch.keyed[i].item = scratch.order[i]
         if many(t):
-            scratch.keyed[i].key = project(node, bin_at(table, scratch.order[i]), scratch.by_class)
+            scratch.keyed[i].key = project(node, bin_at(scan, scratch.order[i]), scratch.by_class)
         else:
             clear(t, node, &level, NULL)
-            add_bin(t, node, &level, bin_at(table, scratch.order[i]), 1)
+            add_bin(t, node, &level, bin_at(scan, scratch.order[i]), 1)
             scratch.keyed[i].key = <double>level.sum / level.weight
     sort_spread(scratch.keyed, scratch.keyed + count, count, scratch.order)
     for i in range(count):
@@ -177,10 +177,10 @@ cdef inline double project(const Node* node, const int64_t* bin, const double* a
     return along / weight
 
 
-cdef void find_principal_axis(Table* table, int count) noexcept nogil:
+cdef void find_principal_axis(Scan* scan, int count) noexcept nogil:
     """Leave in `scratch.by_class` the direction in which the levels' class shares vary most."""
-    cdef const Node* node = table.node
-    cdef double* axis = table.scratch.by_class
+    cdef const Node* node = scan.node
+    cdef double* axis = scan.scratch.by_class
     cdef double* image = axis + node.n_present
     cdef const int64_t* bin
     cdef double centre, along, length
@@ -194,7 +194,7 @@ cdef void find_principal_axis(Table* table, int count) noexcept nogil:
         for k in range(node.n_present):
             image[k] = 0
         for i in range(count):
-            bin = bin_at(table, table.scratch.order[i])
+            bin = bin_at(scan, scan.scratch.order[i])
             along = project(node, bin, axis) - centre
             for k in range(node.n_present):
                 image[k] += along * bin[node.present[k]]
@@ -206,43 +206,43 @@ cdef void find_principal_axis(Table* table, int count) noexcept nogil:
             axis[k] = image[k] / sqrt(length)
 
 
-cdef bint try_every_grouping(task* t, Table* table, int count) noexcept nogil:
+cdef bint try_every_grouping(target* t, Scan* scan, int count) noexcept nogil:
     """In Gray-code order, so that each grouping differs from the last by one level."""
-    cdef const Node* node = table.node
-    cdef const uint32_t* order = table.scratch.order
+    cdef const Node* node = scan.node
+    cdef const uint32_t* order = scan.scratch.order
     cdef unsigned int turn, group = 0, best = 0
     cdef int i
     cdef Sums left
-    clear(t, node, &left, spare_bin(node, table.scratch, 0))
+    clear(t, node, &left, spare_bin(node, scan.scratch, 0))
     for turn in range(1, 1u << (count - 1)):
         i = 0
         while not (turn >> i) & 1:
             i += 1
         group ^= 1u << i
-        add_bin(t, node, &left, bin_at(table, order[i]), 1 if (group >> i) & 1 else -1)
-        if consider(t, table, &left):
+        add_bin(t, node, &left, bin_at(scan, order[i]), 1 if (group >> i) & 1 else -1)
+        if consider(t, scan, &left):
             best = group
     if not best:
         return False
     for i in range(count):
-        table.scratch.member[order[i]] = (best >> i) & 1
+        scan.scratch.member[order[i]] = (best >> i) & 1
     return True
 
 
-cdef void list_levels(task* t, Table* table, int n_occupied, uint32_t pool) noexcept nogil:
+cdef void list_levels(target* t, Scan* scan, int n_occupied, uint32_t pool) noexcept nogil:
     """Turn `scratch.member` into the levels that go right.
 
     Unseen levels go left, so the left is the side with the pooled rare levels, or else the heavier.
     """
-    cdef const Node* node = table.node
-    cdef Split* split = table.split
-    cdef const uint8_t* member = table.scratch.member
+    cdef const Node* node = scan.node
+    cdef Split* split = scan.split
+    cdef const uint8_t* member = scan.scratch.member
     cdef bint left = member[pool] if pool else 2 * split.left_weight >= node.weight
     cdef uint32_t index
     cdef Sums sums
     cdef int i
     if not left:
-        clear(t, node, &sums, spare_bin(node, table.scratch, 0))
+        clear(t, node, &sums, spare_bin(node, scan.scratch, 0))
         add_bin(t, node, &sums, node.total, 1)
         add_bin(t, node, &sums, split.left, -1)
         store_bin(t, node, &sums, split.left)
@@ -250,7 +250,7 @@ cdef void list_levels(task* t, Table* table, int n_occupied, uint32_t pool) noex
     split.missing_left = split.has_missing and member[0] == left
     split.n_listed = 0
     for i in range(split.has_missing, n_occupied):
-        index = table.scratch.occupied[i]
-        if not (pool and is_thin(t, table, index)) and member[index] != left:
+        index = scan.scratch.occupied[i]
+        if not (pool and is_thin(t, scan, index)) and member[index] != left:
             split.listed[split.n_listed] = index - 1
             split.n_listed += 1

@@ -6,7 +6,7 @@ from prunus._engine.core.structs cimport Keyed, Node
 
 
 cdef enum:
-    CHUNK = 64  # narrow columns tallied together: one cache line of a row
+    CHUNK = 64  # narrow columns whose histograms are built together: one cache line of a row
     MIN_BLOCK = 32  # rows
 
 
@@ -15,8 +15,8 @@ cdef struct Scratch:
     double* by_class  # two vectors
     int64_t* prefix  # a bin for each block of a sorted column
     double* spread  # a running sum for each block
-    int64_t* table  # for one chunk; all zero between uses, as is the next
-    int64_t* wide_table
+    int64_t* histogram  # for one chunk; all zero between uses, as is the next
+    int64_t* wide_histogram
     uint64_t* marks  # a bit for each occupied bin; all zero between uses
     uint32_t* occupied
     uint32_t* order
@@ -29,7 +29,7 @@ cdef enum:
 
 
 cdef inline int64_t* spare_bin(const Node* node, const Scratch* scratch, int which) noexcept nogil:
-    return scratch.bins + which * node.rules.width
+    return scratch.bins + which * node.params.width
 
 
 cdef inline Py_ssize_t block_rows(int width) noexcept nogil:

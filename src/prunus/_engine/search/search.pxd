@@ -1,9 +1,9 @@
 from libc.stdint cimport int64_t
 
 from prunus._engine.core.memory cimport Arena
+from prunus._engine.core.structs cimport Columns, Node, Split
 from prunus._engine.prepare.sample cimport Sample
 from prunus._engine.search.scratch cimport Scratch
-from prunus._engine.core.structs cimport Columns, Node, Split
 
 
 cdef struct Choice:  # the outcome of searching some columns
@@ -22,9 +22,11 @@ cdef class Searcher:
     cdef Py_ssize_t work  # cells visited since the last check for an interrupt
 
     cdef int count_work(self, Py_ssize_t cells) except -1 nogil
-    cdef int fill_table(self, const Node* node, int64_t* table, int64_t* whole) except -1 nogil
+    cdef int fill_histogram(
+        self, const Node* node, int64_t* histogram, int64_t* whole
+    ) except -1 nogil
     cdef int search(
-        self, const Node* node, int64_t* table, Choice* choice, double* merits
+        self, const Node* node, int64_t* histogram, Choice* choice, double* merits
     ) except -1 nogil
 
 

@@ -1,21 +1,22 @@
 """The best cut of a sorted column.
 
-A node's entries form one run, or two either side of the lump, and then the gaps. Long runs are
-summed in blocks, and only blocks that could hold a better cut are swept row by row.
+A node's entries form one run, or two either side of the most frequent value, and then come the
+missing values. Long runs are summed in blocks, and only blocks that could hold a better cut are
+swept row by row.
 """
 
 from libc.math cimport fabs
 from libc.stdint cimport int64_t, uint32_t
 
-from prunus._engine.search.bounds cimport may_lie_between
 from prunus._engine.core.hints cimport AHEAD, CACHED_ROWS, LINE, STREAM_AHEAD, prefetch
 from prunus._engine.core.scoring cimport (
     Sums, Two, accept, add_bin, add_entry, admissible, beats, bin_width, clear, clear_bin, excess,
-    gain, many, prefetch_entry, refresh, step, store_bin, task, two,
+    gain, many, prefetch_entry, refresh, step, store_bin, target, two,
 )
-from prunus._engine.search.scratch cimport MIN_BLOCK, Scratch, block_rows, spare_bin
 from prunus._engine.core.source cimport value_at
 from prunus._engine.core.structs cimport Column, Node, Rows, Span, Split
+from prunus._engine.search.bounds cimport may_lie_between
+from prunus._engine.search.scratch cimport MIN_BLOCK, Scratch, block_rows, spare_bin
 
 
 cdef struct Run:
@@ -26,8 +27,8 @@ cdef struct Run:
     const uint32_t* entries
     Py_ssize_t count
     Py_ssize_t offset  # entries in the run before it
-    bint follows_lump
-    const int64_t* missing  # the gaps' bin while they are tried on the left
+    bint follows_frequent
+    const int64_t* missing  # the missing values' bin while they are tried on the left
     Py_ssize_t block
     Py_ssize_t first, last  # the cuts that leave enough rows; cut i follows i entries
     bint checks_ties
@@ -35,14 +36,14 @@ cdef struct Run:
 
 
 cdef bint scan_sorted(
-    task* t, const Node* node, const Column* column, Scratch* scratch, Split* split
+    target* t, const Node* node, const Column* column, Scratch* scratch, Split* split
 ) noexcept nogil:
     """Put the best cut that exceeds `split.floor` into `split`; return whether there is one."""
     cdef double floor = split.floor
     cdef Run run
     run.node, run.column, run.scratch, run.split = node, column, scratch, split
     # In a large node a block moves the gain so little that longer ones bound it as well.
-    run.block = block_rows(node.rules.width) << ((node.count > 4096) + (node.count > 32768))
+    run.block = block_rows(node.params.width) << ((node.count > 4096) + (node.count > 32768))
     # Looking values up is slow, so where ties are rare only the winning cut is checked.
     run.checks_ties = column.tie_share > 0.1
     scan_runs(t, &run)
@@ -54,12 +55,12 @@ cdef bint scan_sorted(
     return run.found
 
 
-cdef void scan_runs(task* t, Run* run) noexcept nogil:
+cdef void scan_runs(target* t, Run* run) noexcept nogil:
     cdef const Node* node = run.node
     cdef Scratch* scratch = run.scratch
     cdef Span span = node.spans[run.column.slot]
     cdef Py_ssize_t listed = span.below + span.above
-    cdef bint has_lump = listed + span.missing < node.count
+    cdef bint has_frequent = listed + span.missing < node.count
     cdef int64_t* missing = spare_bin(node, scratch, 2)
     cdef Sums sums
     cdef int side
@@ -70,23 +71,23 @@ cdef void scan_runs(task* t, Run* run) noexcept nogil:
         store_bin(t, node, &sums, missing)
     for side in range(2 if span.missing else 1):
         run.missing = missing if side else NULL
-        run.entries, run.offset, run.follows_lump = span.entries, 0, False
-        run.count = span.below if has_lump else listed
+        run.entries, run.offset, run.follows_frequent = span.entries, 0, False
+        run.count = span.below if has_frequent else listed
         clear_bin(t, node, scratch.prefix)
-        scan_run(t, run, has_lump or side == 0)
-        if has_lump:
-            run.entries, run.offset, run.follows_lump = span.entries + span.below, span.below, True
-            run.count = span.above
-            start_after_lump(t, run, span.missing)
+        scan_run(t, run, has_frequent or side == 0)
+        if has_frequent:
+            run.entries, run.count = span.entries + span.below, span.above
+            run.offset, run.follows_frequent = span.below, True
+            start_after_frequent(t, run, span.missing)
             scan_run(t, run, True)
 
 
 cdef inline void add_entries(
-    task* t, const Rows* rows, Sums* sums, const uint32_t* entries, Py_ssize_t count
+    target* t, const Rows* rows, Sums* sums, const uint32_t* entries, Py_ssize_t count
 ) noexcept nogil:
     cdef Py_ssize_t i
     cdef uint32_t ones = 0
-    if task is Two:  # the same sums, in a form that the compiler can vectorise
+    if target is Two:  # the same sums, in a form that the compiler can vectorise
         for i in range(count):
             ones += entries[i] & 2
         sums.rows += count
@@ -97,8 +98,8 @@ cdef inline void add_entries(
             add_entry(t, rows, sums, entries[i])
 
 
-cdef void start_after_lump(task* t, Run* run, Py_ssize_t n_missing) noexcept nogil:
-    """The lump has no entries, so find the rows up to it as the node less those after it."""
+cdef void start_after_frequent(target* t, Run* run, Py_ssize_t n_missing) noexcept nogil:
+    """Sum the rows up to the most frequent value. It has no entries, so subtract those after it."""
     cdef const Node* node = run.node
     cdef Sums sums
     clear(t, node, &sums, spare_bin(node, run.scratch, 0))
@@ -110,14 +111,14 @@ cdef void start_after_lump(task* t, Run* run, Py_ssize_t n_missing) noexcept nog
     store_bin(t, node, &sums, run.scratch.prefix)
 
 
-cdef inline void scan_run(task* t, Run* run, bint needs_blocks) noexcept nogil:
+cdef inline void scan_run(target* t, Run* run, bint needs_blocks) noexcept nogil:
     """`scratch.prefix[0]` holds the rows before the run."""
     cdef Sums sums
     load(t, run, 0, &sums, 0)
-    run.first = run.node.min_rows - sums.rows
-    run.last = min(run.count, run.node.count - run.node.min_rows - sums.rows)
+    run.first = run.node.limits.min_rows - sums.rows
+    run.last = min(run.count, run.node.count - run.node.limits.min_rows - sums.rows)
     cdef bint in_blocks = run.count >= 4 * run.block
-    if run.follows_lump and run.first <= 0 <= run.last:
+    if run.follows_frequent and run.first <= 0 <= run.last:
         refresh(t, run.node, &sums)
         if beats(t, run.node, &sums, run.split.floor):
             offer(t, run, sums, 0, False)
@@ -129,7 +130,7 @@ cdef inline void scan_run(task* t, Run* run, bint needs_blocks) noexcept nogil:
     bisect(t, run, 0, (run.count + run.block - 1) // run.block)
 
 
-cdef inline void load(task* t, Run* run, Py_ssize_t block, Sums* sums, int spare) noexcept nogil:
+cdef inline void load(target* t, Run* run, Py_ssize_t block, Sums* sums, int spare) noexcept nogil:
     cdef const Node* node = run.node
     clear(t, node, sums, spare_bin(node, run.scratch, spare))
     add_bin(t, node, sums, run.scratch.prefix + block * bin_width(t, node), 1)
@@ -137,7 +138,7 @@ cdef inline void load(task* t, Run* run, Py_ssize_t block, Sums* sums, int spare
         add_bin(t, node, sums, run.missing, 1)
 
 
-cdef void sum_blocks(task* t, Run* run) noexcept nogil:
+cdef void sum_blocks(target* t, Run* run) noexcept nogil:
     cdef const Node* node = run.node
     cdef Rows rows = node.rows
     cdef const uint32_t* entries = run.entries
@@ -153,10 +154,10 @@ cdef void sum_blocks(task* t, Run* run) noexcept nogil:
         if node.count > CACHED_ROWS and start + STREAM_AHEAD + count < run.count:
             for i in range(count // LINE):
                 prefetch(entries + start + STREAM_AHEAD + i * LINE)
-        if task is not Two and node.count > CACHED_ROWS:
+        if target is not Two and node.count > CACHED_ROWS:
             for i in range(start + AHEAD, min(start + AHEAD + count, run.count)):
                 prefetch_entry(t, &rows, entries[i])
-        if task is Two and count == MIN_BLOCK:
+        if target is Two and count == MIN_BLOCK:
             add_entries(t, &rows, &sums, entries + start, MIN_BLOCK)
         elif two(t) or many(t):
             add_entries(t, &rows, &sums, entries + start, count)
@@ -169,7 +170,7 @@ cdef void sum_blocks(task* t, Run* run) noexcept nogil:
         run.scratch.spread[block] = spread
 
 
-cdef void bisect(task* t, Run* run, Py_ssize_t low, Py_ssize_t high) noexcept nogil:
+cdef void bisect(target* t, Run* run, Py_ssize_t low, Py_ssize_t high) noexcept nogil:
     """Search blocks `low` up to `high`, from left to right."""
     cdef Py_ssize_t middle = (low + high) // 2, cut = middle * run.block
     cdef const double* spread = run.scratch.spread
@@ -198,7 +199,7 @@ cdef void bisect(task* t, Run* run, Py_ssize_t low, Py_ssize_t high) noexcept no
 
 
 cdef inline void sweep(
-    task* t, Run* run, Sums left, Py_ssize_t start, Py_ssize_t stop
+    target* t, Run* run, Sums left, Py_ssize_t start, Py_ssize_t stop
 ) noexcept nogil:
     """Try the cut after each of the entries from `start` to `stop`."""
     cdef Node node = run.node[0]  # a copy that no store can alias stays in registers
@@ -224,7 +225,7 @@ cdef inline bint is_constant(const Run* run, Py_ssize_t first, Py_ssize_t last) 
     return value_of(run, first) == value_of(run, last)
 
 
-cdef void offer(task* t, Run* run, Sums left, Py_ssize_t cut, bint only_floor) noexcept nogil:
+cdef void offer(target* t, Run* run, Sums left, Py_ssize_t cut, bint only_floor) noexcept nogil:
     """Take a cut that beats the floor, if it falls between two different values."""
     cdef Split* split = run.split
     if not admissible(run.node, &left):
@@ -234,9 +235,9 @@ cdef void offer(task* t, Run* run, Sums left, Py_ssize_t cut, bint only_floor) n
     refresh(t, run.node, &left)
     if only_floor:
         # The sweep will come back to it, so the first of equal cuts still wins.
-        split.floor = max(split.floor, gain(t, run.node, &left) - 2 * run.node.tolerance)
+        split.floor = max(split.floor, gain(t, run.node, &left) - 2 * run.node.scoring.tolerance)
     elif not many(t) or gain(t, run.node, &left) > split.floor:
         accept(t, run.node, left, split)
-        split.position, split.lump_left = run.offset + cut, run.follows_lump
+        split.position, split.frequent_left = run.offset + cut, run.follows_frequent
         split.missing_left = run.missing != NULL
         run.found, run.found_inside = True, 0 < cut < run.count

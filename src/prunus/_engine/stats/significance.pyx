@@ -20,11 +20,11 @@ cdef void textbook_test(const Node* node, Split* split) noexcept nogil:
     """Pearson's chi-square or the one-way F-test, as if the split had been fixed in advance."""
     cdef double left = <double>split.left_weight / node.weight
     cdef double right = <double>(node.weight - split.left_weight) / node.weight
-    cdef double total = 0, deviation, within = node.impurity - split.gain
-    cdef double df = node.effective_rows - 2
+    cdef double total = 0, deviation, within = node.scoring.impurity - split.gain
+    cdef double df = node.stats.effective_rows - 2
     cdef int i, k
-    if node.rules.criterion == SQUARED_ERROR:
-        split.statistic = df * split.gain / within if within > node.tolerance else INFINITY
+    if node.params.criterion == SQUARED_ERROR:
+        split.statistic = df * split.gain / within if within > node.scoring.tolerance else INFINITY
         if df <= 0:
             split.statistic = 0
         split.log_p = log_f_tail(split.statistic, df)
@@ -33,7 +33,7 @@ cdef void textbook_test(const Node* node, Split* split) noexcept nogil:
         k = node.present[i]
         deviation = split.left[k] * right - (node.total[k] - split.left[k]) * left
         total += deviation * deviation / node.total[k]
-    split.statistic = total / (left * right) * node.effective_rows / node.weight
+    split.statistic = total / (left * right) * node.stats.effective_rows / node.weight
     split.log_p = log_chi2_tail(split.statistic, degrees_of_freedom(node))
 
 
@@ -82,7 +82,7 @@ cdef double log_cut_trials(const Node* node, const Split* split, double statisti
         return log(max(split.choices, 1.0))
     cdef double df = degrees_of_freedom(node)
     cdef double x = max(statistic, df + 2 * sqrt(df) + 1)  # it only holds in the tail
-    cdef double span = 2 * log(max(node.size / node.rules.min_leaf - 1, 1.0))
+    cdef double span = 2 * log(max(node.stats.size / node.params.min_leaf - 1, 1.0))
     cdef double selected = log_gamma_kernel(df / 2, x / 2) + log(
         ((1 - df / x) * span + 4 / x) * (1 + split.has_missing)
     )
@@ -90,21 +90,23 @@ cdef double log_cut_trials(const Node* node, const Split* split, double statisti
 
 
 cdef double likelihood_ratio(const Node* node, const Split* split) noexcept nogil:
-    cdef double left = node.test_rows * split.left_weight / node.weight
-    cdef double right = node.test_rows * (node.weight - split.left_weight) / node.weight
+    cdef double left = node.stats.test_rows * split.left_weight / node.weight
+    cdef double right = node.stats.test_rows * (node.weight - split.left_weight) / node.weight
     cdef double ratio, shrink = 1
-    if node.rules.weighted and not node.rules.frequency:
+    if node.params.weighted and not node.params.frequency:
         # However heavy its rows are, a side is worth no more rows than it has.
         shrink = 1 / left + 1 / right
         left = min(left, <double>split.left_rows)
         right = min(right, <double>(node.count - split.left_rows))
         shrink /= 1 / left + 1 / right
-    if node.rules.criterion != SQUARED_ERROR:
-        ratio = shrink * 2 * node.test_rows * entropy_gain(node, split) / node.weight
+    if node.params.criterion != SQUARED_ERROR:
+        ratio = shrink * 2 * node.stats.test_rows * entropy_gain(node, split) / node.weight
         return max(ratio - thin_class_excess(node, min(left, right)), 0.0)
-    ratio = -max(node.test_rows - 2.5, 0.0) * log1p(-min(split.gain / node.impurity, 1 - 1e-10))
+    cdef double explained = min(split.gain / node.scoring.impurity, 1 - 1e-10)
+    ratio = -max(node.stats.test_rows - 2.5, 0.0) * log1p(-explained)
     cdef bint left_is_higher = excess(node, split.left[0], split.left_weight) > 0
-    cdef double tail = node.high_tail if left_is_higher == (left < right) else node.low_tail
+    cdef bint few_are_higher = left_is_higher == (left < right)
+    cdef double tail = node.stats.high_tail if few_are_higher else node.stats.low_tail
     return allow_for_tail(shrink * ratio, tail, min(left, right), max(left, right))
 
 
@@ -138,7 +140,7 @@ cdef double allow_for_tail(double ratio, double tail, double few, double rest) n
 
 
 cdef double entropy_gain(const Node* node, const Split* split) noexcept nogil:
-    if node.rules.criterion != GINI:
+    if node.params.criterion != GINI:
         return split.gain
     cdef double total = (
         x_log_x(node.weight) - x_log_x(split.left_weight) - x_log_x(node.weight - split.left_weight)
@@ -173,8 +175,11 @@ cdef double gain_to_rival(
 
 cdef inline double gain_to_match(const Node* node, double statistic) noexcept nogil:
     """A gain below which no split can have so large a corrected statistic."""
-    if node.rules.criterion == GINI or node.test_rows <= 2.5 or statistic <= 0:
+    if node.params.criterion == GINI or node.stats.test_rows <= 2.5 or statistic <= 0:
         return no_floor()
-    if node.rules.criterion == SQUARED_ERROR:
-        return -expm1(-statistic / (node.test_rows - 2.5)) * node.impurity - 2 * node.tolerance
-    return statistic * node.weight / (2 * node.test_rows) - 2 * node.tolerance
+    if node.params.criterion == SQUARED_ERROR:
+        return (
+            -expm1(-statistic / (node.stats.test_rows - 2.5)) * node.scoring.impurity
+            - 2 * node.scoring.tolerance
+        )
+    return statistic * node.weight / (2 * node.stats.test_rows) - 2 * node.scoring.tolerance

@@ -14,8 +14,8 @@ from prunus.tree.nodes import Mask, Nodes
 
 
 @dataclass(frozen=True, slots=True)
-class Split:
-    """A bud's best split: its record, whether each bin goes right, and its gain."""
+class FoundSplit:
+    """A node's best split: its record, whether each bin goes right, and its gain."""
 
     record: Nodes
     sides: Mask
@@ -23,7 +23,7 @@ class Split:
 
 
 @dataclass(slots=True, eq=False)
-class Bud:
+class PendingNode:
     """A node. ``start`` is the number of rows in the leaves to its left."""
 
     key: Key
@@ -32,8 +32,8 @@ class Bud:
     scale: Scale
     mean: float
     sums: NodeSums | None = None
-    """If the parent's table has already told them."""
-    split: Split | None = None
+    """If the parent's histogram has already told them."""
+    split: FoundSplit | None = None
     end: Nodes | None = None
     """What stands here if the split is not taken: a leaf, or a whole branch."""
 
@@ -43,8 +43,8 @@ class Bud:
         return self.key[1].bit_length() - 1
 
 
-class Buds(dict[Key, Bud]):
-    """The buds of all trees."""
+class PendingNodes(dict[Key, PendingNode]):
+    """The pending of all trees."""
 
     def route_to(self, ends: Iterable[Key]) -> Route:
         """The splits that lead to some nodes."""
@@ -66,10 +66,10 @@ class Buds(dict[Key, Bud]):
         opened = [1]
         while len(taken) < count:
             for path in opened:
-                bud = self.get((tree, path))
-                if bud and bud.split:
+                node = self.get((tree, path))
+                if node and node.split:
                     # Gains that differ only by rounding go from left to right.
-                    heapq.heappush(queue, (-float(f"{bud.split.gain:.9e}"), bud.start, path))
+                    heapq.heappush(queue, (-float(f"{node.split.gain:.9e}"), node.start, path))
             if not queue:
                 break
             path = heapq.heappop(queue)[2]
@@ -78,18 +78,18 @@ class Buds(dict[Key, Bud]):
         return taken
 
     def take_tree(self, tree: int, max_leaves: int | None) -> Nodes:
-        """Join a tree's records in preorder, and let go of its buds."""
+        """Join a tree's records in preorder, and let go of its pending."""
         taken = self if max_leaves is None else self.best_first(tree, max_leaves - 1)
         parts, waiting = [], [1]
         while waiting:
             path = waiting.pop()
-            bud = self[tree, path]
-            if bud.split and bud.key in taken:
-                parts.append(bud.split.record.arrays())
+            node = self[tree, path]
+            if node.split and node.key in taken:
+                parts.append(node.split.record.arrays())
                 waiting += [2 * path + 1, 2 * path]
             else:
-                assert bud.end
-                parts.append(bud.end.arrays())
+                assert node.end
+                parts.append(node.end.arrays())
             del self[tree, path]
         joined = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         joined["number"] = np.arange(len(joined["number"]), dtype=np.int32)

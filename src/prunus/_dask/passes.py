@@ -1,0 +1,160 @@
+"""Grows the upper part of all trees together, one depth in each pass over the blocks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from math import inf
+
+from prunus._dask.blocks import Job
+from prunus._dask.pending import FoundSplit, PendingNode, PendingNodes
+from prunus._dask.sizes import Sizes
+from prunus._dask.sums import Counts, Extent, Key, NodeSums, Packed
+from prunus._dask.tasks import Pass, Request
+from prunus._engine.distributed.summed_search import SummedSearch
+from prunus._fitting.assembly import assemble
+from prunus._fitting.settings import Settings
+
+# Down to here a tree has so few nodes that their histograms cost less than moving the rows.
+_SHALLOW = 8
+
+
+@dataclass(frozen=True, slots=True)
+class SiblingPair:
+    """A node to sum up, and perhaps a larger sibling whose histogram is ``whole`` minus its own."""
+
+    summed: PendingNode
+    sibling: PendingNode | None = None
+    whole: Packed | None = None
+
+
+class Passes:
+    """Decides what each pass sums up, and what follows from the sums.
+
+    ``advance`` is told how many rows have reached a leaf.
+    """
+
+    def __init__(self, job: Job, sizes: Sizes, advance: Callable[[int], None]) -> None:
+        self.pending = PendingNodes()
+        self.branches: list[PendingNode] = []
+        self._job, self._sizes, self._advance = job, sizes, advance
+        self._waiting: list[SiblingPair] = []
+        self._priors: dict[int, Counts | None] = {}
+        # A branch cannot know how many of a limited number of leaves are its to use.
+        is_deep = (job.settings.max_depth or inf) > _SHALLOW
+        self._has_branches = is_deep and job.settings.max_leaves is None
+        codes = job.coding.codes
+        self._search = SummedSearch(
+            job.settings,
+            job.n_classes,
+            job.weight_unit is not None,
+            [code.kind for code in codes],
+            [code.bin_values() for code in codes],
+        )
+
+    def grow(
+        self, trees: Iterable[int], extent: Extent, run: Callable[[Pass], dict[Key, NodeSums]]
+    ) -> None:
+        """Grow until only branches are left. ``extent`` is that of all rows."""
+        scale = self._search.scale_for(extent)
+        for tree in trees:
+            root = self.pending[tree, 1] = PendingNode(
+                (tree, 1), 0, self._sizes.rows, scale, extent["mean"]
+            )
+            self._waiting.append(SiblingPair(root))
+        while self._waiting:
+            # The newest go first, so that few parents' histograms wait at a time.
+            pairs = self._waiting[-self._sizes.histograms :]
+            del self._waiting[-len(pairs) :]
+            requests = {key: request for pair in pairs for key, request in self._requests(pair)}
+            sums = run(Pass(self.pending.route_to(requests), requests))
+            while pairs:
+                self._settle_pair(pairs.pop(), sums)
+            self._keep_within_leaf_limit()
+
+    def settings_below_root(self, tree: int) -> Settings:
+        """What a branch needs to go on as its tree would."""
+        priors = self._priors.get(tree)
+        return replace(self._job.settings, priors=None if priors is None else (*priors.tolist(),))
+
+    def _requests(self, pair: SiblingPair) -> Iterable[tuple[Key, Request]]:
+        node, sibling = pair.summed, pair.sibling
+        yield node.key, Request(node.scale, node.mean, not self._is_last(node))
+        if sibling and not sibling.sums:
+            yield sibling.key, Request(sibling.scale, sibling.mean, False)
+
+    def _settle_pair(self, pair: SiblingPair, found: dict[Key, NodeSums]) -> None:
+        sums = found.pop(pair.summed.key)
+        histogram = sums.histogram.unpacked() if sums.histogram else None
+        if (sibling := pair.sibling) and pair.whole and histogram is not None:
+            rest = pair.whole.unpacked() - histogram
+            self._settle(sibling, sibling.sums or found.pop(sibling.key), rest)
+        if not self._is_branch(pair.summed):
+            self._settle(pair.summed, sums, histogram)
+
+    def _settle(self, node: PendingNode, sums: NodeSums, histogram: Counts | None) -> None:
+        search, (tree, path) = self._search, node.key
+        scale = search.scale_for(sums.extent, node.scale)
+        if scale is not node.scale:  # an outlier has gone, so sum again in finer integers
+            node.scale, node.mean = scale, sums.extent["mean"]
+            self._waiting.append(SiblingPair(node))
+            return
+        search.open(sums, scale, node.mean, node.depth)
+        splits = search.search(histogram, self._priors.get(tree))
+        node.end = assemble([search.record(as_leaf=True)], in_order=True)
+        if not splits or histogram is None:
+            self._advance(sums.count)
+            return
+        record = assemble([search.record(as_leaf=False)], in_order=True)
+        sides = self._job.coding.codes[record.feature[0]].sides(record)
+        node.split = FoundSplit(record, sides, search.gain())
+        if path == 1:
+            self._priors[tree] = search.priors()
+        left, right = search.children()
+        children = (
+            PendingNode((tree, 2 * path), node.start, left[0], scale, left[1]),
+            PendingNode((tree, 2 * path + 1), node.start + left[0], right[0], scale, right[1]),
+        )
+        if self._job.only_counts:
+            bins = histogram[self._job.coding.first_bin[record.feature[0]] :][: len(sides)]
+            for child, side in zip(children, (~sides, sides), strict=True):
+                child.sums = NodeSums.of_counts(side @ bins)
+        self._open(children, histogram)
+
+    def _open(self, children: tuple[PendingNode, PendingNode], histogram: Counts) -> None:
+        self.pending.update({child.key: child for child in children})
+        small, large = sorted(children, key=lambda node: node.rows)
+        self.branches += filter(self._is_branch, children)
+        if not self._is_last(large):
+            if not self._is_branch(large):
+                self._waiting.append(
+                    SiblingPair(small, large, Packed.of(histogram, self._job.only_counts))
+                )
+            return
+        for child in children:
+            if child.sums:
+                self._settle(child, child.sums, None)
+            else:
+                self._waiting.append(SiblingPair(child))
+
+    def _is_last(self, node: PendingNode) -> bool:
+        return node.depth == self._job.settings.max_depth
+
+    def _is_branch(self, node: PendingNode) -> bool:
+        return (
+            self._has_branches and node.rows <= self._sizes.branch_rows and not self._is_last(node)
+        )
+
+    def _keep_within_leaf_limit(self) -> None:
+        limit = self._job.settings.max_leaves
+        if limit is None:
+            return
+        keys = [pair.summed.key for pair in self._waiting]
+        taken = {
+            tree: self.pending.best_first(tree, limit - 1) for tree in {key[0] for key in keys}
+        }
+        self._waiting = [
+            pair
+            for pair, (tree, path) in zip(self._waiting, keys, strict=True)
+            if path == 1 or (tree, path >> 1) in taken[tree]
+        ]
