@@ -45,6 +45,18 @@ VEHICLE_SHAPE = [
     "Holl.Ra",
 ]
 
+# Real sets that had no part in choosing the defaults, as R package, item and target.
+UNSEEN = {
+    "attrition": ("modeldata", "attrition", "Attrition"),  # IBM Watson Analytics
+    "churn": ("modeldata", "mlc_churn", "churn"),  # MLC++
+    "computers": ("Ecdat", "Computers", "price"),  # Y. Croissant's Ecdat
+    "juice": ("ISLR", "OJ", "Purchase"),  # Stine, Foster and Waterman 1998
+    "mortgages": ("AER", "HMDA", "deny"),  # Munnell, Tootell, Browne and McEneaney 1996
+    "schools": ("AER", "CollegeDistance", "score"),  # Rouse 1995
+    "votes": ("carData", "BEPS", "vote"),  # British Election Panel Study, in carData
+    "wages": ("AER", "CPS1988", "wage"),  # Bierens and Ginther 2001
+}
+
 
 def names(folder: Path | None = None) -> list[str]:
     """The packaged sets, or the Parquet files of ``folder``."""
@@ -52,7 +64,7 @@ def names(folder: Path | None = None) -> list[str]:
 
 
 def load(name: str, folder: Path | None = None) -> pd.DataFrame:
-    return _sources(folder)[name]()
+    return from_r(*UNSEEN[name]) if name in UNSEEN and not folder else _sources(folder)[name]()
 
 
 def load_all(folder: Path | None = None) -> Iterator[tuple[str, pd.DataFrame]]:
@@ -106,7 +118,7 @@ def from_r(package: str, item: str, target: str) -> pd.DataFrame:
 def ames() -> pd.DataFrame:
     """House prices in Ames, Iowa. D. De Cock 2011, by way of R's modeldata."""
     frame = from_r("modeldata", "ames", "Sale_Price")
-    # The package's CSV reader took the level "None" for a gap; the source has no gaps.
+    # The package's CSV reader took the level "None" for a missing value; the source has none.
     return frame.fillna(dict.fromkeys(text_columns(frame), "None"))
 
 

@@ -11,12 +11,15 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from sklearn.model_selection import KFold
 
 from bench.datasets import is_regression
 
 CONDITIONS = ("clean", "labels", "irrelevant", "cells")
 MOST_ROWS = 10_000
 FOLDS = 5
+# What every peer tunes itself on: as many folds as a default prunus fit makes.
+INNER_FOLDS = KFold(5, shuffle=True, random_state=0)
 
 
 class Fold(NamedTuple):

@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from bench.protocol import INNER_FOLDS
+
 SCRIPT = Path(__file__).with_suffix(".R")
 
 
@@ -58,6 +60,14 @@ class RSession:
             if weights is not None:
                 weights.astype(float).tofile(file)
         self.run(f'receive({len(X)}, "{"".join(kinds)}", {classes})')
+
+    def set_folds(self, rows: int) -> None:
+        """Give rpart the folds that the other peers validate on."""
+        fold_of = np.empty(rows)
+        for number, (_, test) in enumerate(INNER_FOLDS.split(fold_of), 1):
+            fold_of[test] = number
+        fold_of.tofile(self._file)
+        self.run(f"receive_folds({rows})")
 
     def describe(self, model: str, table: str, classes: int) -> tuple[int, np.ndarray]:
         """The leaves of an R model, and its class shares or means for an R table."""

@@ -33,6 +33,10 @@ def command_line(description: str) -> argparse.ArgumentParser:
     return parser
 
 
+def add_targets_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--targets", action="store_true", help="print the project's targets too")
+
+
 def save(name: str, rows: list[dict], reasons: dict[str, object], path: Path | None) -> Path:
     """Write the results, apart from the published ones if any of ``reasons`` holds."""
     caveats = [reason for reason, holds in reasons.items() if holds]

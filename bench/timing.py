@@ -8,8 +8,7 @@ from statistics import median
 from time import perf_counter
 from typing import Any
 
-SLOW = 1.0  # Seconds. A slower call is run once.
-REPEAT_FOR = 0.3  # Seconds. A faster call is repeated for this long, and three times at least.
+RUNS, SHORTEST, LONGEST = 3, 0.2, 1.0  # Three runs, but more to fill 0.2 s, and none after 1 s.
 
 
 def timed(call: Callable[[], Any]) -> tuple[float, Any]:
@@ -18,11 +17,12 @@ def timed(call: Callable[[], Any]) -> tuple[float, Any]:
     return perf_counter() - start, value
 
 
-def median_time(call: Callable[[], Any], first: float | None = None) -> dict[str, float]:
-    """The median seconds and the count of runs, given the time of a ``first`` run if any."""
-    times = [timed(call)[0] if first is None else first]
-    spent = times[0]
-    while times[0] < SLOW and (len(times) < 3 or spent < REPEAT_FOR):
+def median_time(call: Callable[[], Any], warmed: bool = False) -> dict[str, float]:
+    """The median seconds and the count of runs. The first call ever made only warms up."""
+    if not warmed:
+        call()
+    times, spent = [], 0.0
+    while spent < (LONGEST if len(times) < RUNS else SHORTEST):
         times.append(timed(call)[0])
         spent += times[-1]
     return {"seconds": median(times), "runs": len(times)}

@@ -8,6 +8,7 @@ from bench import protocol
 from bench.accuracy.tuned_sklearn import pruned_losses
 from bench.speed import ratios
 from bench.speed.targets import Target
+from bench.timing import median_time
 
 
 @pytest.fixture(params=["classes", "numbers"])
@@ -45,7 +46,17 @@ def test_scoring_all_alphas_at_once_equals_refitting_scikit_learn(estimator):
     grown, alphas = estimator(random_state=0).fit(X[:400], y[:400]), np.geomspace(1e-4, 0.3, 12)
     refits = [clone(grown).set_params(ccp_alpha=alpha).fit(X[:400], y[:400]) for alpha in alphas]
     expected = [((model.predict(X[400:]) - y[400:]) ** 2).sum() for model in refits]
-    assert pruned_losses(grown, alphas, X[400:], y[400:]) == pytest.approx(expected)
+    found = pruned_losses(grown, alphas, X[400:], y[400:])
+    assert found[0] == pytest.approx(expected)
+    if estimator is DecisionTreeClassifier:
+        shares = [model.predict_proba(X[400:])[:, 1] for model in refits]
+        assert found[1] == pytest.approx([2 * ((p - y[400:]) ** 2).sum() for p in shares])
+
+
+def test_the_first_call_is_never_timed():
+    calls = []
+    runs = median_time(lambda: calls.append(None))["runs"]
+    assert len(calls) == runs + 1
 
 
 def test_a_speedup_is_against_the_fastest_peer_and_counts_a_stopped_one_at_its_limit():

@@ -13,7 +13,7 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from bench.accuracy.tuned_sklearn import fit_tuned
+from bench.accuracy.tuned_sklearn import best_settings
 from bench.datasets import text_columns, with_categories
 from bench.protocol import Fold
 from bench.r_peer import RSession, one_hot_above
@@ -75,9 +75,16 @@ def sklearn_tree(fold: Fold, task: Task, tuned: bool) -> dict[str, Outcome]:
     encoder = make_column_transformer(text, remainder="passthrough")
     X, y = encoder.fit_transform(fold.X_train).astype(np.float32), fold.y_train.to_numpy()
     model = (DecisionTreeClassifier if task.classes else DecisionTreeRegressor)(random_state=0)
-    model = fit_tuned(model, X, y) if tuned else model.fit(X, y)
-    outcome = Outcome(model.get_n_leaves(), task.predict(model, encoder.transform(fold.X_test)))
-    return {"sklearn tuned" if tuned else "sklearn default": outcome}
+    settings = {"sklearn default": {}}
+    if tuned:
+        measures = (" for accuracy", " for Brier") if task.classes else ("",)
+        names = [f"sklearn tuned{measure}" for measure in measures]
+        settings = dict(zip(names, best_settings(model, X, y), strict=True))
+    X_test, outcomes = encoder.transform(fold.X_test), {}
+    for name, chosen in settings.items():
+        model.set_params(**chosen).fit(X, y)
+        outcomes[name] = Outcome(model.get_n_leaves(), task.predict(model, X_test))
+    return outcomes
 
 
 def ydf_cart(fold: Fold, task: Task) -> dict[str, Outcome]:
@@ -109,10 +116,16 @@ def _send_to_r(fold: Fold, task: Task, most_levels: float) -> None:
 
 def rpart(fold: Fold, task: Task) -> dict[str, Outcome]:
     _send_to_r(fold, task, 15 if task.classes > 2 else np.inf)
+    task.r.set_folds(len(fold.X_train))
     task.r.run("model <- validated_rpart(train)")
+    models = {
+        "rpart tuned" + " for accuracy" * bool(task.classes): "prune_within(model, 0)",
+        "rpart 1se": "prune_within(model, 1)",
+    }
+    if task.classes:
+        models["rpart tuned for Brier"] = "rpart_for_brier(train)"
     return {
-        name: Outcome(*task.r.describe(f"prune_within(model, {errors})", "test", task.classes))
-        for name, errors in [("rpart min", 0), ("rpart 1se", 1)]
+        name: Outcome(*task.r.describe(call, "test", task.classes)) for name, call in models.items()
     }
 
 

@@ -4,17 +4,18 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from bench.accuracy.methods import DEFAULT
+from bench.datasets import UNSEEN
 from bench.results import figure, geomean, print_table, verdict
 
 OVERALL = ("clean", "labels", "irrelevant")
 SCORES = {"classification": "Accuracy", "regression": "R²"}
-# These hold for the seventeen sets below, seven of which no data package carries.
+# These hold for 10,000 rows of the sets below, seven of which no data package carries.
 TARGETS = (
-    ("classification", "score", "at least", 0.798),
-    ("classification", "brier", "at most", 0.290),
-    ("classification", "leaves", "at most", 22),
-    ("regression", "score", "at least", 0.668),
-    ("regression", "leaves", "at most", 44),
+    ("classification", "score", "at least", 0.806),
+    ("classification", "brier", "at most", 0.285),
+    ("classification", "leaves", "at most", 21.6),
+    ("regression", "score", "at least", 0.670),
+    ("regression", "leaves", "at most", 41.3),
 )
 TARGET_SETS = frozenset(
     """adult ames concrete credit diamonds house_votes hpc lending_club letter ozone pima sonar
@@ -39,17 +40,24 @@ def summary(runs: pd.DataFrame) -> pd.DataFrame:
 
 def print_report(rows: list[dict]) -> None:
     runs = finished(rows)
-    overall = runs[runs["condition"].isin(OVERALL)]
-    for task, part in runs.groupby("task"):
+    for (seen, task), part in runs.groupby([~runs["set"].isin(list(UNSEEN)), "task"]):
+        title = (
+            f"{task.capitalize()}, sets that {'chose' if seen else 'did not choose'} the defaults"
+        )
         print_table(
-            f"{task.capitalize()}: {', '.join(part['set'].unique())}",
-            _overall(overall[overall["task"] == task], SCORES[task]),
+            f"{title}: {', '.join(part['set'].unique())}",
+            _overall(part[part["condition"].isin(OVERALL)], SCORES[task]),
             f"Means over the sets and the conditions {', '.join(OVERALL)}; leaves as a geometric "
             "mean. Where a method lacks runs, compare it with the default on the same runs.",
         )
         note = f"{SCORES[task]}, {'Brier score, ' * (task == 'classification')}leaves."
-        print_table(f"{task.capitalize()} by condition", _by_condition(part), note)
+        print_table(f"{title}, by condition", _by_condition(part), note)
     print_table("Unfinished runs", _unfinished(rows))
+
+
+def print_targets(rows: list[dict]) -> None:
+    runs = finished(rows)
+    overall = runs[runs["condition"].isin(OVERALL)]
     ours = overall[(overall["method"] == DEFAULT) & overall["set"].isin(TARGET_SETS)]
     if len(ours) == len(TARGET_SETS) * len(OVERALL):
         print_table(

@@ -3,8 +3,8 @@
 import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
+from dataclasses import replace
 from functools import partial
-from statistics import median
 
 import numpy as np
 import pandas as pd
@@ -12,11 +12,10 @@ from distributed import Client, wait
 
 from bench.cluster.setting import WORKERS, Shape, lazy_table, local_cluster, partition
 from bench.results import progress
-from bench.timing import timed
+from bench.timing import median_time
 from prunus import TreeClassifier, TreeRegressor
 
 MIN_LEAF = 20
-RUNS = 3
 PARTITIONS = 4 * WORKERS
 Predict = Callable[[pd.DataFrame], np.ndarray]
 
@@ -68,31 +67,35 @@ def lightgbm_tree(client: Client, X, y, depth: int, _: bool) -> Callable[[], tup
 LEARNERS = {"prunus": prunus_tree, "XGBoost": xgboost_tree, "LightGBM": lightgbm_tree}
 
 
-def measure(cells: list[tuple[Shape, int]]) -> list[dict]:
-    """Each cell is a table and a depth. A small fit first warms every learner up."""
+def measure(cells: list[tuple[Shape, int]], growing: tuple[Shape, int]) -> list[dict]:
+    """Each cell is a table and a depth. prunus also fits ``growing`` with ten times the rows."""
     # The boosters' messages would otherwise land among the tables.
     with (
         redirect_stdout(sys.stderr),
         local_cluster(4 * 10**9, ("prunus", "xgboost.dask", "lightgbm.dask")) as client,
     ):
-        _measure_cell(client, Shape(8000), 2)
-        return [row for shape, depth in cells for row in _measure_cell(client, shape, depth)]
+        rows = [row for cell in cells for row in _measure_cell(client, *cell, LEARNERS)]
+        shape, depth = growing
+        for table in (shape, replace(shape, rows=10 * shape.rows)):
+            (row,) = _measure_cell(client, table, depth, {"prunus": prunus_tree})
+            rows.append(row | {"part": "growth"})
+        return rows
 
 
-def _measure_cell(client: Client, shape: Shape, depth: int) -> list[dict]:
+def _measure_cell(client: Client, shape: Shape, depth: int, learners: dict) -> list[dict]:
     progress(f"Timing {shape} to depth {depth}")
     table = lazy_table(shape, PARTITIONS)
     X, y = client.persist([table.drop(columns="target"), table["target"]])
     wait([X, y])
     test = partition(10**6, Shape(100_000, shape.classify, shape.few_valued))
     rows = []
-    for name, fit in LEARNERS.items():
+    for name, fit in learners.items():
         call = partial(fit, client, X, y, depth, shape.classify)
-        times, described = zip(*(timed(call) for _ in range(RUNS)), strict=True)
-        leaves, predict = described[0]()
+        leaves, predict = call()()
         errors = predict(test.drop(columns="target")) - test["target"]
         rows.append(
             {"part": "peers", **vars(shape), "depth": depth, "learner": name, "leaves": leaves}
-            | {"seconds": median(times), "loss": float(np.mean(errors**2))}
+            | {"loss": float(np.mean(errors**2))}
+            | median_time(call, warmed=True)
         )
     return rows

@@ -2,7 +2,7 @@
 
 With no option this is the full run, held-out cells and all, which writes
 bench/results/speed.json and docs/images/speed.png. Any other run is marked as not publishable.
-The sections are plain, held-out, default, threads, predict and scaling.
+The sections are plain, held-out, default, threads, predict, scaling and calls.
 """
 
 import argparse
@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 from time import perf_counter
 
 from bench import r_peer, results
-from bench.speed import cells, fits
+from bench.speed import calls, cells, fits, targets
 from bench.speed.chart import draw
 from bench.speed.predict import predict
 from bench.speed.report import print_report
@@ -26,6 +26,7 @@ PEERS = ("sklearn", "lightgbm", "xgboost", "ydf", "rpart")
 def parse() -> argparse.Namespace:
     parser = results.command_line(__doc__)
     add = parser.add_argument
+    results.add_targets_option(parser)
     add("--quick", action="store_true", help="a few small cells")
     add("--only", metavar="PATTERN", help="cells whose section/name matches this regex")
     add("--held-out", action="store_true", help="only the cells that are never tuned on")
@@ -50,6 +51,7 @@ def chosen(options: argparse.Namespace) -> Iterator[tuple[str, Callable, cells.C
         "predict": (predict, cells.predict_cells(options.data)),
         "threads": (threads, (*cells.THREADS, cells.THREADS_DEFAULT)),
         "scaling": (fits.scaling, cells.SCALING),
+        "calls": (calls.call, calls.CELLS),
     }
     if options.held_out:
         sections.clear()
@@ -92,6 +94,8 @@ def main() -> None:
     saved = results.load(path)
     results.print_heading("Speed", saved)
     print_report(saved["rows"])
+    if options.targets:
+        results.print_table("Targets", targets.table(saved["rows"]))
     if figure := draw(saved):
         results.save_chart(figure, path)
 

@@ -21,14 +21,19 @@ class Limits:
     leaves: int | None = None
     criterion: str = "entropy"
 
+    @property
+    def poisson(self) -> bool:
+        return self.criterion == "poisson"
+
 
 @dataclass(frozen=True)
 class Cell:
     name: str
     table: Real | Synthetic
     limits: Limits = Limits()
-    time_limit: float = 15  # Seconds for one fit by a peer.
+    time_limit: float = 6  # Seconds for one fit by a peer.
     quick: bool = False
+    grid: bool = False  # Whether a default fit is also compared with a grid search.
 
     @property
     def group(self) -> str:
@@ -38,7 +43,8 @@ class Cell:
 
 
 FULL, DEPTH_4, DEPTH_8 = Limits(), Limits(depth=4), Limits(depth=8)
-MILLION = Cell(HEADLINE, Synthetic(M, 20), DEPTH_8, time_limit=75)
+POISSON = Limits(depth=8, criterion="poisson")
+MILLION = Cell(HEADLINE, Synthetic(M, 20), DEPTH_8, time_limit=60)
 
 
 def _varied(name: str, limits: Limits = DEPTH_8, quick: bool = False, **table) -> Cell:
@@ -54,7 +60,7 @@ SYNTHETIC = (
     Cell("100k × 20, full", Synthetic(100 * K, 20)),
     MILLION,
     Cell("500k × 5, full", Synthetic(500 * K, 5)),
-    Cell("10M × 5, depth 4", Synthetic(10 * M, 5), DEPTH_4, time_limit=30),
+    Cell("10M × 5, depth 4", Synthetic(10 * M, 5), DEPTH_4, time_limit=25),
     Cell("10k × 200, depth 8", Synthetic(10 * K, 200), DEPTH_8),
     Cell("2k × 2,000, depth 8", Synthetic(2 * K, 2 * K), DEPTH_8),
     Cell("100k × 10, 64 leaves", Synthetic(100 * K, 10), Limits(leaves=64)),
@@ -73,15 +79,26 @@ SYNTHETIC = (
     _varied("100 levels, 7 classes", kind="categorical", levels=100, classes=7),
     _varied("1,000 levels, regression", kind="categorical", levels=K, classes=0),
     _varied("10,000 levels", kind="categorical", levels=10 * K),
-    _varied("20% gaps", gaps=0.2),
+    _varied("20% missing", missing=0.2),
     _varied("whole weights", weights="whole"),
     _varied("fractional weights", weights="fractional"),
     _varied("fractional weights, regression", weights="fractional", classes=0),
+    _varied("Poisson", POISSON, classes=0, counts=True),
+    _varied("Poisson, exposure", POISSON, classes=0, counts=True, weights="fractional"),
+    _varied(
+        "Poisson, exposure, few-valued",
+        replace(POISSON, depth=None, min_leaf=200),
+        classes=0,
+        counts=True,
+        weights="fractional",
+        kind="few-valued",
+    ),
     _varied("float64", dtype="float64"),
     _varied("float64 Fortran", dtype="float64", order="F"),
     _varied("Fortran", order="F"),
     _varied("pandas text", kind="text", levels=30, quick=True),
     _varied("Polars text", kind="text", levels=30, polars=True),
+    _varied("Polars nulls", missing=0.1, dtype="float64", polars=True),
 )
 
 # Never tuned on: run these last, to see whether the gains carry over.
@@ -89,8 +106,8 @@ HELD_OUT = (
     Cell("3k × 40, regression, full", Synthetic(3 * K, 40, 0, dtype="float64", seed=1)),
     Cell("300k × 8, skewed, depth 6", Synthetic(300 * K, 8, kind="skewed", seed=2), Limits(6)),
     Cell(
-        "50k × 30, 4 classes, gaps, weights, depth 10",
-        Synthetic(50 * K, 30, 4, gaps=0.05, weights="fractional", seed=3),
+        "50k × 30, 4 classes, missing, weights, depth 10",
+        Synthetic(50 * K, 30, 4, missing=0.05, weights="fractional", seed=3),
         Limits(depth=10, min_leaf=5),
     ),
     Cell(
@@ -99,13 +116,12 @@ HELD_OUT = (
         Limits(depth=12, min_leaf=50),
     ),
     Cell(
-        "60k × 12, Polars text, gaps, regression, full",
-        Synthetic(60 * K, 12, 0, kind="text", levels=300, gaps=0.1, polars=True, seed=5),
+        "60k × 12, Polars text, nulls, regression, full",
+        Synthetic(60 * K, 12, 0, kind="text", levels=300, missing=0.1, polars=True, seed=5),
     ),
-    # Telecom churn (MLC++), and two US census samples (Angrist and Evans; Bierens and Ginther).
-    Cell("churn, full", Real("modeldata/mlc_churn/churn")),
-    Cell("fertility, depth 8", Real("AER/Fertility/morekids"), DEPTH_8),
-    Cell("wages, full", Real("AER/CPS1988/wage")),
+    Cell("churn, full", Real("churn")),
+    Cell("fertility, depth 8", Real("AER/Fertility/morekids"), DEPTH_8),  # Angrist and Evans 1998
+    Cell("wages, full", Real("wages")),
 )
 
 THREADS = (
@@ -113,6 +129,8 @@ THREADS = (
     Cell("500k × 20, regression, full", Synthetic(500 * K, 20, classes=0)),
     Cell("2M × 20, few-valued, depth 8", Synthetic(2 * M, 20, kind="few-valued"), DEPTH_8),
     Cell("50k × 200, depth 8", Synthetic(50 * K, 200), DEPTH_8, quick=True),
+    Cell("500k × 10, weights, depth 8", Synthetic(500 * K, 10, weights="fractional"), DEPTH_8),
+    Cell("1M × 10, 100 levels, full", Synthetic(M, 10, kind="categorical", levels=100)),
 )
 THREADS_DEFAULT = Cell(f"{DEFAULT_CONTINUOUS}, default fit", Synthetic(200 * K, 20))
 
@@ -140,16 +158,25 @@ def plain_cells(folder: Path | None) -> list[Cell]:
 
 
 def default_cells(folder: Path | None) -> list[Cell]:
+    """Every real set of 1,000 rows or more, as a raw frame."""
+    rows = {name: len(frame) for name, frame in datasets.load_all(folder)}
+    names = [name for name in rows if rows[name] >= K] + list(() if folder else datasets.UNSEEN)
     real = [
-        Cell(name, Real(name, folder), time_limit=40, quick=name in ("credit", "wine_white"))
-        for name, frame in datasets.load_all(folder)
-        if len(frame) >= 4 * K
+        Cell(
+            name,
+            Real(name, folder, raw=True),
+            time_limit=12,
+            quick=name in ("credit", "wine_white"),
+            grid=4 * K <= rows.get(name, 0) <= 10 * K,
+        )
+        for name in names
     ]
-    return [*real, Cell(DEFAULT_CONTINUOUS, Synthetic(200 * K, 20), time_limit=40)]
+    return [*real, Cell(DEFAULT_CONTINUOUS, Synthetic(200 * K, 20), time_limit=12)]
 
 
 def predict_cells(folder: Path | None) -> list[Cell]:
     array, text = Synthetic(M, 20), Synthetic(200 * K, 10, kind="text", levels=30)
+    nulls = Synthetic(M, 20, missing=0.1, dtype="float64", polars=True)
     cells = [
         Cell("1M × 20, depth 8", array, DEPTH_8),
         Cell("1M × 20, full", array),
@@ -158,6 +185,7 @@ def predict_cells(folder: Path | None) -> list[Cell]:
         Cell("100k × 20, 7 classes, depth 8", Synthetic(100 * K, 20, 7), DEPTH_8, quick=True),
         Cell("200k × 10, pandas text, depth 8", text, DEPTH_8, quick=True),
         Cell("200k × 10, Polars text, depth 8", replace(text, polars=True), DEPTH_8),
+        Cell("1M × 20, Polars nulls, depth 8", nulls, DEPTH_8),
     ]
     if "flights" in datasets.names(folder):
         cells.append(Cell("flights, depth 8", Real("flights", folder), DEPTH_8))

@@ -15,8 +15,10 @@ from bench.speed.tables import Problem
 from bench.timing import median_time, timed, with_peak_memory
 from bench.worker import Worker, WorkerError
 
-# A peer that has already lost to another is stopped after this many seconds.
-PATIENCE = 2.0
+# A peer is stopped once its first fit has taken this many seconds, and this many times the
+# first fit of the fastest peer so far.
+PATIENCE, SLOWER = 0.5, 1.3
+HEADLINE_PATIENCE = 8.0
 
 
 class Fit:
@@ -29,10 +31,11 @@ class Fit:
         self.learner = learner(self.problem, limits)
 
     def first(self) -> None:
+        """This fit warms up, and gives the peak memory and the tree."""
         self.peak, (self.seconds, self.model) = with_peak_memory(lambda: timed(self.learner.fit))
 
     def finish(self) -> dict:
-        row = median_time(self.learner.fit, self.seconds)
+        row = median_time(self.learner.fit, warmed=True) | {"first_seconds": self.seconds}
         leaves, fitted = self.learner.describe(self.model)
         row |= {"leaves": int(leaves), "loss": training_loss(self.problem, fitted)}
         if self.name != "rpart":  # R works in another process.
@@ -89,18 +92,19 @@ def _rank(row: dict) -> tuple[bool, float]:
 
 def _time_limit(name: str, cell: Cell, so_far: dict[str, dict]) -> float:
     """Only the fastest peer and scikit-learn enter a ratio, so the others are not waited for."""
-    rivals = so_far
-    if name == "sklearn" or cell.name == HEADLINE:
-        rivals = {name: so_far[name]} if name in so_far else {}
-    fastest = min((row.get("seconds", np.inf) for row in rivals.values()), default=np.inf)
-    return min(cell.time_limit, max(PATIENCE, 1.1 * fastest))
+    if name == "sklearn":
+        return cell.time_limit
+    fastest = min((row.get("first_seconds", np.inf) for row in so_far.values()), default=np.inf)
+    patience = HEADLINE_PATIENCE if cell.name == HEADLINE else PATIENCE
+    return min(cell.time_limit, max(patience, SLOWER * fastest))
 
 
 def default(cell: Cell, wanted: set[str], folder: Path) -> Iterator[dict]:
     cell.table.build().store(folder)
-    entrants = [("prunus", learners.prunus_tree), ("sklearn", learners.sklearn_tree)]
-    if cell.group == "real":
+    entrants = [("prunus", learners.prunus_tree), ("sklearn", learners.sklearn_on_codes)]
+    if cell.grid:
         entrants.append(("sklearn grid", learners.sklearn_grid))
+    if cell.group == "real":
         entrants.append(("rpart", partial(learners.rpart_tree, folder=folder)))
     for name, learner in entrants:
         if name.split()[0] in wanted:

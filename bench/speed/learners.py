@@ -6,15 +6,17 @@ includes binning and any encoding of text. Its ``describe`` gives the leaves and
 
 import logging
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.model_selection import GridSearchCV
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
+from bench.protocol import INNER_FOLDS
 from bench.r_peer import RSession, one_hot_above
 from bench.speed.cells import Limits
 from bench.speed.tables import Problem, as_numbers
@@ -30,7 +32,7 @@ class Learner(NamedTuple):
 def tree_settings(problem: Problem, limits: Limits) -> dict[str, Any]:
     """The limits in the words that prunus and scikit-learn share."""
     return {
-        "criterion": limits.criterion if problem.classes else "squared_error",
+        "criterion": limits.criterion if problem.classes or limits.poisson else "squared_error",
         "max_depth": limits.depth,
         "min_samples_leaf": limits.min_leaf,
         "max_leaf_nodes": limits.leaves,
@@ -64,9 +66,9 @@ def _describe_estimator(model, X) -> tuple[int, np.ndarray]:
 
 
 def prunus_tree(problem: Problem, limits: Limits | None) -> Learner:
-    X = user_table(problem)
+    X, y = user_table(problem), problem.y if problem.raw_target is None else problem.raw_target
     return Learner(
-        lambda: prunus_model(problem, limits).fit(X, problem.y, problem.weights),
+        lambda: prunus_model(problem, limits).fit(X, y, problem.weights),
         lambda model: _describe_estimator(model, X),
     )
 
@@ -79,14 +81,18 @@ def sklearn_tree(problem: Problem, limits: Limits | None) -> Learner:
     return Learner(fit, lambda model: _describe_estimator(model, as_numbers(problem.X)[0]))
 
 
+def sklearn_on_codes(problem: Problem, _: None) -> Learner:
+    """One unpruned fit, on a float32 array whose text was coded beforehand."""
+    return sklearn_tree(replace(problem, X=as_numbers(problem.X)[0]), None)
+
+
 def sklearn_grid(problem: Problem, _: None) -> Learner:
     """Eight alphas by five folds. Five rows a leaf and a fixed grid both save it much time."""
 
     def fit():
         alphas = np.geomspace(1e-5, 1e-2, 8) * (1 if problem.classes else problem.y.var())
         model = sklearn_model(problem, None).set_params(min_samples_leaf=5)
-        folds = KFold(5, shuffle=True, random_state=0)
-        search = GridSearchCV(model, {"ccp_alpha": alphas}, cv=folds)
+        search = GridSearchCV(model, {"ccp_alpha": alphas}, cv=INNER_FOLDS)
         return search.fit(as_numbers(problem.X)[0], problem.y).best_estimator_
 
     return sklearn_tree(problem, None)._replace(fit=fit)
@@ -120,6 +126,8 @@ def lightgbm_tree(problem: Problem, limits: Limits, layout: str) -> Learner:
         "num_threads": 1,
         "verbose": -1,
     }
+    if limits.poisson:
+        settings |= {"objective": "poisson", "boost_from_average": True, "max_delta_step": 0.7}
     y = problem.y.astype(np.float32)
 
     def fit():
@@ -158,6 +166,10 @@ def xgboost_tree(problem: Problem, limits: Limits) -> Learner:
         "max_cat_threshold": 10_000,
         "nthread": 1,
     }
+    if limits.poisson:  # The least weight of a leaf is one of hessians: rate × e ** max_delta_step.
+        rate = np.average(problem.y, weights=problem.weights)
+        settings |= {"objective": "count:poisson", "base_score": rate, "max_delta_step": 0.7}
+        settings["min_child_weight"] *= rate * np.exp(0.7)
     y = problem.y.astype(np.float32)
 
     def fit():
@@ -212,14 +224,15 @@ def _ydf_column(column: pd.Series) -> np.ndarray:
 
 
 def rpart_tree(problem: Problem, limits: Limits | None, folder: Path) -> Learner:
-    """The plain tree within ``limits``, or with none the tree chosen by 10-fold validation."""
+    """The plain tree within ``limits``, or with none the tree chosen by cross-validation."""
     session, X = RSession(folder), pd.DataFrame(problem.X)
     X = one_hot_above(X, 15) if problem.classes > 2 else X
     session.send(X, problem.y, problem.classes, problem.weights)
     if limits is None:
+        session.set_folds(len(X))
         call = "prune_within(validated_rpart(rows_sent), 0)"
     else:
-        split = "gini" if limits.criterion == "gini" else "information"
+        split = "information" if limits.criterion == "entropy" else limits.criterion
         call = f'plain_rpart(rows_sent, "{split}", {limits.depth or 30}, {limits.min_leaf})'
     return Learner(
         lambda: session.run(f"model <- {call}"),
@@ -233,7 +246,8 @@ def plain_peers(problem: Problem, limits: Limits, folder: Path) -> list[tuple[st
     if problem.classes <= 2:  # With more, the boosters grow a tree a class.
         peers += [("lightgbm", partial(lightgbm_tree, layout=way)) for way in ("col", "row")]
         peers.append(("xgboost", xgboost_tree))
-    peers += [("ydf", partial(ydf_tree, binned=binned)) for binned in (True, False)]
+    if not limits.poisson:
+        peers += [("ydf", partial(ydf_tree, binned=binned)) for binned in (True, False)]
     peers.append(("sklearn", sklearn_tree))
     if limits.leaves is None:
         peers.append(("rpart", partial(rpart_tree, folder=folder)))

@@ -26,7 +26,9 @@ class Prediction:
 
     def measure(self) -> list[dict]:
         X = user_table(self.problem)
-        form = "array" if isinstance(X, np.ndarray) else "text frame"
+        form = "array"
+        if not isinstance(X, np.ndarray):
+            form = "text frame" if text_columns(self.problem.X) else "frame with nulls"
         model, leaves = self._fitted(X)
         calls = {("predict", form): partial(model.predict, X)}
         if self.problem.classes:
@@ -43,10 +45,13 @@ class Prediction:
     def _fitted(self, X) -> tuple[object, int]:
         build = prunus_model if self.name == "prunus" else sklearn_model
         model = tree = build(self.problem, self.limits)
+        text = []
         if self.name == "sklearn" and isinstance(self.problem.X, pd.DataFrame):
+            text = text_columns(self.problem.X)
+        if text:
             encoder = OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1)
-            text = encoder, text_columns(self.problem.X)
-            model = make_pipeline(make_column_transformer(text, remainder="passthrough"), tree)
+            coding = make_column_transformer((encoder, text), remainder="passthrough")
+            model = make_pipeline(coding, tree)
         step = len(X) // TRAINING_ROWS or 1
         return model.fit(X[::step], self.problem.y[::step]), int(tree.get_n_leaves())
 

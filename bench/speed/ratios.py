@@ -1,6 +1,9 @@
-"""From result rows to the ratios that the targets are stated in, each as ``{cell: ratio}``."""
+"""From result rows to ratios, each as ``{cell: ratio}``."""
 
 from collections import defaultdict
+from collections.abc import Callable
+
+from bench.results import figure
 
 Cells = dict[str, dict[str, dict]]  # Result rows by cell, then by learner.
 
@@ -26,6 +29,12 @@ def speedup(cells: Cells, peer: str | None = None) -> dict[str, float]:
         if times and "prunus" in cell:
             ratios[name] = min(times) / cell["prunus"]["seconds"]
     return ratios
+
+
+def extreme(ratios: dict[str, float], pick: Callable) -> str:
+    """The ratio that ``min`` or ``max`` picks, and its cell."""
+    name = pick(ratios, key=ratios.get)
+    return f"{figure(ratios[name])} ({name})"
 
 
 def working_bytes(row: dict) -> int:
@@ -61,6 +70,12 @@ def growth(rows: list[dict]) -> tuple[dict[str, float], dict[str, float]]:
             if large["peak_bytes"] is not None:
                 memory[key] = working_bytes(large) / working_bytes(small)
     return time, memory
+
+
+def call_growth(rows: list[dict]) -> dict[str, float]:
+    """How the time of each call multiplies with ten times its input."""
+    ours = {name: cell["prunus"] for name, cell in by_cell(rows, "calls").items()}
+    return {name: row["large"] / row["small"] for name, row in ours.items()}
 
 
 def prediction(rows: list[dict], cases: tuple[str, ...], form: str) -> dict[str, float]:

@@ -1,7 +1,8 @@
 """The speed results as Markdown tables."""
 
-from bench.results import duration, figure, print_table
-from bench.speed import ratios, targets
+from bench.results import duration, figure, geomean, print_table
+from bench.speed import ratios
+from bench.speed.calls import SIZES
 from bench.speed.ratios import Cells, by_cell, speedup
 
 FIT_NOTE = (
@@ -11,6 +12,7 @@ FIT_NOTE = (
 
 
 def print_report(rows: list[dict]) -> None:
+    print_table("Summary", _summary(rows), "How many times faster prunus is, on one thread.")
     against = {"× fastest": None, "× sklearn": "sklearn"}
     for title, section in [("Plain fit", "plain"), ("Plain fit, held-out cells", "held-out")]:
         print_table(title, _fits(by_cell(rows, section), against), FIT_NOTE)
@@ -25,16 +27,39 @@ def print_report(rows: list[dict]) -> None:
     print_table(
         "Peak memory of a plain fit",
         _memory(by_cell(rows, "plain") | by_cell(rows, "held-out")),
-        "MB beyond the input. The allowance is 10 bytes a cell plus 64 a row, after the model.",
+        "MB beyond the input.",
     )
     print_table("Scaling", _scaling(rows))
+    print_table("Ten times the input of each call", _calls(rows))
     failed = [row for row in rows if row["status"] == "failed"]
     print_table(
         "Failures",
         [{"Section": r["section"], "Cell": r["cell"], "Learner": r["learner"]} for r in failed],
-        "These are missing from the figures below.",
+        "These are missing from the figures above.",
     )
-    print_table("Targets", targets.table(rows))
+
+
+def _summary(rows: list[dict]) -> list[dict]:
+    plain = by_cell(rows, "plain") | by_cell(rows, "held-out")
+    default = by_cell(rows, "default", group="real")
+    batch = ("predict", "predict_proba")
+    comparisons = {
+        "Plain fit, against the fastest peer of each table": speedup(plain),
+        "Plain fit, against scikit-learn": speedup(plain, "sklearn"),
+        "Default fit, against one unpruned scikit-learn fit": speedup(default, "sklearn"),
+        "Default fit, against cross-validated rpart": speedup(default, "rpart"),
+        "Default fit, against a scikit-learn grid search": speedup(default, "sklearn grid"),
+        "Prediction of an array, against scikit-learn": ratios.prediction(rows, batch, "array"),
+        "Prediction of one row, against scikit-learn": ratios.prediction(
+            rows, ("one row",), "array"
+        ),
+    }
+    return [
+        {"Comparison": name, "Cases": len(found), "Geometric mean": figure(geomean(found.values()))}
+        | {"Worst": ratios.extreme(found, min), "Best": ratios.extreme(found, max)}
+        for name, found in comparisons.items()
+        if found
+    ]
 
 
 def _entry(row: dict) -> str:
@@ -83,14 +108,24 @@ def _threads(rows: list[dict]) -> list[dict]:
 
 def _memory(cells: Cells) -> list[dict]:
     return [
-        {"Cell": name, "Share of allowance": f"{share:.0%}"}
+        {"Cell": name}
         | {
             learner: figure(row["peak_bytes"] / 1e6)
             for learner, row in cells[name].items()
             if "peak_bytes" in row
         }
-        for name, share in ratios.memory_share(cells).items()
+        for name in ratios.memory_share(cells)
     ]
+
+
+def _calls(rows: list[dict]) -> list[dict]:
+    cells, table = by_cell(rows, "calls"), []
+    for name, ratio in ratios.call_growth(rows).items():
+        row = cells[name]["prunus"]
+        size = "{:,} and {:,} ".format(*SIZES[row["unit"]]) + row["unit"]
+        times = {case.capitalize(): duration(row[case]) for case in ("small", "large")}
+        table.append({"Call": name, "Input": size} | times | {"× time": figure(ratio)})
+    return table
 
 
 def _scaling(rows: list[dict]) -> list[dict]:

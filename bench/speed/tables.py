@@ -23,12 +23,15 @@ class Problem:
     classes: int
     weights: np.ndarray | None = None
     polars: bool = False
+    raw_target: pd.Series | None = None  # The target as the user's frame holds it.
 
     def thinned(self, rows: int) -> Self:
         """About ``rows`` rows, evenly spaced, since a real set may be sorted by its target."""
         kept = slice(None, None, len(self.y) // rows or 1)
         weights = None if self.weights is None else self.weights[kept].copy()
-        return replace(self, X=self.X[kept].copy(), y=self.y[kept].copy(), weights=weights)
+        raw = None if self.raw_target is None else self.raw_target[kept].copy()
+        X, y = self.X[kept].copy(), self.y[kept].copy()
+        return replace(self, X=X, y=y, weights=weights, raw_target=raw)
 
     def store(self, folder: Path) -> Path:
         # Protocol 5 reads arrays back in place, so loading leaves no freed memory to hide a peak.
@@ -49,6 +52,7 @@ class Real:
     name: str
     folder: Path | None = None
     coded: bool = False
+    raw: bool = False
     polars: bool = False
 
     def build(self) -> Problem:
@@ -60,6 +64,8 @@ class Real:
         if not datasets.is_regression(y):
             y, labels = pd.factorize(y, sort=True)
             classes = len(labels)
+        if self.raw:
+            return Problem(X, y, classes, raw_target=frame["target"])
         if self.coded or not datasets.text_columns(X):
             X = np.ascontiguousarray(as_numbers(X, np.float64)[0])
         return Problem(X, y, classes, polars=self.polars)
@@ -76,7 +82,8 @@ class Synthetic:
         "continuous", "few-valued", "binary", "mostly-zero", "categorical", "text", "skewed"
     ] = "continuous"
     levels: int = 10
-    gaps: float = 0.0
+    missing: float = 0.0
+    counts: bool = False
     weights: Literal["whole", "fractional"] | None = None
     dtype: str = "float32"
     order: Literal["C", "F"] = "C"
@@ -95,12 +102,18 @@ class Synthetic:
         y = self._target(X[:, :SIGNAL_COLUMNS], rng)
         if self.kind == "skewed":
             X = np.exp(2 * (X + X[:, -1:]))
-        if self.gaps:
-            X[rng.random(X.shape, dtype="float32") < self.gaps] = np.nan
+        if self.missing:
+            X[rng.random(X.shape, dtype="float32") < self.missing] = np.nan
         X = np.asarray(X, order=self.order)
         if self.kind in ("categorical", "text"):
             X = self._with_levels(X, rng)
-        return Problem(X, y, self.classes, self._weights(rng), self.polars)
+        elif self.polars:
+            X = pd.DataFrame(X).add_prefix("x")
+        weights = self._weights(rng)
+        if self.counts:  # The target is a rate, and the weight its exposure.
+            exposure = 1 if weights is None else weights
+            y = rng.poisson(0.2 * np.exp(0.7 * y) * exposure) / exposure
+        return Problem(X, y, self.classes, weights, self.polars)
 
     def _target(self, signal: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         scores = self.classes if self.classes > 2 else 1

@@ -1,4 +1,4 @@
-"""Each speed target beside its measured figure."""
+"""Each speed target beside its measured figure, for ``--targets``."""
 
 from typing import Literal, NamedTuple
 
@@ -18,23 +18,21 @@ class Target(NamedTuple):
 
     def row(self) -> dict[str, str]:
         lower_is_better = self.rule == "each at most"
-        worst, *_, best = 2 * sorted(self.ratios, key=self.ratios.get, reverse=lower_is_better)
-        value = (
-            geomean(self.ratios.values()) if self.rule == "geometric mean" else self.ratios[worst]
-        )
+        worst, best = (max, min) if lower_is_better else (min, max)
+        value = (geomean if self.rule == "geometric mean" else worst)(self.ratios.values())
         return {
             "Measure": self.measure,
             "Target": f"{self.rule} {self.goal}",
             "Figure": figure(value),
             "Verdict": verdict(value <= self.goal if lower_is_better else value >= self.goal),
             "Cells": len(self.ratios),
-            "Worst": f"{figure(self.ratios[worst])} ({worst})",
-            "Best": f"{figure(self.ratios[best])} ({best})",
+            "Worst": ratios.extreme(self.ratios, worst),
+            "Best": ratios.extreme(self.ratios, best),
         }
 
 
 def table(rows: list[dict]) -> list[dict]:
-    targets = [*_plain(rows), *_default(rows), *_resources(rows), *_predict(rows), *_held_out(rows)]
+    targets = [*_plain(rows), *_default(rows), *_resources(rows), *_predict(rows)]
     return [target.row() for target in targets if target.ratios]
 
 
@@ -44,14 +42,14 @@ def _pick(values: dict[str, float], *names: str) -> dict[str, float]:
 
 def _plain(rows: list[dict]) -> list[Target]:
     cells = by_cell(rows, "plain")
-    fastest, sklearn = speedup(cells), speedup(cells, "sklearn")
+    fastest, sklearn = speedup(cells | by_cell(rows, "held-out")), speedup(cells, "sklearn")
     # Each real set counts once, though flights has several cells.
     real = [name for name in by_cell(rows, "plain", group="real") if name.endswith(", full")]
     continuous = by_cell(rows, "plain", group="continuous")
     versus = "Plain fit against scikit-learn"
     return [
-        Target("Plain fit against the fastest peer", fastest, 2),
-        Target("Plain fit against the fastest peer", fastest, 5, "geometric mean"),
+        Target("Plain fit against the fastest peer", fastest, 4),
+        Target("Plain fit against the fastest peer", fastest, 10, "geometric mean"),
         Target(f"{versus}, real sets", _pick(sklearn, *real), 10, "geometric mean"),
         Target(f"{versus}, continuous", _pick(sklearn, *continuous), 40, "geometric mean"),
         Target(f"{versus}, 1M × 20, floor", _pick(sklearn, HEADLINE), 60),
@@ -61,12 +59,13 @@ def _plain(rows: list[dict]) -> list[Target]:
 
 
 def _default(rows: list[dict]) -> list[Target]:
-    cells, versus = by_cell(rows, "default"), "Default fit against"
-    unpruned = speedup(cells, "sklearn")
+    real, versus = by_cell(rows, "default", group="real"), "Default fit against"
+    unpruned = speedup(by_cell(rows, "default"), "sklearn")
     return [
-        Target(f"{versus} rpart's 10-fold CV", speedup(cells, "rpart"), 10, "geometric mean"),
-        Target(f"{versus} a grid search", speedup(cells, "sklearn grid"), 50, "geometric mean"),
-        Target(f"{versus} one unpruned fit, real", _pick(unpruned, "adult", "flights"), 1),
+        Target(f"{versus} rpart", speedup(real, "rpart"), 15, "geometric mean"),
+        Target(f"{versus} a grid search", speedup(real, "sklearn grid"), 50, "geometric mean"),
+        Target(f"{versus} one unpruned fit, real", _pick(unpruned, *real), 4, "geometric mean"),
+        Target(f"{versus} one unpruned fit, real", _pick(unpruned, *real), 1.5),
         Target(f"{versus} one unpruned fit, continuous", _pick(unpruned, DEFAULT_CONTINUOUS), 10),
     ]
 
@@ -74,13 +73,14 @@ def _default(rows: list[dict]) -> list[Target]:
 def _resources(rows: list[dict]) -> list[Target]:
     time, memory = ratios.growth(rows)
     same = {name: float(c["prunus"]["identical"]) for name, c in by_cell(rows, "threads").items()}
-    share = ratios.memory_share(by_cell(rows, "plain"))
+    share = ratios.memory_share(by_cell(rows, "plain") | by_cell(rows, "held-out"))
     return [
         Target("Two threads, share of two fits' gain", ratios.thread_efficiency(rows), 0.85),
         Target("Two threads, same tree (1 is yes)", same, 1),
         Target("Peak memory, share of the allowance", share, 1, "each at most"),
         Target("Ten times the table, time", time, 15, "each at most"),
         Target("Ten times the table, memory", memory, 11, "each at most"),
+        Target("Ten times the input of a call, time", ratios.call_growth(rows), 15, "each at most"),
     ]
 
 
@@ -90,17 +90,10 @@ def _predict(rows: list[dict]) -> list[Target]:
         for name, cases, form, goal in [
             ("Batch prediction", BATCH, "array", 3),
             ("Batch prediction", BATCH, "text frame", 2),
+            ("Batch prediction", BATCH, "frame with nulls", 3),
             ("One row", ("one row",), "array", 2),
             ("One row", ("one row",), "frame", 2),
             ("One row", ("one row",), "text frame", 2),
+            ("One row", ("one row",), "frame with nulls", 2),
         ]
-    ]
-
-
-def _held_out(rows: list[dict]) -> list[Target]:
-    cells = by_cell(rows, "held-out")
-    return [
-        Target("Held out: against the fastest peer", speedup(cells), 2),
-        Target("Held out: against the fastest peer", speedup(cells), 5, "geometric mean"),
-        Target("Held out: peak memory", ratios.memory_share(cells), 1, "each at most"),
     ]

@@ -20,8 +20,9 @@ class ThreadedFit:
         self.fit(1)
 
     def fit(self, n_jobs: int) -> float:
-        self.model = prunus_model(self.problem, self.limits, n_jobs)
-        return timed(lambda: self.model.fit(self.problem.X, self.problem.y))[0]
+        problem = self.problem
+        self.model = prunus_model(problem, self.limits, n_jobs)
+        return timed(lambda: self.model.fit(problem.X, problem.y, problem.weights))[0]
 
     def fingerprint(self) -> str:
         """A digest of the leaf and the fitted value of every row."""

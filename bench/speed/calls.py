@@ -1,0 +1,101 @@
+"""How the time of each call grows with ten times the rows, or ten times the leaves."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from bench.speed.cells import Cell
+from bench.speed.learners import PLAIN
+from bench.speed.tables import Synthetic
+from bench.timing import median_time
+from bench.worker import Worker
+
+SIZES = {"rows": (5_000, 50_000), "leaves": (300, 3_000)}
+TABLE = partial(Synthetic, columns=10, kind="text", levels=30, missing=0.02)
+
+
+def _classifier(**settings):
+    import prunus
+
+    return prunus.TreeClassifier(n_jobs=1, **settings)
+
+
+def _fit(rows: int, _: Path, **settings) -> Callable:
+    problem = TABLE(rows).build()
+    return partial(_classifier(**settings).fit, problem.X, problem.y)
+
+
+def _deviance_fit(rows: int, _: Path, criterion: str) -> Callable:
+    import prunus
+
+    problem = TABLE(rows, classes=0, counts=True, weights="fractional").build()
+    y = problem.y
+    if criterion != "poisson":  # Each claim has a cost, and under gamma each row has a claim.
+        y = (y + (criterion == "gamma")) * np.random.default_rng(0).gamma(2, 500, rows)
+    model = prunus.TreeRegressor(criterion=criterion, n_jobs=1)
+    return partial(model.fit, problem.X, y, problem.weights)
+
+
+def _sparse_fit(rows: int, _: Path) -> Callable:
+    problem = Synthetic(rows, 100, kind="mostly-zero").build()
+    return partial(_classifier().fit, sparse.csr_array(problem.X), problem.y)
+
+
+def _on_rows(rows: int, _: Path, method: str, with_target: bool = False) -> Callable:
+    """The tree has the same size however many rows there are."""
+    problem = TABLE(rows).build()
+    X, y = problem.X, pd.Series(problem.y)
+    model = _classifier(pruning=None, max_leaf_nodes=16, optimize=False).fit(X, y)
+    return partial(getattr(model, method), *((X, y) if with_target else (X,)))
+
+
+def _on_tree(leaves: int, folder: Path, method: str) -> Callable:
+    problem = TABLE(50_000).build()
+    model = _classifier(**PLAIN, max_leaf_nodes=leaves).fit(problem.X, problem.y)
+    return partial(getattr(model, method), *[folder / "tree.onnx"] * (method == "to_onnx"))
+
+
+CALLS: dict[str, tuple[str, Callable[[int, Path], Callable]]] = {
+    "fit": ("rows", _fit),
+    "fit, 16 optimized leaves": ("rows", partial(_fit, max_leaf_nodes=16, optimize=True)),
+    "fit, monotonic_cst": ("rows", partial(_fit, monotonic_cst={"x1": 1, "x3": -1})),
+    "fit, class_weight": ("rows", partial(_fit, class_weight={0: 1, 1: 3})),
+    "fit, min_weight_fraction_leaf": ("rows", partial(_fit, min_weight_fraction_leaf=0.01)),
+    "fit, sparse": ("rows", _sparse_fit),
+    **{
+        f"fit, {criterion}": ("rows", partial(_deviance_fit, criterion=criterion))
+        for criterion in ("poisson", "gamma", "tweedie")
+    },
+    **{
+        method: ("rows", partial(_on_rows, method=method, with_target=True))
+        for method in ("validate", "gains", "stability", "diagnose")
+    },
+    **{
+        method: ("rows", partial(_on_rows, method=method))
+        for method in ("shap_values", "decision_path", "predict_log_proba")
+    },
+    **{
+        method: ("leaves", partial(_on_tree, method=method))
+        for method in ("rules", "nodes", "to_text", "to_onnx")
+    },
+}
+CELLS = tuple(Cell(name, TABLE(0), quick=name == "validate") for name in CALLS)
+
+
+class Call:
+    def __init__(self, name: str, folder: Path) -> None:
+        self.unit, self.prepare, self.folder = *CALLS[name], folder
+
+    def measure(self) -> dict:
+        small, large = (median_time(self.prepare(size, self.folder)) for size in SIZES[self.unit])
+        return {"unit": self.unit, "small": small["seconds"], "large": large["seconds"]}
+
+
+def call(cell: Cell, wanted: set[str], folder: Path) -> Iterator[dict]:
+    if "prunus" in wanted:
+        with Worker(Call, cell.name, folder) as worker:
+            yield {"learner": "prunus", "status": "ok"} | worker.call("measure")
