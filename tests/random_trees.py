@@ -6,8 +6,10 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from prunus import TreeClassifier, TreeRegressor
+from prunus._fitting.fit import Fit
+from prunus._targets import Classes, Numbers
 from prunus.tree.nodes import Nodes, Stop
-from prunus.tree.schema import Column, Schema, TargetKind
+from prunus.tree.schema import Column, Schema
 from prunus.tree.tree import Tree
 
 PLAIN = {"significance": None, "correction": False, "pruning": None, "min_samples_leaf": 1}
@@ -73,7 +75,7 @@ def build(splits, columns, classes=("no", "yes"), seed=0, name="y"):
         variance=np.full(n, 100.0 if classes is None else 0.0),
         levels=np.array(levels, int),
     )
-    kind = TargetKind(name, None if classes is None else np.array(classes))
+    kind = Numbers(name=name) if classes is None else Classes(name=name, classes=np.array(classes))
     return Tree(Schema(tuple(columns), named=True), kind, nodes, smoothing=3.0)
 
 
@@ -110,7 +112,7 @@ def chain(depth, lean_left=False):
 
 def as_model(tree):
     model = TreeRegressor() if tree.target.classes is None else TreeClassifier()
-    model._adopt(tree, None)
+    model._state = Fit(model._plan(), tree, tree)
     return model
 
 

@@ -12,6 +12,7 @@ from numpy.testing import assert_array_equal
 from sklearn.exceptions import DataConversionWarning
 
 from prunus._data import cost_matrix, learn_target, read_target
+from prunus._targets import Classes, Numbers
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -33,15 +34,15 @@ each_holder = pytest.mark.parametrize(
 
 
 def classes(y):
-    return learn_target(y, len(y), classify=True, frequency_weights=False)
+    return learn_target(y, len(y), Classes())
 
 
 def numbers(y):
-    return learn_target(y, len(y), classify=False, frequency_weights=False)
+    return learn_target(y, len(y), Numbers())
 
 
 def weights(values, frequency=False):
-    return learn_target([0, 1, 0], 3, values, classify=True, frequency_weights=frequency).weights
+    return learn_target([0, 1, 0], 3, Classes(), values, frequency_weights=frequency).weights
 
 
 @each_holder
@@ -127,7 +128,7 @@ def test_a_bad_target_is_refused_with_its_cause(learn, y, message):
 @pytest.mark.parametrize(("y", "message"), [(None, "y is None"), ([1], "samples: 2 and 1")])
 def test_y_must_cover_the_rows(y, message):
     with pytest.raises(ValueError, match=message):
-        learn_target(y, 2, classify=True, frequency_weights=False)
+        learn_target(y, 2, Classes())
 
 
 @pytest.mark.parametrize("value", [0.1, 1 / 3, 200_000])
@@ -170,7 +171,7 @@ def test_bad_weights_are_refused(values, message):
 
 
 def test_dropping_the_rows_of_weight_zero_can_leave_no_weights():
-    target = learn_target([0, 1, 2], 3, [5, 0, 5], classify=True, frequency_weights=False)
+    target = learn_target([0, 1, 2], 3, Classes(), [5, 0, 5])
     assert_array_equal(target.take(slice(2)).weights, [1, 0])
     kept = target.take(target.weights > 0)
     assert kept.weights is None

@@ -99,7 +99,7 @@ def test_the_pruning_plot_marks_the_limit_and_the_choice():
     X = rng.normal(size=(500, 2))
     model = TreeClassifier().fit(X, X.sum(axis=1) + rng.normal(size=500) > 0)
     path, lines = model.pruning_path_, {x.get_label(): x for x in model.plot_pruning().lines}
-    best, rule = path["validation_loss"].argmin(), model._se_rule()
+    best, rule = path["validation_loss"].argmin(), model._fit.se_rule
     limit = path["validation_loss"][best] + rule * path["validation_se"][best]
     assert [x.get_ydata()[0] for k, x in lines.items() if k.startswith("least")] == [limit]
     assert lines[f"chosen: {model.get_n_leaves()} leaves"].get_xdata() == [model.get_n_leaves()]

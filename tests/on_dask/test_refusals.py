@@ -51,7 +51,6 @@ def test_options_are_refused_by_name(parameters, arguments, name):
         lambda model: model.fit(X, y, LAZY["count"]),
         lambda model: model.fit(LAZY_X, LAZY_Y, X["count"]),
         lambda model: model.fit(X, y, groups=LAZY["town"]),
-        lambda model: model.fit(X, y, X_val=LAZY_X, y_val=LAZY_Y),
         lambda model: model.fit(LAZY_X, LAZY_Y, X_val=LAZY_X, y_val=y),
         lambda model: model.fit(LAZY_X, LAZY_Y, X_val=X, y_val=LAZY_Y),
         lambda model: model.score(X, LAZY_Y),

@@ -17,7 +17,8 @@ from prunus._data.target import weights_as_given
 from prunus._engine.distributed.blocks import divide_rows
 from prunus._fitting.settings import Settings
 from prunus.tree.nodes import Mask
-from prunus.tree.schema import UNSEEN, TargetKind
+from prunus.tree.schema import UNSEEN
+from prunus.tree.target import TargetKind
 
 WHOLE = -1
 """The number of the tree of all rows. Any other tree leaves out the fold of its number."""
@@ -37,25 +38,20 @@ class Job:
     n_jobs: int | None
 
     @property
-    def n_classes(self) -> int:
-        """0 for numbers."""
-        return 0 if self.kind.classes is None else len(self.kind.classes)
-
-    @property
     def only_counts(self) -> bool:
         """Whether histograms hold nothing but numbers of rows."""
-        return self.n_classes > 0 and self.weight_unit is None
+        return self.kind.n_classes > 0 and self.weight_unit is None
 
     @property
     def row_bytes(self) -> int:
         """The size of one row of a block."""
         codes = sum(np.dtype(code_dtype(code.count)).itemsize for code in self.coding.codes)
-        return codes + (2 if self.n_classes else 8) + 8 * (self.weight_unit is not None) + 1
+        return codes + (2 if self.kind.n_classes else 8) + 8 * (self.weight_unit is not None) + 1
 
     @property
     def histogram_cells(self) -> int:
         """The integers in one node's histogram."""
-        width = max(self.n_classes, 2) + (self.weight_unit is not None)
+        width = max(self.kind.n_classes, 2) + (self.weight_unit is not None)
         return int(self.coding.first_bin[-1]) * width
 
 

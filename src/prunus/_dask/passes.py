@@ -46,7 +46,7 @@ class Passes:
         codes = job.coding.codes
         self._search = SummedSearch(
             job.settings,
-            job.n_classes,
+            job.kind.n_classes,
             job.weight_unit is not None,
             [code.kind for code in codes],
             [code.bin_values() for code in codes],

@@ -16,10 +16,11 @@ from prunus._dask.passes import Passes
 from prunus._dask.pending import PendingNode, PendingNodes
 from prunus._dask.sizes import Sizes
 from prunus._dask.sums import Extent, Key, NodeSums, merge_sums
-from prunus._fitting.held_out import Trial
 from prunus._fitting.settings import Settings
 from prunus._fitting.workers import Workers
+from prunus.pruning._base import Trial
 from prunus.tree.nodes import Nodes
+from prunus.tree.target import HeldOut
 
 
 class ClusterSource:
@@ -74,7 +75,7 @@ class ClusterSource:
             if tree != WHOLE:
                 shared = self._cluster.share(working)
                 judged = self._on_blocks(tasks.judge_block, nodes=shared, fold=tree)
-                trials.append(Trial(nodes, self._cluster.total(tasks.add_held_out, judged)))
+                trials.append(Trial(nodes, self._cluster.total(HeldOut.added, judged)))
         return nodes, trials
 
     def _on_blocks(self, function: Callable[..., Any], **arguments: Any) -> list[Future]:

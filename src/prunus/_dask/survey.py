@@ -17,7 +17,8 @@ from prunus._data.features import name_columns
 from prunus._data.frames import open_frame
 from prunus._data.raw import Array, Raw
 from prunus._data.target import weights_as_given
-from prunus.tree.schema import Column, Kind, TargetKind
+from prunus.tree.schema import Column, Kind
+from prunus.tree.target import TargetKind
 
 MAX_LEVELS = 100_000
 # A partition may happen to hold only midnights, or only booleans among objects.
@@ -47,7 +48,7 @@ class Survey:
     """By partition number."""
     named: bool
     columns: list[Seen]
-    target_name: str
+    kind: TargetKind
     class_weights: dict[Any, float]
     class_type: Any
     extent: Extent | None
@@ -56,19 +57,19 @@ class Survey:
     def target_kind(self) -> TargetKind:
         """The target, with the classes of all partitions."""
         if not self.class_weights:
-            return TargetKind(self.target_name)
+            return self.kind
         labels = np.array([*self.class_weights], self.class_type)
-        learnt = learn_target(labels, len(labels), classify=True, frequency_weights=False)
-        return replace(learnt.kind, name=self.target_name)
+        learnt = learn_target(labels, len(labels), self.kind)
+        return replace(learnt.kind, name=self.kind.name)
 
 
 def survey_partition(
-    number: int, X: Any, y: Any, sample_weight: Any, *, categorical_features: Any, classify: bool
+    number: int, X: Any, y: Any, sample_weight: Any, *, categorical_features: Any, kind: TargetKind
 ) -> Survey:
     """Survey a partition that has rows."""
     frame = open_frame(X)
     n_rows = frame.shape[0]
-    target = learn_target(y, n_rows, classify=classify, frequency_weights=False)
+    target = learn_target(y, n_rows, kind)
     weights = None if sample_weight is None else weights_as_given(sample_weight, n_rows)
     kept = slice(None) if weights is None or weights.all() else np.flatnonzero(weights)
     names, categorical = name_columns(frame, categorical_features)
@@ -78,17 +79,17 @@ def survey_partition(
     ]
     classes, class_weights = target.kind.classes, {}
     if classes is not None:
-        totals = np.bincount(target.values, weights, len(classes))
+        totals = replace(target, weights=weights).class_weights()
         class_weights = dict(zip(classes.tolist(), totals.tolist(), strict=True))
     values = target.values[kept]
     return Survey(
         rows={number: len(values)},
         named=frame.names is not None,
         columns=columns,
-        target_name=target.kind.name,
+        kind=target.kind,
         class_weights=class_weights,
         class_type=None if classes is None else classes.dtype,
-        extent=_extent(values, None if weights is None else weights[kept], classify),
+        extent=_extent(values, None if weights is None else weights[kept]),
         weight_range=(1.0, 1.0) if weights is None else (weights.min(), weights.max()),
     )
 
@@ -107,12 +108,10 @@ def _see(name: str, raw: Raw, categorical: bool, kept: Any, rng: np.random.Gener
     return Seen(replace(column, levels=()), sizes, None, is_free_text)
 
 
-def _extent(values: Array, weights: Array | None, classify: bool) -> Extent | None:
+def _extent(values: Array, weights: Array | None) -> Extent | None:
     if not len(values):
         return None
     weight = float(len(values) if weights is None else weights.sum())
-    if classify:
-        return {"weight": weight, "lowest": 0.0, "highest": 0.0, "mean": 0.0}
     lowest, highest = float(values.min()), float(values.max())
     mean = lowest + float(np.average(values - lowest, weights=weights))
     return {"weight": weight, "lowest": lowest, "highest": highest, "mean": mean}

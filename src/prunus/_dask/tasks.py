@@ -3,23 +3,21 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from itertools import groupby, islice
-from typing import Any
 
 import numpy as np
 
 from prunus._dask.blocks import Block, Job, Route
 from prunus._dask.sums import Key, NodeSums, Packed, Scale
 from prunus._dask.unused_memory import release_unused_memory
-from prunus._data import read_features, read_target
 from prunus._engine.distributed.blocks import NodeRows, build_histograms, take_rows
-from prunus._fitting.held_out import HeldOut, tally_rows
+from prunus._fitting.held_out import sum_rows
 from prunus._fitting.memory import MemorySource
 from prunus._fitting.settings import Settings
 from prunus._fitting.workers import Workers
 from prunus.tree.nodes import Integers, Nodes
+from prunus.tree.target import HeldOut
 from prunus.tree.tree import Tree
 
 _CELLS_AT_ONCE = 1 << 19
@@ -65,7 +63,7 @@ def _node_rows(block: Block, job: Job, request: Request, rows: Integers) -> Node
     targets = take_rows(block.targets, rows)
     weights = None if block.weights is None else take_rows(block.weights, rows)
     return NodeRows(
-        job.settings, job.n_classes, request.scale, request.mean, rows, targets, weights
+        job.settings, job.kind.n_classes, request.scale, request.mean, rows, targets, weights
     )
 
 
@@ -131,18 +129,4 @@ def judge_block(block: Block, job: Job, nodes: Nodes, fold: int) -> HeldOut | No
     leaves = tree.router.leaves(
         job.coding.decode(block.columns, rows, tree.used_features).values, len(rows)
     )
-    return tally_rows(nodes, leaves, block.target(job, rows), job.settings.frequency_weights)
-
-
-def judge_partition(_: int, X: Any, y: Any, tree: Tree) -> HeldOut:
-    """Sum up a partition of a validation set in a tree."""
-    features = read_features(X, tree.schema)
-    target = read_target(y, features.n_rows, tree.target)
-    leaves = tree.router.leaves(features.values, features.n_rows)
-    return tally_rows(tree.nodes, leaves, target, frequency_weights=False)
-
-
-def add_held_out(parts: Sequence[HeldOut]) -> HeldOut:
-    """The sums of all the parts' rows."""
-    totals: list[Any] = [sum(getattr(part, f.name) for part in parts) for f in fields(HeldOut)]
-    return HeldOut(*totals)
+    return sum_rows(nodes, leaves, block.target(job, rows), job.settings.frequency_weights)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
@@ -15,7 +15,8 @@ from prunus._data.frames import open_vector, read_named
 from prunus._data.levels import sort_levels
 from prunus._data.limits import MAX_CLASSES, MAX_TARGET
 from prunus._data.raw import Array, Raw, factorize_numbers
-from prunus.tree.schema import TargetKind
+from prunus._targets import Classes
+from prunus.tree.target import TargetKind
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -29,6 +30,10 @@ class Target:
     values: Array
     weights: Array | None
 
+    def class_weights(self) -> Array:
+        """The total weight of each class."""
+        return np.bincount(self.values, self.weights, self.kind.n_classes)
+
     def take(self, rows: Array | slice) -> Target:
         """The rows at some positions, in a slice or under a mask."""
         weights = None if self.weights is None else np.ascontiguousarray(self.weights[rows])
@@ -38,13 +43,18 @@ class Target:
 
 
 def learn_target(
-    y: Any, n_rows: int, sample_weight: Any = None, *, classify: bool, frequency_weights: bool
+    y: Any,
+    n_rows: int,
+    kind: TargetKind,
+    sample_weight: Any = None,
+    *,
+    frequency_weights: bool = False,
 ) -> Target:
     """Read a training target, and learn its classes."""
     name, raw = _read_y(y, n_rows)
     weights = _read_weights(sample_weight, n_rows, frequency_weights)
-    if not classify:
-        return Target(TargetKind(name), _numbers(raw), weights)
+    if not isinstance(kind, Classes):
+        return Target(replace(kind, name=name), _numbers(raw, kind), weights)
     classes, codes = _classes(raw)
     if len(classes) > MAX_CLASSES:
         raise ValueError(
@@ -53,7 +63,7 @@ def learn_target(
         )
     if classes.dtype == object and _is_numpy_text(y):
         classes = classes.astype(y.dtype if isinstance(y, np.ndarray) else str)
-    return Target(TargetKind(name, classes), codes.astype(np.uint16), weights)
+    return Target(replace(kind, name=name, classes=classes), codes.astype(np.uint16), weights)
 
 
 def read_target(
@@ -63,14 +73,18 @@ def read_target(
     sample_weight: Any = None,
     *,
     frequency_weights: bool = False,
+    allow_unknown: bool = False,
 ) -> Target:
-    """Read further values of a known target."""
+    """Read further values of a known target. An unknown class gets the code after the last."""
     _, raw = _read_y(y, n_rows)
     weights = _read_weights(sample_weight, n_rows, frequency_weights)
-    if kind.classes is None:
-        return Target(kind, _numbers(raw), weights)
+    if not isinstance(kind, Classes):
+        return Target(kind, _numbers(raw, kind), weights)
     labels, codes = _classes(raw)
-    return Target(kind, class_codes(labels.tolist(), kind.classes, "y").take(codes), weights)
+    if allow_unknown and isinstance(labels[0], str) != isinstance(kind.classes[0], str):
+        raise ValueError("y and the model's classes must both be text, or both be numbers.")
+    known = class_codes(labels.tolist(), kind.classes, None if allow_unknown else "y")
+    return Target(kind, known.take(codes), weights)
 
 
 def read_groups(groups: Any, n_rows: int) -> Array:
@@ -80,19 +94,19 @@ def read_groups(groups: Any, n_rows: int) -> Array:
         raise ValueError(f"groups must hold one label for each of the {n_rows:,} rows.")
     codes, levels = sort_levels(read_named(frame.reader, frame.column(0), "groups"))
     if len(levels) < 2 or codes.min() < 0:
-        raise ValueError("groups must have at least two different labels, and no gaps.")
+        raise ValueError("groups must have at least two different labels, and no missing values.")
     return codes
 
 
-def class_codes(labels: list[Any], classes: Array, name: str) -> Array:
-    """The position of each label among the classes; an unknown one is an error."""
+def class_codes(labels: list[Any], classes: Array, name: str | None) -> Array:
+    """The position of each label among the classes. With a ``name``, an unknown one is an error."""
     known = classes.tolist()
     code_of = {label: code for code, label in enumerate(known)}
     for label in labels:
-        if label not in code_of:
+        if name and label not in code_of:
             listed = ", ".join(map(repr, known[:10])) + (", ..." if len(known) > 10 else "")
             raise ValueError(f"{name} has the unknown class {label!r}; the classes are {listed}.")
-    return np.array([code_of[label] for label in labels], np.uint16)
+    return np.array([code_of.get(label, len(known)) for label in labels], np.uint16)
 
 
 def _read_y(y: Any, n_rows: int) -> tuple[str, Raw]:
@@ -116,10 +130,10 @@ def _read_y(y: Any, n_rows: int) -> tuple[str, Raw]:
         )
     raw = read_named(frame.reader, frame.column(0), "y")
     if raw.labels is not None or raw.values.dtype.kind == "f":
-        n_gaps = np.count_nonzero(raw.missing())
-        if n_gaps:
+        n_missing = np.count_nonzero(raw.missing())
+        if n_missing:
             raise ValueError(
-                f"y is missing (NaN or None) in {n_gaps:,} of {n_rows:,} rows; drop those rows."
+                f"y is missing (NaN or None) in {n_missing:,} of {n_rows:,} rows; drop those rows."
             )
     if raw.kind in ("datetime", "duration"):
         raise ValueError(f"Unknown label type: y holds {raw.kind}s; convert it to numbers or text.")
@@ -130,13 +144,14 @@ def _is_numpy_text(y: Any) -> bool:
     return isinstance(y, list | tuple) or (isinstance(y, np.ndarray) and y.dtype.kind in "UT")
 
 
-def _numbers(raw: Raw) -> Array:
+def _numbers(raw: Raw, kind: TargetKind) -> Array:
     values = as_numbers(raw)
     if values is None:
         raise ValueError("y holds text, not numbers. To predict classes, use TreeClassifier.")
     values = np.require(values, np.float64, ["C", "A"])
     if values.max() > MAX_TARGET or values.min() < -MAX_TARGET:
         raise ValueError(f"y holds infinity or a value beyond the limit of ±{MAX_TARGET:g}.")
+    kind.check(values)
     return values
 
 

@@ -36,8 +36,7 @@ def count_folds(
     if frequency_weights and weights is not None:
         return _dealt_folds(count, weights, rng)
     order = rng.permutation(len(target.values))
-    if target.kind.classes is not None:
-        order = order[np.argsort(target.values[order], kind="stable")]
+    order = order[np.argsort(target.kind.strata(target.values)[order], kind="stable")]
     count = min(count, len(order))
     fold_of = np.empty(len(order), np.min_scalar_type(count))
     for fold in range(count):

@@ -14,9 +14,10 @@ from prunus._engine.prepare.presort import Presort
 from prunus._engine.prepare.sample import Sample
 from prunus._fitting.assembly import assemble
 from prunus._fitting.folds import Fold
-from prunus._fitting.held_out import Trial, tally_rows
+from prunus._fitting.held_out import sum_rows
 from prunus._fitting.settings import Settings
 from prunus._fitting.workers import Workers
+from prunus.pruning._base import Trial
 from prunus.tree.nodes import Floats, Integers, Nodes
 from prunus.tree.tree import Tree
 
@@ -40,8 +41,7 @@ class MemorySource:
     ) -> None:
         self.features, self.target = features, target
         self.settings, self.workers = settings, workers
-        classes = target.kind.classes
-        self._n_classes = 0 if classes is None else len(classes)
+        self._n_classes = target.kind.n_classes
         self._x_log_x = None
         if settings.criterion == "entropy" and target.weights is None:
             self._x_log_x = _x_log_x_table(features.n_rows, workers)
@@ -91,7 +91,7 @@ class MemorySource:
         """Sum up ``target``, which belongs to the ``rows`` of ``features``, in a tree's nodes."""
         router = Tree(features.schema, target.kind, nodes).router
         leaves = router.leaves(features.values, features.n_rows, rows)
-        return Trial(nodes, tally_rows(nodes, leaves, target, self.settings.frequency_weights))
+        return Trial(nodes, sum_rows(nodes, leaves, target, self.settings.frequency_weights))
 
     def root_priors(self) -> tuple[int, ...] | None:
         """The priors that the tree of all rows would learn. This uses the presort up."""

@@ -10,7 +10,6 @@ from prunus._fitting.folds import Fold, count_folds
 from prunus._fitting.memory import MemorySource
 from prunus.diagnosis.refits import SMOOTHING, row_losses
 from prunus.diagnosis.study import Finding, Study, counted, leaves_of, listed, percent
-from prunus.pruning._losses import held_out_loss, proper_loss
 from prunus.pruning._path import Path
 from prunus.tree.nodes import Floats, Integers
 from prunus.tree.table import Table
@@ -75,11 +74,13 @@ def _losses(study: Study, source: MemorySource, folds: list[Fold], size: int) ->
     """Each row's mean loss in the folds that hold it out, at the best strength of pruning."""
     cut = [replace(fold, train=np.sort(fold.train[:size])) for fold in folds]
     trials = study.workers.map(lambda fold: source.try_fold(fold, source.workers), cut)
-    loss, outcome = proper_loss(study.tree), study.target.kind
+    loss, outcome = study.target.kind.losses[0], study.target.kind
     paths = [Path.of(Tree(study.tree.schema, outcome, t.nodes, SMOOTHING), loss) for t in trials]
     alphas = np.unique(np.concatenate([path.alphas for path in paths]))
     by_alpha = [
-        path.over_leaves(held_out_loss(path.tree, trial.held_out, loss))[path.step_at(alphas)]
+        path.over_leaves(
+            outcome.held_out_loss(trial.nodes, path.tree.estimate, trial.held_out, loss)
+        )[path.step_at(alphas)]
         for path, trial in zip(paths, trials, strict=True)
     ]
     best = alphas[np.sum(by_alpha, axis=0).argmin()]

@@ -17,9 +17,9 @@ from prunus._fitting.folds import Fold, count_folds
 from prunus._fitting.memory import MemorySource
 from prunus._fitting.settings import Settings
 from prunus._fitting.workers import Workers
+from prunus._targets import Numbers
 from prunus.diagnosis.study import leaves_of
 from prunus.tree.nodes import Floats, Integers
-from prunus.tree.schema import TargetKind
 from prunus.tree.tree import Tree
 
 SMOOTHING = 4.0
@@ -37,7 +37,7 @@ def source_of(
 ) -> MemorySource:
     """A presort to grow trees from, which several threads may do at once."""
     settings = Settings(
-        criterion="squared_error" if target.kind.classes is None else "entropy",
+        criterion=target.kind.criteria[0],
         level=level,
         correction=True,
         min_leaf=min_leaf,
@@ -57,15 +57,12 @@ def grow(source: MemorySource, rows: Integers | None = None) -> Tree:
 
 def as_target(values: Array) -> Target:
     """Any numbers or flags, as something to predict."""
-    return Target(TargetKind(""), np.ascontiguousarray(values, np.float64), None)
+    return Target(Numbers(), np.ascontiguousarray(values, np.float64), None)
 
 
 def row_losses(estimates: Floats, target: Target) -> Floats:
     """Each row's Brier score or squared error."""
-    if target.kind.classes is None:
-        return np.asarray((target.values - estimates[:, 0]) ** 2)
-    own = estimates[np.arange(len(estimates)), target.values]
-    return np.asarray(np.einsum("ij,ij->i", estimates, estimates) + 1 - 2 * own)
+    return target.kind.row_losses(estimates, target.values)
 
 
 @dataclass(frozen=True)
@@ -88,7 +85,7 @@ class Forest:
         bold = copy(source)
         bold.settings = replace(source.settings, level=None, min_leaf=_BOLD_LEAF)
         # Unstratified, since a stratified half would give away how many of each class are held out.
-        unstratified = replace(target, kind=TargetKind(""))
+        unstratified = replace(target, kind=Numbers())
         folds = [fold for _ in range(repeats) for fold in count_folds(2, unstratified, False, rng)]
         if not folds:  # a single row
             return cls([], [], grow(source).estimate)

@@ -56,7 +56,7 @@ def far_from_peers(
     bottom, top, own = np.log([peers.low[sizes], peers.high[sizes], values[sizes]])
     far[sizes] = own - top > _FAR_IN_RATIOS * (top - bottom)
     # The fault may be in the column that placed the row, so ask again without that one.
-    chief = others[peers.tree.importances("squared_error").argmax()]
+    chief = others[peers.tree.importances().argmax()]
     if rest := [j for j in others if j != chief]:
         witness = _peers(only_columns(features, rest), values, rows, slack, rng)
         is_precise = witness.high - witness.low < _GOOD_WITNESS * (high - low)

@@ -134,7 +134,7 @@ def diagnose(model: BaseTree, X: Any, y: Any, time: Any = None) -> Diagnosis:
         raise TypeError(
             f"model must be a fitted TreeClassifier or TreeRegressor, not {type(model).__name__}."
         )
-    tree, parameters = model._fitted_tree(), model._plan().model
+    tree, parameters = model.tree_, model._plan()
     seed = parameters.random_state if is_whole(parameters.random_state) else 0
     study = Study.of(tree, X, y, int(seed))
     clock = None if time is None else Clock.of(study, time)

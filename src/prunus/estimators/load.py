@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import Any
 
-from prunus.estimators.save import FORMAT, VERSION
-from prunus.estimators.saved_parameters import check_parameters, construct
+from prunus._fitting.fit import Fit
+from prunus.estimators.saved_parameters import construct, is_unsaved
 from prunus.estimators.trees import TreeClassifier, TreeRegressor
 from prunus.export.files import FilePath
-from prunus.export.ship import strict_json
+from prunus.export.ship.saved_format import SavedModel, check, loads
 from prunus.export.ship.saved_tree import read_path, read_tree
-from prunus.export.ship.strict_json import check, field
 
 
 def load(path: FilePath) -> TreeClassifier | TreeRegressor:
@@ -34,24 +32,20 @@ def load(path: FilePath) -> TreeClassifier | TreeRegressor:
     """
     content = Path(path).read_bytes()
     try:
-        return _restore(strict_json.loads(content))
+        return _restore(loads(content))
     # NumPy and scikit-learn raise the last three for a value of the wrong size, type or depth.
     except (ValueError, OverflowError, TypeError, RecursionError) as error:
         cause = str(error).removesuffix(".")
         raise ValueError(f"Cannot load {os.fspath(path)!r} as a prunus model: {cause}.") from None
 
 
-def _restore(document: Any) -> TreeClassifier | TreeRegressor:
-    check(field(document, "format", str) == FORMAT, f"its 'format' is not {FORMAT!r}")
-    version = field(document, "version", int)
-    check(
-        version == VERSION, f"it is of version {version}, and this prunus reads version {VERSION}"
-    )
-    tree, next_number = read_tree(document), field(document, "next_number", int)
-    check(int(tree.nodes.number.max()) < next_number < 2**62, "'next_number' is out of range")
-    cls = TreeRegressor if tree.target.classes is None else TreeClassifier
-    model: TreeClassifier | TreeRegressor = construct(cls, document)
-    check_parameters(model)
-    model._adopt(tree, read_path(document))
-    model._next_number = next_number
+def _restore(saved: SavedModel) -> TreeClassifier | TreeRegressor:
+    cls = TreeRegressor if saved.target.classes is None else TreeClassifier
+    model: TreeClassifier | TreeRegressor = construct(cls, saved.parameters)
+    plan = model._plan()
+    if not is_unsaved(plan.cv):
+        plan.checked_cv()
+    tree = read_tree(saved, plan.kind)
+    check(tree.nodes.number < saved.next_number, "'next_number' is already in use")
+    model._state = Fit(plan, tree, tree, read_path(saved.pruning_path), saved.next_number)
     return model

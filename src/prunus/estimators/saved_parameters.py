@@ -11,7 +11,7 @@ import numpy as np
 from sklearn import model_selection
 
 from prunus import pruning
-from prunus.export.ship.strict_json import check, field, read_scalar, write_scalar
+from prunus.export.ship.saved_format import check, write_scalar
 
 # PredefinedSplit is absent on purpose: it holds an entry for every training row.
 _SPLITTERS = (
@@ -54,27 +54,23 @@ def _write_labels(key: Any) -> Any:
     return list(map(write_scalar, key)) if isinstance(key, tuple) else write_scalar(key)
 
 
-def check_parameters(model: Any) -> None:
-    """Refuse what ``fit`` would, except for folds that were left out of a file."""
-    plan = model._plan()
-    if not (isinstance(model.cv, str) and model.cv.startswith(_UNSAVED)):
-        plan.checked_cv()
+def is_unsaved(value: Any) -> bool:
+    """Whether a parameter was left out of the file."""
+    return isinstance(value, str) and value.startswith(_UNSAVED)
 
 
-def construct(cls: type, fields: Any) -> Any:
-    """An instance of ``cls`` with the parameters in the field of that name."""
-    parameters = field(fields, "parameters", dict)
-    unknown = sorted(parameters.keys() - inspect.signature(cls).parameters.keys())
-    check(not unknown, f"{cls.__name__} has no parameters {unknown}")
+def construct(cls: type, parameters: dict[str, Any]) -> Any:
+    """An instance of ``cls`` with saved parameters."""
     return cls(**{name: _read(item) for name, item in parameters.items()})
 
 
 def _read(item: Any) -> Any:
-    if type(item) is dict and "class" in item:
-        name = field(item, "class", str)
-        check(name in _CLASSES, f"{name!r} is neither a pruning method nor a splitter")
-        return construct(_CLASSES[name], item)
-    if type(item) is dict and "pairs" in item:
-        pairs = field(item, "pairs", list)
-        return {tuple(key) if type(key) is list else key: cost for key, cost in pairs}
-    return read_scalar(item)
+    match item:
+        case {"class": str(name), "parameters": dict(parameters)}:
+            check(name in _CLASSES, f"{name!r} is neither a pruning method nor a splitter")
+            return construct(_CLASSES[name], parameters)
+        case {"pairs": list(pairs)}:
+            return {tuple(key) if type(key) is list else key: cost for key, cost in pairs}
+        case {"float": str(text)}:
+            return float(text)
+    return item

@@ -10,6 +10,8 @@ from sklearn import get_config
 from sklearn.utils import estimator_html_repr
 
 from prunus._data import read_features, read_row, read_target
+from prunus._fitting.held_out import sum_rows
+from prunus.estimators.fitted import FittedModel
 from prunus.estimators.save import save_model
 from prunus.export.files import FilePath, write_atomically
 from prunus.export.ship.sql import tree_sql
@@ -20,9 +22,7 @@ from prunus.export.show.report import Diagnosis, report_html
 from prunus.export.show.tables import nodes_table, rules_table
 from prunus.export.show.text import tree_text
 from prunus.export.show.tree_plot import plot_tree
-from prunus.tree.nodes import Floats
 from prunus.tree.table import Table
-from prunus.tree.tree import Tree
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -30,19 +30,8 @@ if TYPE_CHECKING:
 _NOTEBOOK_LEAVES = 100
 
 
-class ShowingMixin:
-    """Hands the fitted tree to ``prunus.export``. List it before ``BaseEstimator``."""
-
-    tree_: Tree
-
-    if TYPE_CHECKING:
-
-        @property
-        def pruning_path_(self) -> Table: ...
-        @property
-        def feature_importances_(self) -> Floats: ...
-        def _fitted_tree(self) -> Tree: ...
-        def _se_rule(self) -> float | None: ...
+class Showing(FittedModel):
+    """Hands the fitted tree to ``prunus.export``."""
 
     def __str__(self) -> str:
         return tree_text(self.tree_) if hasattr(self, "tree_") else repr(self)
@@ -69,7 +58,7 @@ class ShowingMixin:
             p_value, log10_p, stop_reason, forced``. ``condition`` leads into the node. The test
             is that of its split; a leaf keeps that of the split that was refused or pruned.
         """
-        return nodes_table(self._fitted_tree())
+        return nodes_table(self.tree_)
 
     def rules(self) -> Table:
         """List every leaf with its exact rule, the conditions on one column merged.
@@ -82,7 +71,7 @@ class ShowingMixin:
             ``std``. The 95% limits come from the training rows, so they are optimistic;
             ``validate`` gives honest ones.
         """
-        return rules_table(self._fitted_tree())
+        return rules_table(self.tree_)
 
     def explain(self, row: Any) -> Table:
         """Follow one row from the root to its leaf.
@@ -98,7 +87,7 @@ class ShowingMixin:
             ``missing`` or ``unseen``, and the node's ``rows``, ``prediction`` and each
             ``probability_<class>``.
         """
-        tree = self._fitted_tree()
+        tree = self.tree_
         features = read_row(row, tree.schema)
         leaf = int(tree.router.leaves(features.values, 1)[0])
         return explanation(tree, leaf, lambda j: float(features.column(j)[0]))
@@ -118,10 +107,11 @@ class ShowingMixin:
             leaf's ``prediction``. A small p-value says that the leaf's estimate does not hold.
             The table also has ``scores``, a dict, and for classes a ``confusion`` table.
         """
-        tree = self._fitted_tree()
+        tree = self.tree_
         features = read_features(X, tree.schema, tree.used_features, owner=type(self).__name__)
         target = read_target(y, features.n_rows, tree.target)
-        return validation(tree, tree.router.leaves(features.values, features.n_rows), target.values)
+        leaves = tree.router.leaves(features.values, features.n_rows)
+        return validation(tree, leaves, target.values, sum_rows(tree.nodes, leaves, target, False))
 
     def plot(self, ax: Axes | None = None, highlight: Any = None) -> Axes:
         """Draw the tree, folded if it has over 30 leaves or 12 levels. Needs the plot extra.
@@ -137,7 +127,7 @@ class ShowingMixin:
         -------
         matplotlib Axes
         """
-        tree = self._fitted_tree()
+        tree = self.tree_
         if highlight is None:
             return plot_tree(tree, ax, None)
         node = highlight if isinstance(highlight, Integral) else self.explain(highlight)["node"][-1]
@@ -154,7 +144,7 @@ class ShowingMixin:
         -------
         matplotlib Axes
         """
-        return plot_path(self.pruning_path_, self._se_rule(), ax)
+        return plot_path(self.pruning_path_, self._fit.se_rule, ax)
 
     def report(
         self, path: FilePath, X: Any = None, y: Any = None, diagnosis: Diagnosis | None = None
@@ -172,13 +162,13 @@ class ShowingMixin:
         diagnosis : optional
             The result of ``prunus.diagnose``. Its tables show cells of single rows.
         """
-        tree = self._fitted_tree()
+        tree = self.tree_
         if (X is None) != (y is None):
             raise ValueError("X and y must be given together.")
         if not isinstance(diagnosis, Diagnosis | None):
             raise TypeError(f"diagnosis must come from diagnose(), not be {type(diagnosis)}.")
         checked = None if X is None else self.validate(X, y)
-        facts = self.pruning_path_, self._se_rule(), self.feature_importances_
+        facts = self.pruning_path_, self._fit.se_rule, self.feature_importances_
         write_atomically(path, report_html(tree, *facts, checked, diagnosis))
 
     def to_sql(self, table: str | Sequence[str], dialect: str = "duckdb", prefix: str = "") -> str:
@@ -198,7 +188,7 @@ class ShowingMixin:
             A query for the table's columns, ``leaf``, ``prediction`` and each
             ``probability_<class>``.
         """
-        return tree_sql(self._fitted_tree(), table, dialect, prefix)
+        return tree_sql(self.tree_, table, dialect, prefix)
 
     def save(self, path: FilePath) -> None:
         """Write the model as JSON, in one step, for ``prunus.load``.
@@ -209,5 +199,4 @@ class ShowingMixin:
         ----------
         path : str or path
         """
-        self._fitted_tree()
         save_model(self, path)

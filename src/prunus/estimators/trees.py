@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
+from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
 
 from prunus.estimators.base import BaseTree
-from prunus.estimators.on_dask import ScoringMixin
 from prunus.tree.nodes import Floats
 
 _SHARED_PARAMETERS = """significance : "auto", float or None
@@ -43,23 +43,14 @@ _SHARED_PARAMETERS = """significance : "auto", float or None
     random_state : int, NumPy generator or None
         The seed of the folds. Nothing else is random.
     verbose : int
-        Whether to show a progress bar.
-
-    Attributes
-    ----------
-    tree_ : Tree
-        The immutable tree. Iterate over it, or index it by node number, for read-only nodes.
-    n_features_in_ : int
-        The number of columns in training.
-    feature_names_in_ : array of str
-        Their names, if they had any."""
+        Whether to show a progress bar."""
 
 
 def _with_shared_parameters(estimator: type[Any]) -> None:
     estimator.__doc__ = (estimator.__doc__ or "").replace("{shared}", _SHARED_PARAMETERS)
 
 
-class TreeClassifier(ScoringMixin, ClassifierMixin, BaseTree):  # type: ignore[misc]
+class TreeClassifier(ClassifierMixin, BaseTree):  # type: ignore[misc]
     """A decision tree that predicts a class, with a probability on every leaf.
 
     Parameters
@@ -70,8 +61,6 @@ class TreeClassifier(ScoringMixin, ClassifierMixin, BaseTree):  # type: ignore[m
         ``{class: cost of missing it}`` or ``{(actual, predicted): cost}``. Costs change
         decisions and the errors that pruning counts, never probabilities.
     {shared}
-    classes_ : array
-        The class labels, in the order of the columns of ``predict_proba``.
 
     Examples
     --------
@@ -103,12 +92,19 @@ class TreeClassifier(ScoringMixin, ClassifierMixin, BaseTree):  # type: ignore[m
     ) -> None:
         self._keep(locals())
 
+    score = BaseTree.score
+
+    @property
+    def classes_(self) -> NDArray[Any] | None:
+        """The class labels, in the order of the columns of ``predict_proba``."""
+        return self.tree_.target.classes
+
     def predict_proba(self, X: Any) -> Floats:
         """The smoothed class probabilities of each row's leaf, in the order of ``classes_``."""
-        return self._look_up(self._fitted_tree().estimate, X)
+        return self._look_up(self.tree_.estimate, X)
 
 
-class TreeRegressor(ScoringMixin, RegressorMixin, BaseTree):  # type: ignore[misc]
+class TreeRegressor(RegressorMixin, BaseTree):  # type: ignore[misc]
     """A decision tree that predicts a number, with a mean and an interval on every leaf.
 
     Parameters
@@ -145,6 +141,8 @@ class TreeRegressor(ScoringMixin, RegressorMixin, BaseTree):  # type: ignore[mis
         verbose: int = 0,
     ) -> None:
         self._keep(locals())
+
+    score = BaseTree.score
 
 
 _with_shared_parameters(TreeClassifier)

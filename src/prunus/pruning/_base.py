@@ -6,12 +6,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from typing import TypeVar
 
 from sklearn.base import BaseEstimator
 
-from prunus._fitting.held_out import Trial
+from prunus.tree.nodes import Nodes
 from prunus.tree.table import Table
+from prunus.tree.target import HeldOut, TargetKind
 from prunus.tree.tree import Tree
+
+Fold = TypeVar("Fold")
 
 
 class Evidence(Enum):
@@ -22,6 +26,18 @@ class Evidence(Enum):
     """Every fold's tree, beside the tree of all rows."""
     HOLDOUT = auto()
     """One fold, whose tree is the one to prune."""
+
+    def choose(self, folds: Sequence[Fold]) -> Sequence[Fold]:
+        """The folds to grow. The last of a time-ordered splitter has the most past to grow on."""
+        return folds[-1:] if self is Evidence.HOLDOUT else folds
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    """A grown tree and the rows held out from it."""
+
+    nodes: Nodes
+    held_out: HeldOut
 
 
 @dataclass(frozen=True)
@@ -36,7 +52,7 @@ class Pruner(BaseEstimator, ABC):  # type: ignore[misc]
     """Tree in, tree out."""
 
     @abstractmethod
-    def _check(self, classify: bool) -> Evidence:
+    def _check(self, kind: TargetKind) -> Evidence:
         """Refuse bad parameters before anything is grown, and say what pruning will need."""
 
     @abstractmethod

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from prunus._engine.predict.weakest_link import collapse_alphas
-from prunus.pruning._losses import training_loss
 from prunus.tree.nodes import Floats, Integers
 from prunus.tree.table import Table
 from prunus.tree.tree import Tree
@@ -32,7 +31,8 @@ class Path:
     @classmethod
     def of(cls, tree: Tree, loss_name: str) -> Path:
         """The path from a grown tree to its root."""
-        loss = training_loss(tree, loss_name)
+        share = tree.nodes.weight / tree.nodes.weight[0]
+        loss = tree.target.training_loss(tree.nodes, loss_name) * share
         node_alphas = collapse_alphas(tree.nodes.right, loss)
         distinct = np.unique(node_alphas)
         apart = np.diff(distinct) > _RELATIVE_TIE * distinct[1:] + _SHARE_OF_ROOT_LOSS * loss[0]

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from prunus._fitting.held_out import HeldOut, Trial
-from prunus.pruning._losses import held_out_loss, held_out_squares
+from prunus.pruning._base import Trial
 from prunus.pruning._path import Path
-from prunus.tree.nodes import Floats, Integers
+from prunus.tree.nodes import Floats, Integers, Nodes
+from prunus.tree.target import HeldOut
 
 _SMOOTHINGS = (1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0)
 
@@ -29,7 +29,7 @@ class Validation:
     """Lets each trial's own path stand in for the path of the tree of all rows."""
 
     def __init__(self, path: Path, trials: Sequence[Trial], loss: str) -> None:
-        self.loss = loss
+        self.loss, self._kind = loss, path.tree.target
         # A step is best over a range of alphas, and is judged at its geometric middle.
         roots = np.sqrt(path.alphas)
         middles = np.append(roots[:-1] * roots[1:], np.inf)
@@ -46,14 +46,14 @@ class Validation:
 
     def _mean_loss(self, smoothing: float, loss: str) -> Floats:
         total = sum(
-            path.over_leaves(held_out_loss(replace(path.tree, smoothing=smoothing), rows, loss))[at]
+            path.over_leaves(self._kind.held_out_loss(*_smoothed(path, smoothing), rows, loss))[at]
             for path, at, rows in self._folds
         )
         return np.asarray(total / self._weight).clip(0)
 
     def best_smoothing(self) -> float:
         """The strength under which some step does best. Errors are too coarse to choose it."""
-        loss = "brier" if self.loss == "error" else self.loss
+        loss = self._kind.losses[0] if self.loss == "error" else self.loss
         least = np.array([self._mean_loss(smoothing, loss).min() for smoothing in _SMOOTHINGS])
         return _SMOOTHINGS[np.argmax(least <= least.min() * (1 + 1e-9))]
 
@@ -63,7 +63,11 @@ class Validation:
         scale = float(mean.max()) or 1.0
         squares = np.zeros((2, len(mean)))
         for path, at, rows in self._folds:
-            sums = held_out_squares(replace(path.tree, smoothing=smoothing), rows, self.loss, scale)
+            sums = self._kind.held_out_squares(*_smoothed(path, smoothing), rows, self.loss, scale)
             squares += [path.over_leaves(amounts)[at] for amounts in sums]
         variance = squares / self._weight - (np.stack([mean, mean - mean[-1]]) / scale) ** 2
         return Curve(mean, *(scale * np.sqrt(variance.clip(0) / self._effective_rows)))
+
+
+def _smoothed(path: Path, smoothing: float) -> tuple[Nodes, Floats]:
+    return path.tree.nodes, replace(path.tree, smoothing=smoothing).estimate

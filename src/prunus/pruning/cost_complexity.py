@@ -9,12 +9,11 @@ from math import inf, log
 import numpy as np
 
 from prunus._checks import expect, is_number, is_one_of
-from prunus._fitting.held_out import Trial
-from prunus.pruning._base import Evidence, Pruned, Pruner
-from prunus.pruning._losses import CLASS_LOSSES, proper_loss
+from prunus.pruning._base import Evidence, Pruned, Pruner, Trial
 from prunus.pruning._path import Path
 from prunus.pruning._validation import Curve, Validation
 from prunus.tree.nodes import Floats
+from prunus.tree.target import TargetKind
 from prunus.tree.tree import Tree
 
 # On pure noise some tree beats the root by luck. So a tree needs one of two proofs.
@@ -42,16 +41,16 @@ class CostComplexity(Pruner):
         self.loss = loss
         self.se_rule = se_rule
 
-    def _check(self, classify: bool) -> Evidence:
+    def _check(self, kind: TargetKind) -> Evidence:
         alpha, rule = self.alpha, self.se_rule
-        losses = ("auto", *(CLASS_LOSSES if classify else ["squared_error"]))
+        losses = ("auto", *kind.losses)
         expect(alpha is None or (is_number(alpha) and alpha >= 0), "alpha", alpha, "None or >= 0")
         expect(is_one_of(self.loss, *losses), "loss", self.loss, f"one of {losses}")
         expect(is_number(rule) and 0 <= rule < inf, "se_rule", rule, "a number >= 0")
         return Evidence.FOLDS if alpha is None else Evidence.NONE
 
     def _loss(self, tree: Tree) -> str:
-        return proper_loss(tree) if self.loss == "auto" else self.loss
+        return tree.target.losses[0] if self.loss == "auto" else self.loss
 
     def _prune(self, tree: Tree, trials: Sequence[Trial], tune_smoothing: bool) -> Pruned:
         path = Path.of(tree, self._loss(tree))

@@ -9,8 +9,8 @@ from scipy import special
 
 from prunus._checks import expect, is_number
 from prunus._engine.predict.weakest_link import worth_collapsing
-from prunus._fitting.held_out import Trial
-from prunus.pruning._base import Evidence, Pruned, Pruner
+from prunus.pruning._base import Evidence, Pruned, Pruner, Trial
+from prunus.tree.target import TargetKind
 from prunus.tree.tree import Tree
 
 
@@ -29,8 +29,8 @@ class ErrorBased(Pruner):
     def __init__(self, confidence: float = 0.25):
         self.confidence = confidence
 
-    def _check(self, classify: bool) -> Evidence:
-        if not classify:
+    def _check(self, kind: TargetKind) -> Evidence:
+        if "error" not in kind.losses:
             raise ValueError(
                 "pruning='error_based' counts wrong classes, so it cannot prune a TreeRegressor. "
                 "Use 'cost_complexity', 'reduced_error' or 'significance'."

@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from prunus._engine.predict.weakest_link import worth_collapsing
-from prunus._fitting.held_out import Trial
-from prunus.pruning._base import Evidence, Pruned, Pruner
-from prunus.pruning._losses import held_out_loss
+from prunus.pruning._base import Evidence, Pruned, Pruner, Trial
+from prunus.tree.target import TargetKind
 from prunus.tree.tree import Tree
 
 
@@ -20,16 +19,14 @@ class ReducedError(Pruner):
     split's test rows; then both sets are counted in the nodes that remain.
     """
 
-    def _check(self, classify: bool) -> Evidence:
+    def _check(self, kind: TargetKind) -> Evidence:
         return Evidence.HOLDOUT
 
     def _prune(self, tree: Tree, trials: Sequence[Trial], tune_smoothing: bool) -> Pruned:
         if not trials:  # a single row leaves none to hold out
             return Pruned(tree)
-        loss = held_out_loss(
-            replace(tree, nodes=trials[0].nodes),
-            trials[0].held_out,
-            "squared_error" if tree.target.classes is None else "error",
-        )
+        kind, (trial,) = tree.target, trials
+        estimate = replace(tree, nodes=trial.nodes).estimate
+        loss = kind.held_out_loss(trial.nodes, estimate, trial.held_out, kind.losses[-1])
         collapse = worth_collapsing(tree.nodes.right, loss, 1e-12 * loss[0])
         return Pruned(replace(tree, nodes=tree.nodes.collapsed(collapse)))

@@ -9,8 +9,8 @@ import numpy as np
 
 from prunus._checks import expect, is_number
 from prunus._engine.predict import walks
-from prunus._fitting.held_out import Trial
-from prunus.pruning._base import Evidence, Pruned, Pruner
+from prunus.pruning._base import Evidence, Pruned, Pruner, Trial
+from prunus.tree.target import TargetKind
 from prunus.tree.tree import Tree
 
 
@@ -27,7 +27,7 @@ class Significance(Pruner):
     def __init__(self, level: float = 0.01):
         self.level = level
 
-    def _check(self, classify: bool) -> Evidence:
+    def _check(self, kind: TargetKind) -> Evidence:
         level = self.level
         expect(is_number(level) and 0 < level <= 1, "level", level, "above 0 and at most 1")
         return Evidence.NONE

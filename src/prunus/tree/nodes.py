@@ -38,8 +38,8 @@ class Nodes:
     An inner node's left child is the next position. Users never see positions, only ``number``.
 
     A split on a ``category`` column sends its listed levels right and every other label, seen
-    or not, left. Any other split sends ``value <= cut`` left; a cut of infinity splits on gaps
-    alone. Gaps follow ``missing_left``, as do unseen labels of an ``ordered`` column.
+    or not, left. Any other split sends ``value <= cut`` left; a cut of infinity splits on
+    missing values alone. They follow ``missing_left``, as do an ``ordered`` column's unseen labels.
     """
 
     number: Integers

@@ -1,4 +1,4 @@
-"""What a tree knows about its columns and its target."""
+"""What a tree knows about its columns."""
 
 from __future__ import annotations
 
@@ -6,12 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
-from numpy.typing import NDArray
-
 Kind = Literal["number", "boolean", "date", "datetime", "duration", "ordered", "category"]
 
 MISSING = -1
-"""The level code of a gap."""
+"""The level code of a missing value."""
 UNSEEN = -2
 """The level code of a label that is not among a column's levels."""
 
@@ -73,16 +71,3 @@ class Schema:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.columns, self.named)
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class TargetKind:
-    """What is predicted: one of ``classes``, or a number if there are none.
-
-    ``costs[actual, predicted]`` turns probabilities into decisions; without it the likeliest
-    class wins.
-    """
-
-    name: str
-    classes: NDArray[Any] | None = None
-    costs: NDArray[Any] | None = None

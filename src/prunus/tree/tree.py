@@ -9,13 +9,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import special
 
-from prunus._engine.predict import walks
 from prunus._engine.predict.routing import Router
-from prunus.tree.intervals import mean_interval, share_interval
 from prunus.tree.nodes import Floats, Integers, Nodes, Stop
-from prunus.tree.schema import Schema, TargetKind
+from prunus.tree.schema import Schema
+from prunus.tree.target import TargetKind
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,23 +54,19 @@ class Tree:
     @cached_property
     def estimate(self) -> Floats:
         """Smoothed class probabilities, or the smoothed mean: nodes x outputs."""
-        nodes = self.nodes
         if self.smoothing == 0:
-            return nodes.value
-        return _frozen(
-            walks.smooth(nodes.parent, nodes.effective_rows, nodes.value, self.smoothing)
-        )
+            return self.nodes.value
+        return _frozen(self.target.estimate(self.nodes, self.smoothing))
 
     @cached_property
     def decision(self) -> Integers:
-        """The index of the class that each node predicts."""
-        return _frozen(decide(self.estimate, self.target.costs))
+        """The position of the class that each node predicts."""
+        return _frozen(self.target.decide(self.estimate))
 
     @cached_property
     def prediction(self) -> NDArray[Any]:
         """The class label or the number that each node predicts."""
-        classes = self.target.classes
-        return _frozen(self.estimate[:, 0] if classes is None else classes[self.decision])
+        return _frozen(self.target.predict(self.estimate))
 
     @cached_property
     def std(self) -> Floats:
@@ -83,26 +77,12 @@ class Tree:
     @cached_property
     def interval(self) -> tuple[Floats, Floats]:
         """The 95% limits of ``estimate``. They are optimistic: the same rows chose the splits."""
-        nodes = self.nodes
-        size = nodes.effective_rows[:, None]
-        if self.target.classes is not None:
-            return share_interval(self.estimate, size)
-        # A single row shows no spread, so it borrows its parent's.
-        lender = np.where(nodes.effective_rows < 2, nodes.parent.clip(0), np.arange(len(self)))
-        return mean_interval(self.estimate, self.std[lender, None], size)
+        return self.target.interval(self)
 
-    def impurity(self, criterion: str) -> Floats:
-        """Each node's entropy in nats, Gini index or variance."""
-        value = self.nodes.value
-        if criterion == "squared_error":
-            return self.nodes.variance
-        parts: Floats = special.entr(value) if criterion == "entropy" else value * (1 - value)
-        return np.asarray(parts.sum(axis=1))
-
-    def importances(self, criterion: str) -> Floats:
+    def importances(self) -> Floats:
         """Each column's share of the impurity that the splits remove."""
         nodes = self.nodes
-        loss = self.impurity(criterion) * nodes.weight
+        loss = self.target.impurity(nodes) * nodes.weight
         inner = np.flatnonzero(~nodes.is_leaf)
         gain = (loss[inner] - loss[inner + 1] - loss[nodes.right[inner]]).clip(0)
         total = np.bincount(nodes.feature[inner], gain, len(self.schema.columns))
@@ -118,11 +98,6 @@ class Tree:
         """Finds the position of each row's leaf."""
         columns = self.schema.columns
         return Router(self.nodes, self.used_features, [columns[j].kind for j in self.used_features])
-
-
-def decide(probabilities: Floats, costs: Floats | None) -> Integers:
-    """The class of least expected cost."""
-    return np.asarray((probabilities if costs is None else -probabilities @ costs).argmax(axis=-1))
 
 
 def _frozen(array: NDArray[Any]) -> NDArray[Any]:

@@ -21,8 +21,7 @@ class Summary:
 
     def __init__(self, tree: Tree) -> None:
         self.tree = tree
-        classes = tree.target.classes
-        self.labels = [] if classes is None else [label_text(label) for label in classes]
+        self.labels = [label_text(label) for label in tree.target.labels]
         self.target = plain(tree.target.name)
         self.follows_decision = len(self.labels) > 2
         shares = tree.nodes.value[0]

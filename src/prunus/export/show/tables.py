@@ -45,8 +45,7 @@ def rules_table(tree: Tree) -> Table:
     """One line a leaf, with its exact rule."""
     nodes = tree.nodes
     leaves = np.flatnonzero(nodes.is_leaf)
-    is_number = tree.target.classes is None
-    output = 0 if is_number else tree.decision[leaves]
+    output = tree.decision[leaves]
     low, high = tree.interval
     limits = {"low": low[leaves, output], "high": high[leaves, output]}
     columns = {
@@ -56,7 +55,7 @@ def rules_table(tree: Tree) -> Table:
         "share": nodes.rows[leaves] / nodes.rows[0],
         "prediction": tree.prediction[leaves],
     }
-    if is_number:
+    if not tree.target.labels:
         return Table(columns | limits | {"std": tree.std[leaves]}, OPTIMISTIC)
     columns |= {"probability": tree.estimate[leaves, output], **limits}
     columns["lift"] = lift(tree, leaves, output)
@@ -65,8 +64,7 @@ def rules_table(tree: Tree) -> Table:
 
 def probability_names(tree: Tree) -> list[str]:
     """The name of each class's probability, in tables and in SQL."""
-    classes = tree.target.classes
-    return [] if classes is None else [f"probability_{label}" for label in classes]
+    return [f"probability_{label}" for label in tree.target.labels]
 
 
 def probability_columns(tree: Tree, positions: Integers) -> dict[str, Floats]:

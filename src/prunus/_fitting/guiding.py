@@ -14,12 +14,13 @@ import numpy as np
 from prunus._checks import is_whole
 from prunus._data import Features, extend_schema, read_features, read_target
 from prunus._data.cuts import read_cut, read_levels
+from prunus._fitting.flow import fit_tree
 from prunus._fitting.folds import NoFoldsError
 from prunus._fitting.memory import MemorySource
+from prunus._fitting.plan import Plan
 from prunus._fitting.settings import Settings
+from prunus._fitting.training import Training
 from prunus._fitting.workers import Workers
-from prunus.estimators.fitting import Training, grow_and_prune
-from prunus.estimators.parameters import Plan
 from prunus.tree.conditions import edge_condition
 from prunus.tree.nodes import Floats, Integers, Nodes, Stop
 from prunus.tree.schema import MISSING, Column, Schema
@@ -58,7 +59,7 @@ class Guide:
         position = tree.nodes.position(node)
         tree = replace(tree, schema=extend_schema(tree.schema, X))
         features = read_features(X, tree.schema)
-        counted = plan.model.frequency_weights
+        counted = plan.frequency_weights
         target = read_target(y, features.n_rows, tree.target, weights, frequency_weights=counted)
         rows = Training(features, target, X, y, groups, features.n_rows).with_weight()
         leaves = tree.router.leaves(rows.features.values, rows.features.n_rows)
@@ -128,7 +129,7 @@ class Guide:
             )
             rows = self.data.where(self.leaves == leaf)
             try:
-                branch = grow_and_prune(self.plan, remaining, rows).tree.nodes
+                branch = fit_tree(self.plan, rows, settings=remaining).tree.nodes
             except NoFoldsError:  # one group or one period, so no split of it can be validated
                 if len(rows.target.values) == len(self.rows):
                     raise
@@ -212,10 +213,9 @@ class Guide:
         )
 
     def _gain(self, stump: Nodes) -> float:
-        criterion = self.settings.criterion
-        impurity = replace(self.tree, nodes=stump).impurity(criterion)
+        impurity = self.tree.target.impurity(stump)
         gain = (impurity[0] - impurity[1:]) @ stump.weight[1:] / stump.weight[0]
-        return max(float(gain), 0.0) / (log(2) if criterion == "entropy" else 1)
+        return max(float(gain), 0.0) / self.tree.target.gain_unit
 
     def _condition(self, stump: Nodes) -> str | None:
         return edge_condition(replace(self.tree, nodes=stump), 1) if len(stump) > 1 else None

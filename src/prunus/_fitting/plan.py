@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from math import ceil, inf
 from typing import Any
 
 import numpy as np
 
 from prunus._checks import expect, is_flag, is_number, is_one_of, is_whole
+from prunus._data import cost_matrix
 from prunus._fitting.settings import Settings
+from prunus._targets import KINDS, Classes
 from prunus.pruning import CostComplexity, ErrorBased, ReducedError, Significance
 from prunus.pruning._base import Evidence, Pruner
+from prunus.tree.nodes import Floats
+from prunus.tree.target import TargetKind
 
 _PRUNERS: dict[str, type[Pruner]] = {
     "cost_complexity": CostComplexity,
@@ -29,50 +35,85 @@ _USUAL_SMOOTHING = 2.0
 
 @dataclass(frozen=True)
 class Plan:
-    """Everything about a fit that does not depend on the rows."""
+    """An estimator's checked parameters, as they were at one moment."""
 
-    model: Any
-    classify: bool
-    pruner: Pruner | None
-    evidence: Evidence
+    criterion: str
+    significance: Any
+    correction: bool
+    min_samples_leaf: float
+    max_depth: int | None
+    max_leaf_nodes: int | None
+    pruning: Any
+    cv: Any
+    smoothing: Any
+    lookahead: int
+    categorical_features: Any
+    frequency_weights: bool
+    n_jobs: int | None
+    random_state: Any
+    verbose: int
+    costs: Any
 
     @classmethod
     def of(cls, model: Any, classify: bool) -> Plan:
         """Refuse bad parameters before any data is read."""
-        _check_growth(model, classify)
-        _check_rest(model)
-        pruner = resolve_pruner(model.pruning)
-        evidence = Evidence.NONE if pruner is None else pruner._check(classify)
-        return cls(model, classify, pruner, evidence)
+        given: list[Any] = [getattr(model, field.name, None) for field in fields(cls)]
+        given = [copy(x) if isinstance(x, dict | list | Pruner) else x for x in given]
+        plan = cls(*given)
+        _check_growth(plan, classify)
+        _check_rest(plan)
+        _ = plan.evidence
+        return plan
+
+    @cached_property
+    def kind(self) -> TargetKind:
+        """The kind of target, before its name or its classes are known."""
+        return KINDS[self.criterion](self.criterion)
+
+    @cached_property
+    def pruner(self) -> Pruner | None:
+        """The method of backward pruning."""
+        return resolve_pruner(self.pruning)
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        """The held-out rows that the pruner needs."""
+        return Evidence.NONE if self.pruner is None else self.pruner._check(self.kind)
 
     @property
     def tunes_smoothing(self) -> bool:
         """Whether held-out rows may choose the smoothing."""
-        return isinstance(self.model.smoothing, str)
+        return isinstance(self.smoothing, str)
 
     @property
-    def smoothing(self) -> float:
+    def first_smoothing(self) -> float:
         """The smoothing to use unless it is tuned."""
-        return _USUAL_SMOOTHING if self.tunes_smoothing else float(self.model.smoothing)
+        return _USUAL_SMOOTHING if self.tunes_smoothing else float(self.smoothing)
+
+    def with_costs(self, kind: TargetKind, class_weights: Floats) -> TargetKind:
+        """The kind of target, with ``costs`` as a matrix."""
+        if self.costs is None:
+            return kind
+        assert isinstance(kind, Classes)
+        return replace(kind, costs=cost_matrix(self.costs, kind.classes, class_weights))
 
     def settings(self, n_rows: float) -> Settings:
         """How to grow on so many rows."""
-        model = self.model
-        least = model.min_samples_leaf
+        least = self.min_samples_leaf
         return Settings(
-            criterion=model.criterion,
+            criterion=self.criterion,
             level=self._level(),
-            correction=bool(model.correction),
+            correction=bool(self.correction),
             min_leaf=float(least if is_whole(least) else max(ceil(least * n_rows), 1)),
-            max_depth=model.max_depth,
-            max_leaves=model.max_leaf_nodes,
-            lookahead=int(model.lookahead),
-            frequency_weights=bool(model.frequency_weights),
+            max_depth=self.max_depth,
+            max_leaves=self.max_leaf_nodes,
+            lookahead=int(self.lookahead),
+            frequency_weights=bool(self.frequency_weights),
         )
 
     def checked_cv(self) -> Any:
         """Only work that makes folds needs ``cv``, which a saved model may have lost."""
-        cv = self.model.cv
+        cv = self.cv
         valid = cv >= 2 if is_whole(cv) else hasattr(cv, "split") or isinstance(cv, Iterable)
         wanted = "a number of folds of at least 2, a splitter or a list of splits"
         expect(valid and not isinstance(cv, str), "cv", cv, wanted)
@@ -80,13 +121,13 @@ class Plan:
 
     def rng(self) -> np.random.Generator:
         """The source of the folds."""
-        seed = self.model.random_state
+        seed = self.random_state
         if isinstance(seed, np.random.RandomState):
             seed = seed.randint(2**31 - 1)
         return np.random.default_rng(seed)
 
     def _level(self) -> float | None:
-        level = self.model.significance
+        level = self.significance
         if not isinstance(level, str):
             return None if level is None else float(level)
         if self.pruner is None:
@@ -105,27 +146,27 @@ def resolve_pruner(pruning: Any) -> Pruner | None:
     return _PRUNERS[pruning]()
 
 
-def _check_growth(model: Any, classify: bool) -> None:
-    criteria = ("entropy", "gini") if classify else ("squared_error",)
-    expect(is_one_of(model.criterion, *criteria), "criterion", model.criterion, f"in {criteria}")
-    level = model.significance
+def _check_growth(plan: Plan, classify: bool) -> None:
+    criteria = tuple(name for name, kind in KINDS.items() if (kind is Classes) == classify)
+    expect(is_one_of(plan.criterion, *criteria), "criterion", plan.criterion, f"in {criteria}")
+    level = plan.significance
     valid = level is None or is_one_of(level, "auto") or (is_number(level) and 0 < level <= 1)
     expect(valid, "significance", level, "'auto', None, or above 0 and at most 1")
-    least = model.min_samples_leaf
+    least = plan.min_samples_leaf
     valid = 1 <= least < 2**53 if is_whole(least) else is_number(least) and 0 < least < 1
     expect(valid, "min_samples_leaf", least, "a count of at least 1 or a share between 0 and 1")
     for name, lowest in (("max_depth", 1), ("max_leaf_nodes", 2)):
-        limit = getattr(model, name)
+        limit = getattr(plan, name)
         valid = limit is None or (is_whole(limit) and limit >= lowest)
         expect(valid, name, limit, f"None or a whole number of at least {lowest}")
-    valid = is_whole(model.lookahead) and model.lookahead in (0, 1)
-    expect(valid, "lookahead", model.lookahead, "0 or 1 (deeper lookahead is not supported)")
+    valid = is_whole(plan.lookahead) and plan.lookahead in (0, 1)
+    expect(valid, "lookahead", plan.lookahead, "0 or 1 (deeper lookahead is not supported)")
     for name in ("correction", "frequency_weights"):
-        expect(is_flag(getattr(model, name)), name, getattr(model, name), "True or False")
+        expect(is_flag(getattr(plan, name)), name, getattr(plan, name), "True or False")
 
 
-def _check_rest(model: Any) -> None:
-    strength, seed, jobs = model.smoothing, model.random_state, model.n_jobs
+def _check_rest(plan: Plan) -> None:
+    strength, seed, jobs = plan.smoothing, plan.random_state, plan.n_jobs
     valid = is_one_of(strength, "auto") or (is_number(strength) and 0 <= strength < inf)
     expect(valid, "smoothing", strength, "'auto' or a number of at least 0")
     generator = isinstance(seed, np.random.RandomState | np.random.Generator)
@@ -133,5 +174,5 @@ def _check_rest(model: Any) -> None:
     expect(valid, "random_state", seed, "None, a whole number of at least 0 or a NumPy generator")
     valid = jobs is None or (is_whole(jobs) and jobs != 0)
     expect(valid, "n_jobs", jobs, "None or a whole number other than 0")
-    valid = is_flag(model.verbose) or (is_whole(model.verbose) and model.verbose >= 0)
-    expect(valid, "verbose", model.verbose, "a boolean or a whole number of at least 0")
+    valid = is_flag(plan.verbose) or (is_whole(plan.verbose) and plan.verbose >= 0)
+    expect(valid, "verbose", plan.verbose, "a boolean or a whole number of at least 0")

@@ -1,0 +1,80 @@
+"""Training rows that stay on a Dask cluster."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from prunus._checks import is_whole
+from prunus._dask.blocks import Job
+from prunus._dask.coding import Coding
+from prunus._dask.partitions import Cluster, line_up
+from prunus._dask.source import ClusterSource
+from prunus._dask.survey import Survey, merge_surveys, survey_partition
+from prunus._data.limits import check_training_shape
+from prunus._data.target import weight_unit
+from prunus._fitting.plan import Plan
+from prunus._fitting.settings import Settings
+from prunus._fitting.workers import Workers
+from prunus.pruning._base import Evidence, Trial
+from prunus.tree.nodes import Nodes
+
+
+class DaskRows:
+    """Surveys the partitions when made, and codes them when asked to grow."""
+
+    def __init__(
+        self, plan: Plan, X: Any, y: Any, sample_weight: Any, groups: Any, validated: bool
+    ) -> None:
+        counted = plan.frequency_weights and sample_weight is not None
+        uses_folds = plan.evidence is not Evidence.NONE and not validated
+        _refuse(uses_folds and counted, "Cross-validation with frequency_weights")
+        _refuse(plan.lookahead, "lookahead", "set it to 0")
+        _refuse(groups is not None, "groups")
+        _refuse(not is_whole(plan.cv), "A splitter or list as cv", f"give a number, or {_INSTEAD}")
+        if y is None:
+            raise ValueError("A tree requires y to be passed, but the target y is None.")
+        self._partitions = line_up(X=X, y=y, sample_weight=sample_weight)
+        self._cluster = Cluster()
+        self._survey = survey = self._look(plan, X.shape[1])
+        self._unit = weight_unit(*survey.weight_range, plan.frequency_weights)
+        self._coding = Coding.of(survey, plan.correction and not plan.frequency_weights)
+        self.schema, kind = self._coding.schema, survey.target_kind()
+        self.kind = plan.with_costs(kind, np.array([*map(survey.class_weights.get, kind.labels)]))
+
+    def _look(self, plan: Plan, n_columns: int) -> Survey:
+        choice, cluster = plan.categorical_features, self._cluster
+        look = partial(survey_partition, categorical_features=choice, kind=plan.kind)
+        survey: Survey = cluster.total(merge_surveys, cluster.on_partitions(look, self._partitions))
+        # The engine's limit on rows applies only to those of one task.
+        check_training_shape(int(survey is not None), n_columns)
+        return survey
+
+    def size(self, frequency_weights: bool) -> float:
+        survey = self._survey
+        if not frequency_weights or self._unit is None:
+            return sum(survey.rows.values())
+        assert survey.extent
+        return survey.extent["weight"] / self._unit
+
+    def grow(self, plan: Plan, settings: Settings, needs: Evidence) -> tuple[Nodes, list[Trial]]:
+        n_rows, survey = int(self.size(False)), self._survey
+        n_folds = 0 if needs is Evidence.NONE or n_rows == 1 else min(int(plan.cv), n_rows)
+        seed = int(plan.rng().integers(2**63))
+        job = Job(self._coding, self.kind, settings, self._unit, n_folds, seed, plan.n_jobs)
+        folds = needs.choose(range(n_folds))
+        assert survey.extent
+        extent = survey.extent | {"weight": self.size(True)}
+        with Workers(verbose=plan.verbose) as progress:
+            source = ClusterSource(self._cluster, job, self._partitions, survey.rows)
+            return source.grow(folds, not folds or needs is Evidence.FOLDS, extent, progress)
+
+
+_INSTEAD = "pass X_val and y_val instead"
+
+
+def _refuse(applies: object, option: str, remedy: str = _INSTEAD) -> None:
+    if applies:
+        raise ValueError(f"{option} is not supported on Dask collections; {remedy}.")

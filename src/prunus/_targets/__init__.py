@@ -1,0 +1,14 @@
+"""One class for each kind of target. It owns the kind's sums, losses, estimates and scores."""
+
+from types import MappingProxyType
+
+from prunus._targets.classes import Classes
+from prunus._targets.numbers import Numbers
+from prunus.tree.target import TargetKind
+
+__all__ = ["KINDS", "Classes", "Numbers"]
+
+KINDS: MappingProxyType[str, type[TargetKind]] = MappingProxyType(
+    {criterion: kind for kind in (Classes, Numbers) for criterion in kind.criteria}
+)
+"""The kind of target that each criterion is for."""

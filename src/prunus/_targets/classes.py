@@ -1,0 +1,122 @@
+"""A class as the target. Estimates are probabilities, and rows hold positions in ``classes``."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from math import log
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from prunus._engine.predict import walks
+from prunus.tree.nodes import Floats, Integers, Nodes
+from prunus.tree.target import HeldOut, TargetKind
+from prunus.tree.tree import Tree
+
+_Z = float(special.ndtri(0.975))
+# As in scikit-learn. One row of probability 0 would otherwise make the log loss infinite.
+_LEAST_PROBABILITY = np.finfo(float).eps
+
+
+@dataclass(frozen=True, eq=False)
+class Classes(TargetKind):
+    """``costs[actual, predicted]`` decides the class; without it the likeliest one wins."""
+
+    criterion: str = "entropy"
+    classes: NDArray[Any] = field(default_factory=lambda: np.empty(0))
+    costs: Floats | None = None
+
+    criteria = ("entropy", "gini")
+    losses = ("brier", "log_loss", "error")
+
+    @property
+    def gain_unit(self) -> float:
+        return log(2) if self.criterion == "entropy" else 1.0
+
+    def strata(self, values: NDArray[Any]) -> NDArray[Any]:
+        return values
+
+    def decide(self, estimate: Floats) -> Integers:
+        """The position of the class of least expected cost."""
+        worth = estimate if self.costs is None else -estimate @ self.costs
+        return np.asarray(worth.argmax(axis=-1))
+
+    def predict(self, estimate: Floats) -> NDArray[Any]:
+        return self.classes[self.decide(estimate)]
+
+    def impurity(self, nodes: Nodes) -> Floats:
+        return self.training_loss(nodes, "log_loss" if self.criterion == "entropy" else "brier")
+
+    def interval(self, tree: Tree) -> tuple[Floats, Floats]:
+        return wilson_interval(tree.estimate, tree.nodes.effective_rows[:, None])
+
+    def sums(self, nodes: Nodes, leaves: Integers, y: NDArray[Any], w: Floats | None) -> Floats:
+        """The weight of each class. The code after the last stands for an unknown one."""
+        width = self.n_classes + 1
+        cells = np.bincount(leaves * width + y, w, len(nodes) * width).reshape(-1, width)
+        return walks.sum_upward(nodes.parent, cells[:, :-1])
+
+    def pooled(self, nodes: Nodes, extra: HeldOut) -> tuple[Floats, Floats]:
+        own = nodes.value * nodes.weight[:, None]
+        return (own + extra.sums) / (nodes.weight + extra.weight)[:, None], nodes.variance
+
+    def _by_actual_class(self, estimate: Floats, loss: str) -> Floats:
+        if loss == "brier":
+            return np.asarray(_row_dot(estimate, estimate)[:, None] + 1 - 2 * estimate)
+        if loss == "log_loss":
+            return np.asarray(-np.log(estimate.clip(_LEAST_PROBABILITY)))
+        decision = self.decide(estimate)
+        if self.costs is None:
+            return np.asarray(decision[:, None] != np.arange(self.n_classes), dtype=float)
+        return self.costs.T[decision]
+
+    def training_loss(self, nodes: Nodes, loss: str) -> Floats:
+        return _row_dot(nodes.value, self._by_actual_class(nodes.value, loss))
+
+    def held_out_loss(self, nodes: Nodes, estimate: Floats, rows: HeldOut, loss: str) -> Floats:
+        return _row_dot(rows.sums, self._by_actual_class(estimate, loss))
+
+    def held_out_squares(
+        self, nodes: Nodes, estimate: Floats, rows: HeldOut, loss: str, scale: float
+    ) -> tuple[Floats, Floats]:
+        own = self._by_actual_class(estimate, loss) / scale
+        return _row_dot(rows.sums, own**2), _row_dot(rows.sums, (own - own[0]) ** 2)
+
+    def row_losses(self, estimate: Floats, y: NDArray[Any]) -> Floats:
+        return np.asarray(self._by_actual_class(estimate, "brier")[np.arange(len(y)), y])
+
+    def scores(self, tree: Tree, rows: HeldOut) -> dict[str, float]:
+        right = rows.sums[np.arange(len(tree)), tree.decision]
+        return {
+            "accuracy": float(right[tree.nodes.is_leaf].sum() / rows.weight[0]),
+            "baseline_accuracy": float(right[0] / rows.weight[0]),
+            "brier": self.leaf_loss(tree, rows, "brier"),
+            "log_loss": self.leaf_loss(tree, rows, "log_loss"),
+        }
+
+    def compare(self, tree: Tree, rows: HeldOut, output: Integers) -> dict[str, Floats]:
+        at = np.arange(len(tree)), output
+        size = np.where(rows.rows > 0, rows.rows, np.nan)
+        expected, hits = tree.estimate[at].clip(0, 1), rows.sums[at]
+        misses = size - hits
+        # The two tails of the binomial distribution.
+        at_least = np.where(hits == 0, 1, special.betainc(hits, misses + 1, expected))
+        at_most = np.where(misses == 0, 1, special.betainc(misses, hits + 1, 1 - expected))
+        low, high = wilson_interval(hits / size, size)
+        figures = {"expected": expected, "observed": hits / size, "low": low, "high": high}
+        return figures | {"p_value": np.minimum(2 * np.minimum(at_least, at_most), 1)}
+
+
+def wilson_interval(share: Floats, rows: Floats) -> tuple[Floats, Floats]:
+    """The 95% score interval of a share."""
+    pull = _Z**2 / rows
+    centre = (share + pull / 2) / (1 + pull)
+    half = np.sqrt(pull * (share * (1 - share)).clip(0) + pull**2 / 4) / (1 + pull)
+    # Rounding must not leave a share of exactly 0 or 1 outside its own interval.
+    return (centre - half).clip(0, share), (centre + half).clip(share, 1)
+
+
+def _row_dot(a: Floats, b: Floats) -> Floats:
+    return np.asarray(np.einsum("ij,ij->i", a, b))

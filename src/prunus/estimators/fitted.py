@@ -1,0 +1,62 @@
+"""The fitted state that every group of methods reads."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import NotFittedError
+
+from prunus._fitting.fit import Fit
+from prunus._fitting.plan import Plan
+from prunus.tree.nodes import Floats
+from prunus.tree.table import Table
+from prunus.tree.tree import Tree
+
+
+class FittedModel(BaseEstimator):  # type: ignore[misc]
+    """All that a fit learns is one immutable value, so a failed fit changes nothing."""
+
+    _state: Fit | None = None
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._state is not None
+
+    @property
+    def _fit(self) -> Fit:
+        if self._state is None:
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        return self._state
+
+    def _plan(self) -> Plan:
+        """The parameters as they are now, which may not be those of the fit."""
+        return Plan.of(self, isinstance(self, ClassifierMixin))
+
+    @property
+    def tree_(self) -> Tree:
+        """The immutable tree. Iterate over it, or index it by node number, for read-only nodes."""
+        return self._fit.tree
+
+    @property
+    def n_features_in_(self) -> int:
+        """The number of columns in training."""
+        return len(self.tree_.schema.columns)
+
+    @property
+    def feature_names_in_(self) -> NDArray[Any]:
+        """The names of the columns in training, if they had any."""
+        if not self.tree_.schema.named:
+            raise AttributeError("The columns had no names, so there is no feature_names_in_.")
+        return np.array(self.tree_.schema.names, dtype=object)
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each column's share of the impurity that the tree's splits remove."""
+        return self.tree_.importances()
+
+    @property
+    def pruning_path_(self) -> Table:
+        """The weakest-link sequence, with held-out losses if they chose the tree."""
+        return self._fit.pruning_path

@@ -1,0 +1,147 @@
+"""The fields of a saved model, as types that msgspec checks; see docs/saved-format.md."""
+
+from __future__ import annotations
+
+import json
+import math
+from typing import Annotated, Any, Literal, NoReturn
+
+import numpy as np
+from msgspec import Meta, Struct, convert, structs
+from numpy.typing import NDArray
+
+from prunus.tree.schema import Kind
+
+FORMAT, VERSION = "prunus", 1
+
+# JSON has no NaN or infinity. In a list of floats they are null and text; among labels, an object.
+Floats = list[float | Literal["inf", "-inf"] | None]
+Amounts = list[Annotated[float, Meta(ge=0)]]
+Sizes = list[Annotated[float, Meta(gt=0)]]
+Counts = list[Annotated[int, Meta(ge=0)]]
+Positions = list[Annotated[int, Meta(ge=-1)]]
+_DTYPES: dict[Any, type] = {Counts: int, Positions: int, list[bool]: bool}
+
+
+class Infinity(Struct):
+    float: Literal["inf", "-inf"]
+
+
+Labels = list[str | bool | int | float | Infinity]
+
+
+class SavedColumn(Struct):
+    name: str
+    kind: Kind
+    levels: Labels
+    time_zone: str | None
+
+
+class SavedTarget(Struct):
+    name: str
+    classes: Annotated[Labels, Meta(min_length=1)] | None
+    dtype: Annotated[str, Meta(pattern=r"^(object|str|bool|(u?int|float)\d\d?)$")] = "object"
+    costs: Amounts | None = None
+
+
+class SavedNodes(Struct):
+    left: Positions
+    right: Positions
+    number: Counts
+    feature: Positions
+    cut: Floats
+    missing_left: list[bool]
+    level_count: Counts
+    forced: list[bool]
+    statistic: Floats
+    log_p: Floats
+    stop: Counts
+    rows: Sizes
+    weight: Amounts
+    effective_rows: Sizes
+    value: list[float]
+    variance: Amounts
+    levels: Counts
+
+
+class SavedPath(Struct):
+    alpha: Annotated[Floats, Meta(min_length=1)]
+    leaves: Counts
+    train_loss: Floats
+    validation_loss: Floats
+    validation_se: Floats
+    chosen: list[bool]
+
+
+class Header(Struct):
+    format: Literal["prunus"]
+    version: int
+
+
+class SavedModel(Header):
+    parameters: dict[str, Any]
+    named: bool
+    columns: Annotated[list[SavedColumn], Meta(min_length=1)]
+    target: SavedTarget
+    smoothing: Annotated[float, Meta(ge=0)]
+    nodes: SavedNodes
+    next_number: Annotated[int, Meta(lt=2**62)]
+    pruning_path: SavedPath | None
+
+
+def dumps(fields: dict[str, Any]) -> str:
+    """One line for each field of the top two levels, so that files diff well."""
+    compact = json.JSONEncoder(allow_nan=False, separators=(",", ":")).encode
+    lines = []
+    for key, value in ({"format": FORMAT, "version": VERSION} | fields).items():
+        if isinstance(value, dict) and value:
+            inner = ",\n".join(f"    {compact(k)}: {compact(v)}" for k, v in value.items())
+            lines.append(f"  {compact(key)}: {{\n{inner}\n  }}")
+        else:
+            lines.append(f"  {compact(key)}: {compact(value)}")
+    return "{\n" + ",\n".join(lines) + "\n}\n"
+
+
+def loads(content: bytes) -> SavedModel:
+    """Parse a file, and check the type of every field."""
+    document = json.loads(content, parse_constant=_refuse, parse_float=_finite)
+    version = convert(document, Header).version
+    check(version == VERSION, f"it is of version {version}, and this prunus reads up to {VERSION}")
+    return convert(document, SavedModel)
+
+
+def _refuse(number: str) -> NoReturn:
+    raise ValueError(f"it holds {number}, which is not strict JSON")
+
+
+def _finite(number: str) -> float:
+    return float(number) if math.isfinite(float(number)) else _refuse(number)
+
+
+def check(holds: Any, otherwise: str) -> None:
+    """Raise a ValueError unless ``holds`` is true throughout."""
+    if not np.all(holds):
+        raise ValueError(otherwise)
+
+
+def write_array(values: NDArray[Any]) -> list[Any]:
+    """A flat list, with null for NaN and text for the infinities."""
+    flat = np.ravel(values)
+    items: list[Any] = flat.tolist()
+    for index in np.flatnonzero(~np.isfinite(flat)).tolist():
+        items[index] = None if math.isnan(items[index]) else str(items[index])
+    return items
+
+
+def read_arrays(lists: Struct) -> dict[str, NDArray[Any]]:
+    """Each list of a checked object as an array."""
+    return {
+        field.name: np.array(getattr(lists, field.name), _DTYPES.get(field.type, float))
+        for field in structs.fields(lists)
+    }
+
+
+def write_scalar(value: Any) -> Any:
+    """A label or a parameter."""
+    value = value.item() if isinstance(value, np.generic) else value
+    return {"float": str(value)} if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,0 +1,129 @@
+"""What a tree asks of its target. ``prunus._targets`` has one class for each kind."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from prunus._engine.predict import walks
+from prunus.tree.nodes import Floats, Integers, Nodes
+
+if TYPE_CHECKING:
+    from prunus.tree.tree import Tree
+
+
+@dataclass(frozen=True, slots=True)
+class HeldOut:
+    """Sums over the rows that reach each node, of a tree that was not grown on them."""
+
+    rows: Floats
+    weight: Floats
+    weight_squares: Floats
+    """With frequency weights, the same as ``rows`` and ``weight``."""
+    sums: Floats
+    """Nodes x whatever the kind of target needs for its losses."""
+
+    @staticmethod
+    def added(parts: Sequence[HeldOut]) -> HeldOut:
+        """The sums of all the parts' rows."""
+        totals: list[Any] = [sum(getattr(part, f.name) for part in parts) for f in fields(HeldOut)]
+        return HeldOut(*totals)
+
+
+@dataclass(frozen=True, eq=False)
+class TargetKind(ABC):
+    """What is predicted, and its arithmetic. An estimate is an array of nodes x outputs."""
+
+    criterion: str
+    name: str = "y"
+    classes: NDArray[Any] | None = None
+
+    criteria: ClassVar[tuple[str, ...]]
+    losses: ClassVar[tuple[str, ...]]
+    """What pruning may minimise. The first judges estimates, and the last judges predictions."""
+
+    @property
+    def n_classes(self) -> int:
+        """0 for a number."""
+        return 0 if self.classes is None else len(self.classes)
+
+    @property
+    def labels(self) -> list[Any]:
+        """The classes; none for a number."""
+        return [] if self.classes is None else list(self.classes)
+
+    @property
+    def gain_unit(self) -> float:
+        """What ``impurity`` is divided by when it is shown."""
+        return 1.0
+
+    def estimate(self, nodes: Nodes, smoothing: float) -> Floats:
+        """Each node's value, shrunk toward its ancestors'."""
+        return walks.smooth(nodes.parent, nodes.effective_rows, nodes.value, smoothing)
+
+    def decide(self, estimate: Floats) -> Integers:
+        """The output that each node's prediction is of."""
+        return np.zeros(len(estimate), np.intp)
+
+    def strata(self, values: NDArray[Any]) -> NDArray[Any]:
+        """A key whose runs the folds should share evenly."""
+        return np.zeros(len(values), np.uint8)
+
+    def check(self, values: NDArray[Any]) -> None:  # noqa: B027
+        """Refuse target values that this kind cannot model."""
+
+    @abstractmethod
+    def predict(self, estimate: Floats) -> NDArray[Any]:
+        """The label or the number that each estimate stands for."""
+
+    @abstractmethod
+    def impurity(self, nodes: Nodes) -> Floats:
+        """Each node's mean impurity under the criterion."""
+
+    @abstractmethod
+    def interval(self, tree: Tree) -> tuple[Floats, Floats]:
+        """The 95% limits of the tree's estimates."""
+
+    @abstractmethod
+    def sums(self, nodes: Nodes, leaves: Integers, y: NDArray[Any], w: Floats | None) -> Floats:
+        """``HeldOut.sums`` for rows whose leaves are at the positions ``leaves``."""
+
+    @abstractmethod
+    def pooled(self, nodes: Nodes, extra: HeldOut) -> tuple[Floats, Floats]:
+        """Each node's value and variance, with the held-out rows counted too."""
+
+    @abstractmethod
+    def training_loss(self, nodes: Nodes, loss: str) -> Floats:
+        """Each node's mean loss on its own rows, without smoothing."""
+
+    @abstractmethod
+    def held_out_loss(self, nodes: Nodes, estimate: Floats, rows: HeldOut, loss: str) -> Floats:
+        """Each node's total loss on held-out rows."""
+
+    @abstractmethod
+    def held_out_squares(
+        self, nodes: Nodes, estimate: Floats, rows: HeldOut, loss: str, scale: float
+    ) -> tuple[Floats, Floats]:
+        """Each node's sums of (loss / scale)², and of the square of its change from the root's."""
+
+    @abstractmethod
+    def row_losses(self, estimate: Floats, y: NDArray[Any]) -> Floats:
+        """The first of ``losses`` for each row, given an estimate for each row."""
+
+    @abstractmethod
+    def scores(self, tree: Tree, rows: HeldOut) -> dict[str, float]:
+        """How well the leaves do on held-out rows. The first is what ``score`` returns."""
+
+    @abstractmethod
+    def compare(self, tree: Tree, rows: HeldOut, output: Integers) -> dict[str, Floats]:
+        """For one output of each node: ``expected``, ``observed``, its limits and a p-value."""
+
+    def leaf_loss(self, tree: Tree, rows: HeldOut, loss: str) -> float:
+        """The mean loss of the held-out rows in their leaves."""
+        total = self.held_out_loss(tree.nodes, tree.estimate, rows, loss)[tree.nodes.is_leaf].sum()
+        return float(max(total, 0) / rows.weight[0])
