@@ -14,6 +14,7 @@ from prunus._engine.predict import walks
 from prunus.tree.nodes import Floats, Integers, Nodes
 from prunus.tree.target import HeldOut, TargetKind
 from prunus.tree.tree import Tree
+from prunus.tree.wording import label_text
 
 _Z = float(special.ndtri(0.975))
 # As in scikit-learn. One row of probability 0 would otherwise make the log loss infinite.
@@ -30,6 +31,7 @@ class Classes(TargetKind):
 
     criteria = ("entropy", "gini")
     losses = ("brier", "log_loss", "error")
+    loss_title = "Brier score"
 
     @property
     def gain_unit(self) -> float:
@@ -37,6 +39,15 @@ class Classes(TargetKind):
 
     def strata(self, values: NDArray[Any]) -> NDArray[Any]:
         return values
+
+    def as_outputs(self, values: NDArray[Any]) -> NDArray[Any]:
+        return np.asarray(values[:, None] == np.arange(self.n_classes))
+
+    def output_label(self, output: int) -> Any:
+        return self.classes[output]
+
+    def output_title(self, output: int) -> str:
+        return f"share of {self.name} = {label_text(self.classes[output])}"
 
     def decide(self, estimate: Floats) -> Integers:
         """The position of the class of least expected cost."""

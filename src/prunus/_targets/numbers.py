@@ -25,6 +25,7 @@ class Numbers(TargetKind):
     criterion: str = "squared_error"
 
     criteria = losses = ("squared_error",)
+    loss_title = "squared error"
 
     def predict(self, estimate: Floats) -> NDArray[Any]:
         return estimate[:, 0]

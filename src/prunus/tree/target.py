@@ -46,6 +46,8 @@ class TargetKind(ABC):
     criteria: ClassVar[tuple[str, ...]]
     losses: ClassVar[tuple[str, ...]]
     """What pruning may minimise. The first judges estimates, and the last judges predictions."""
+    loss_title: ClassVar[str] = "loss"
+    """The first of ``losses``, in words."""
 
     @property
     def n_classes(self) -> int:
@@ -73,6 +75,18 @@ class TargetKind(ABC):
     def strata(self, values: NDArray[Any]) -> NDArray[Any]:
         """A key whose runs the folds should share evenly."""
         return np.zeros(len(values), np.uint8)
+
+    def as_outputs(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Target values as rows x outputs, so that the mean of some rows is their raw estimate."""
+        return values[:, None]
+
+    def output_label(self, output: int) -> Any:
+        """The class that an output stands for; None for a number."""
+        return None
+
+    def output_title(self, output: int) -> str:
+        """What an output estimates, in words."""
+        return f"mean {self.name}"
 
     def check(self, values: NDArray[Any]) -> None:  # noqa: B027
         """Refuse target values that this kind cannot model."""
