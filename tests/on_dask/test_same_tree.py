@@ -113,10 +113,10 @@ def test_histograms_beyond_the_bound_wait_for_a_later_pass(spread, monkeypatch):
 
     run, histograms, bounds = ClusterSource._run_pass, [], set()
 
-    def counted(source, work):
-        histograms.append(sum(request.with_histogram for request in work.requests.values()))
+    def counted(source, route, requests):
+        histograms.append(sum(request.with_histogram for request in requests.values()))
         bounds.add(source._sizes.histograms)
-        return run(source, work)
+        return run(source, route, requests)
 
     monkeypatch.setattr(ClusterSource, "_run_pass", counted)
     monkeypatch.setattr(sizes, "_LEAST_CELLS", 1)

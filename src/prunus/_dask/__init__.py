@@ -2,7 +2,7 @@
 
 partition  A piece of the caller's collections. Each is read twice: to survey it and to code it.
 block      The codes of some neighbouring partitions. Every later pass reads only these.
-node        A node that is grown from histograms, summed over all blocks.
+pass       One reading of the blocks, which sums up the histograms of some pending nodes.
 branch     The subtree of a node with so few rows that moving them costs less than its histograms.
            One worker is sent its coded rows and grows it in memory.
 

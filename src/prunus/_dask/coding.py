@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -13,11 +13,9 @@ from prunus._data import Features
 from prunus._data.levels import canonical, sort_levels, warn_if_numbers
 from prunus._data.raw import Array, Raw, code_dtype
 from prunus._engine.distributed.blocks import count_edges_below
-from prunus._engine.prepare.presort import THIN_ROWS
+from prunus._fitting.identifiers import is_identifier
 from prunus.tree.nodes import Floats, Integers, Mask, Nodes
 from prunus.tree.schema import MISSING, Column, Schema
-
-_MOST_NARROW_LEVELS = 254
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,7 +72,7 @@ class Coding:
         columns = tuple(map(_column, survey.columns))
         codes = tuple(
             Code("category", 0)
-            if pools_thin_levels and _is_identifier(seen, column, n_rows)
+            if pools_thin_levels and is_identifier(column, n_rows, partial(_sizes, seen))
             else _code(seen, column)
             for seen, column in zip(survey.columns, columns, strict=True)
         )
@@ -124,13 +122,8 @@ def _column(seen: Seen) -> Column:
     return column
 
 
-def _is_identifier(seen: Seen, column: Column, n_rows: int) -> bool:
-    return (
-        column.kind == "category"
-        and len(column.levels) > _MOST_NARROW_LEVELS
-        and seen.sizes.total() == n_rows
-        and max(seen.sizes.values()) < THIN_ROWS
-    )
+def _sizes(seen: Seen) -> Integers:
+    return np.fromiter(seen.sizes.values(), np.int64)
 
 
 def _code(seen: Seen, column: Column) -> Code:

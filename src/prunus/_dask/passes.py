@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from math import inf
 
-from prunus._dask.blocks import Job
-from prunus._dask.pending import FoundSplit, PendingNode, PendingNodes
+from prunus._dask.blocks import Job, Route
+from prunus._dask.pending import PendingNode, PendingNodes
 from prunus._dask.sizes import Sizes
 from prunus._dask.sums import Counts, Extent, Key, NodeSums, Packed
-from prunus._dask.tasks import Pass, Request
+from prunus._dask.tasks import Request, Requests
 from prunus._engine.distributed.summed_search import SummedSearch
 from prunus._fitting.assembly import assemble
 from prunus._fitting.settings import Settings
@@ -53,7 +53,10 @@ class Passes:
         )
 
     def grow(
-        self, trees: Iterable[int], extent: Extent, run: Callable[[Pass], dict[Key, NodeSums]]
+        self,
+        trees: Iterable[int],
+        extent: Extent,
+        run: Callable[[Route, Requests], dict[Key, NodeSums]],
     ) -> None:
         """Grow until only branches are left. ``extent`` is that of all rows."""
         scale = self._search.scale_for(extent)
@@ -67,7 +70,7 @@ class Passes:
             pairs = self._waiting[-self._sizes.histograms :]
             del self._waiting[-len(pairs) :]
             requests = {key: request for pair in pairs for key, request in self._requests(pair)}
-            sums = run(Pass(self.pending.route_to(requests), requests))
+            sums = run(self.pending.route_to(requests), requests)
             while pairs:
                 self._settle_pair(pairs.pop(), sums)
             self._keep_within_leaf_limit()
@@ -107,7 +110,7 @@ class Passes:
             return
         record = assemble([search.record(as_leaf=False)], in_order=True)
         sides = self._job.coding.codes[record.feature[0]].sides(record)
-        node.split = FoundSplit(record, sides, search.gain())
+        node.split, node.sides, node.gain = record, sides, search.gain()
         if path == 1:
             self._priors[tree] = search.priors()
         left, right = search.children()
@@ -150,9 +153,7 @@ class Passes:
         if limit is None:
             return
         keys = [pair.summed.key for pair in self._waiting]
-        taken = {
-            tree: self.pending.best_first(tree, limit - 1) for tree in {key[0] for key in keys}
-        }
+        taken = {tree: self.pending.best_first(tree, limit) for tree in {key[0] for key in keys}}
         self._waiting = [
             pair
             for pair, (tree, path) in zip(self._waiting, keys, strict=True)

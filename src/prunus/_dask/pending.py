@@ -1,25 +1,17 @@
-"""The client's picture of the upper part of each tree."""
+"""The upper nodes of each tree, which the client holds while they are grown."""
 
 from __future__ import annotations
 
-import heapq
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from prunus._dask.blocks import Route
 from prunus._dask.sums import Key, NodeSums, Scale
-from prunus.tree.nodes import Mask, Nodes
-
-
-@dataclass(frozen=True, slots=True)
-class FoundSplit:
-    """A node's best split: its record, whether each bin goes right, and its gain."""
-
-    record: Nodes
-    sides: Mask
-    gain: float
+from prunus._engine.grow.frontier import Frontier
+from prunus.tree.nodes import Nodes
 
 
 @dataclass(slots=True, eq=False)
@@ -33,7 +25,10 @@ class PendingNode:
     mean: float
     sums: NodeSums | None = None
     """If the parent's histogram has already told them."""
-    split: FoundSplit | None = None
+    split: Nodes | None = None
+    """The record of its best split, of which ``sides`` says whether each bin goes right."""
+    sides: Any = None
+    gain: float = 0.0
     end: Nodes | None = None
     """What stands here if the split is not taken: a leaf, or a whole branch."""
 
@@ -44,48 +39,44 @@ class PendingNode:
 
 
 class PendingNodes(dict[Key, PendingNode]):
-    """The pending of all trees."""
+    """The pending nodes of all trees."""
 
     def route_to(self, ends: Iterable[Key]) -> Route:
         """The splits that lead to some nodes."""
         ends, splits = frozenset(ends), {}
         for tree, path in ends:
             while (path := path >> 1) and (tree, path) not in splits:
-                split = self[tree, path].split
-                assert split
-                splits[tree, path] = int(split.record.feature[0]), split.sides
+                node = self[tree, path]
+                assert node.split
+                splits[tree, path] = int(node.split.feature[0]), node.sides
         return Route(splits, ends)
 
-    def best_first(self, tree: int, count: int) -> set[Key]:
-        """The first splits that growth by greatest gain takes among those found so far.
+    def best_first(self, tree: int, max_leaves: int) -> set[Key]:
+        """The splits that best-first growth takes among those found so far.
 
         Later finds can only push a split out of this set, never into it.
         """
+        found = [node for key, node in self.items() if key[0] == tree and node.split]
+        number = {node.key[1]: i for i, node in enumerate(found)}
         taken: set[Key] = set()
-        queue: list[tuple[float, int, int]] = []
-        opened = [1]
-        while len(taken) < count:
-            for path in opened:
-                node = self.get((tree, path))
-                if node and node.split:
-                    # Gains that differ only by rounding go from left to right.
-                    heapq.heappush(queue, (-float(f"{node.split.gain:.9e}"), node.start, path))
-            if not queue:
-                break
-            path = heapq.heappop(queue)[2]
-            taken.add((tree, path))
-            opened = [2 * path, 2 * path + 1]
-        return taken
+        frontier, opened = Frontier(max_leaves), [1]
+        while True:
+            for i in (number[path] for path in opened if path in number):
+                frontier.push(i, found[i].gain, found[i].start)
+            if frontier.is_empty() or not frontier.take_split():
+                return taken
+            taken.add(key := found[frontier.pop()].key)
+            opened = [2 * key[1], 2 * key[1] + 1]
 
     def take_tree(self, tree: int, max_leaves: int | None) -> Nodes:
-        """Join a tree's records in preorder, and let go of its pending."""
-        taken = self if max_leaves is None else self.best_first(tree, max_leaves - 1)
+        """Join a tree's records in preorder, and let go of its nodes."""
+        taken = self if max_leaves is None else self.best_first(tree, max_leaves)
         parts, waiting = [], [1]
         while waiting:
             path = waiting.pop()
             node = self[tree, path]
             if node.split and node.key in taken:
-                parts.append(node.split.record.arrays())
+                parts.append(node.split.arrays())
                 waiting += [2 * path + 1, 2 * path]
             else:
                 assert node.end

@@ -10,7 +10,7 @@ from operator import getitem
 from typing import Any
 
 from prunus._dask import tasks
-from prunus._dask.blocks import WHOLE, Job, code_partition, join_partitions
+from prunus._dask.blocks import WHOLE, Job, Route, code_partition, join_partitions
 from prunus._dask.partitions import Cluster, Future, Partitions
 from prunus._dask.passes import Passes
 from prunus._dask.pending import PendingNode, PendingNodes
@@ -82,8 +82,8 @@ class ClusterSource:
         client, job = self._cluster.client, self._shared_job
         return list(client.map(function, self._blocks, job=job, pure=False, **arguments))
 
-    def _run_pass(self, work: tasks.Pass) -> dict[Key, NodeSums]:
-        parts = self._on_blocks(tasks.sum_block, work=work)
+    def _run_pass(self, route: Route, requests: tasks.Requests) -> dict[Key, NodeSums]:
+        parts = self._on_blocks(tasks.sum_block, route=route, requests=requests)
         sums: dict[Key, NodeSums] = self._cluster.total(merge_sums, parts)
         return sums
 
@@ -93,20 +93,20 @@ class ClusterSource:
         if not branches:
             return
         count = min(self._shares(sum(node.rows for node in branches)), len(branches))
-        shards: list[list[Key]] = [[] for _ in range(count)]
+        plan: tasks.ShufflePlan = [[] for _ in range(count)]
         loads = [0] * count
         for node in sorted(branches, key=lambda node: -node.rows):
             lightest = loads.index(min(loads))
-            shards[lightest].append(node.key)
+            plan[lightest].append(node.key)
             loads[lightest] += node.rows
-        plan = tasks.ShufflePlan(pending.route_to(node.key for node in branches), shards)
-        for grown in self._cluster.gather(self._shuffle(plan, settings)):
+        route = pending.route_to(node.key for node in branches)
+        for grown in self._cluster.gather(self._shuffle(route, plan, settings)):
             for key, nodes in grown.items():
                 pending[key].end = nodes
 
-    def _shuffle(self, plan: tasks.ShufflePlan, settings: Settings) -> list[Future]:
-        cluster, count = self._cluster, len(plan.shards)
-        sharded = self._on_blocks(tasks.shuffle_block, plan=plan)
+    def _shuffle(self, route: Route, plan: tasks.ShufflePlan, settings: Settings) -> list[Future]:
+        cluster, count = self._cluster, len(plan)
+        sharded = self._on_blocks(tasks.shuffle_block, route=route, plan=plan)
         lists, numbers = zip(*product(sharded, range(count)), strict=True)
         pieces = cluster.client.map(getitem, lists, numbers, pure=False, priority=2)
         return [

@@ -32,23 +32,18 @@ class Request:
     with_histogram: bool
 
 
-@dataclass(frozen=True)
-class Pass:
-    """The nodes to sum up in one reading of the blocks."""
-
-    route: Route
-    requests: dict[Key, Request]
+Requests = dict[Key, Request]
 
 
-def sum_block(block: Block, job: Job, work: Pass) -> dict[Key, NodeSums]:
+def sum_block(block: Block, job: Job, route: Route, requests: Requests) -> dict[Key, NodeSums]:
     """The sums of each node that has rows in the block."""
     found: dict[Key, NodeSums] = {}
     first_bin, at_once = job.coding.first_bin, max(_CELLS_AT_ONCE // job.histogram_cells, 1)
     histograms = np.empty((at_once, first_bin[-1], job.histogram_cells // first_bin[-1]), np.int64)
-    for _, in_tree in groupby(work.route.follow(block, job.n_folds), lambda end: end[0][0]):
+    for _, in_tree in groupby(route.follow(block, job.n_folds), lambda end: end[0][0]):
         while ends := list(islice(in_tree, at_once)):
-            nodes = {key: _node_rows(block, job, work.requests[key], rows) for key, rows in ends}
-            wanted = [key for key in nodes if work.requests[key].with_histogram]
+            nodes = {key: _node_rows(block, job, requests[key], rows) for key, rows in ends}
+            wanted = [key for key in nodes if requests[key].with_histogram]
             build_histograms([nodes[key] for key in wanted], block.columns, first_bin, histograms)
             packed = {
                 key: Packed.of(histograms[i], job.only_counts) for i, key in enumerate(wanted)
@@ -67,12 +62,8 @@ def _node_rows(block: Block, job: Job, request: Request, rows: Integers) -> Node
     )
 
 
-@dataclass(frozen=True)
-class ShufflePlan:
-    """The branches of one tree, shared out into shards."""
-
-    route: Route
-    shards: list[list[Key]]
+ShufflePlan = list[list[Key]]
+"""The branches that each task will grow."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,12 +77,12 @@ class Shard:
         return self.rows.__sizeof__()
 
 
-def shuffle_block(block: Block, job: Job, plan: ShufflePlan) -> list[Shard]:
-    """Sort out the block's rows by branch."""
+def shuffle_block(block: Block, job: Job, route: Route, plan: ShufflePlan) -> list[Shard]:
+    """Divide the block's rows among the tasks that will grow their branches."""
     release_unused_memory()
-    rows_of = dict(plan.route.follow(block, job.n_folds))
+    rows_of = dict(route.follow(block, job.n_folds))
     shards = []
-    for keys in plan.shards:
+    for keys in plan:
         spans, start = {}, 0
         for key in filter(rows_of.__contains__, keys):
             spans[key] = slice(start, start := start + len(rows_of[key]))
@@ -101,7 +92,7 @@ def shuffle_block(block: Block, job: Job, plan: ShufflePlan) -> list[Shard]:
 
 
 def grow_branches(job: Job, settings: Settings, *shards: Shard) -> dict[Key, Nodes]:
-    """Grow each branch of a shard, given that shard of every block."""
+    """Grow some branches, given every block's shard of their rows."""
     release_unused_memory()
     pieces = defaultdict(list)
     for shard in shards:

@@ -1,6 +1,6 @@
 """Guided induction: rank, force or continue the splits at one node.
 
-Each of these is an ordinary small fit on the node's rows, so one search serves them all.
+Each of these runs the ordinary search on the node's rows.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ from prunus._fitting.settings import Settings
 from prunus._fitting.training import Training
 from prunus._fitting.workers import Workers
 from prunus.tree.conditions import edge_condition
-from prunus.tree.nodes import Floats, Integers, Nodes, Stop
+from prunus.tree.nodes import Integers, Nodes, Stop
 from prunus.tree.schema import MISSING, Column, Schema
 from prunus.tree.table import Table
 from prunus.tree.tree import Tree
@@ -54,11 +54,14 @@ class Guide:
         y: Any,
         weights: Any,
         groups: Any,
+        only: int | None = None,
     ) -> Guide:
-        """Send the data down to a node."""
+        """Send the data down to a node. To split on ``only`` one column, few others are read."""
         position = tree.nodes.position(node)
-        tree = replace(tree, schema=extend_schema(tree.schema, X))
-        features = read_features(X, tree.schema)
+        if only is None or tree.schema.columns[only].kind == "category":
+            tree = replace(tree, schema=extend_schema(tree.schema, X))
+        used = None if only is None else sorted({only, *tree.used_features})
+        features = read_features(X, tree.schema, used)
         counted = plan.frequency_weights
         target = read_target(y, features.n_rows, tree.target, weights, frequency_weights=counted)
         rows = Training(features, target, X, y, groups, features.n_rows).with_weight()
@@ -67,26 +70,22 @@ class Guide:
         if not below.any():
             raise ValueError(f"No row of X reaches node {node}.")
         settings = plan.settings(tree.nodes.rows[0])
-        if position and settings.correction:
+        if position and settings.correction and only is None:
             priors = MemorySource(rows.features, rows.target, settings, Workers()).root_priors()
             settings = replace(settings, priors=priors)
         return cls(plan, settings, tree, position, next_number, rows, leaves, np.flatnonzero(below))
 
     def candidates(self) -> Table:
         """Every column's best split, in the order in which growth would prefer them."""
-        stumps, too_small = self._stumps()
-        names = self.tree.schema.names
-        gain = np.array([self._gain(stump) for stump in stumps])
-        log_p = np.array([stump.log_p[0] for stump in stumps])
-        log_p += self._log_columns(stumps, too_small)
-        rank = log_p if self.settings.correction else np.zeros(len(stumps))
-        order = np.lexsort((-_rounded(gain), _rounded(rank), too_small, np.isnan(log_p)))
-        log_p = np.minimum(log_p, 0)[order]
+        source = MemorySource(self.data.features, self.data.target, self.settings, Workers())
+        stumps, gain, rank, too_small = source.stumps(self.rows)
+        order = np.lexsort((-_rounded(gain), _rounded(rank), too_small, np.isnan(rank)))
+        log_p = np.array([stumps[j].log_p[0] for j in order])
         return Table(
             {
-                "feature": [names[j] for j in order],
+                "feature": [self.tree.schema.columns[j].name for j in order],
                 "condition": [self._condition(stumps[j]) for j in order],
-                "gain": gain[order],
+                "gain": gain[order] / self.tree.target.gain_unit,
                 "statistic": np.array([stumps[j].statistic[0] for j in order]),
                 "p_value": np.exp(log_p),
                 "log10_p": log_p / log(10),
@@ -94,23 +93,21 @@ class Guide:
             }
         )
 
-    def split(self, feature: Any, at: Any) -> Tree:
-        """The tree with a forced split at the node."""
-        j = self._column_position(feature)
-        if at is None:
-            stumps, too_small = self._stumps()
-            log_p = np.minimum(stumps[j].log_p + self._log_columns(stumps, too_small)[j], 0)
-            stump = replace(stumps[j], log_p=log_p)
-        else:
-            stump = self._stump_at(j, at)
+    def split(self, j: int, at: Any) -> Tree:
+        """The tree with a forced split on column ``j`` at the node."""
+        column, values = self.tree.schema.columns[j], self.data.features.column(j)
+        # The user may have chosen the column after seeing how well all the others do.
+        others = len(self.tree.schema.columns) - 1
+        stump = self._stump(column, values, others)[0] if at is None else self._stump_at(j, at)
         if len(stump) == 1:
             where = "" if at is None else f" at {at!r}"
             raise ValueError(
-                f"Column {self.tree.schema.names[j]!r} cannot split this node{where}: its rows "
+                f"Column {column.name!r} cannot split this node{where}: its rows "
                 "would all go one way, or already share one target."
             )
         stump = replace(
             stump,
+            feature=np.array([j, -1, -1]),
             forced=np.array([True, False, False]),
             stop=np.where(stump.stop == Stop.MAX_DEPTH, Stop.MANUAL, stump.stop),
         )
@@ -150,46 +147,18 @@ class Guide:
         weight = branch.weight * (nodes.weight[position] / branch.weight[0] if position else 1)
         return nodes.grafted(position, replace(branch, weight=weight), number)
 
-    def _column_position(self, feature: Any) -> int:
-        names = self.tree.schema.names
-        if is_whole(feature) and 0 <= feature < len(names):
-            return int(feature)
-        if isinstance(feature, str) and feature in names:
-            return names.index(feature)
-        raise ValueError(f"feature must be a column's name or position, not {feature!r}.")
-
-    def _stump(self, j: int, column: Column, values: Any, min_leaf: float) -> Nodes:
-        """The best single split of ``values``, recorded as a split on column ``j``."""
-        settings = replace(self.settings, level=None, min_leaf=min_leaf, max_depth=1)
-        settings = replace(settings, max_leaves=None, lookahead=0, priors=None)
+    def _stump(self, column: Column, values: Any, n_unread: int = 0) -> tuple[Nodes, float]:
+        """The best split of one column, and its gain."""
         features = Features(Schema((column,), named=False), len(values), [values])
-        # The whole column decides how it is searched and tested, as it did in the fit.
-        source = MemorySource(features, self.data.target, settings, Workers())
-        stump = source.grow_on(self.rows, self.data.target.weights, source.workers)
-        return replace(stump, feature=np.where(stump.is_leaf, -1, j))
-
-    def _stumps(self) -> tuple[list[Nodes], Any]:
-        stumps, too_small = [], []
-        for j, column in enumerate(self.tree.schema.columns):
-            values = self.data.features.column(j)
-            allowed = self._stump(j, column, values, self.settings.min_leaf)
-            stumps.append(allowed if len(allowed) > 1 else self._stump(j, column, values, 1))
-            too_small.append(len(stumps[-1]) > len(allowed))
-        return stumps, np.array(too_small)
-
-    def _log_columns(self, stumps: list[Nodes], too_small: Any) -> Floats:
-        """What the search over columns adds to each one's log p-value."""
-        if not self.settings.correction:
-            return np.zeros(len(stumps))
-        priors = np.array(self.settings.priors or [1] * len(stumps))
-        tested = np.array([len(stump) > 1 for stump in stumps]) & ~too_small
-        return np.asarray(np.log(np.maximum(priors @ tested / priors, 1)))
+        source = MemorySource(features, self.data.target, self.settings, Workers())
+        stumps, gain, _, _ = source.stumps(self.rows, n_unread)
+        return stumps[0], gain[0]
 
     def _stump_at(self, j: int, at: Any) -> Nodes:
-        """The split that the user describes. Gaps go to the side where they fit better."""
+        """The split that the user describes. Missing values go where they fit better."""
         column, values = self.tree.schema.columns[j], self.data.features.column(j)
-        gaps = values == MISSING if column.has_levels else np.isnan(values)
-        has_gaps = gaps[self.rows].any()
+        missing = values == MISSING if column.has_levels else np.isnan(values)
+        has_missing = missing[self.rows].any()
         cut, listed = np.nan, np.empty(0, np.int32)
         if column.kind == "category":
             listed = read_levels(at, column)
@@ -197,28 +166,32 @@ class Guide:
         else:
             cut = read_cut(at, column)
             right = values.astype(np.float64) > cut
-        divides = right[self.rows].any() and not (right | gaps)[self.rows].all()
-        sides = [right, right | gaps] if has_gaps and divides else [right]
-        stumps = [self._stump(j, Column("", "boolean"), side, 1) for side in sides]
-        best = int(np.argmax([self._gain(stump) for stump in stumps]))
-        stump = stumps[best]
+        divides = right[self.rows].any() and not (right | missing)[self.rows].all()
+        sides = [right, right | missing] if has_missing and divides else [right]
+        stumps = [self._stump(Column("", "boolean"), side) for side in sides]
+        best = int(np.argmax([gain for _, gain in stumps]))
+        stump = stumps[best][0]
         if len(stump) == 1:
             return stump
         return replace(
             stump,
             cut=np.array([cut, np.nan, np.nan]),
-            missing_left=np.array([best == 0, False, False]) if has_gaps else stump.missing_left,
+            missing_left=np.array([best == 0, False, False]) if has_missing else stump.missing_left,
             level_count=np.array([len(listed), 0, 0]),
             levels=listed,
         )
 
-    def _gain(self, stump: Nodes) -> float:
-        impurity = self.tree.target.impurity(stump)
-        gain = (impurity[0] - impurity[1:]) @ stump.weight[1:] / stump.weight[0]
-        return max(float(gain), 0.0) / self.tree.target.gain_unit
-
     def _condition(self, stump: Nodes) -> str | None:
         return edge_condition(replace(self.tree, nodes=stump), 1) if len(stump) > 1 else None
+
+
+def column_position(schema: Schema, feature: Any) -> int:
+    """The position of the column that the user names."""
+    if is_whole(feature) and 0 <= feature < len(schema.columns):
+        return int(feature)
+    if isinstance(feature, str) and feature in schema.names:
+        return schema.names.index(feature)
+    raise ValueError(f"feature must be a column's name or position, not {feature!r}.")
 
 
 def _rounded(values: Any) -> Any:

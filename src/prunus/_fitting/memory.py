@@ -4,21 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from threading import get_ident
 
 import numpy as np
 
 from prunus._data import Features, Target
 from prunus._engine.grow.growth import Branch, Grower
+from prunus._engine.grow.stumps import find_stumps
 from prunus._engine.prepare.presort import Presort
 from prunus._engine.prepare.sample import Sample
 from prunus._fitting.assembly import assemble
 from prunus._fitting.folds import Fold
 from prunus._fitting.held_out import sum_rows
+from prunus._fitting.identifiers import is_identifier
 from prunus._fitting.settings import Settings
 from prunus._fitting.workers import Workers
 from prunus.pruning._base import Trial
-from prunus.tree.nodes import Floats, Integers, Nodes
+from prunus.tree.nodes import Floats, Integers, Mask, Nodes
 from prunus.tree.tree import Tree
 
 _SUBTREES_A_THREAD = 16
@@ -28,7 +31,7 @@ _CACHED_COUNTS = 1 << 14
 class MemorySource:
     """One encoding and one presort, from which any number of trees on subsets are grown.
 
-    The rows of a mere ``branch`` cannot tell whether a column is an identifier.
+    A ``branch`` of a larger tree has too few rows to tell whether a column is an identifier.
     """
 
     def __init__(
@@ -45,25 +48,17 @@ class MemorySource:
         self._x_log_x = None
         if settings.criterion == "entropy" and target.weights is None:
             self._x_log_x = _x_log_x_table(features.n_rows, workers)
-        self._presort = self._prepare_columns(branch)
-
-    def _prepare_columns(self, branch: bool) -> Presort:
-        features, workers, columns = self.features, self.workers, self.features.schema.columns
-        presort = Presort(
+        columns = features.schema.columns
+        pools = settings.correction and not settings.frequency_weights and not branch
+        self._presort = Presort(
             features.values,
             features.n_rows,
             [column.kind for column in columns],
             [len(column.levels) for column in columns],
-            self.target.values if 0 < self._n_classes <= 2 else None,
-            workers.cancelled,
+            _identifiers(features) if pools else (),
+            target.values if 0 < self._n_classes <= 2 else None,
+            workers,
         )
-        workers.share(presort.find_layouts, len(columns))
-        pools = self.settings.correction and not self.settings.frequency_weights
-        presort.place(pools and not branch)
-        workers.share(presort.gather_codes, features.n_rows)
-        presort.reserve_entries()
-        workers.share(presort.sort, presort.n_sorted)
-        return presort
 
     def grow(self, folds: Sequence[Fold] = (), whole: bool = True) -> tuple[Nodes, list[Trial]]:
         """The tree of all rows, or else that of the last fold; and a trial for each fold.
@@ -99,6 +94,12 @@ class MemorySource:
         Grower(sample, max_leaves=1).grow(None, 1, 0)
         return None if sample.prior_array is None else tuple(sample.prior_array.tolist())
 
+    def stumps(self, rows: Integers, n_unread: int = 0) -> tuple[list[Nodes], Floats, Floats, Mask]:
+        """Each column's best split of some rows, and the other results of ``find_stumps``."""
+        settings = replace(self.settings, level=None, max_depth=1, lookahead=0)
+        found = find_stumps(self._sample(settings, rows, self.target.weights), n_unread)
+        return [assemble([stump.arrays()], in_order=True) for stump in found[0]], *found[1:]
+
     def _sample(self, settings: Settings, rows: Integers | None, weights: Floats | None) -> Sample:
         targets = self.target.values
         return Sample(
@@ -112,6 +113,14 @@ class MemorySource:
         parts = [grower.records.arrays() for grower in _grow(sample, settings.max_leaves, workers)]
         del sample  # joining the records can reuse its memory
         return assemble(parts, in_order=len(parts) == 1 and settings.max_leaves is None)
+
+
+def _identifiers(features: Features) -> set[int]:
+    def sizes(j: int) -> Integers:
+        return np.bincount(features.column(j).astype(np.intp).clip(-1) + 1)[1:]
+
+    columns, n_rows = enumerate(features.schema.columns), features.n_rows
+    return {j for j, c in columns if c.levels and is_identifier(c, n_rows, partial(sizes, j))}
 
 
 def _grow(sample: Sample, max_leaves: int | None, workers: Workers) -> list[Grower]:

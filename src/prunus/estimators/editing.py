@@ -6,7 +6,7 @@ from copy import copy
 from typing import Any, Self
 
 from prunus._fitting.fit import Fit
-from prunus._fitting.guiding import Guide
+from prunus._fitting.guiding import Guide, column_position
 from prunus.estimators.fitted import FittedModel
 from prunus.tree.table import Table
 
@@ -62,9 +62,9 @@ class Editing(FittedModel):
             The greatest value, date or ordered level that goes left; or, for a category, the
             level or levels that go right. By default, the column's best split.
         """
-        return self._with(
-            self._fit.edited(self._guide(node, X, y, sample_weight).split(feature, at))
-        )
+        j = column_position(self._fit.tree.schema, feature)
+        tree = self._guide(node, X, y, sample_weight, only=j).split(j, at)
+        return self._with(self._fit.edited(tree))
 
     def grow(
         self, node: int, X: Any, y: Any, *, sample_weight: Any = None, groups: Any = None
@@ -75,9 +75,11 @@ class Editing(FittedModel):
         """
         return self._with(self._fit.edited(self._guide(node, X, y, sample_weight, groups).grow()))
 
-    def _guide(self, node: int, X: Any, y: Any, weights: Any, groups: Any = None) -> Guide:
+    def _guide(
+        self, node: int, X: Any, y: Any, weights: Any, groups: Any = None, only: int | None = None
+    ) -> Guide:
         fit = self._fit
-        return Guide.at(self._plan(), fit.tree, node, fit.next_number, X, y, weights, groups)
+        return Guide.at(self._plan(), fit.tree, node, fit.next_number, X, y, weights, groups, only)
 
     def _with(self, fit: Fit) -> Self:
         edited = copy(self)

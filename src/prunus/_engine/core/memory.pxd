@@ -6,7 +6,7 @@ cdef class Arena:
     cdef void* take(self, Py_ssize_t count, Py_ssize_t size) except NULL
     cdef void* take_zeroed(self, Py_ssize_t count, Py_ssize_t size) except NULL
     cdef void* take_scattered(self, Py_ssize_t count, Py_ssize_t size) except NULL
-    cdef void* hold(self, array) except NULL
+    cdef void* hold(self, array, dtype) except NULL
 
 
 cdef class Growing:

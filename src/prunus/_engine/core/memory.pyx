@@ -27,10 +27,10 @@ cdef class Arena:
         self.arrays = []
 
     cdef void* take(self, Py_ssize_t count, Py_ssize_t size) except NULL:
-        return self.hold(np.empty(count * size + 1, np.uint8))
+        return self.hold(np.empty(count * size + 1, np.uint8), np.uint8)
 
     cdef void* take_zeroed(self, Py_ssize_t count, Py_ssize_t size) except NULL:
-        return self.hold(np.zeros(count * size + 1, np.uint8))
+        return self.hold(np.zeros(count * size + 1, np.uint8), np.uint8)
 
     cdef void* take_scattered(self, Py_ssize_t count, Py_ssize_t size) except NULL:
         """For random access, which is far quicker if the block lies wholly on huge pages."""
@@ -39,7 +39,10 @@ cdef class Arena:
         cdef char* block = <char*>self.take(count * size + 2 * HUGE_PAGE, 1)
         return block + (HUGE_PAGE - <size_t>block % HUGE_PAGE)
 
-    cdef void* hold(self, array) except NULL:
+    cdef void* hold(self, array, dtype) except NULL:
+        """The address of a contiguous array that will be read as `dtype`."""
+        if array.dtype != dtype:
+            raise TypeError(f"The engine needs an array of {np.dtype(dtype)}, not {array.dtype}.")
         cdef Py_buffer view
         PyObject_GetBuffer(array, &view, PyBUF_SIMPLE)
         cdef void* address = view.buf

@@ -255,10 +255,14 @@ cdef inline bint beats(target* t, const Node* node, const Sums* s, double floor)
     return (many(t) or may_beat(t, node, s, floor)) and gain(t, node, s) > floor
 
 
+cdef inline bint is_large_enough(const Node* node, int64_t rows, int64_t weight) noexcept nogil:
+    return (rows >= node.limits.min_rows) & (weight >= node.limits.min_weight)
+
+
 cdef inline bint admissible(const Node* node, const Sums* s) noexcept nogil:
-    if node.params.frequency:
-        return node.limits.min_size <= s.weight <= node.weight - node.limits.min_size
-    return node.limits.min_size <= s.rows <= node.count - node.limits.min_size
+    return is_large_enough(node, s.rows, s.weight) & is_large_enough(
+        node, node.count - s.rows, node.weight - s.weight
+    )
 
 
 cdef inline void accept(target* t, const Node* node, Sums s, Split* split) noexcept nogil:

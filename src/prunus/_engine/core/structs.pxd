@@ -38,7 +38,7 @@ cdef enum Layout:
     SORTED  # many values: entries in order of value
     NARROW  # up to 255 values or levels: a code of one byte a row
     WIDE  # more levels: a code of four bytes a row
-    IGNORED  # can never be split on
+    IGNORED  # set aside by the caller
 
 
 cdef enum Meaning:
@@ -64,6 +64,7 @@ cdef struct GrowthParams:
     bint frequency  # weights count rows
     bint correction
     bint lookahead
+    bint by_net_gain  # columns are compared by gain less its chance part, not by p-value
     int max_depth
     double min_leaf
     double log_significance  # a split needs a log p-value no greater than this
@@ -77,9 +78,10 @@ cdef struct Column:
     int slot  # index among the columns of the same layout
     int n_bins  # counting the missing values' bin and, for a category, a last one for pooling
     const double* values  # of each bin, for narrow numbers
-    double most_frequent
-    bint mostly_frequent
-    double tie_share  # of a sorted column's entries that equal the one before
+    double most_frequent  # NaN if every value has entries
+    Py_ssize_t n_ties  # a sorted column's entries that equal the one before
+    double tie_share  # the same, as a share of its entries
+    Py_ssize_t longest_tie  # no more of its entries share a value
 
 
 cdef struct Columns:
@@ -89,6 +91,7 @@ cdef struct Columns:
     const uint8_t* narrow  # bins, rows x narrow columns
     const uint32_t* first_bin  # where each narrow column's histogram starts; one extra at the end
     const int32_t* wide  # bins, wide columns x rows
+    const uint8_t* cancelled  # set when another thread hears Ctrl-C; NULL if there is none
 
 
 cdef struct Rows:  # arrays by position; those that the target does not need are NULL
@@ -114,8 +117,9 @@ cdef struct Scale:
     double amount  # integer units for a target at full reach, for each unit of weight
 
 
-cdef struct LeafLimits:  # size is rows, or weight under frequency weights
-    int64_t row_size, min_size, min_rows
+cdef struct LeafLimits:  # what each side of a split must hold
+    int64_t min_rows, min_weight
+    int64_t row_size  # the weight of one row under frequency weights, and otherwise 1
 
 
 cdef struct Scoring:  # a gain is the fall in total impurity, in the node's integer units
@@ -157,10 +161,12 @@ cdef struct Split:
     Py_ssize_t next_bin  # the first bin on the right; 0 for a split on missing values alone
     int32_t* listed  # the levels on the right, rising
     int n_listed
-    double choices  # admissible cuts, or levels to group
+    bint is_grouping  # of levels, and not a cut
+    double choices  # levels to group, or admissible cuts, counted as far as they matter
     double statistic
-    double log_p  # each step of the search that has been allowed for so far adds to it
-    double log_trials  # the part of that for the cuts or groupings of one column
+    double log_p  # allows for the search within the column; after `conclude`, of all columns
+    double log_trials  # the part of that for the cuts or groupings of the column
+    double rank  # log_p less the log of the column's prior: the lowest wins the node
 
 
 cdef inline double no_floor() noexcept nogil:

@@ -6,7 +6,8 @@ from libc.string cimport memset
 
 from prunus._engine.core.scoring cimport x_log_x
 from prunus._engine.core.structs cimport (
-    ENTROPY, MAX_DEPTH, MIN_SAMPLES_LEAF, NONE, PURE, GrowthParams, Node, Rows, Scale, Stop,
+    ENTROPY, MAX_DEPTH, MIN_SAMPLES_LEAF, NONE, PURE, GrowthParams, LeafLimits, Node, Rows, Scale,
+    Stop,
 )
 
 # Sums stay below 2^61, which leaves room for rounding and for adding two of them.
@@ -134,19 +135,24 @@ cdef void settle(Node* node, const Extent* extent, const Moments* moments) noexc
         settle_classes(node, moments) if params.n_classes else settle_numbers(node, extent, moments)
     )
     node.stats.size = node.stats.effective_rows = node.stats.test_rows = node.count
-    node.limits.row_size = 1
-    node.limits.min_size = node.limits.min_rows = <int64_t>ceil(params.min_leaf)
+    node.limits = leaf_limits(node)
     if params.frequency:
         node.stats.size = node.weight / node.scale.weight
         node.stats.effective_rows = node.stats.test_rows = node.stats.size
-        node.limits.row_size = <int64_t>min(node.scale.weight, FULL_SCALE)
-        node.limits.min_size = 1 + <int64_t>min(
-            params.min_leaf * node.scale.weight * (1 - 1e-12), FULL_SCALE
-        )
-        node.limits.min_rows = 1
     elif params.weighted:
         node.stats.effective_rows = <double>node.weight * node.weight / moments.weight_squares
         node.stats.test_rows = min(node.stats.effective_rows, design_rows)
+
+
+cdef LeafLimits leaf_limits(const Node* node) noexcept nogil:
+    cdef double min_leaf = node.params.min_leaf, unit = node.scale.weight
+    if not node.params.frequency:
+        return LeafLimits(min_rows=<int64_t>ceil(min_leaf), min_weight=0, row_size=1)
+    return LeafLimits(
+        min_rows=1,
+        min_weight=1 + <int64_t>min(min_leaf * unit * (1 - 1e-12), FULL_SCALE),
+        row_size=<int64_t>min(unit, FULL_SCALE),
+    )
 
 
 cdef double settle_classes(Node* node, const Moments* moments) noexcept nogil:
@@ -218,6 +224,6 @@ cdef Stop reason_to_stop(const Node* node) noexcept nogil:
         return PURE
     if node.depth >= node.params.max_depth:
         return MAX_DEPTH
-    if (node.weight if node.params.frequency else node.count) < 2 * node.limits.min_size:
+    if node.count < 2 * node.limits.min_rows or node.weight < 2 * node.limits.min_weight:
         return MIN_SAMPLES_LEAF
     return NONE

@@ -8,15 +8,18 @@ import numpy as np
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memset
 
 from prunus._engine.core.memory cimport Arena
-from prunus._engine.core.scoring cimport Many, Mean, Two, WeightedMany, WeightedMean, WeightedTwo
+from prunus._engine.core.scoring cimport target
 from prunus._engine.core.source cimport Sources, read_values
 from prunus._engine.core.structs cimport GrowthParams, Node, Scale
 from prunus._engine.core.summary cimport Extent, Moments, encode, survey
+from prunus._engine.grow.partition cimport move_indices
 from prunus._engine.prepare.sample cimport read_params
 from prunus._engine.search.histogram cimport build_histogram
+
+include "../core/dispatch.pxi"
 
 ctypedef fused signed_code:
     int8_t
@@ -30,6 +33,13 @@ ctypedef fused item:
 cdef enum:
     TILE = 256
     CELLS = 4096
+
+
+cdef struct Request:  # to add a node's rows to one column's histogram
+    const Node* node
+    const void* codes
+    int code_size
+    int64_t* bins
 
 
 cdef struct Grid:  # even cells from the first edge to the last
@@ -95,17 +105,15 @@ def divide_rows(
     const signed_code[::1] codes, const uint8_t[::1] sides, uint32_t[::1] rows, uint32_t[::1] spare
 ):
     """Move the rows whose bin has side 0 to the front, in order. Return how many there are."""
-    cdef Py_ssize_t i, right = 0, count = rows.shape[0]
-    cdef uint32_t row
+    cdef Py_ssize_t i, count = rows.shape[0]
+    if count == 0:
+        return 0
+    cdef uint8_t[::1] side_of_row = np.empty(count, np.uint8)
     with nogil:
         for i in range(count):
-            row = rows[i]
-            rows[i - right] = row
-            spare[right] = row
-            right += sides[codes[row] + 1]
-        if right:
-            memcpy(&rows[count - right], &spare[0], right * sizeof(uint32_t))
-    return count - right
+            side_of_row[i] = sides[codes[rows[i]] + 1]
+        count = move_indices(&rows[0], &side_of_row[0], count, &spare[0])
+    return count
 
 
 cdef class NodeRows:
@@ -123,16 +131,16 @@ cdef class NodeRows:
         self.total, self.class_squares = np.zeros(self.params.width, np.int64), np.zeros(n_classes)
         cdef Node* node = &self.node
         node.params, node.scale, node.stats.mean, node.count = &self.params, scale, mean, len(rows)
-        node.total = <int64_t*>self.arena.hold(self.total)
-        node.rows.index = <uint32_t*>self.arena.hold(rows)
+        node.total = <int64_t*>self.arena.hold(self.total, np.int64)
+        node.rows.index = <uint32_t*>self.arena.hold(rows, np.uint32)
         if n_classes:
-            node.rows.label = <uint16_t*>self.arena.hold(targets)
-            self.moments.class_squares = <double*>self.arena.hold(self.class_squares)
+            node.rows.label = <uint16_t*>self.arena.hold(targets, np.uint16)
+            self.moments.class_squares = <double*>self.arena.hold(self.class_squares, np.float64)
         else:
-            node.rows.y = <double*>self.arena.hold(targets)
+            node.rows.y = <double*>self.arena.hold(targets, np.float64)
             node.rows.amount = <int64_t*>self.arena.take(node.count, sizeof(int64_t))
         if weights is not None:
-            node.rows.w = <double*>self.arena.hold(weights)
+            node.rows.w = <double*>self.arena.hold(weights, np.float64)
             node.rows.weight = <int64_t*>self.arena.take(node.count, sizeof(int64_t))
         with nogil:
             self.extent = survey(node)
@@ -155,39 +163,28 @@ def build_histograms(
     A column is done for all the nodes while it is in the cache.
     """
     cdef Arena arena = Arena()
-    cdef Py_ssize_t n_nodes = len(nodes), i, j, size
+    cdef Py_ssize_t n_nodes = len(nodes), i, j
     cdef const Node** held = <const Node**>arena.take(n_nodes, sizeof(Node*))
-    cdef const void* codes
-    cdef int64_t* bins
+    cdef Request request
     for i in range(n_nodes):
         held[i] = &(<NodeRows?>nodes[i]).node
         memset(&histograms[i, 0, 0], 0, histograms.shape[1] * histograms.shape[2] * sizeof(int64_t))
     for j in range(len(columns)):
-        codes, size = arena.hold(columns[j]), columns[j].itemsize
+        request.code_size = min(columns[j].itemsize, 4)
+        request.codes = arena.hold(columns[j], np.dtype(f"i{request.code_size}"))
         with nogil:
             for i in range(n_nodes):
-                bins = &histograms[i, first_bin[j] + 1, 0]
-                if size == 1:
-                    build_column(held[i], <const int8_t*>codes, bins)
-                elif size == 2:
-                    build_column(held[i], <const int16_t*>codes, bins)
-                else:
-                    build_column(held[i], <const int32_t*>codes, bins)
+                request.node, request.bins = held[i], &histograms[i, first_bin[j] + 1, 0]
+                dispatch(request.node.params, &request)
 
 
-cdef void build_column(const Node* node, const signed_code* codes, int64_t* bins) noexcept nogil:
+cdef int run(target* t, const Request* request) except -1 nogil:
+    cdef const Node* node = request.node
     cdef uint32_t first = 0
-    cdef int n_classes = node.params.n_classes
-    if node.params.weighted:
-        if n_classes == 0:
-            build_histogram(<WeightedMean*>NULL, node, codes, 1, 1, &first, bins, NULL)
-        elif n_classes <= 2:
-            build_histogram(<WeightedTwo*>NULL, node, codes, 1, 1, &first, bins, NULL)
-        else:
-            build_histogram(<WeightedMany*>NULL, node, codes, 1, 1, &first, bins, NULL)
-    elif n_classes == 0:
-        build_histogram(<Mean*>NULL, node, codes, 1, 1, &first, bins, NULL)
-    elif n_classes <= 2:
-        build_histogram(<Two*>NULL, node, codes, 1, 1, &first, bins, NULL)
+    if request.code_size == 1:
+        build_histogram(t, node, <const int8_t*>request.codes, 1, 1, &first, request.bins, NULL)
+    elif request.code_size == 2:
+        build_histogram(t, node, <const int16_t*>request.codes, 1, 1, &first, request.bins, NULL)
     else:
-        build_histogram(<Many*>NULL, node, codes, 1, 1, &first, bins, NULL)
+        build_histogram(t, node, <const int32_t*>request.codes, 1, 1, &first, request.bins, NULL)
+    return 0

@@ -6,26 +6,18 @@ from libc.stdint cimport int32_t, int64_t, uint32_t
 from libc.string cimport memcpy
 
 from prunus._engine.core.memory cimport Arena
-from prunus._engine.core.scoring cimport WeightedMany, WeightedMean, WeightedTwo, target
 from prunus._engine.core.structs cimport (
-    MAX_LEAF_NODES, NONE, NOT_SIGNIFICANT, NO_SPLIT, WIDE, Column, Columns, GrowthParams, Meaning,
-    Node, Scale, Split, Stop,
+    MAX_LEAF_NODES, NARROW, NONE, Column, Columns, GrowthParams, Meaning, Node, Scale, Split, Stop,
 )
 from prunus._engine.core.summary cimport (
     Extent, Moments, choose_scale, is_too_coarse, reason_to_stop, settle,
 )
 from prunus._engine.grow.cuts cimport choose_cut
-from prunus._engine.grow.partition cimport cut_of
 from prunus._engine.grow.records cimport Records
 from prunus._engine.prepare.presort cimport meaning_of
 from prunus._engine.prepare.sample cimport read_params
-from prunus._engine.search.histogram cimport list_occupied
-from prunus._engine.search.histogram_scan cimport scan_histogram
-from prunus._engine.search.scratch cimport Scratch
-from prunus._engine.search.search cimport (
-    Choice, conclude, make_scratch, make_split, start_choice, start_trial, weigh,
-)
-from prunus._engine.stats.significance cimport learn_priors, prior_of
+from prunus._engine.search.search cimport Choice, Searcher, conclude, new_searcher
+from prunus._engine.stats.multiplicity cimport learn_priors
 
 
 def cuts_between(const double[::1] low, const double[::1] high, kind):
@@ -44,9 +36,9 @@ cdef class SummedSearch:
     cdef Arena arena
     cdef GrowthParams summed, params
     cdef Columns columns
-    cdef Scratch scratch
-    cdef Split trial
-    cdef Choice choice
+    cdef Searcher searcher
+    cdef Choice* choice
+    cdef int64_t* histogram  # of all columns, with row counts
     cdef Node node
     cdef Stop stop
     cdef double* merits
@@ -57,16 +49,19 @@ cdef class SummedSearch:
         self.params.frequency |= not weighted
         self.columns.count, self.columns.most_bins = len(kinds), max(map(len, values))
         self.columns.items = <Column*>self.arena.take_zeroed(len(kinds), sizeof(Column))
-        self.columns.first_bin = <uint32_t*>self.arena.take_zeroed(1, sizeof(uint32_t))
+        cdef uint32_t* first_bin = <uint32_t*>self.arena.take_zeroed(len(kinds) + 1, 4)
+        self.columns.first_bin, self.columns.n_narrow = first_bin, len(kinds)
         cdef Column* column
         cdef int j, width = self.params.width
         for j in range(self.columns.count):
             column = &self.columns.items[j]
-            column.layout, column.meaning = WIDE, meaning_of(kinds[j])
-            column.n_bins, column.values = len(values[j]), <double*>self.arena.hold(values[j])
-        make_scratch(&self.scratch, self.arena, &self.columns, width)
-        make_split(&self.trial, self.arena, &self.columns, width)
-        make_split(&self.choice.split, self.arena, &self.columns, width)
+            column.layout, column.meaning, column.slot = NARROW, meaning_of(kinds[j]), j
+            column.n_bins = len(values[j])
+            column.values = <double*>self.arena.hold(values[j], np.float64)
+            first_bin[j + 1] = first_bin[j] + column.n_bins
+        self.searcher = new_searcher(&self.columns, width, 0)
+        self.choice = &self.searcher.choices[0]
+        self.histogram = <int64_t*>self.arena.take(first_bin[len(kinds)], width * sizeof(int64_t))
         self.merits = <double*>self.arena.take(len(kinds), sizeof(double))
         self.node.params = &self.params
         self.node.total = <int64_t*>self.arena.take(width, sizeof(int64_t))
@@ -83,7 +78,11 @@ cdef class SummedSearch:
         return own if is_too_coarse(&old, &own, &extent) else inherited
 
     def open(self, sums, Scale scale, double about, int depth):
-        """Take up a node whose powers were summed `about` an estimate of its mean."""
+        """Make the node that has these `sums` the one to search.
+
+        The workers could not know its mean, so they took deviations from the estimate `about`.
+        The sum of squares is moved to the true mean here.
+        """
         cdef Node* node = &self.node
         cdef Extent extent = sums.extent
         cdef const int64_t[::1] total = sums.total
@@ -97,7 +96,7 @@ cdef class SummedSearch:
             moments.squares -= node.total[1] * ((extent.mean - about) / scale.reach) ** 2
             moments.squares = max(moments.squares, 0.0)
         settle(node, &extent, &moments)
-        start_choice(&self.choice)
+        self.choice.split.column = -1
         self.stop = reason_to_stop(node)
 
     cdef void read_bins(self, const int64_t* bins, int count, int64_t* out) noexcept nogil:
@@ -118,19 +117,15 @@ cdef class SummedSearch:
         """Return whether the node is to be split. One that cannot be needs no histogram."""
         if self.stop != NONE:
             return False
-        cdef const int64_t* bins = &histogram[0, 0]
+        if histogram.shape[0] != self.columns.first_bin[self.columns.count]:
+            raise ValueError("The histogram does not fit the columns.")
         self.node.priors = <const int32_t*>NULL if priors is None else &priors[0]
         with nogil:
-            if self.params.n_classes == 0:
-                scan_columns(<WeightedMean*>NULL, self, bins)
-            elif self.params.n_classes <= 2:
-                scan_columns(<WeightedTwo*>NULL, self, bins)
-            else:
-                scan_columns(<WeightedMany*>NULL, self, bins)
-        if self.choice.split.column < 0:
-            self.stop = NO_SPLIT
-        elif not conclude(&self.node, &self.choice.split, self.choice.tested):
-            self.stop = NOT_SIGNIFICANT
+            self.read_bins(&histogram[0, 0], histogram.shape[0], self.histogram)
+            self.searcher.search(
+                &self.node, self.histogram, self.choice, NULL if self.node.depth else self.merits
+            )
+        self.stop = conclude(&self.node, &self.choice.split, self.choice.tested)
         return self.stop == NONE
 
     def priors(self):
@@ -145,14 +140,8 @@ cdef class SummedSearch:
     def record(self, bint as_leaf):
         """The node's record. Only the limit on leaves makes a leaf of a node that has a split."""
         cdef Records records = Records(self.params.n_classes)
-        cdef const Split* split = &self.choice.split
-        if as_leaf:
-            records.add(&self.node, split, 0, MAX_LEAF_NODES if self.stop == NONE else self.stop)
-        else:
-            records.add(
-                &self.node, split, cut_of(&self.columns.items[split.column], &self.node, split),
-                NONE,
-            )
+        cdef Stop stop = MAX_LEAF_NODES if as_leaf and self.stop == NONE else self.stop
+        records.add(&self.columns, &self.node, &self.choice.split, stop)
         return records.arrays()
 
     def gain(self):
@@ -172,25 +161,3 @@ cdef class SummedSearch:
             (split.left_rows, node.scale.centre + unit * left),
             (node.count - split.left_rows, node.scale.centre + unit * right),
         )
-
-
-cdef void scan_columns(target* t, SummedSearch self, const int64_t* bins) noexcept nogil:
-    cdef const Node* node = &self.node
-    cdef const Column* column
-    cdef int64_t* histogram = self.scratch.wide_histogram
-    cdef Split* best = &self.choice.split
-    cdef int j, count
-    cdef bint found
-    for j in range(self.columns.count):
-        column = &self.columns.items[j]
-        self.read_bins(bins, column.n_bins, histogram)
-        bins += <Py_ssize_t>column.n_bins * self.summed.width
-        count = list_occupied(t, node, histogram, column.n_bins, NULL, self.scratch.occupied)
-        start_trial(node, best, &self.trial)
-        found = scan_histogram(t, node, column, histogram, count, &self.scratch, &self.trial)
-        if self.trial.choices > 0:
-            self.choice.tested += prior_of(node, j)
-        self.merits[j] = 0
-        if found:
-            weigh(node, &self.columns, j, &self.trial, best)
-            self.merits[j] = -(best.log_p if best.column == j else self.trial.log_p)

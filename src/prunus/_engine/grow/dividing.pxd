@@ -2,7 +2,7 @@ from cpython.ref cimport PyObject
 from libc.stdint cimport int64_t, uint8_t, uint32_t
 
 from prunus._engine.core.memory cimport Arena
-from prunus._engine.core.structs cimport Columns
+from prunus._engine.core.structs cimport Columns, GrowthParams
 from prunus._engine.grow.pending cimport PendingNode
 from prunus._engine.prepare.sample cimport Sample
 
@@ -22,11 +22,12 @@ cdef class Divider:
     cdef double* class_squares
     cdef double* merits  # of each column, while the root is searched for priors
     cdef Py_ssize_t histogram_size, histogram_rows
-    # The step in hand. `fresh` holds the root, or the children with the smaller first.
+    # The split being carried out. `fresh` is the root, or the children, smaller first.
     cdef const PendingNode* parent
     cdef PendingNode* fresh[2]
     cdef bint swapped, subtract
 
+    cdef int describe_root(self, const GrowthParams* params, PendingNode** root) except -1 nogil
     cdef int open_root(self, PendingNode** root) except -1 nogil
     cdef int divide(self, PendingNode* parent, PendingNode** children) except -1 nogil
     cdef int search_fresh(self, Py_ssize_t count) except -1 nogil

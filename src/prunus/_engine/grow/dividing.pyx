@@ -9,7 +9,7 @@ from libc.string cimport memcpy
 
 from prunus._engine.core.memory cimport Arena, allocate
 from prunus._engine.core.structs cimport (
-    IGNORED, NARROW, NONE, NOT_SIGNIFICANT, NO_SPLIT, SORTED, Column, Node, Span, Split,
+    IGNORED, NARROW, NONE, SORTED, Column, GrowthParams, Node, Span, Split,
 )
 from prunus._engine.core.summary cimport reason_to_stop, summarise
 from prunus._engine.grow.partition cimport (
@@ -17,8 +17,8 @@ from prunus._engine.grow.partition cimport (
 )
 from prunus._engine.grow.pending cimport PendingNode, new_pending, set_split
 from prunus._engine.prepare.sample cimport Sample
-from prunus._engine.search.search cimport Choice, Searcher, conclude, is_better
-from prunus._engine.stats.significance cimport learn_priors
+from prunus._engine.search.search cimport Choice, Searcher, conclude, is_better, new_searcher
+from prunus._engine.stats.multiplicity cimport learn_priors
 
 # Below this many cells, handing columns to other threads costs more than it saves.
 cdef Py_ssize_t MIN_SHARED_CELLS = 200000
@@ -30,7 +30,9 @@ cdef class Divider:
     def __cinit__(self, Sample sample, int n_shares, run_all):
         self.sample, self.columns, self.arena = sample, sample.columns, Arena()
         self.n_shares, self.run_all = n_shares, run_all
-        self.searchers = [Searcher(sample) for _ in range(n_shares)]
+        self.searchers = [
+            new_searcher(self.columns, sample.params.width, sample.count) for _ in range(n_shares)
+        ]
         self.searcher = <PyObject**>self.arena.take(n_shares, sizeof(PyObject*))
         self.spare = <char**>self.arena.take(n_shares, sizeof(char*))
         for share, searcher in enumerate(self.searchers):
@@ -53,16 +55,21 @@ cdef class Divider:
     cdef int64_t* new_histogram(self) except NULL nogil:
         return <int64_t*>allocate(self.histogram_size * sizeof(int64_t), True)
 
-    cdef int open_root(self, PendingNode** root) except -1 nogil:
+    cdef int describe_root(self, const GrowthParams* params, PendingNode** root) except -1 nogil:
         """The caller owns what is stored in `root`, even after an error."""
-        root[0] = new_pending(&self.sample.params, self.columns.n_sorted)
+        root[0] = new_pending(params, self.columns.n_sorted)
         cdef Node* node = &root[0].node
         node.rows, node.start, node.count, node.depth = self.sample.rows, 0, self.sample.count, 0
         memcpy(node.spans, self.sample.spans, self.columns.n_sorted * sizeof(Span))
         summarise(node, NULL, self.class_squares)
-        root[0].stop = reason_to_stop(node)
+        root[0].stop, node.priors = reason_to_stop(node), self.sample.priors
+        return 0
+
+    cdef int open_root(self, PendingNode** root) except -1 nogil:
+        """Describe and search the root, and learn the columns' priors from it."""
+        self.describe_root(&self.sample.params, root)
+        cdef const Node* node = &root[0].node
         self.parent, self.fresh[0], self.fresh[1], self.subtract = NULL, root[0], NULL, False
-        node.priors = self.sample.priors
         if node.priors or not node.params.correction:
             return self.search_fresh(node.count)
         with gil:
@@ -174,13 +181,10 @@ cdef int choose(Divider self, PendingNode* pending, int which, int n_shares) exc
         pending.tested += choice.tested
         if not best or is_better(&pending.node, &choice.split, best):
             best = &choice.split
-    if best.column < 0:
-        pending.stop = NO_SPLIT
-        return 0
-    set_split(pending, best)
-    pending.promise = best.gain
-    if not conclude(&pending.node, &pending.split, pending.tested):
-        pending.stop = NOT_SIGNIFICANT
+    if best.column >= 0:
+        set_split(pending, best)
+        pending.promise = best.gain
+    pending.stop = conclude(&pending.node, &pending.split, pending.tested)
     return 0
 
 

@@ -1,12 +1,10 @@
 """The growth loop: depth first, or best first when the number of leaves is limited."""
 
 cimport cython
-from libc.math cimport fabs
 
-from prunus._engine.core.memory cimport Growing
 from prunus._engine.core.structs cimport MAX_LEAF_NODES, NONE
 from prunus._engine.grow.dividing cimport Divider
-from prunus._engine.grow.partition cimport cut_of
+from prunus._engine.grow.frontier cimport Frontier
 from prunus._engine.grow.pending cimport PendingNode, free_pending
 from prunus._engine.grow.records cimport Records
 from prunus._engine.optimize.lookahead cimport Lookahead
@@ -32,25 +30,23 @@ cdef class Grower:
     cdef Divider divider
     cdef Lookahead lookahead
     cdef readonly Records records
-    cdef Growing queue  # a heap of nodes, the highest priority first
+    cdef Frontier frontier  # of pointers to pending nodes
     cdef PendingNode* current
     cdef PendingNode* children[2]
-    cdef Py_ssize_t splits_left  # negative for no limit
 
     def __cinit__(self, Sample sample, max_leaves=None, int n_shares=1, run_all=None):
-        self.queue = Growing()
+        self.frontier = Frontier(max_leaves)
         self.sample, self.divider = sample, Divider(sample, n_shares, run_all)
         if sample.params.lookahead:
             self.lookahead = Lookahead(sample, self.divider)
         self.records = Records(sample.params.n_classes)
-        self.splits_left = -1 if max_leaves is None else min(max_leaves, sample.count) - 1
 
     def __dealloc__(self):
         free_pending(self.current)
         free_pending(self.children[0])
         free_pending(self.children[1])
-        while self.queue is not None and self.queue.size:
-            free_pending(self.pop())
+        while self.frontier is not None and not self.frontier.is_empty():
+            free_pending(<PendingNode*>self.frontier.pop())
 
     def grow(self, Branch branch, Py_ssize_t fewest, Py_ssize_t most):
         """Grow below a branch, or from the root if it is None.
@@ -65,8 +61,8 @@ cdef class Grower:
                 self.divider.open_root(&self.children[0])
                 self.look_ahead(self.children[0])
             self.push(0)
-            while self.queue.size:
-                self.current = self.pop()
+            while not self.frontier.is_empty():
+                self.current = <PendingNode*>self.frontier.pop()
                 self.advance(fewest, most, handed_over)
                 free_pending(self.current)
                 self.current = NULL
@@ -80,15 +76,11 @@ cdef class Grower:
         cdef PendingNode* pending = self.current
         cdef PendingNode* child
         cdef int side
-        if pending.stop == NONE and self.splits_left == 0:
+        if pending.stop == NONE and not self.frontier.take_split():
             pending.stop = MAX_LEAF_NODES
+        self.records.add(self.sample.columns, &pending.node, &pending.split, pending.stop)
         if pending.stop != NONE:
-            return self.records.add(&pending.node, &pending.split, 0, pending.stop)
-        cdef double cut = cut_of(
-            &self.sample.columns.items[pending.split.column], &pending.node, &pending.split
-        )
-        self.records.add(&pending.node, &pending.split, cut, NONE)
-        self.splits_left -= self.splits_left > 0
+            return 0
         self.divider.divide(pending, self.children)
         for side in range(2):
             child = self.children[side]
@@ -108,37 +100,9 @@ cdef class Grower:
 
     cdef int push(self, int side) except -1 nogil:
         cdef PendingNode* pending = self.children[side]
-        pending.priority = 0
-        if self.splits_left >= 0 and pending.stop == NONE:
-            pending.priority = pending.promise * pending.node.scoring.gain_unit
-        self.queue.extend(sizeof(PendingNode*))
+        cdef double gain = 0
+        if pending.stop == NONE:
+            gain = pending.promise * pending.node.scoring.gain_unit
+        self.frontier.push(<size_t>pending, gain, pending.node.start)
         self.children[side] = NULL
-        cdef PendingNode** heap = <PendingNode**>self.queue.data
-        cdef Py_ssize_t at = self.queue.size // sizeof(PendingNode*) - 1
-        while at and precedes(pending, heap[(at - 1) // 2]):
-            heap[at] = heap[(at - 1) // 2]
-            at = (at - 1) // 2
-        heap[at] = pending
         return 0
-
-    cdef PendingNode* pop(self) noexcept nogil:
-        self.queue.size -= sizeof(PendingNode*)
-        cdef PendingNode** heap = <PendingNode**>self.queue.data
-        cdef Py_ssize_t count = self.queue.size // sizeof(PendingNode*), at = 0, below
-        cdef PendingNode* first = heap[0]
-        cdef PendingNode* last = heap[count]
-        while 2 * at + 1 < count:
-            below = 2 * at + 1
-            below += below + 1 < count and precedes(heap[below + 1], heap[below])
-            if not precedes(heap[below], last):
-                break
-            heap[at], at = heap[below], below
-        heap[at] = last
-        return first
-
-
-cdef inline bint precedes(const PendingNode* a, const PendingNode* b) noexcept nogil:
-    """Priorities that differ only by rounding go from left to right."""
-    if fabs(a.priority - b.priority) > 1e-10 * a.priority:
-        return a.priority > b.priority
-    return a.node.start < b.node.start

@@ -11,6 +11,9 @@ cdef void mark_bins(
 cdef void number_children(
     const Node* node, const uint8_t* sides, uint32_t* destination
 ) noexcept nogil
+cdef Py_ssize_t move_indices(
+    uint32_t* index, const uint8_t* sides, Py_ssize_t count, uint32_t* spare
+) noexcept nogil
 cdef void move_rows(const Node* node, const uint8_t* sides, void* spare) noexcept nogil
 cdef void filter_span(
     const Span* span, const uint32_t* destination, uint32_t* spare, Span* left, Span* right
@@ -18,5 +21,6 @@ cdef void filter_span(
 cdef void divide_span(
     const Span* span, const uint32_t* destination, uint32_t* spare, Span* left, Span* right
 ) noexcept nogil
+cdef void copy_rows(const Rows* rows, Py_ssize_t count, const Rows* copy) noexcept nogil
 cdef Rows rows_from(const Rows* rows, Py_ssize_t start) noexcept nogil
 cdef double cut_of(const Column* column, const Node* node, const Split* split) noexcept nogil

@@ -89,9 +89,10 @@ cdef void number_children(
             destination[i] |= label[i] << 1
 
 
-cdef inline void move(
+cdef inline Py_ssize_t move(
     item* items, const uint8_t* sides, Py_ssize_t count, item* spare
 ) noexcept nogil:
+    """Move the items of side 0 to the front, in order. Return how many there are."""
     cdef Py_ssize_t i, right = 0
     cdef item moved
     if items:
@@ -101,6 +102,13 @@ cdef inline void move(
             spare[right] = moved
             right += sides[i]
         memcpy(items + count - right, spare, right * sizeof(item))
+    return count - right
+
+
+cdef Py_ssize_t move_indices(
+    uint32_t* index, const uint8_t* sides, Py_ssize_t count, uint32_t* spare
+) noexcept nogil:
+    return move(index, sides, count, spare)
 
 
 cdef void move_rows(const Node* node, const uint8_t* sides, void* spare) noexcept nogil:
@@ -176,6 +184,17 @@ cdef void divide_span(
     filter_span(span, destination, spare, left, right)
     right.entries = left.entries + left.below + left.above + left.missing
     memcpy(right.entries, spare, (right.below + right.above + right.missing) * sizeof(uint32_t))
+
+
+cdef void copy_rows(const Rows* rows, Py_ssize_t count, const Rows* copy) noexcept nogil:
+    """Copy what a split moves. The integers are written afresh for each node."""
+    memcpy(copy.index, rows.index, count * sizeof(uint32_t))
+    if rows.label:
+        memcpy(copy.label, rows.label, count * sizeof(uint16_t))
+    if rows.y:
+        memcpy(copy.y, rows.y, count * sizeof(double))
+    if rows.w:
+        memcpy(copy.w, rows.w, count * sizeof(double))
 
 
 cdef Rows rows_from(const Rows* rows, Py_ssize_t start) noexcept nogil:

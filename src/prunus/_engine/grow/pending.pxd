@@ -10,7 +10,8 @@ cdef struct PendingNode:  # a node that has been searched but not yet recorded o
     int64_t tested
     int64_t* histogram  # of its narrow columns, kept so that one child's comes by subtraction
     double promise  # the gain expected of dividing it
-    double priority
+    int step  # its place in a planned tree; -1 for none
+    double log_searched  # the other row sets that a search could have put here
 
 
 cdef PendingNode* new_pending(const GrowthParams* params, int n_sorted) except NULL nogil

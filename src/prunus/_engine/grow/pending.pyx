@@ -22,6 +22,7 @@ cdef PendingNode* new_pending(const GrowthParams* params, int n_sorted) except N
     pending.node.present = <int*>(pending.split.left + params.width)
     pending.split.column, pending.split.listed, pending.split.n_listed = -1, NULL, 0
     pending.histogram, pending.stop, pending.tested = NULL, NONE, 0
+    pending.step, pending.log_searched = -1, 0
     return pending
 
 

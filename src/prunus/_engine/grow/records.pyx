@@ -7,7 +7,8 @@ from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memcpy
 
 from prunus._engine.core.memory cimport Growing
-from prunus._engine.core.structs cimport NONE, Node, Split, Stop
+from prunus._engine.core.structs cimport NONE, Columns, Node, Split, Stop
+from prunus._engine.grow.partition cimport cut_of
 
 
 cdef struct Record:
@@ -33,10 +34,12 @@ cdef class Records:
         self.nodes, self.values, self.levels = Growing(), Growing(), Growing()
         self.n_outputs = max(n_classes, 1)
 
-    cdef int add(self, const Node* node, const Split* split, double cut, Stop stop) except -1 nogil:
+    cdef int add(
+        self, const Columns* columns, const Node* node, const Split* split, Stop stop
+    ) except -1 nogil:
         cdef bint tested = split.column >= 0, inner = stop == NONE
         (<Record*>self.nodes.extend(sizeof(Record)))[0] = Record(
-            cut=cut if inner else NAN,
+            cut=cut_of(&columns.items[split.column], node, split) if inner else NAN,
             statistic=split.statistic if tested else NAN,
             log_p=min(split.log_p, 0.0) if tested else NAN,
             rows=node.stats.size,

@@ -5,37 +5,42 @@ of the node by an ordinary step of growth, as is the greedy split.
 """
 
 cimport cython
+from cpython.ref cimport PyObject
 from libc.math cimport INFINITY, M_LN2, log, log1p
-from libc.stdint cimport int64_t, uint16_t, uint32_t
+from libc.stdint cimport int64_t, uint32_t
 from libc.string cimport memcpy, memset
 
 from prunus._engine.core.memory cimport Arena
 from prunus._engine.core.ordering cimport sort_keyed
-from prunus._engine.core.scoring cimport (
-    Many, Mean, Sums, Two, WeightedMany, WeightedMean, WeightedTwo, accept, add_bin, clear, refresh,
-    target,
-)
+from prunus._engine.core.scoring cimport Sums, accept, add_bin, clear, refresh, target
 from prunus._engine.core.structs cimport (
-    CATEGORY, IGNORED, NONE, NOT_SIGNIFICANT, GrowthParams, Keyed, Node, Span, Split,
+    IGNORED, NONE, NOT_SIGNIFICANT, Column, GrowthParams, Keyed, Node, Span, Split,
 )
 from prunus._engine.grow.dividing cimport Divider
-from prunus._engine.grow.partition cimport cut_of, mark_sides
+from prunus._engine.grow.partition cimport copy_rows, cut_of, mark_sides
 from prunus._engine.grow.pending cimport PendingNode, free_pending, new_pending, set_split
 from prunus._engine.optimize.pairs cimport (
     CAREFUL_DEPTH, MAX_PAIRED, Pairs, Subtree, build_by_position, score_pairs,
 )
 from prunus._engine.optimize.recutting cimport Recutter
 from prunus._engine.prepare.sample cimport Sample
+from prunus._engine.search.cut_counts cimport count_cuts
 from prunus._engine.search.search cimport conclude
-from prunus._engine.stats.significance cimport (
-    corrected_test, log_cut_trials, log_groupings, prior_of,
-)
+from prunus._engine.stats.multiplicity cimport allow_for_splits, log_column_trials, log_split_trials
+from prunus._engine.stats.significance cimport likelihood_ratio
+
+include "../core/dispatch.pxi"
 
 # With the correction, a rival displaces the greedy split only if its subtree is this significant
 # and twenty times less likely to be chance, after its search is paid for. Otherwise a noise column
 # wins whenever its children merely find the greedy split again, with two cuts to fit.
 cdef double LOG_RIVAL_SIGNIFICANCE = log(0.001)
 cdef double LOG_RIVAL_MARGIN = log(20)
+
+
+cdef struct Request:
+    PyObject* lookahead
+    PendingNode* pending
 
 
 @cython.no_gc_clear
@@ -46,15 +51,7 @@ cdef class Lookahead:
         self.sample, self.divider, self.arena = sample, divider, Arena()
         self.pairs, self.recutter = Pairs(sample), Recutter(sample)
         cdef Py_ssize_t count = sample.count, n_columns = sample.columns.count
-        self.rows.index = <uint32_t*>self.arena.take(count, sizeof(uint32_t))
-        if sample.rows.label:
-            self.rows.label = <uint16_t*>self.arena.take(count, sizeof(uint16_t))
-        else:
-            self.rows.y = <double*>self.arena.take(count, sizeof(double))
-            self.rows.amount = <int64_t*>self.arena.take(count, sizeof(int64_t))
-        if sample.rows.w:
-            self.rows.w = <double*>self.arena.take(count, sizeof(double))
-            self.rows.weight = <int64_t*>self.arena.take(count, sizeof(int64_t))
+        self.rows = sample.spare_rows(self.arena)
         self.entries = <uint32_t*>self.arena.take(count * sample.columns.n_sorted, sizeof(uint32_t))
         self.halves = <int64_t*>self.arena.take(2 * sample.params.width, sizeof(int64_t))
         self.merits = <double*>self.arena.take_zeroed(n_columns, sizeof(double))
@@ -77,17 +74,12 @@ cdef class Lookahead:
             return 0
         if pending.node.stats.size < 3 * params.min_leaf:
             return 0
-        if params.n_classes == 0 and params.weighted:
-            return revise(<WeightedMean*>NULL, self, pending)
-        if params.n_classes == 0:
-            return revise(<Mean*>NULL, self, pending)
-        if params.n_classes <= 2 and params.weighted:
-            return revise(<WeightedTwo*>NULL, self, pending)
-        if params.n_classes <= 2:
-            return revise(<Two*>NULL, self, pending)
-        if params.weighted:
-            return revise(<WeightedMany*>NULL, self, pending)
-        return revise(<Many*>NULL, self, pending)
+        cdef Request request = Request(<PyObject*>self, pending)
+        return dispatch(params, &request)
+
+
+cdef inline int run(target* t, const Request* request) except -1 nogil:
+    return revise(t, <Lookahead>request.lookahead, request.pending)
 
 
 cdef int revise(target* t, Lookahead self, PendingNode* pending) except -1 nogil:
@@ -96,6 +88,7 @@ cdef int revise(target* t, Lookahead self, PendingNode* pending) except -1 nogil
     cdef double grain = 1e5 * node.scoring.tolerance
     cdef Subtree subtree
     cdef int i, side
+    count_all_cuts(self, node, &pending.split)
     start_trial(self, pending, &pending.split)
     cdef Outlook best = finish_trial(self, pending)
     if careful:
@@ -144,7 +137,8 @@ cdef int choose_paired(Lookahead self, PendingNode* pending) except -1 nogil:
 
 
 cdef int refine(
-    target* t, Lookahead self, PendingNode* pending, int column, Outlook* best, int rounds, bint from_trial
+    target* t, Lookahead self, PendingNode* pending, int column, Outlook* best, int rounds,
+    bint from_trial,
 ) except -1 nogil:
     """Fit the root to its children and the children to their root, for as long as that gains."""
     cdef Split* split
@@ -177,6 +171,13 @@ cdef inline bint is_better(
     return a.gain > b.gain + 4 * node.scoring.tolerance
 
 
+cdef void count_all_cuts(Lookahead self, const Node* node, Split* split) noexcept nogil:
+    """The search counted only the cuts that matter to one split. A subtree's test needs more."""
+    cdef const Column* column = &self.sample.columns.items[split.column]
+    if column.n_ties:
+        split.choices = count_cuts(node, column, INFINITY)
+
+
 cdef void measure(
     target* t, Lookahead self, const PendingNode* pending, Split* split
 ) noexcept nogil:
@@ -190,8 +191,10 @@ cdef void measure(
     add_bin(t, node, &left, self.halves, 1)
     refresh(t, node, &left)
     accept(t, node, left, split)
+    count_all_cuts(self, node, split)
     if node.params.correction:
-        corrected_test(node, split, self.sample.columns.items[split.column].meaning == CATEGORY)
+        split.statistic = likelihood_ratio(node, split)
+        allow_for_splits(node, split)
     conclude(node, split, pending.tested)
 
 
@@ -206,13 +209,7 @@ cdef int start_trial(
     cdef Span* spans = self.trial.node.spans
     self.trial.node = node[0]
     self.trial.node.rows, self.trial.node.spans = self.rows, spans
-    memcpy(self.rows.index, node.rows.index, count * sizeof(uint32_t))
-    if node.rows.label:
-        memcpy(self.rows.label, node.rows.label, count * sizeof(uint16_t))
-    else:
-        memcpy(self.rows.y, node.rows.y, count * sizeof(double))
-    if node.rows.w:
-        memcpy(self.rows.w, node.rows.w, count * sizeof(double))
+    copy_rows(&node.rows, count, &self.rows)
     for slot in range(self.sample.columns.n_sorted):
         spans[slot] = node.spans[slot]
         spans[slot].entries = self.entries + used
@@ -238,11 +235,8 @@ cdef Outlook finish_trial(Lookahead self, const PendingNode* pending) noexcept n
             outlook.statistic += child.split.statistic
             log_both += min(child.split.log_p, 0.0)
     outlook.evidence -= log_both
-    outlook.log_trials = log(<double>max(pending.tested, 1) / prior_of(&pending.node, root.column))
-    if self.sample.columns.items[root.column].meaning == CATEGORY:
-        outlook.log_trials += log_groupings(root.choices)
-    else:
-        outlook.log_trials += log_cut_trials(&pending.node, root, min(outlook.statistic, 1e6))
+    outlook.log_trials = log_column_trials(&pending.node, root.column, pending.tested)
+    outlook.log_trials += log_split_trials(&pending.node, root, min(outlook.statistic, 1e6))
     # Given the root, the children's tests are independent, so Fisher's method joins them.
     outlook.log_p = log_both + log1p(min(-log_both, 1e300)) + outlook.log_trials
     return outlook

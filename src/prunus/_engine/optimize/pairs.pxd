@@ -5,10 +5,11 @@ from prunus._engine.core.scoring cimport target
 from prunus._engine.core.structs cimport Node
 from prunus._engine.optimize.coarsening cimport Bands
 from prunus._engine.prepare.sample cimport Sample
+from prunus._engine.search.histogram cimport CHUNK
 
 
 cdef enum:
-    MAX_PAIRED = 64  # columns
+    MAX_PAIRED = CHUNK  # columns
     MAX_BANDS = 16
     CAREFUL_DEPTH = 3  # the few nodes above it can afford a finer search
 

@@ -4,9 +4,10 @@ from libc.math cimport INFINITY, rint
 from libc.stdint cimport int64_t, uint8_t, uint32_t
 from libc.string cimport memset
 
+from prunus._engine.core.interrupts cimport check_interrupt
 from prunus._engine.core.memory cimport Arena
 from prunus._engine.core.scoring cimport (
-    bin_rows, bin_width, excess, many, side_score, target, term, two,
+    bin_rows, bin_width, excess, is_large_enough, many, side_score, target, term, two, weighted,
 )
 from prunus._engine.core.structs cimport CATEGORY, Keyed, Node
 from prunus._engine.grow.partition cimport rows_from
@@ -96,7 +97,7 @@ cdef int score_pairs(target* t, Pairs pairs, const Node* node) except -1 nogil:
         for j in range(i, pairs.count):
             score_pair(t, pairs, node, i, j, pairs.histograms + (j - i) * histogram_size)
         if node.count > 100000:
-            pairs.sample.presort.check_interrupt()
+            check_interrupt(pairs.sample.columns)
     return 0
 
 
@@ -152,7 +153,7 @@ cdef inline double bin_score(target* t, const Node* node, const int64_t* bin) no
             weight += bin[k]
     else:
         weight = bin[1]
-    if (weight if node.params.frequency else bin_rows(t, node, bin)) < node.limits.min_size:
+    if not is_large_enough(node, bin_rows(t, node, bin) if weighted(t) else weight, weight):
         return -INFINITY
     if two(t) or many(t):
         return side_score(t, node, terms, weight)

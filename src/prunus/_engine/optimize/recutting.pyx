@@ -14,14 +14,15 @@ from prunus._engine.core.structs cimport SORTED, SQUARED_ERROR, Column, Node, Sp
 from prunus._engine.core.summary cimport summarise
 from prunus._engine.grow.partition cimport mark_bins
 from prunus._engine.prepare.sample cimport Sample
-from prunus._engine.search.search cimport Searcher
+from prunus._engine.search.search cimport new_searcher
 
 
 cdef class Recutter:
     """Fill `root_sides` and `child_sides`, then call `recut`."""
 
     def __cinit__(self, Sample sample):
-        self.arena, self.searcher, self.params = Arena(), Searcher(sample), sample.params
+        self.arena, self.params = Arena(), sample.params
+        self.searcher = new_searcher(sample.columns, sample.params.width, sample.count)
         self.params.criterion, self.params.n_classes = SQUARED_ERROR, 0
         self.params.width = 2 + self.params.weighted
         self.rows.y = <double*>self.arena.take(sample.count, sizeof(double))

@@ -119,12 +119,12 @@ cdef class Router:
         cdef const Source* columns = sources.columns
         positions = np.empty(stop, np.int64)
         cdef Arena held = Arena()
-        cdef int64_t* out = <int64_t*>held.hold(positions)
+        cdef int64_t* out = <int64_t*>held.hold(positions, np.int64)
         cdef const int64_t* chosen = NULL
         if isinstance(rows, range):
             first = rows.start
         elif rows is not None:
-            chosen = <const int64_t*>held.hold(np.ascontiguousarray(rows, np.int64))
+            chosen = <const int64_t*>held.hold(np.ascontiguousarray(rows, np.int64), np.int64)
         if n_columns == 0:
             positions[:] = 0
             return positions

@@ -2,7 +2,7 @@ from libc.stdint cimport uint8_t, uint16_t
 
 from prunus._engine.core.memory cimport Arena
 from prunus._engine.core.source cimport Sources
-from prunus._engine.core.structs cimport Columns, Meaning, Span
+from prunus._engine.core.structs cimport Column, Columns, Meaning, Span
 
 
 cdef class Presort:
@@ -15,11 +15,11 @@ cdef class Presort:
     cdef uint8_t* ranks  # the bin of each of those codes
     cdef double* values
     cdef object first_code_array
-    cdef const char* cancelled
     cdef bint spent
 
-    cdef int check_interrupt(self) except -1 nogil
-    cdef int code_levels(self, Py_ssize_t j, bint pools) except -1
+    cdef int place(self) except -1
+    cdef int code_levels(self, const Column* column) except -1
+    cdef int reserve_entries(self) except -1
 
 
 cdef Meaning meaning_of(kind) except *

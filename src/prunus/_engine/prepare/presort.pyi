@@ -1,9 +1,10 @@
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import Any
 
 from numpy.typing import NDArray
 
 THIN_ROWS: int
+MOST_NARROW_LEVELS: int
 
 class Presort:
     def __init__(
@@ -12,13 +13,7 @@ class Presort:
         n_rows: int,
         kinds: Sequence[str],
         level_counts: Sequence[int],
+        set_aside: Container[int],
         class_bits: NDArray[Any] | None,
-        cancelled: bytearray,
+        workers: Any,
     ) -> None: ...
-    @property
-    def n_sorted(self) -> int: ...
-    def find_layouts(self, first: int, last: int) -> None: ...
-    def place(self, pools: bool) -> None: ...
-    def gather_codes(self, first: int, last: int) -> None: ...
-    def reserve_entries(self) -> None: ...
-    def sort(self, first: int, last: int) -> None: ...

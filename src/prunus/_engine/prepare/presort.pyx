@@ -1,16 +1,12 @@
-"""Puts each column in the form that the search reads, once for all the trees of a fit.
-
-The steps take ranges of columns or rows, so that the caller can share them among threads:
-`find_layouts`, `place`, `gather_codes`, `reserve_entries`, `sort`.
-"""
+"""Puts each column in the form that the search reads, once for all the trees of a fit."""
 
 import numpy as np
 
-from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport free
 
 from prunus._engine.core.hints cimport prefetch
+from prunus._engine.core.interrupts cimport check_interrupt
 from prunus._engine.core.memory cimport Arena, allocate
 from prunus._engine.core.source cimport Source, Sources, read_values
 from prunus._engine.core.structs cimport (
@@ -21,7 +17,7 @@ from prunus._engine.prepare.few_values cimport (
     MAX_CODES, Dictionary, assign_codes, put_in_order, start_dictionary,
 )
 from prunus._engine.prepare.sort_keys cimport (
-    TILE, Keying, count_below_frequent, make_keys, pack, probe, settle_ties, unpack,
+    TILE, Keying, count_below_frequent, longest_tie, make_keys, pack, probe, settle_ties, unpack,
 )
 
 cdef enum:
@@ -29,6 +25,7 @@ cdef enum:
     ROWS_BETWEEN_CHECKS = 1 << 19
 
 THIN_ROWS = THIN_LEVEL
+MOST_NARROW_LEVELS = MAX_CODES - 2  # missing values and pooled levels have a bin each
 
 cdef dict MEANINGS = {
     "number": NUMBER,
@@ -46,11 +43,17 @@ cdef Meaning meaning_of(kind) except *:
 
 
 cdef class Presort:
-    """The columns of `values`. Entries carry `class_bits`, the labels of a two-class target."""
+    """The columns of `values`, of which those `set_aside` are neither read nor searched.
 
-    def __cinit__(self, values, Py_ssize_t n_rows, kinds, level_counts, class_bits, cancelled):
+    Entries carry `class_bits`, the labels of a two-class target. `workers` share the work.
+    """
+
+    def __cinit__(
+        self, values, Py_ssize_t n_rows, kinds, level_counts, set_aside, class_bits, workers
+    ):
         self.arena = Arena()
-        self.cancelled = <const char*>self.arena.hold(cancelled)
+        cancelled = np.frombuffer(workers.cancelled, np.uint8)
+        self.columns.cancelled = <const uint8_t*>self.arena.hold(cancelled, np.uint8)
         self.sources = Sources(values, n_rows, range(len(kinds)), kinds)
         cdef Py_ssize_t j, count = len(kinds)
         cdef Column* column
@@ -59,9 +62,9 @@ cdef class Presort:
         self.values = <double*>self.arena.take(count * MAX_CODES, sizeof(double))
         self.ranks = <uint8_t*>self.arena.take(count * MAX_CODES, 1)
         if class_bits is not None:
-            self.class_bits = <const uint16_t*>self.arena.hold(class_bits)
+            self.class_bits = <const uint16_t*>self.arena.hold(class_bits, np.uint16)
         self.first_code_array = np.empty(count * n_rows + 1, np.uint8)
-        self.first_codes = <uint8_t*>Arena().hold(self.first_code_array)
+        self.first_codes = <uint8_t*>Arena().hold(self.first_code_array, np.uint8)
         for j in range(count):
             column = &self.columns.items[j]
             column.source, column.meaning = self.sources.columns[j], meaning_of(kinds[j])
@@ -69,20 +72,15 @@ cdef class Presort:
             if column.meaning == CATEGORY:
                 column.n_bins = level_counts[j] + 2
                 column.layout = NARROW if column.n_bins <= MAX_CODES else WIDE
+            if j in set_aside:
+                column.layout = IGNORED
+        workers.share(self._find_layouts, count)
+        self.place()
+        workers.share(self._gather_codes, n_rows)
+        self.reserve_entries()
+        workers.share(self._sort, self.columns.n_sorted)
 
-    @property
-    def n_sorted(self):
-        return self.columns.n_sorted
-
-    cdef int check_interrupt(self) except -1 nogil:
-        """Only the main thread hears Ctrl-C; it then sets the byte that stops the others."""
-        with gil:
-            PyErr_CheckSignals()
-            if self.cancelled[0]:
-                raise KeyboardInterrupt
-        return 0
-
-    def find_layouts(self, Py_ssize_t first, Py_ssize_t last):
+    def _find_layouts(self, Py_ssize_t first, Py_ssize_t last):
         """Code the narrow ones among these columns, and find which need sorting instead."""
         cdef Dictionary* known = <Dictionary*>allocate(
             min(<Py_ssize_t>GROUP, last - first) * sizeof(Dictionary), False
@@ -95,8 +93,8 @@ cdef class Presort:
         finally:
             free(known)
 
-    def place(self, bint pools):
-        """Give each column its slot. If thin levels are pooled, an identifier has no use."""
+    cdef int place(self) except -1:
+        """Give each column its slot."""
         cdef Py_ssize_t j, n_rows = self.columns.n_rows, count = self.columns.count, n_wide = 0
         cdef uint32_t* first_bin = <uint32_t*>self.arena.take_zeroed(count + 1, sizeof(uint32_t))
         cdef Column* column
@@ -113,14 +111,14 @@ cdef class Presort:
                 column.slot = self.columns.n_narrow
                 first_bin[column.slot + 1] = first_bin[column.slot] + column.n_bins
                 self.columns.n_narrow += 1
-            else:
+            elif column.layout == WIDE:
                 column.slot = n_wide
                 n_wide += 1
-                self.code_levels(j, pools)
+                self.code_levels(column)
         self.columns.narrow = <uint8_t*>self.arena.take(self.columns.n_narrow * n_rows, 1)
+        return 0
 
-    cdef int code_levels(self, Py_ssize_t j, bint pools) except -1:
-        cdef Column* column = &self.columns.items[j]
+    cdef int code_levels(self, const Column* column) except -1:
         cdef Py_ssize_t n_rows = self.columns.n_rows, start = 0, count, i
         cdef int32_t* codes = <int32_t*>self.columns.wide + column.slot * n_rows
         cdef double tile[TILE]
@@ -131,15 +129,10 @@ cdef class Presort:
                 for i in range(count):
                     codes[start + i] = max(<int32_t>tile[i] + 1, 0)
                 start += count
-        if pools and column.n_bins * THIN_LEVEL > n_rows:
-            sizes = np.bincount(<int32_t[:n_rows]>codes)
-            if sizes[0] == 0 and sizes.max() < THIN_LEVEL:
-                column.layout = IGNORED
-                return 0
         self.columns.most_bins = max(self.columns.most_bins, column.n_bins)
         return 0
 
-    def gather_codes(self, Py_ssize_t first, Py_ssize_t last):
+    def _gather_codes(self, Py_ssize_t first, Py_ssize_t last):
         """Lay these rows' narrow codes side by side, since histograms are built a row at a time."""
         cdef Py_ssize_t width = self.columns.n_narrow, j, i, stop
         cdef const uint8_t* codes
@@ -157,15 +150,16 @@ cdef class Presort:
                             target[i * width] = ranks[codes[i]]
                 first = stop
 
-    def reserve_entries(self):
+    cdef int reserve_entries(self) except -1:
         self.first_code_array, self.first_codes = None, NULL
         cdef Py_ssize_t slot, count = self.columns.n_sorted, n_rows = self.columns.n_rows
         cdef uint32_t* entries = <uint32_t*>self.arena.take(count * n_rows, sizeof(uint32_t))
         self.spans = <Span*>self.arena.take(count, sizeof(Span))
         for slot in range(count):
             self.spans[slot].entries = entries + slot * n_rows
+        return 0
 
-    def sort(self, Py_ssize_t first, Py_ssize_t last):
+    def _sort(self, Py_ssize_t first, Py_ssize_t last):
         """Fill the entries of the sorted columns with these slots."""
         cdef Column* group[GROUP]
         cdef Keying keyings[GROUP]
@@ -184,7 +178,7 @@ cdef class Presort:
                 with nogil:
                     key_group(self, group, keyings, count)
                 for i in range(count):
-                    self.check_interrupt()
+                    check_interrupt(&self.columns)
                     sort_column(self, group[i], &keyings[i], packed)
                 count = 0
 
@@ -224,7 +218,7 @@ cdef int code_group(
                 column.layout = SORTED
         start += count
         if start % ROWS_BETWEEN_CHECKS == 0:
-            self.check_interrupt()
+            check_interrupt(&self.columns)
     for j in range(first, last):
         column = &self.columns.items[j]
         if column.layout == NARROW and column.meaning != CATEGORY:
@@ -252,12 +246,12 @@ cdef int key_group(Presort self, Column** group, Keying* keyings, Py_ssize_t siz
             make_keys(group[j], &keyings[j], tile, count, self.spans[group[j].slot].entries + start)
         start += count
         if start % ROWS_BETWEEN_CHECKS == 0:
-            self.check_interrupt()
+            check_interrupt(&self.columns)
     return 0
 
 
 cdef int sort_column(Presort self, Column* column, const Keying* keying, packed) except -1:
-    cdef uint64_t* items = <uint64_t*>Arena().hold(packed)
+    cdef uint64_t* items = <uint64_t*>Arena().hold(packed, np.uint64)
     cdef Span* span = &self.spans[column.slot]
     cdef Py_ssize_t n_rows = self.columns.n_rows, count = n_rows - keying.n_frequent
     cdef Py_ssize_t listed = count - keying.n_missing, ties, i
@@ -268,10 +262,10 @@ cdef int sort_column(Presort self, Column* column, const Keying* keying, packed)
         ties = unpack(items, listed, span.entries)
         for i in range(listed, count):
             span.entries[i] = <uint32_t>items[i]
+        column.longest_tie = longest_tie(items, listed) if ties else 1
         if ties and keying.lossy:
             ties = settle_ties(column, items, listed, span.entries)
-    column.tie_share = ties / max(<double>listed, 1.0)
-    column.mostly_frequent = 2 * keying.n_frequent > n_rows
+    column.n_ties, column.tie_share = ties, ties / max(<double>listed, 1.0)
     span.below = count_below_frequent(column, span.entries, listed) if keying.n_frequent else listed
     span.above, span.missing = listed - span.below, keying.n_missing
     return 0

@@ -5,8 +5,9 @@ import numpy as np
 from libc.math cimport INFINITY, log
 from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t
 
+from prunus._engine.core.interrupts cimport check_interrupt
 from prunus._engine.core.memory cimport Arena
-from prunus._engine.core.structs cimport ENTROPY, GINI, SQUARED_ERROR, GrowthParams, Span
+from prunus._engine.core.structs cimport ENTROPY, GINI, SQUARED_ERROR, GrowthParams, Rows, Span
 from prunus._engine.grow.partition cimport filter_span
 from prunus._engine.prepare.presort cimport Presort
 
@@ -22,6 +23,7 @@ cdef GrowthParams read_params(settings, int n_classes, bint weighted):
         frequency=weighted and settings.frequency_weights,
         correction=settings.correction,
         lookahead=settings.lookahead,
+        by_net_gain=False,
         max_depth=min(2**31 - 1, INFINITY if settings.max_depth is None else settings.max_depth),
         min_leaf=settings.min_leaf,
         log_significance=INFINITY if settings.level is None else log(settings.level),
@@ -40,25 +42,28 @@ cdef class Sample:
     ):
         if presort.spent:
             raise RuntimeError("The presort was used up by an earlier tree.")
+        if {len(targets), len(targets if weights is None else weights)} != {presort.columns.n_rows}:
+            raise ValueError("The targets and weights must have one item for each row.")
         self.presort, self.columns = presort, &presort.columns
         self.arena = Arena()
         self.params = read_params(settings, n_classes, weights is not None)
         if settings.priors is not None:
             self.set_priors(np.array(settings.priors, np.int32))
         if x_log_x is not None:
-            self.params.x_log_x = <const double*>self.arena.hold(x_log_x)
+            self.params.x_log_x = <const double*>self.arena.hold(x_log_x, np.float64)
         self.count = self.columns.n_rows if subset is None else len(subset)
         index = np.arange(self.count, dtype=np.uint32) if subset is None else np.uint32(subset)
-        self.rows.index = <uint32_t*>self.arena.hold(index.copy() if index is subset else index)
+        index = index.copy() if index is subset else index
+        self.rows.index = <uint32_t*>self.arena.hold(index, np.uint32)
         targets = targets.copy() if subset is None else targets.take(subset)
         if n_classes:
-            self.rows.label = <uint16_t*>self.arena.hold(targets)
+            self.rows.label = <uint16_t*>self.arena.hold(targets, np.uint16)
         else:
-            self.rows.y = <double*>self.arena.hold(targets)
+            self.rows.y = <double*>self.arena.hold(targets, np.float64)
             self.rows.amount = <int64_t*>self.arena.take_scattered(self.count, sizeof(int64_t))
         if weights is not None:
             weights = weights.copy() if subset is None else weights.take(subset)
-            self.rows.w = <double*>self.arena.hold(weights)
+            self.rows.w = <double*>self.arena.hold(weights, np.float64)
             self.rows.weight = <int64_t*>self.arena.take_scattered(self.count, sizeof(int64_t))
         if subset is None:
             self.spans, presort.spent = presort.spans, True
@@ -66,8 +71,22 @@ cdef class Sample:
             self.filter_entries()
 
     cdef int set_priors(self, priors) except -1:
-        self.prior_array, self.priors = priors, <int32_t*>self.arena.hold(priors)
+        self.prior_array, self.priors = priors, <int32_t*>self.arena.hold(priors, np.int32)
         return 0
+
+    cdef Rows spare_rows(self, Arena arena) except *:
+        """Room for a copy of the rows, on which a split can be tried."""
+        cdef Rows rows = self.rows
+        rows.index = <uint32_t*>arena.take(self.count, sizeof(uint32_t))
+        if rows.label:
+            rows.label = <uint16_t*>arena.take(self.count, sizeof(uint16_t))
+        if rows.y:
+            rows.y = <double*>arena.take(self.count, sizeof(double))
+            rows.amount = <int64_t*>arena.take(self.count, sizeof(int64_t))
+        if rows.w:
+            rows.w = <double*>arena.take(self.count, sizeof(double))
+            rows.weight = <int64_t*>arena.take(self.count, sizeof(int64_t))
+        return rows
 
     cdef int filter_entries(self) except -1:
         """A subset is the left side of a split, so nothing is sorted again."""
@@ -76,7 +95,9 @@ cdef class Sample:
         if n_sorted == 0:
             return 0
         cdef Arena temporary = Arena()
-        cdef uint32_t* destination = <uint32_t*>temporary.hold(np.ones(n_rows, np.uint32))
+        cdef uint32_t* destination = <uint32_t*>temporary.hold(
+            np.ones(n_rows, np.uint32), np.uint32
+        )
         cdef uint32_t* spare = <uint32_t*>temporary.take(n_rows - self.count + 1, sizeof(uint32_t))
         cdef uint32_t* entries = <uint32_t*>self.arena.take(
             n_sorted * (self.count + 1), sizeof(uint32_t)
@@ -92,5 +113,5 @@ cdef class Sample:
                     &self.presort.spans[slot], destination, spare, &self.spans[slot], &dropped
                 )
                 if n_rows > 1000000:
-                    self.presort.check_interrupt()
+                    check_interrupt(self.columns)
         return 0

@@ -105,6 +105,20 @@ cdef inline Py_ssize_t unpack(
     return ties
 
 
+cdef inline Py_ssize_t longest_tie(const uint64_t* packed, Py_ssize_t count) noexcept nogil:
+    """The length of the longest run of one key."""
+    cdef Py_ssize_t start = 0, longest = 1, middle
+    while start + longest < count:
+        middle = start + longest // 2
+        if (packed[middle] ^ packed[start + longest]) >> 32:
+            start = middle + 1  # a longer run that began any sooner would hold both
+        elif (packed[start] ^ packed[start + longest]) >> 32:
+            start += 1
+        else:
+            longest += 1
+    return longest
+
+
 cdef inline Py_ssize_t settle_ties(
     const Column* column, const uint64_t* packed, Py_ssize_t count, uint32_t* entries
 ) except -1 nogil:

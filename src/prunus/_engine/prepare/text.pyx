@@ -78,9 +78,9 @@ def code_text(column, Py_ssize_t n_rows):
     cdef int bits = min(int(4 * n_rows + 1).bit_length(), 15)
     cdef Labels labels = Labels(NULL, NULL, 0, min(MAX_LABELS, n_rows), bits)
     labels.known = <Label*>arena.take(labels.most, sizeof(Label))
-    labels.slots = <int16_t*>arena.hold(np.full(1 << labels.bits, -1, np.int16))
+    labels.slots = <int16_t*>arena.hold(np.full(1 << labels.bits, -1, np.int16), np.int16)
     codes, copies = np.empty(n_rows, np.int16), []
-    cdef int16_t* out = <int16_t*>arena.hold(codes)
+    cdef int16_t* out = <int16_t*>arena.hold(codes, np.int16)
     while n_rows:
         if stream.get_next(stream, &chunk) or not chunk.release:
             raise ValueError("The column's Arrow data cannot be read.")

@@ -11,6 +11,7 @@ ctypedef fused code:
 
 
 cdef enum:
+    CHUNK = 64  # the most columns that are built together: one cache line of a row
     MARK_WORDS = 4  # for each narrow column
 
 
@@ -26,5 +27,6 @@ cdef void build_histogram(
 ) noexcept nogil
 
 cdef int list_occupied(
-    target* t, const Node* node, const int64_t* histogram, int n_bins, uint64_t* marks, uint32_t* out
+    target* t, const Node* node, const int64_t* histogram, int n_bins, uint64_t* marks,
+    uint32_t* out,
 ) noexcept nogil

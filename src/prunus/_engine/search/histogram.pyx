@@ -23,14 +23,14 @@ cdef void build_histogram(
     int64_t* histogram,
     uint64_t* marks,
 ) noexcept nogil:
-    """Add each row to the histograms of `n_columns` neighbouring columns, from `histogram` on.
+    """Add each row to the histograms of up to CHUNK neighbouring columns, from `histogram` on.
 
     With `marks`, also note which bins were touched, so that a small node need not look at all.
     """
     cdef Rows rows = node.rows
     cdef Py_ssize_t width = bin_width(t, node), i, j, slot = 0, count = node.count
     cdef int64_t amount = 1, weight = 1
-    cdef int64_t* histograms[64]
+    cdef int64_t* histograms[CHUNK]
     cdef int64_t* bin
     cdef const code* row
     for j in range(n_columns):
@@ -58,7 +58,8 @@ cdef void build_histogram(
 
 
 cdef int list_occupied(
-    target* t, const Node* node, const int64_t* histogram, int n_bins, uint64_t* marks, uint32_t* out
+    target* t, const Node* node, const int64_t* histogram, int n_bins, uint64_t* marks,
+    uint32_t* out,
 ) noexcept nogil:
     """List the bins that hold rows, in rising order, and wipe their marks."""
     cdef int count = 0, i

@@ -62,14 +62,18 @@ cdef inline bint consider(target* t, Scan* scan, Sums* left) noexcept nogil:
     return True
 
 
-cdef inline int best_prefix(target* t, Scan* scan, const uint32_t* order, int count) noexcept nogil:
-    """How many of the bins, in this order, are best sent left; 0 if no cut beats the floor."""
+cdef inline int best_prefix(
+    target* t, Scan* scan, const uint32_t* order, int count, int fewest
+) noexcept nogil:
+    """How many bins, and at least `fewest`, are best sent left; 0 if no cut beats the floor."""
     cdef const Node* node = scan.node
     cdef int i, best = 0, choices = 0
     cdef Sums left
     clear(t, node, &left, spare_bin(node, scan.scratch, 0))
     for i in range(1, count):
         add_bin(t, node, &left, bin_at(scan, order[i - 1]), 1)
+        if i < fewest:
+            continue
         choices += admissible(node, &left)
         if consider(t, scan, &left):
             best = i
@@ -81,11 +85,11 @@ cdef bint cut_bins(target* t, Scan* scan, uint32_t* occupied, int count) noexcep
     cdef Split* split = scan.split
     cdef uint32_t* order = occupied + split.has_missing
     occupied[count] = 0  # so the missing values come last in `order` and first in `occupied`
-    cdef int best = best_prefix(t, scan, order, count), with_missing = 0
+    cdef int best = best_prefix(t, scan, order, count, 1), with_missing = 0
     if split.has_missing and count > 2:
-        with_missing = best_prefix(t, scan, occupied, count)
-    split.missing_left = with_missing > 1
-    if with_missing > 1:
+        with_missing = best_prefix(t, scan, occupied, count, 2)
+    split.missing_left = with_missing > 0
+    if with_missing:
         order, best = occupied, with_missing
     if best:
         split.position, split.next_bin = order[best - 1], order[best]
@@ -103,7 +107,7 @@ cdef bint group_levels(target* t, Scan* scan, int n_occupied, uint32_t pool) noe
     if count > 2 and (exact_order or count > FEW_LEVELS):
         order_levels(t, scan, count)
     if exact_order or count > FEW_LEVELS:
-        best = best_prefix(t, scan, order, count)
+        best = best_prefix(t, scan, order, count, 1)
     found = best > 0
     if found:
         for i in range(count):

@@ -6,7 +6,6 @@ from prunus._engine.core.structs cimport Keyed, Node
 
 
 cdef enum:
-    CHUNK = 64  # narrow columns whose histograms are built together: one cache line of a row
     MIN_BLOCK = 32  # rows
 
 

@@ -1,8 +1,7 @@
 from libc.stdint cimport int64_t
 
 from prunus._engine.core.memory cimport Arena
-from prunus._engine.core.structs cimport Columns, Node, Split
-from prunus._engine.prepare.sample cimport Sample
+from prunus._engine.core.structs cimport Columns, Node, Split, Stop
 from prunus._engine.search.scratch cimport Scratch
 
 
@@ -12,7 +11,6 @@ cdef struct Choice:  # the outcome of searching some columns
 
 
 cdef class Searcher:
-    cdef Sample sample
     cdef const Columns* columns
     cdef Arena arena
     cdef Scratch scratch
@@ -30,12 +28,6 @@ cdef class Searcher:
     ) except -1 nogil
 
 
-cdef int make_scratch(Scratch* scratch, Arena arena, const Columns* columns, int width) except -1
-cdef int make_split(Split* split, Arena arena, const Columns* columns, int width) except -1
-cdef void start_choice(Choice* choice) noexcept nogil
-cdef void start_trial(const Node* node, const Split* best, Split* trial) noexcept nogil
-cdef void weigh(
-    const Node* node, const Columns* columns, int column, Split* trial, Split* best
-) noexcept nogil
+cdef Searcher new_searcher(const Columns* columns, int width, Py_ssize_t n_rows)
 cdef bint is_better(const Node* node, const Split* a, const Split* b) noexcept nogil
-cdef bint conclude(const Node* node, Split* split, int64_t tested) noexcept nogil
+cdef Stop conclude(const Node* node, Split* split, int64_t tested) noexcept nogil

@@ -1,29 +1,33 @@
 """The search of one node: each column's best split, and the best of those."""
 
-from libc.math cimport exp, fabs, log
+from cpython.ref cimport PyObject
+from libc.math cimport fabs
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
+from prunus._engine.core.interrupts cimport check_interrupt
 from prunus._engine.core.memory cimport Arena
-from prunus._engine.core.scoring cimport (
-    Many, Mean, Two, WeightedMany, WeightedMean, WeightedTwo, bin_width, clear_bin, target,
-)
+from prunus._engine.core.scoring cimport bin_width, clear_bin, target
 from prunus._engine.core.structs cimport (
-    CATEGORY, NARROW, SORTED, WIDE, Column, Columns, GrowthParams, Keyed, Node, Span, Split,
-    no_floor,
+    CATEGORY, NARROW, NONE, NOT_SIGNIFICANT, NO_SPLIT, SORTED, WIDE, Column, Columns, Keyed, Node,
+    Split, Stop, no_floor,
 )
-from prunus._engine.prepare.sample cimport Sample
-from prunus._engine.search.histogram cimport MARK_WORDS, build_histogram, list_occupied
+from prunus._engine.search.cut_counts cimport count_cuts
+from prunus._engine.search.histogram cimport CHUNK, MARK_WORDS, build_histogram, list_occupied
 from prunus._engine.search.histogram_scan cimport scan_histogram
-from prunus._engine.search.scratch cimport CHUNK, MIN_BLOCK, SPARE_BINS, Scratch, block_rows
+from prunus._engine.search.scratch cimport MIN_BLOCK, SPARE_BINS, Scratch, block_rows
 from prunus._engine.search.sorted_scan cimport scan_sorted
-from prunus._engine.stats.significance cimport (
-    corrected_test, gain_to_rival, prior_of, textbook_test,
+from prunus._engine.stats.multiplicity cimport (
+    allow_for_splits, cuts_that_matter, log_column_trials, prior_of, statistic_to_rival,
 )
+from prunus._engine.stats.significance cimport gain_to_match, likelihood_ratio, textbook_test
+
+include "../core/dispatch.pxi"
 
 cdef Py_ssize_t CELLS_BETWEEN_CHECKS = 1 << 23
 
 
 cdef struct Request:
+    PyObject* searcher
     const Node* node
     int64_t* histogram  # of every narrow column, or NULL to build as the search goes
     Choice* choice  # NULL to do nothing but fill the histogram
@@ -38,35 +42,21 @@ cdef struct Chunk:  # the slots of the narrow columns that were built last
 cdef class Searcher:
     """Searches the columns `first` to `last`, with memory of its own."""
 
-    def __cinit__(self, Sample sample):
-        self.sample, self.columns, self.arena = sample, sample.columns, Arena()
-        cdef int width = sample.params.width
-        cdef Py_ssize_t n_blocks = sample.count // block_rows(width) + 2
-        make_scratch(&self.scratch, self.arena, self.columns, width)
-        self.scratch.prefix = <int64_t*>self.arena.take(n_blocks * width, sizeof(int64_t))
-        # Recutting scans with narrower bins, whose blocks are shorter.
-        self.scratch.spread = <double*>self.arena.take(
-            sample.count // MIN_BLOCK + 2, sizeof(double)
-        )
-        make_split(&self.trial, self.arena, self.columns, width)
-        make_split(&self.choices[0].split, self.arena, self.columns, width)
-        make_split(&self.choices[1].split, self.arena, self.columns, width)
-
     cdef int count_work(self, Py_ssize_t cells) except -1 nogil:
         self.work += cells + 16
         if self.work > CELLS_BETWEEN_CHECKS:
             self.work = 0
-            self.sample.presort.check_interrupt()
+            check_interrupt(self.columns)
         return 0
 
     cdef int fill_histogram(
         self, const Node* node, int64_t* histogram, int64_t* whole
     ) except -1 nogil:
         """Add the rows to an empty `histogram`, and take the same rows out of `whole`."""
-        cdef Request request = Request(node, histogram, NULL, NULL)
+        cdef Request request = Request(<PyObject*>self, node, histogram, NULL, NULL)
         cdef Py_ssize_t j, i, start, width = node.params.width
         cdef const Column* column
-        dispatch(self, &request)
+        dispatch(node.params, &request)
         if not whole:
             return 0
         for j in range(self.first, self.last):
@@ -80,9 +70,24 @@ cdef class Searcher:
     cdef int search(
         self, const Node* node, int64_t* histogram, Choice* choice, double* merits
     ) except -1 nogil:
-        cdef Request request = Request(node, histogram, choice, merits)
-        start_choice(choice)
-        return dispatch(self, &request)
+        cdef Request request = Request(<PyObject*>self, node, histogram, choice, merits)
+        choice.split.column, choice.tested = -1, 0
+        return dispatch(node.params, &request)
+
+
+cdef Searcher new_searcher(const Columns* columns, int width, Py_ssize_t n_rows):
+    """A searcher of all `columns`, which must outlive it, for nodes of up to `n_rows`."""
+    cdef Searcher self = Searcher()
+    self.columns, self.arena, self.last = columns, Arena(), columns.count
+    cdef Py_ssize_t n_blocks = n_rows // block_rows(width) + 2
+    make_scratch(&self.scratch, self.arena, columns, width)
+    self.scratch.prefix = <int64_t*>self.arena.take(n_blocks * width, sizeof(int64_t))
+    # Recutting scans with narrower bins, whose blocks are shorter.
+    self.scratch.spread = <double*>self.arena.take(n_rows // MIN_BLOCK + 2, sizeof(double))
+    make_split(&self.trial, self.arena, columns, width)
+    make_split(&self.choices[0].split, self.arena, columns, width)
+    make_split(&self.choices[1].split, self.arena, columns, width)
+    return self
 
 
 cdef int make_scratch(Scratch* scratch, Arena arena, const Columns* columns, int width) except -1:
@@ -108,28 +113,13 @@ cdef int make_split(Split* split, Arena arena, const Columns* columns, int width
     return 0
 
 
-cdef inline int dispatch(Searcher self, const Request* request) except -1 nogil:
-    cdef const GrowthParams* params = request.node.params
-    if params.n_classes == 0:
-        if params.weighted:
-            return visit(<WeightedMean*>NULL, self, request)
-        return visit(<Mean*>NULL, self, request)
-    if params.n_classes <= 2:
-        if params.weighted:
-            return visit(<WeightedTwo*>NULL, self, request)
-        return visit(<Two*>NULL, self, request)
-    if params.weighted:
-        return visit(<WeightedMany*>NULL, self, request)
-    return visit(<Many*>NULL, self, request)
-
-
-cdef int visit(target* t, Searcher self, const Request* request) except -1 nogil:
+cdef int run(target* t, const Request* request) except -1 nogil:
     cdef Chunk chunk = Chunk(0, 0, False)
     cdef Py_ssize_t j
     if request.choice:
-        return search_columns(t, self, request)
-    for j in range(self.first, self.last):
-        build_chunk(t, self, request, j, &chunk)
+        return search_columns(t, <Searcher>request.searcher, request)
+    for j in range((<Searcher>request.searcher).first, (<Searcher>request.searcher).last):
+        build_chunk(t, <Searcher>request.searcher, request, j, &chunk)
     return 0
 
 
@@ -146,11 +136,7 @@ cdef inline int search_columns(target* t, Searcher self, const Request* request)
     )
     for j in range(self.first, self.last):
         column = &columns.items[j]
-        start_trial(node, &choice.split, &self.trial)
-        if request.merits:
-            self.trial.floor = no_floor()
-        elif column.layout != SORTED and has_rival(request):
-            self.trial.floor = gain_to_rival(node, &choice.split, j, False)
+        start_trial(request, column, j, &self.trial)
         if column.layout == SORTED:
             found = search_sorted(t, self, request, column)
         elif column.layout == NARROW:
@@ -165,7 +151,7 @@ cdef inline int search_columns(target* t, Searcher self, const Request* request)
         if self.trial.choices > 0:
             choice.tested += prior_of(node, j)
         if found:
-            weigh(node, columns, j, &self.trial, &choice.split)
+            weigh(request, column, &self.trial)
         if request.merits:
             request.merits[j] = merit(node, &choice.split, &self.trial, j) if found else -1e300
         elif is_perfect(node, &choice.split) and not scratch_in_use:
@@ -209,26 +195,15 @@ cdef inline bint search_sorted(
     target* t, Searcher self, const Request* request, const Column* column
 ) noexcept nogil:
     cdef const Node* node = request.node
-    cdef const Span* span = &node.spans[column.slot]
-    cdef const Split* best = &request.choice.split
     cdef Split* trial = &self.trial
-    cdef Py_ssize_t n_values = span.below + span.above + 1 if column.mostly_frequent else (
-        node.count - span.missing
-    )
-    trial.has_missing = span.missing > 0
-    trial.choices = min(n_values - 1, node.count - 2 * node.limits.min_rows + 1)
-    if trial.has_missing:
-        trial.choices = 2 * trial.choices + 1
+    trial.has_missing, trial.choices = node.spans[column.slot].missing > 0, 1
+    if node.params.correction or node.params.lookahead:  # nothing else reads the count
+        trial.choices = count_cuts(node, column, 1)
+    if trial.choices == 0:
+        return False
     if has_rival(request):
-        trial.floor = gain_to_rival(
-            node,
-            best,
-            column - self.columns.items,
-            self.columns.items[best.column].meaning != CATEGORY
-            and trial.has_missing >= best.has_missing
-            and trial.choices >= min(best.choices, exp(best.log_trials)),
-        )
-    return trial.choices > 0 and scan_sorted(t, node, column, &self.scratch, trial)
+        trial.floor = gain_to_rival(request, trial.column, trial.choices, trial.has_missing)
+    return scan_sorted(t, node, column, &self.scratch, trial)
 
 
 cdef inline bint search_narrow(
@@ -280,30 +255,45 @@ cdef inline double merit(
     const Node* node, const Split* best, const Split* trial, int column
 ) noexcept nogil:
     cdef const Split* split = best if best.column == column else trial
-    return -split.log_p if node.params.correction else split.gain
+    return -split.rank if node.params.correction else split.gain
 
 
 cdef inline bint is_perfect(const Node* node, const Split* split) noexcept nogil:
     return not node.params.correction and split.column >= 0 and split.floor >= node.scoring.impurity
 
 
-cdef void start_choice(Choice* choice) noexcept nogil:
-    choice.split.column, choice.tested = -1, 0
-
-
-cdef void start_trial(const Node* node, const Split* best, Split* trial) noexcept nogil:
-    trial.floor = no_floor() if node.params.correction or best.column < 0 else best.floor
-    trial.n_listed = 0
-
-
-cdef void weigh(
-    const Node* node, const Columns* columns, int column, Split* trial, Split* best
+cdef inline double gain_to_rival(
+    const Request* request, int column, double cuts, bint has_missing
 ) noexcept nogil:
+    return gain_to_match(
+        request.node,
+        statistic_to_rival(request.node, &request.choice.split, column, cuts, has_missing),
+    )
+
+
+cdef inline void start_trial(
+    const Request* request, const Column* column, int j, Split* trial
+) noexcept nogil:
+    cdef const Split* best = &request.choice.split
+    trial.column, trial.is_grouping, trial.n_listed = j, column.meaning == CATEGORY, 0
+    trial.floor = no_floor()
+    if has_rival(request) and column.layout != SORTED:
+        trial.floor = gain_to_rival(request, j, 1, False)
+    elif not request.node.params.correction and best.column >= 0 and not request.merits:
+        trial.floor = best.floor
+
+
+cdef void weigh(const Request* request, const Column* column, Split* trial) noexcept nogil:
     """Keep the better of a column's split and the best so far. They swap buffers."""
-    trial.column = column
+    cdef const Node* node = request.node
+    cdef Split* best = &request.choice.split
     if node.params.correction:
-        corrected_test(node, trial, columns.items[column].meaning == CATEGORY)
-        trial.log_p -= log(prior_of(node, column))
+        trial.statistic = likelihood_ratio(node, trial)
+        if column.n_ties:
+            trial.choices = count_cuts(
+                node, column, cuts_that_matter(node, trial, best if has_rival(request) else NULL)
+            )
+        allow_for_splits(node, trial)
     if is_better(node, trial, best):
         trial[0], best[0] = best[0], trial[0]
 
@@ -312,17 +302,19 @@ cdef bint is_better(const Node* node, const Split* a, const Split* b) noexcept n
     """Whether `a` beats `b`, which comes from an earlier column and so wins a tie."""
     if a.column < 0 or b.column < 0:
         return a.column >= 0
-    if node.params.correction and fabs(a.log_p - b.log_p) > 1e-9 * (1 + fabs(b.log_p)):
-        return a.log_p < b.log_p
+    if node.params.correction and fabs(a.rank - b.rank) > 1e-9 * (1 + fabs(b.rank)):
+        return a.rank < b.rank
     return a.gain > b.gain + node.scoring.tolerance
 
 
-cdef bint conclude(const Node* node, Split* split, int64_t tested) noexcept nogil:
-    """Finish the winning split. Return whether it is significant."""
+cdef Stop conclude(const Node* node, Split* split, int64_t tested) noexcept nogil:
+    """Finish the test of the winning split. Return why it is refused, or NONE."""
+    if split.column < 0:
+        return NO_SPLIT
     if not split.has_missing:
         split.missing_left = 2 * split.left_weight >= node.weight
     if node.params.correction:
-        split.log_p += log(max(tested, 1))
+        split.log_p += log_column_trials(node, split.column, tested)
     else:
         textbook_test(node, split)
-    return split.log_p <= node.params.log_significance
+    return NONE if split.log_p <= node.params.log_significance else NOT_SIGNIFICANT

@@ -1,0 +1,3 @@
+from prunus._engine.core.structs cimport Column, Node
+
+cdef double count_cuts(const Node* node, const Column* column, double enough) noexcept nogil

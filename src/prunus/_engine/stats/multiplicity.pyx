@@ -1,0 +1,119 @@
+"""The correction of a p-value for the search that found the split. See docs/methods.md.
+
+A search is worth some number of independent *trials*, by which the p-value is multiplied: those
+for the cuts or groupings of a column, and those for the columns.
+"""
+
+from libc.math cimport INFINITY, M_LN2, exp, exp2, log, log1p, sqrt
+from libc.stdint cimport int32_t, int64_t
+
+from prunus._engine.core.structs cimport Node, Split
+from prunus._engine.stats.tails cimport log_chi2_tail, log_gamma_kernel
+
+# Up to this many cuts are simply counted: Miller and Siegmund's formula assumes a great many.
+cdef double FEW_CUTS = 4
+# A chosen value, added to each column's -log p at the root. The best of e^5 = 150 columns of noise
+# scores about this much, so differences that chance could make barely change the priors.
+cdef double CHANCE_MERIT = 5
+# Priors are whole numbers, so that their sums are exact. This is their mean above the least, 1.
+cdef double MEAN_PRIOR = 32
+
+# The search skips cuts by these three bounds, so it is exact only while they hold.
+# With one degree of freedom, log Q(G) falls by at least 1/2 for each unit of G.
+cdef double PLAIN_SLOPE = 0.5
+# The selected tail is used from G = 4, where its log falls by at least 1/2 - 1/8 - 1/12 a unit.
+cdef double SELECTED_SLOPE = 0.25
+# As G rises, a column's trials fall at most from 2.37 to 2 (at span 0), or by 0.17 as a logarithm.
+cdef double MOST_LOST_TRIALS = 0.25
+
+
+cdef void allow_for_splits(const Node* node, Split* split) noexcept nogil:
+    """Turn the split's statistic into a p-value that allows for the search within its column.
+
+    The bound is not capped at 1, so that it still ranks weak columns.
+    """
+    cdef double df = degrees_of_freedom(node)
+    split.log_trials = log_split_trials(node, split, split.statistic)
+    split.log_p = log_chi2_tail(split.statistic, df) + split.log_trials
+    if split.is_grouping and split.choices > 2:  # no grouping beats the test of all the levels
+        split.log_p = min(split.log_p, log_chi2_tail(split.statistic, df * (split.choices - 1)))
+    split.rank = split.log_p - log(prior_of(node, split.column))
+
+
+cdef double log_split_trials(const Node* node, const Split* split, double statistic) noexcept nogil:
+    """The trials for the groupings or the cuts of the split's column."""
+    if split.is_grouping:  # 2^(levels - 1) - 1
+        return (split.choices - 1) * M_LN2 + log1p(-exp2(1 - split.choices))
+    if split.choices <= FEW_CUTS:
+        return log(max(split.choices, 1.0))
+    return min(log(split.choices), log_selected_trials(node, statistic, split.has_missing))
+
+
+cdef double log_selected_trials(const Node* node, double x, bint has_missing) noexcept nogil:
+    """Miller and Siegmund's tail of a maximally selected chi-square, over the plain tail."""
+    cdef double df = degrees_of_freedom(node)
+    cdef double span = 2 * log(max(node.stats.size / node.params.min_leaf - 1, 1.0))
+    x = max(x, df + 2 * sqrt(df) + 1)  # the formula holds only in the tail
+    cdef double selected = log_gamma_kernel(df / 2, x / 2) + log(
+        ((1 - df / x) * span + 4 / x) * (1 + has_missing)
+    )
+    return selected - log_chi2_tail(x, df)
+
+
+cdef double log_column_trials(const Node* node, int column, int64_t tested) noexcept nogil:
+    """`tested` is the sum of the priors of the columns that could be split."""
+    return log(max(<double>tested / prior_of(node, column), 1.0))
+
+
+cdef void learn_priors(const double* merits, int count, int32_t* priors) noexcept nogil:
+    """Favour, further down, the columns that showed a pattern in all the rows.
+
+    Small nodes cannot tell a real column from a lucky one, but the root can. `merits` holds minus
+    the log p-value of each column there.
+    """
+    cdef double total = 0, share
+    cdef int j
+    for j in range(count):
+        total += (CHANCE_MERIT + max(merits[j], 0.0)) ** 2
+    for j in range(count):
+        share = (CHANCE_MERIT + max(merits[j], 0.0)) ** 2 / total
+        priors[j] = 1 + <int32_t>(MEAN_PRIOR * count * share + 0.5)
+
+
+cdef double cuts_that_matter(
+    const Node* node, const Split* split, const Split* best
+) noexcept nogil:
+    """With more cuts than this, a split has the same p-value or else loses to `best`, if given."""
+    cdef double log_cuts = INFINITY
+    if best:
+        log_cuts = best.rank + log(prior_of(node, split.column)) - log_chi2_tail(
+            split.statistic, degrees_of_freedom(node)
+        )
+    if log_cuts > log(FEW_CUTS):
+        log_cuts = min(log_cuts, log_selected_trials(node, split.statistic, split.has_missing))
+    return 1 + max(exp(log_cuts), FEW_CUTS)
+
+
+cdef double statistic_to_rival(
+    const Node* node, const Split* best, int column, double cuts, bint has_missing
+) noexcept nogil:
+    """A statistic below which no split of `column`, which has at least `cuts`, can beat `best`."""
+    cdef double lead = log(<double>prior_of(node, column) / prior_of(node, best.column))
+    if best.is_grouping or best.choices <= FEW_CUTS or best.has_missing > has_missing:
+        return statistic_with_lead(node, best, lead + best.log_trials, PLAIN_SLOPE)
+    # The column pays either the selected trials, as `best` would, or its number of cuts.
+    cdef double selected = statistic_with_lead(node, best, lead, SELECTED_SLOPE)
+    if cuts >= best.choices:
+        return selected
+    lead += best.log_trials - log(cuts)
+    return min(selected, statistic_with_lead(node, best, lead, PLAIN_SLOPE))
+
+
+cdef inline double statistic_with_lead(
+    const Node* node, const Split* best, double lead, double slope
+) noexcept nogil:
+    """The least statistic that can match `best`, given a `lead` in log p."""
+    if lead > 0:  # with more degrees of freedom, the log tail can be flat
+        return best.statistic - lead / slope if degrees_of_freedom(node) == 1 else 0
+    # log Q(G) falls by at most (G + 1) / 2G for each unit of G.
+    return best.statistic * (1 - 2 * min(lead + MOST_LOST_TRIALS, 0.0) / (best.statistic + 1))
