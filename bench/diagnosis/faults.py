@@ -81,7 +81,7 @@ def noise_columns(n_rows: int, rng) -> pd.DataFrame:
         "normal": rng.normal(size=n_rows),
         "skewed": rng.lognormal(sigma=2, size=n_rows),
         "sparse": rng.exponential(size=n_rows) * (rng.random(n_rows) < 0.05),
-        "gappy": np.where(rng.random(n_rows) < 0.3, np.nan, rng.random(n_rows)),
+        "incomplete": np.where(rng.random(n_rows) < 0.3, np.nan, rng.random(n_rows)),
     }
     codes = {f"{count}_levels": rng.integers(count, size=n_rows) for count in NOISE_LEVELS}
     codes["id"] = rng.permutation(n_rows)

@@ -117,7 +117,7 @@ def test_figures_and_the_report_keep_names_as_text(case, tmp_path):
         ([[1], [2], [3]], [0, 1, 2]),
         (np.arange(200.0).reshape(100, 2), [5] * 100),
         (np.ones((100, 2), bool), [0, 1] * 50),
-        (pd.DataFrame({"gaps": [None] * 120, "same": "x", "one": 1.0}), [0, 1] * 60),
+        (pd.DataFrame({"missing": [None] * 120, "same": "x", "one": 1.0}), [0, 1] * 60),
     ],
     ids=["one row", "two rows", "three classes", "one target", "constant", "empty column"],
 )

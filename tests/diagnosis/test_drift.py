@@ -47,7 +47,7 @@ def test_a_change_comes_with_its_leaf_its_time_and_both_means(shop):
         (pa.array(DATES), CHANGE),
         (np.where(np.arange(N) % 3, DAY, np.nan), np.float64(120)),
     ],
-    ids=["days", "nanoseconds", "text", "zone", "polars", "arrow", "gaps"],
+    ids=["days", "nanoseconds", "text", "zone", "polars", "arrow", "missing"],
 )
 def test_changed_at_has_the_type_of_time(shop, time, expected):
     (moment,) = diagnose(*shop, time).drift["changed_at"]

@@ -14,7 +14,6 @@ from prunus.diagnosis.spelling import misspellings
 from prunus.diagnosis.study import (
     Finding,
     Study,
-    counted,
     listed,
     only_columns,
     own_values,
@@ -22,21 +21,22 @@ from prunus.diagnosis.study import (
     rounded,
     some_rows,
 )
+from prunus.export.show.summary import counted
 from prunus.tree.nodes import Integers, Mask
 from prunus.tree.schema import Column
 from prunus.tree.table import Table
 from prunus.tree.wording import plain, value_text
 
 _MOST_PREDICTORS = 24
-_BLOCK = 256
-_GROUP, _ROWS_BESIDE_A_GROUP = 8, 10_000
-_EXPLAINED = 0.25
+_BLOCK = 256  # columns at a time, so that a wide table needs no full matrix of correlations
+_GROUP, _ROWS_BESIDE_A_GROUP = 8, 10_000  # fewer odd rows are too few to learn from
+_EXPLAINED = 0.25  # the rise in the chance of being odd that explains a row
 _CODE, _MISSPELT, _DETACHED, _UNLIKE_PEERS = range(4)
 
 
 @dataclass(frozen=True, order=True)
 class Cell:
-    """Sorts from the most suspect: by its ``kind`` of evidence, then by ``doubt``."""
+    """A suspect cell. Sorting puts the clearest ``kind`` of evidence and least ``doubt`` first."""
 
     kind: int
     doubt: float
@@ -113,9 +113,8 @@ def _misspelt(study: Study, j: int, column: Column) -> list[Cell]:
     cells = []
     for row in np.flatnonzero(np.isin(codes, list(meant))).tolist():
         own, right = codes[row], meant[int(codes[row])]
-        reason = (
-            f"rare, and perhaps a misspelling of {column.levels[right]!r} ({counts[right]:,} rows)"
-        )
+        common = f"{column.levels[right]!r} ({counts[right]:,} rows)"
+        reason = f"rare, and perhaps a misspelling of {common}"
         cells.append(Cell(_MISSPELT, counts[own] / counts[right], row, j, reason))
     return cells
 
@@ -134,8 +133,7 @@ def _unexplained(study: Study, j: int, others: list[int], odd: Integers) -> Inte
 def _check_peers(study: Study, j: int, others: list[int], blamed: Mask) -> list[Cell]:
     values = study.numbers(j)
     values[blamed | np.isinf(values)] = np.nan
-    found = far_from_peers(study.features, others, values, study.rng(7, j))
-    if found is None:
+    if (found := far_from_peers(study.features, others, values, study.rng(7, j))) is None:
         return []
     rows, peers = found
     column, cells = study.tree.schema.columns[j], []
@@ -163,17 +161,15 @@ def _text(column: Column, value: float) -> str:
 
 
 def _table(study: Study, cells: list[Cell]) -> Table:
-    rows = np.array([cell.row for cell in cells], np.intp)
-    columns = np.array([cell.column for cell in cells], np.intp)
+    rows, columns = np.array([(cell.row, cell.column) for cell in cells], np.intp).reshape(-1, 2).T
     values = np.empty(len(cells), object)
     for j in np.unique(columns).tolist():
         values[columns == j] = own_values(study.own_column(j), rows[columns == j])
     names = np.array(study.tree.schema.names, object)
     reasons = [cell.reason for cell in cells]
     table = Table({"row": rows, "feature": names[columns], "value": values, "reason": reasons})
-    if len(set(map(type, values))) > 1 or any(
-        isinstance(v, np.datetime64 | np.timedelta64) for v in values
-    ):
+    types = set(map(type, values))
+    if len(types) > 1 or types & {np.datetime64, np.timedelta64}:
         table["value"] = values  # Polars takes mixed types from an array, but not from a list
     return table
 
@@ -187,5 +183,5 @@ def _words(study: Study, table: Table) -> str:
     return (
         f"Corrupted fields: {counted(table.n_rows, 'suspect cell')} ({share}), in "
         f"{listed(by_column)}. First, row {row} has {plain(name)} = {plain(str(value))}: {reason}. "
-        "Correct those that are wrong, or make them gaps."
+        "Correct those that are wrong, or mark them as missing."
     )

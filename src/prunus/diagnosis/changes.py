@@ -10,14 +10,14 @@ import numpy as np
 from prunus._data import Features, Target
 from prunus.diagnosis.clock import Clock
 from prunus.diagnosis.refits import as_target, grow, out_of_fold, source_of
-from prunus.diagnosis.study import Study, only_columns, some_rows
+from prunus.diagnosis.study import Study, only_columns, some_rows, z_score
 from prunus.tree.nodes import Floats, Integers
 from prunus.tree.schema import Column, Schema
 
-CLEAR_Z = 2.9
+CLEAR_Z = 2.9  # a one-sided level of 0.2%
 _FEWEST_A_SIDE = 10
 _ROWS_TO_COMPARE = 40_000
-_KEPT_SHARE = 0.4
+_KEPT_SHARE = 0.4  # of a change's size, that must remain between like rows
 
 
 @dataclass(frozen=True)
@@ -42,28 +42,20 @@ def best_change(clock: Clock, node: int, rows: Integers, target: Target) -> Chan
     return Change(node, rows, int(rows[later[times[later].argmin()]]), float(stump.log_p[0]))
 
 
-def outcome(study: Study, clock: Clock, rows: Integers, first: int) -> tuple[Floats, Any]:
-    """The rows' target as numbers, and for classes the label that they stand for.
-
-    That is the second of two classes, or else the one whose share changes most.
-    """
-    values, classes = study.target.values[rows], study.target.kind.classes
-    if classes is None:
-        return values, None
-    code = 1
-    if len(classes) > 2:
-        later = clock.times[rows] >= clock.times[first]
-        code = int(np.abs(np.bincount(values, later - later.mean())).argmax())
-    return (values == code).astype(np.float64), classes[code]
+def changed_output(study: Study, clock: Clock, rows: Integers, first: int) -> int:
+    """The output whose mean changes most. Two classes change alike, so the second is taken."""
+    later = clock.times[rows] >= clock.times[first]
+    shifts = np.abs((later - later.mean()) @ study.outputs[rows])
+    return 1 if len(shifts) == 2 else int(shifts.argmax())
 
 
 def like_for_like(study: Study, clock: Clock, change: Change) -> tuple[Change, Floats] | None:
     """The change and each row's evidence for it, if it holds given the other columns.
 
-    The evidence is the product of two out-of-fold residuals: of the outcome, and of being on the
-    later side. Its mean is zero under a shift in the mix if either set of trees is right. And a
-    seasonal column that gives the side away only mutes rows, where adjusting the outcome alone
-    would let it explain a real change away.
+    A row's evidence is the product of two out-of-fold residuals: of its outcome, and of whether
+    it is after the change. If only the mix of rows shifts, the product has mean zero as long as
+    either set of trees is right. Adjusting the outcome alone would let a seasonal column explain
+    a real change away.
     """
     rng = study.rng(4, change.node)
     rows = some_rows(np.sort(change.rows), _ROWS_TO_COMPARE, rng)
@@ -73,7 +65,7 @@ def like_for_like(study: Study, clock: Clock, change: Change) -> tuple[Change, F
     def residuals(values: Floats) -> Floats:
         return values - out_of_fold(features, values, rng) if others else values
 
-    values = _centred(outcome(study, clock, rows, change.first)[0])
+    values = _centred(study.outputs[rows, changed_output(study, clock, rows, change.first)])
     surprise = residuals(values)
     # With the other columns' share of the scatter gone, the moment may show more sharply.
     sharper = best_change(clock, change.node, rows, as_target(surprise))
@@ -91,8 +83,3 @@ def _centred(values: Any) -> Floats:
     """About zero and within ±1, so that products stay in range."""
     deviations = values - values.mean()
     return np.asarray(deviations / (np.abs(deviations).max() or 1.0))
-
-
-def z_score(evidence: Floats) -> float:
-    """How many standard errors the sum of some evidence is above zero."""
-    return float(evidence.sum() / (np.linalg.norm(evidence) or 1.0))

@@ -14,13 +14,13 @@ from prunus._data.raw import Raw
 from prunus.diagnosis.study import Study, own_values, some_rows, unit_ranks
 from prunus.tree.nodes import Floats
 
-_SAME_ORDER = 0.98
+_SAME_ORDER = 0.98  # a rank correlation
 _ROWS_TO_COMPARE = 20_000
 
 
 @dataclass(frozen=True)
 class Clock:
-    """Each row's time as a number, with NaN for gaps, beside the user's own column."""
+    """Each row's time as a number, with NaN where it is missing, beside the user's own column."""
 
     name: str
     times: Floats
@@ -41,8 +41,11 @@ class Clock:
         times = _as_times(read_named(frame.reader, own, "time"))
         if np.isnan(times).all():
             raise ValueError("time is missing in every row.")
-        name = frame.names[position] if frame.names else "time"
-        return cls(name, times, own, _telling_columns(study, times))
+        rows = some_rows(np.flatnonzero(~np.isnan(times)), _ROWS_TO_COMPARE, study.rng(3))
+        ranks = unit_ranks(times[rows])
+        alike = [abs(unit_ranks(study.numbers(j)[rows]) @ ranks) for j in range(study.n_columns)]
+        columns = frozenset(j for j, value in enumerate(alike) if value >= _SAME_ORDER)
+        return cls(frame.names[position] if frame.names else "time", times, own, columns)
 
     def at(self, row: int) -> Any:
         """A row's time in the user's own type."""
@@ -62,8 +65,7 @@ def _position(study: Study, time: str | int) -> int:
 def _as_times(raw: Raw) -> Floats:
     if raw.labels is None or raw.kind == "ordered":
         return np.where(raw.missing(), np.nan, raw.values.astype(np.float64))
-    numbers = as_numbers(raw)
-    if numbers is not None:
+    if (numbers := as_numbers(raw)) is not None:
         return numbers
     # A file reader leaves dates as text, and only ISO dates can be read without guessing.
     try:
@@ -74,13 +76,3 @@ def _as_times(raw: Raw) -> Floats:
         ) from error
     numbers = np.where(np.isnat(moments), np.nan, moments.astype(np.int64))
     return np.append(numbers, np.nan)[raw.values]
-
-
-def _telling_columns(study: Study, times: Floats) -> frozenset[int]:
-    rows = some_rows(np.flatnonzero(~np.isnan(times)), _ROWS_TO_COMPARE, study.rng(3))
-    ranks = unit_ranks(times[rows])
-    return frozenset(
-        j
-        for j in range(study.n_columns)
-        if abs(unit_ranks(study.numbers(j)[rows]) @ ranks) >= _SAME_ORDER
-    )

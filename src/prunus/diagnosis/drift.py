@@ -13,17 +13,10 @@ from typing import Any
 
 import numpy as np
 
-from prunus.diagnosis.changes import CLEAR_Z, Change, best_change, like_for_like, outcome, z_score
+from prunus.diagnosis.changes import CLEAR_Z, Change, best_change, changed_output, like_for_like
 from prunus.diagnosis.clock import Clock
-from prunus.diagnosis.study import (
-    Finding,
-    Study,
-    counted,
-    leaves_of,
-    percent,
-    rounded,
-    with_columns,
-)
+from prunus.diagnosis.study import Finding, Study, leaves_of, rounded, with_columns, z_score
+from prunus.export.show.summary import counted
 from prunus.tree.nodes import Floats, Integers
 from prunus.tree.table import Table
 from prunus.tree.wording import label_text, plain
@@ -51,7 +44,13 @@ def find_drift(study: Study, clock: Clock | None) -> Drift:
         return Drift(_table([]), "Change over time: too few rows have a time to check it.")
     changes: list[Change] = []
     lines: dict[int, dict[str, Any]] = {}
-    for found in _significant(study, clock, groups, searched):
+    best = study.workers.map(
+        lambda node: best_change(clock, node, groups[node], study.target.take(groups[node])),
+        searched,
+    )
+    for found in sorted(filter(None, best), key=lambda change: change.log_p):
+        if found.log_p > np.log(_LEVEL / len(searched)):  # Bonferroni's bound
+            break
         node, end = found.node, nodes.end[found.node]
         related = (c.node <= node < nodes.end[c.node] or node <= c.node < end for c in changes)
         if node in lines or (not nodes.is_leaf[node] and any(related)):
@@ -98,18 +97,6 @@ def _searched(study: Study, groups: dict[int, Integers]) -> list[int]:
     return branches + [node for node in large if is_leaf[node]]
 
 
-def _significant(
-    study: Study, clock: Clock, groups: dict[int, Integers], searched: list[int]
-) -> list[Change]:
-    """The changes that pass Bonferroni's bound over the nodes, the clearest first."""
-    found = study.workers.map(
-        lambda node: best_change(clock, node, groups[node], study.target.take(groups[node])),
-        searched,
-    )
-    passed = [change for change in found if change and change.log_p <= np.log(_LEVEL / len(found))]
-    return sorted(passed, key=lambda change: change.log_p)
-
-
 def _changed_leaves(
     study: Study, clock: Clock, change: Change, evidence: Floats, groups: dict[int, Integers]
 ) -> list[int]:
@@ -126,14 +113,15 @@ def _changed_leaves(
 
 
 def _line(study: Study, clock: Clock, change: Change, leaf: int, rows: Integers) -> dict[str, Any]:
-    values, label = outcome(study, clock, rows, change.first)
+    output = changed_output(study, clock, rows, change.first)
+    values = study.outputs[rows, output]
     later, number = clock.times[rows] >= clock.times[change.first], study.tree.nodes.number
     return {
         "leaf": number[leaf],
         "changed_at": clock.at(change.first),
         "before": values[~later].mean(),
         "after": values[later].mean(),
-        "label": label,
+        "label": study.target.kind.output_label(output),
         "rows": len(rows),
         "node": number[change.node],
     }
@@ -156,16 +144,16 @@ def _words(study: Study, clock: Clock, changes: list[Change], table: Table) -> s
         return f"Stable over time: no leaf's outcome clearly moves along {plain(clock.name)}."
     change = changes[0]
     line = _line(study, clock, change, change.node, change.rows)
-    what, show = "the mean", rounded
-    if study.target.kind.classes is not None:
-        what, show = f"the share of {label_text(line['label'])}", percent
+    output = changed_output(study, clock, change.rows, change.first)
+    what = plain(study.target.kind.output_title(output))
     leaves = counted(table.n_rows, "leaf", "leaves")
     rule = study.rule(change.node, without=clock.columns)
     return (
         f"Drift: the outcome changes over time in {leaves}, beyond what the mix of rows explains. "
         f"The clearest change is at {plain(clock.name)} = {moment_text(line['changed_at'])}, when "
-        f"{what} went from {show(line['before'])} to {show(line['after'])} in node {line['node']}: "
-        f"{rule}. Find out what happened then, and fit on recent rows or validate on later ones."
+        f"the {what} went from {rounded(line['before'])} to {rounded(line['after'])} in node "
+        f"{line['node']}: {rule}. Find out what happened then, and fit on recent rows or validate "
+        "on later ones."
     )
 
 

@@ -11,16 +11,16 @@ from prunus.tree.wording import number_text
 
 _FEWEST_VALUES = 20
 _CODE = re.compile(r"-[19]|-?9+[789](\.9+)?|-?(7{3,}|8{3,})|-?(3276[78]|65535|214748364[78])")
-_TAIL = 0.95
-_SPIKE = 0.2
-_PILE = 3
-_LEAP = 2.5
-# In steps, each as long as the way from the median to the start of the tail.
+_TAIL = 0.95  # the quantile at which a tail starts
+_SPIKE = 0.2  # a value held by this share of the rows is no part of the spread
+_PILE = 3  # the fewest repeats of a code that lies among other values
+_LEAP = 2.5  # a ratio between neighbouring values that no long tail shows
+# How far beyond the tail's start an outlier lies, in distances from the median to that start.
 _FENCE = 2.5
-# Values that run down to zero are ever further apart on a log scale: 1 is half of 2.
+# Small counts are far apart on a log scale (1, 2, 3), so a valley below needs this ratio.
 _LOW_RATIO = float(np.log(4))
 _NEARLY_ZERO = 0.01
-# Among so many whole numbers, a fraction below them all has lost its decimal point.
+# If this share of the values is whole, a fraction below them all is a slipped decimal point.
 _COUNTS = 0.97
 
 
@@ -89,7 +89,7 @@ def detached(values: Floats) -> Mask:
     sizes = body[body > 0]
     if len(sizes) < _FEWEST_VALUES or (body < 0).mean() > 1 - _TAIL:
         return np.asarray(odd | (values > high))
-    # Sizes spread by ratios: a high value must be far out on both scales, a low one on either.
+    # Amounts are often skewed: a high one must be far on a log scale too, a low one on either.
     logs = np.log(sizes)
     with np.errstate(over="ignore"):
         odd |= values > max(high, np.exp(_limit(logs)))
@@ -104,7 +104,7 @@ def detached(values: Floats) -> Mask:
 
 
 def _before_leap(sizes: Floats, n_rows: int) -> float:
-    """However long a tail is, one of its values is seldom several times the one before."""
+    """The last value of the tail before one that is ``_LEAP`` times as large; else infinity."""
     distinct, below = np.unique(sizes, return_index=True)
     beyond = len(sizes) - below[1:]
     leaps = (distinct[1:] / _LEAP > distinct[:-1]) & (beyond <= (1 - _TAIL) * n_rows)
@@ -113,13 +113,13 @@ def _before_leap(sizes: Floats, n_rows: int) -> float:
 
 
 def _spike(ordered: Floats) -> float:
-    """A value that many rows share, such as zero, says nothing of the spread of the others."""
+    """The value that a large share of the rows hold, such as zero; NaN if there is none."""
     distinct, counts = np.unique(ordered, return_counts=True)
     least = _SPIKE if len(distinct) > _FEWEST_VALUES else 0.5
     return distinct[counts.argmax()] if counts.max(initial=0) > least * len(ordered) else np.nan
 
 
-def _limit(ordered: Floats, least_gap: float = 0.0) -> float:
+def _limit(ordered: Floats, least_width: float = 0.0) -> float:
     """The value above which rising values are detached; infinity if none is."""
     last = len(ordered) - 1
     start, middle = ordered[min(int(_TAIL * last), last - 3)], ordered[last // 2]
@@ -127,8 +127,8 @@ def _limit(ordered: Floats, least_gap: float = 0.0) -> float:
     step = max(start - middle, (middle - ordered[last // 10]) / 2, start - next_below)
     if step == 0:
         return np.inf
-    # A window of one step holds most of a thinning tail, but less than lies beyond a valley.
-    width, edges = max(step, least_gap), ordered[np.searchsorted(ordered, start) :]
+    # A valley is a window one step wide that holds at most half as many values as lie beyond it.
+    width, edges = max(step, least_width), ordered[np.searchsorted(ordered, start) :]
     beyond = len(ordered) - np.searchsorted(ordered, edges + width, side="right")
     inside = len(ordered) - np.searchsorted(ordered, edges, side="right") - beyond
     valley = edges[np.argmax(inside <= beyond / 2)]

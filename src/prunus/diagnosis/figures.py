@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from prunus.diagnosis.changes import Change, outcome
+from prunus.diagnosis.changes import Change, changed_output
 from prunus.diagnosis.clock import Clock
 from prunus.diagnosis.drift import moment_text
 from prunus.diagnosis.study import Study
 from prunus.export.show.canvas import BLUE, EDGE, FONT_SIZE, SKY, VERMILION, new_axes, shortened
 from prunus.tree.nodes import Floats
 from prunus.tree.table import Table
-from prunus.tree.wording import label_text, plain
+from prunus.tree.wording import plain
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -41,23 +41,18 @@ class Course:
         """Summarise the rows of a change."""
         rows = change.rows[np.argsort(clock.times[change.rows], kind="stable")]
         times, moment = clock.times[rows], clock.times[change.first]
-        values, label = outcome(study, clock, rows, change.first)
+        output = changed_output(study, clock, rows, change.first)
+        values = study.outputs[rows, output]
         cut = int(np.searchsorted(times, moment))
         periods = np.array_split(np.arange(len(rows)), min(_PERIODS, len(rows) // 10))
-        marks = np.searchsorted(times, np.linspace(times[0], times[-1], _TICKS)).clip(
-            max=len(rows) - 1
-        )
-        name = study.target.kind.name
-        what = f"mean {name}" if label is None else f"share of {name} = {label_text(label)}"
+        marks = np.searchsorted(times[:-1], np.linspace(times[0], times[-1], _TICKS))
+        before, after = values[:cut].mean(), values[cut:].mean()
         return cls(
             f"Node {study.tree.nodes.number[change.node]} changes at {_tick(clock, change.first)}",
-            (clock.name, what),
+            (clock.name, study.target.kind.output_title(output)),
             np.array([times[period].mean() for period in periods]),
             np.array([values[period].mean() for period in periods]),
-            (
-                [times[0], moment, moment, times[-1]],
-                [values[:cut].mean()] * 2 + [values[cut:].mean()] * 2,
-            ),
+            ([times[0], moment, moment, times[-1]], [before, before, after, after]),
             {float(times[mark]): _tick(clock, int(rows[mark])) for mark in marks},
         )
 
@@ -80,9 +75,8 @@ def draw_curve(curve: Table) -> Axes:
 def draw_columns(features: Table) -> Axes:
     """The importance of the first columns, coloured by role."""
     names, importance, roles = (features[key][:_BARS] for key in ("feature", "importance", "role"))
-    title = (
-        "Columns" if features.n_rows <= _BARS else f"First {_BARS} of {features.n_rows:,} columns"
-    )
+    first = f"First {_BARS} of {features.n_rows:,} columns"
+    title = "Columns" if features.n_rows <= _BARS else first
     axes = _axes(title, "rise in loss when shuffled", "", height=max(70 + 14 * len(names), 130))
     axes.axvline(0, color=EDGE, linewidth=0.8)
     for role, colour in _COLOURS.items():

@@ -8,8 +8,9 @@ import numpy as np
 
 from prunus._fitting.folds import Fold, count_folds
 from prunus._fitting.memory import MemorySource
-from prunus.diagnosis.refits import SMOOTHING, row_losses
-from prunus.diagnosis.study import Finding, Study, counted, leaves_of, listed, percent
+from prunus.diagnosis.refits import SMOOTHING
+from prunus.diagnosis.study import Finding, Study, leaves_of, listed, percent
+from prunus.export.show.summary import counted
 from prunus.pruning._path import Path
 from prunus.tree.nodes import Floats, Integers
 from prunus.tree.table import Table
@@ -21,13 +22,14 @@ _FEWEST_ROWS = 8
 _ROWS_TO_JUDGE = 50
 _ROWS_FOR_ONE_REPEAT = 2000
 _MOST_REPEATS = 2
-# As a share of the loss without any column. A share of the current loss would never be small
-# for a rule without noise, whose loss halves forever.
+# A doubling of the rows is worthwhile if it gains this share of the loss of a constant guess. (A
+# share of the current loss would never be small for a rule without noise, which halves forever.)
 _WORTHWHILE_GAIN = 0.01
 # Where the pattern is weak, this share of all that the columns have gained so far is enough.
 _WORTHWHILE_PROGRESS = 0.05
-# How far a trusted leaf's 95% interval may span: in probability, and in standard deviations.
-_WIDEST_SHARE, _WIDEST_MEAN = 0.3, 0.6
+# A leaf is thin if its 95% interval spans more standard deviations of the target than this. Class
+# shares record no variance, so they get the largest that a share can have.
+_WIDEST_INTERVAL, _SD_OF_A_SHARE = 0.6, 0.5
 
 
 @dataclass(frozen=True)
@@ -48,20 +50,20 @@ def learning_curve(study: Study, source: MemorySource) -> Learning:
     sizes = [most >> k for k in reversed(range(_POINTS)) if most >> k >= (_FEWEST_ROWS if k else 1)]
     # The verdict rests on the last points, so only they get the repeats.
     once = folds[: len(folds) // repeats]
-    losses = np.array(
-        [_losses(study, source, folds if n in sizes[-3:] else once, n) for n in sizes]
-    )
-    losses = losses.reshape(len(sizes), study.n_rows)
-    unit = "Brier score" if study.target.kind.classes is not None else "squared error"
+    by_size = [_losses(study, source, folds if n in sizes[-3:] else once, n) for n in sizes]
+    losses = np.reshape(by_size, (len(sizes), study.n_rows))
+    unit = study.target.kind.loss_title
     table = Table(
         {"rows": np.array(sizes, int), "loss": losses.mean(axis=1), "se": _se(losses)},
         f"loss is the mean held-out {unit} of pruned trees grown on so many rows.",
     )
     falling, words = _trend(study, losses)
-    thin = _thin_leaves(study.tree)
-    numbers = np.sort(study.tree.nodes.number[thin]).astype(np.intp)
+    nodes, (low, high) = study.tree.nodes, study.tree.interval
+    widest = _WIDEST_INTERVAL * (np.sqrt(nodes.variance[0]) or _SD_OF_A_SHARE)
+    thin = np.flatnonzero(nodes.is_leaf & ((high - low).max(axis=1) > widest))
+    numbers = np.sort(nodes.number[thin]).astype(np.intp)
     if len(thin):
-        share = study.tree.nodes.rows[thin].sum() / study.tree.nodes.rows[0]
+        share = nodes.rows[thin].sum() / nodes.rows[0]
         words += (
             f" Too thin to trust: {len(thin):,} of {counted(study.tree.n_leaves, 'leaf', 'leaves')}"
             f" ({listed(numbers.tolist())}), with {percent(share)} of the training rows. Prune "
@@ -74,21 +76,18 @@ def _losses(study: Study, source: MemorySource, folds: list[Fold], size: int) ->
     """Each row's mean loss in the folds that hold it out, at the best strength of pruning."""
     cut = [replace(fold, train=np.sort(fold.train[:size])) for fold in folds]
     trials = study.workers.map(lambda fold: source.try_fold(fold, source.workers), cut)
-    loss, outcome = study.target.kind.losses[0], study.target.kind
-    paths = [Path.of(Tree(study.tree.schema, outcome, t.nodes, SMOOTHING), loss) for t in trials]
+    kind, loss = study.target.kind, study.target.kind.losses[0]
+    paths = [Path.of(Tree(study.tree.schema, kind, t.nodes, SMOOTHING), loss) for t in trials]
     alphas = np.unique(np.concatenate([path.alphas for path in paths]))
-    by_alpha = [
-        path.over_leaves(
-            outcome.held_out_loss(trial.nodes, path.tree.estimate, trial.held_out, loss)
-        )[path.step_at(alphas)]
-        for path, trial in zip(paths, trials, strict=True)
-    ]
-    best = alphas[np.sum(by_alpha, axis=0).argmin()]
+    by_alpha = np.zeros(len(alphas))
+    for path, trial in zip(paths, trials, strict=True):
+        by_node = kind.held_out_loss(trial.nodes, path.tree.estimate, trial.held_out, loss)
+        by_alpha += path.over_leaves(by_node)[path.step_at(alphas)]
     total, times = np.zeros((2, study.n_rows))
     for path, fold in zip(paths, folds, strict=True):
-        tree = path.tree_at(int(path.step_at(best)))
+        tree = path.tree_at(int(path.step_at(alphas[by_alpha.argmin()])))
         estimates = tree.estimate[leaves_of(tree, study.features, fold.test)]
-        total[fold.test] += row_losses(estimates, study.target.take(fold.test))
+        total[fold.test] += kind.row_losses(estimates, study.target.values[fold.test])
         times[fold.test] += 1
     return np.asarray(total / times)
 
@@ -127,10 +126,3 @@ def _trend(study: Study, losses: Floats) -> tuple[bool, str]:
     if (last_two.mean() + 2 * _se(last_two)) / study.base_loss > 3 * _WORTHWHILE_GAIN:
         return False, "Amount of data: the learning curve is too noisy to show where it is going."
     return False, "Enough data: the learning curve has levelled off."
-
-
-def _thin_leaves(tree: Tree) -> Integers:
-    low, high = tree.interval
-    spread = np.sqrt(tree.nodes.variance[0])
-    widest = _WIDEST_MEAN * spread if tree.target.classes is None else _WIDEST_SHARE
-    return np.flatnonzero(tree.nodes.is_leaf & ((high - low).max(axis=1) > widest))

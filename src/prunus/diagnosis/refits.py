@@ -22,8 +22,8 @@ from prunus.diagnosis.study import leaves_of
 from prunus.tree.nodes import Floats, Integers
 from prunus.tree.tree import Tree
 
-SMOOTHING = 4.0
-_BOLD_LEAF = 5
+SMOOTHING = 4.0  # mild, since averaging the trees smooths too
+_UNTESTED_LEAF = 5
 _ROWS_FOR_TWO_REPEATS = 5000
 
 
@@ -35,7 +35,7 @@ def source_of(
     min_leaf: float = 2,
     max_depth: int | None = None,
 ) -> MemorySource:
-    """A presort to grow trees from, which several threads may do at once."""
+    """Sorted rows from which several threads may grow trees at once."""
     settings = Settings(
         criterion=target.kind.criteria[0],
         level=level,
@@ -50,7 +50,7 @@ def source_of(
 
 
 def grow(source: MemorySource, rows: Integers | None = None) -> Tree:
-    """The tree of some rising rows. That of all rows uses the source up."""
+    """The tree of ``rows``, given in rising order. None means all, and uses the source up."""
     nodes = source.grow_on(rows, None, source.workers)
     return Tree(source.features.schema, source.target.kind, nodes, SMOOTHING)
 
@@ -58,11 +58,6 @@ def grow(source: MemorySource, rows: Integers | None = None) -> Tree:
 def as_target(values: Array) -> Target:
     """Any numbers or flags, as something to predict."""
     return Target(Numbers(), np.ascontiguousarray(values, np.float64), None)
-
-
-def row_losses(estimates: Floats, target: Target) -> Floats:
-    """Each row's Brier score or squared error."""
-    return target.kind.row_losses(estimates, target.values)
 
 
 @dataclass(frozen=True)
@@ -82,15 +77,15 @@ class Forest:
         Every other repeat splits without a test, and so finds columns that only matter together.
         """
         features, target = source.features, source.target
-        bold = copy(source)
-        bold.settings = replace(source.settings, level=None, min_leaf=_BOLD_LEAF)
+        untested = copy(source)
+        untested.settings = replace(source.settings, level=None, min_leaf=_UNTESTED_LEAF)
         # Unstratified, since a stratified half would give away how many of each class are held out.
         unstratified = replace(target, kind=Numbers())
         folds = [fold for _ in range(repeats) for fold in count_folds(2, unstratified, False, rng)]
         if not folds:  # a single row
             return cls([], [], grow(source).estimate)
         trees = workers.map(
-            lambda i: grow(bold if i // 2 % 2 else source, folds[i].train), range(len(folds))
+            lambda i: grow(untested if i // 2 % 2 else source, folds[i].train), range(len(folds))
         )
         total = np.zeros((features.n_rows, trees[0].nodes.value.shape[1]))
         for tree, fold in zip(trees, folds, strict=True):
@@ -99,7 +94,7 @@ class Forest:
 
 
 def out_of_fold(features: Features, values: Array, rng: np.random.Generator) -> Floats:
-    """What the columns say about some values, for rows that the trees did not see."""
+    """An estimate of each of ``values``, from trees that did not see its row."""
     source = source_of(features, as_target(values), min_leaf=3)
     repeats = 4 if len(values) < _ROWS_FOR_TWO_REPEATS else 2
     return Forest.of(source, repeats, rng, source.workers).estimates[:, 0]

@@ -1,6 +1,6 @@
 """Irrelevant attributes: columns that do no better than they would if they were shuffled.
 
-A column has four chances, which share the error rate:
+A column gets four tests, which share the error rate:
 
 - alone, on all rows;
 - alone, inside the largest branches, which finds a twin that matters only with another column;
@@ -16,7 +16,7 @@ import numpy as np
 from scipy import special
 
 from prunus._data import Target
-from prunus.diagnosis.refits import Forest, as_target, grow, row_losses, source_of
+from prunus.diagnosis.refits import Forest, as_target, grow, source_of
 from prunus.diagnosis.study import (
     Finding,
     Study,
@@ -26,6 +26,7 @@ from prunus.diagnosis.study import (
     some_rows,
     unit_ranks,
     with_columns,
+    z_score,
 )
 from prunus.tree.nodes import Floats, Integers, Mask
 from prunus.tree.schema import UNSEEN
@@ -36,23 +37,25 @@ _ADDS_LEVEL = 0.15  # loose, since a column that is called redundant may get dro
 _BRANCH_LEVEL, _BRANCH_DEPTH, _BRANCH_ROWS = 0.001, 2, 40
 _SHUFFLED_TREES, _SHUFFLED_ROWS = 8, 50_000
 _MIN_LEAF = 5
-_TWIN = 0.9
+_TWIN = 0.9  # a rank correlation
 _MANY_LEVELS = 10
 
 
 def judge_columns(study: Study, forest: Forest) -> Finding:
     """Holm's method keeps the chance of calling any irrelevant column relevant under 5%."""
     importance, shuffled = _shuffle_tests(study, forest)
-    branches, residuals = _branches(study), _residuals(study, forest)
+    output = int(study.outputs.sum(axis=0).argmax())  # of classes, the commonest
+    values = study.outputs[:, output].astype(np.float64)
+    branches, residuals = _branches(study), as_target(values - forest.estimates[:, output])
     tests = study.workers.map(
-        lambda j: _split_tests(study, j, branches, residuals), range(study.n_columns)
+        lambda j: _split_tests(study, j, branches, values, residuals), range(study.n_columns)
     )
-    chances = np.column_stack([tests, shuffled])
-    p_value = _holm(chances.min(axis=1) * chances.shape[1])
+    by_test = np.column_stack([tests, shuffled])
+    p_value = _holm(by_test.min(axis=1) * by_test.shape[1])
     twins = _twins(study, p_value <= _LEVEL, importance)
     p_value = np.minimum(p_value, p_value[twins])
     relevant = p_value <= _LEVEL
-    adds = chances[:, 2:].min(axis=1) <= _ADDS_LEVEL
+    adds = by_test[:, 2:].min(axis=1) <= _ADDS_LEVEL
     if relevant.any():  # columns cannot all stand in for one another
         adds[np.where(relevant, importance, -np.inf).argmax()] = True
     role = np.where(relevant, np.where(adds, "useful", "redundant"), "irrelevant")
@@ -105,16 +108,16 @@ def _shuffle(study: Study, forest: Forest, i: int) -> Floats:
     """For one tree, the rise in loss from shuffling each column, and its z-score."""
     tree, rng = forest.trees[i], study.rng(2, i)
     rows = some_rows(forest.folds[i].test, _SHUFFLED_ROWS, rng)
-    features, target = study.features.take(rows), study.target.take(rows)
+    features, y = study.features.take(rows), study.target.values[rows]
+    losses = tree.target.row_losses
     features, leaves = with_columns(features, {}), leaves_of(tree, features)
-    before, order = row_losses(tree.estimate[leaves], target), rng.permutation(len(rows))
+    before, order = losses(tree.estimate[leaves], y), rng.permutation(len(rows))
     result = np.zeros((2, study.n_columns))
     for j in tree.used_features:
         after = leaves_of(tree, with_columns(features, {j: features.column(j)[order]}))
         moved = np.flatnonzero(after != leaves)
-        rise = row_losses(tree.estimate[after[moved]], target.take(moved)) - before[moved]
-        rise /= study.base_loss
-        result[:, j] = rise.sum() / len(rows), rise.sum() / (np.linalg.norm(rise) or 1.0)
+        rise = (losses(tree.estimate[after[moved]], y[moved]) - before[moved]) / study.base_loss
+        result[:, j] = rise.sum() / len(rows), z_score(rise)
     return result
 
 
@@ -127,38 +130,27 @@ def _branches(study: Study) -> list[Integers]:
     return [np.flatnonzero((node <= leaves) & (leaves < nodes.end[node])) for node in large]
 
 
-def _residuals(study: Study, forest: Forest) -> Target:
-    values, classes = study.target.values, study.target.kind.classes
-    if classes is None:
-        return as_target(values - forest.estimates[:, 0])
-    commonest = np.bincount(values).argmax()
-    return as_target((values == commonest) - forest.estimates[:, commonest])
-
-
-def _split_tests(study: Study, j: int, branches: list[Integers], residuals: Target) -> Floats:
-    """The p-values of a column's best split: of all rows, of any branch and of the residuals."""
+def _split_tests(study: Study, j: int, branches: list[Integers], y: Floats, rest: Target) -> Floats:
+    """The p-values of a column's best split: of all rows, of any branch and of the ``rest``."""
     column = only_columns(study.features, [j])
-    alone, rest = (
+    alone, residual = (
         source_of(column, target, level=None, min_leaf=_MIN_LEAF, max_depth=1)
-        for target in (study.target, residuals)
+        for target in (study.target, rest)
     )
     within = [grow(alone, rows).nodes.log_p[0] for rows in branches]
     in_any = np.fmin.reduce(within, initial=0.0) + np.log(len(within) or 1)
-    log_p = [grow(alone).nodes.log_p[0], in_any, grow(rest).nodes.log_p[0]]
+    log_p = [grow(alone).nodes.log_p[0], in_any, grow(residual).nodes.log_p[0]]
     p_values: Floats = np.exp(np.fmin(log_p, 0.0))
     if len(column.schema.columns[0].levels) > _MANY_LEVELS:
-        p_values[0] = min(2 * p_values[0], 2 * _likeness_test(study, column.column(0)), 1)
+        p_values[0] = min(2 * p_values[0], 2 * _likeness_test(y, column.column(0)), 1)
     return p_values
 
 
-def _likeness_test(study: Study, codes: Integers) -> float:
+def _likeness_test(values: Floats, codes: Integers) -> float:
     """Whether rows of one level have like targets. One split of many levels shows little of that.
 
     The statistic sums products over pairs of rows, so a level with a single row adds nothing.
     """
-    values = study.target.values.astype(np.float64)
-    if study.target.kind.classes is not None:
-        values = (values == np.bincount(study.target.values).argmax()).astype(np.float64)
     ranks, levels = unit_ranks(values), codes.astype(np.intp) - UNSEEN
     rows = np.bincount(levels).clip(1)
     sums, squares, fourths = (np.bincount(levels, ranks**power) for power in (1, 2, 4))
@@ -172,9 +164,8 @@ def _likeness_test(study: Study, codes: Integers) -> float:
 
 
 def _words(table: Table) -> str:
-    irrelevant, redundant = (
-        table["feature"][table["role"] == role].tolist() for role in ("irrelevant", "redundant")
-    )
+    irrelevant = table["feature"][table["role"] == "irrelevant"].tolist()
+    redundant = table["feature"][table["role"] == "redundant"].tolist()
     words = "Columns: every one is related to the target."
     if irrelevant:
         words = (

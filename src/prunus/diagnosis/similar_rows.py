@@ -15,11 +15,12 @@ from prunus.tree.tree import Tree
 _FEWEST_ROWS = 100
 _ROWS_TO_GROW_ON = 30_000
 _LEAF = 20
-_TRIM = 0.1
+_TRIM = 0.1  # the share cut from each end of a leaf's values, which leaves its middle range
+# Distances from that range, in its own widths: suspect, suspect on a log scale, and nearly so.
 _FAR, _FAR_IN_RATIOS, _NEAR = 3.0, 2.0, 1.2
-# Added to the range of similar rows, as a share of the column's, since theirs may be a point.
-_SLACK = 0.1
-_NARROW, _GOOD_WITNESS = 0.5, 0.3
+# Shares of the column's range: added to a leaf's, which may be a point; the widest leaf that can
+# accuse a row; and the widest that can clear it.
+_SLACK, _NARROW, _GOOD_WITNESS = 0.1, 0.5, 0.3
 
 
 @dataclass(frozen=True)
@@ -47,11 +48,11 @@ def far_from_peers(
     peers = _peers(only_columns(features, others), values, rows, slack, rng)
     # Zero often means "none", which differs in kind from any amount.
     far = (peers.distance > _FAR) & (values != 0) & ((peers.low != 0) | (peers.high != 0))
-    # Errors stand clear of the rest. Where many rows come close, the column is just erratic.
+    # If more rows are nearly far than far, the column is merely erratic.
     if not far.any() or far.sum() < ((peers.distance > _NEAR) & ~far).sum():
         return None
     far &= peers.high - peers.low < _NARROW * (high - low)  # or else the column alone says as much
-    # Sizes spread by ratios, so a high value must be far on that scale too.
+    # Positive amounts are often skewed, so a high one must be far on a log scale too.
     sizes = np.flatnonzero(far & (peers.low > 0) & (values > peers.high))
     bottom, top, own = np.log([peers.low[sizes], peers.high[sizes], values[sizes]])
     far[sizes] = own - top > _FAR_IN_RATIOS * (top - bottom)

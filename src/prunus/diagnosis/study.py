@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import stats
 
 from prunus._data import Features, Target, extend_schema, read_features, read_target
 from prunus._data.frames import Frame, open_frame
@@ -68,14 +70,24 @@ class Study:
     @cached_property
     def base_loss(self) -> float:
         """The mean loss of the best guess that uses no column."""
-        values = self.target.values
-        if self.target.kind.classes is None:
-            return float((values - values[0]).var())
-        return float(1 - ((np.bincount(values) / len(values)) ** 2).sum())
+        return float(self.losses_within(np.zeros(self.n_rows, np.intp)).mean())
+
+    @cached_property
+    def outputs(self) -> Array:
+        """The target as rows x outputs: a number, or a flag for each class."""
+        return self.target.kind.as_outputs(self.target.values)
+
+    def losses_within(self, parts: Integers) -> Floats:
+        """Each row's loss under the mean outcome of its part of the rows."""
+        # Summing about the first row keeps the mean of a constant target exact.
+        origin = self.outputs[0].astype(np.float64)
+        sums = np.column_stack([np.bincount(parts, column) for column in (self.outputs - origin).T])
+        means = origin + sums / np.bincount(parts).clip(1)[:, None]
+        return self.target.kind.row_losses(means[parts], self.target.values)
 
     @cached_property
     def ranks(self) -> Floats:
-        """Columns x sampled rows. Products of these lines are rank correlations."""
+        """Columns x sampled rows. The dot product of two lines is their rank correlation."""
         rows = some_rows(np.arange(self.n_rows), _ROWS_TO_CORRELATE, self.rng(5))
         return np.array([unit_ranks(self.numbers(j)[rows]) for j in range(self.n_columns)])
 
@@ -84,7 +96,7 @@ class Study:
         return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=purpose))
 
     def numbers(self, j: int) -> Floats:
-        """A new array of a column's values or level codes, with NaN for gaps."""
+        """A new array of a column's values or level codes, with NaN where it is missing."""
         values = self.features.column(j).astype(np.float64)
         if self.tree.schema.columns[j].has_levels:
             values[values < 0] = np.nan
@@ -93,14 +105,11 @@ class Study:
     def own_column(self, j: int) -> Any:
         """One of the model's columns as the user holds it."""
         names, schema = self.frame.names, self.tree.schema
-        return self.frame.column(
-            names.index(schema.columns[j].name) if names and schema.named else j
-        )
+        position = names.index(schema.columns[j].name) if names and schema.named else j
+        return self.frame.column(position)
 
-    def rule(
-        self, position: int, tree: Tree | None = None, without: frozenset[int] = frozenset()
-    ) -> str:
-        """A node's rule in brief, without some columns, or gaps that no row has."""
+    def rule(self, position: int, tree: Tree | None = None, without: Container[int] = ()) -> str:
+        """A node's rule in brief, less its conditions on the columns ``without``."""
         tree = tree or self.tree
         path = tree.nodes.path(position)
         merged: dict[int, Condition] = {}
@@ -123,10 +132,8 @@ def leaves_of(tree: Tree, features: Features, rows: Integers | None = None) -> I
 def with_columns(features: Features, changed: dict[int, Array]) -> Features:
     """The same rows with other values in some columns."""
     values = features.values
-    columns: list[Array | None] = list(values.T if isinstance(values, np.ndarray) else values)
-    for j, column in changed.items():
-        columns[j] = column
-    return replace(features, values=columns)
+    columns = values.T if isinstance(values, np.ndarray) else values
+    return replace(features, values=[changed.get(j, column) for j, column in enumerate(columns)])
 
 
 def only_columns(features: Features, kept: list[int]) -> Features:
@@ -141,10 +148,9 @@ def some_rows(rows: Integers, most: int, rng: np.random.Generator) -> Integers:
 
 
 def unit_ranks(values: Floats) -> Floats:
-    """Centred ranks of length 1, so that a dot product is Spearman's correlation. Gaps are 0."""
+    """Centred ranks of length 1, so that a dot product is Spearman's correlation. NaN gives 0."""
     ranks, present = np.zeros(len(values)), ~np.isnan(values)
-    _, position, ties = np.unique(values[present], return_inverse=True, return_counts=True)
-    ranks[present] = (np.cumsum(ties) - (ties + len(position)) / 2)[position]
+    ranks[present] = stats.rankdata(values[present]) - (present.sum() + 1) / 2
     return ranks / (np.linalg.norm(ranks) or 1.0)
 
 
@@ -154,9 +160,9 @@ def own_values(column: Any, rows: Integers) -> list[Any]:
     return [cell.as_py() if hasattr(cell, "as_py") else cell for cell in cells]
 
 
-def counted(count: int, noun: str, plural: str = "") -> str:
-    """Such as "1 row" or "2,000 rows"."""
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+def z_score(terms: Floats) -> float:
+    """How many standard errors the sum of independent terms is above zero."""
+    return float(terms.sum() / (np.linalg.norm(terms) or 1.0))
 
 
 def listed(items: list[Any]) -> str:

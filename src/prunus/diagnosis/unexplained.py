@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from prunus.diagnosis.refits import Forest, as_target, grow, row_losses, source_of
-from prunus.diagnosis.study import Finding, Study, counted, leaves_of, percent
+from prunus.diagnosis.refits import Forest, as_target, grow, source_of
+from prunus.diagnosis.study import Finding, Study, leaves_of, percent
+from prunus.export.show.summary import counted
 from prunus.tree.nodes import Floats, Integers, Mask
 from prunus.tree.table import Table
 
@@ -13,18 +14,19 @@ _LARGE = 30
 # A leaf is mixed if its loss a row is this share of that of all rows, or else if it stands out
 # from the other leaves and is not negligible.
 _MIXED, _STANDS_OUT, _NEGLIGIBLE = 0.25, 1.25, 0.01
-_HELPED = 0.15
-_SEARCHED, _MOST = 10, 0.6
-_HASH_STEP = np.uint64(0x9E3779B97F4A7C15)
+_HELPED = 0.15  # the share of a leaf's loss that refitted trees must remove
+_SEARCHED = 10
+_MOST = 0.6  # the share of a leaf's loss that its worst part must hold
 
 
 def find_unexplained(study: Study, forest: Forest) -> Finding:
     """The leaves in which refitted trees do little better than the leaf's own best guess."""
     nodes, leaves = study.tree.nodes, study.leaves
     rows = np.bincount(leaves, minlength=len(nodes))
-    own = _losses_within(leaves, study)
+    own = study.losses_within(leaves)
     loss = np.bincount(leaves, own, len(nodes))
-    gain = np.bincount(leaves, own - row_losses(forest.estimates, study.target), len(nodes))
+    refitted = study.target.kind.row_losses(forest.estimates, study.target.values)
+    gain = np.bincount(leaves, own - refitted, len(nodes))
     mean = loss / rows.clip(1)
     is_mixed = (mean > _MIXED * study.base_loss) | (
         (mean > _STANDS_OUT * own.mean()) & (mean > _NEGLIGIBLE * study.base_loss)
@@ -33,7 +35,7 @@ def find_unexplained(study: Study, forest: Forest) -> Finding:
     found = np.flatnonzero(is_mixed & (gain < _HELPED * loss))
     found = found[np.argsort(-loss[found], kind="stable")]
     conflicts = _conflicts(study)
-    parts = [_worst_part(study, np.flatnonzero(leaves == leaf), own) for leaf in found[:_SEARCHED]]
+    parts = [_worst_part(study, leaf, own) for leaf in found[:_SEARCHED]]
     table = Table(
         {
             "leaf": nodes.number[found].astype(np.intp),
@@ -47,33 +49,20 @@ def find_unexplained(study: Study, forest: Forest) -> Finding:
     )
     words = _words(study, table, found, int(conflicts.sum()))
     if n_helped := int(is_mixed.sum()) - len(found):
-        words += (
-            f" A larger tree would do better in {counted(n_helped, 'mixed leaf', 'mixed leaves')}."
-        )
+        words += f" A larger tree would improve {counted(n_helped, 'mixed leaf', 'mixed leaves')}."
     if rows[rows < _LARGE].sum() > study.n_rows / 2:
         words += f" Most rows are in leaves of fewer than {_LARGE}, which cannot be judged."
     return Finding(table, words)
 
 
-def _losses_within(groups: Integers, study: Study) -> Floats:
-    """Each row's loss under the shares or the mean of its group."""
-    values, classes = study.target.values, study.target.kind.classes
-    rows = np.bincount(groups).clip(1)
-    if classes is None:
-        values = values - values[0]
-        return np.asarray((values - (np.bincount(groups, values) / rows)[groups]) ** 2)
-    counts = np.bincount(groups * len(classes) + values, minlength=len(rows) * len(classes))
-    shares = counts.reshape(len(rows), -1) / rows[:, None]
-    return np.asarray((shares**2).sum(axis=1)[groups] + 1 - 2 * shares[groups, values])
-
-
-def _worst_part(study: Study, rows: Integers, losses: Floats) -> str | None:
+def _worst_part(study: Study, leaf: int, losses: Floats) -> str | None:
     """A missing column can widen the spread of some rows and leave their mean as it is.
 
-    No tree splits for that, so look for the split here. With classes the shares set the spread.
+    No tree splits for that, so look for the split here.
     """
-    if study.target.kind.classes is not None:
+    if not study.tree.nodes.variance[0]:  # class shares have no spread of their own
         return None
+    rows = np.flatnonzero(study.leaves == leaf)
     target = as_target(np.sqrt(losses[rows]))
     source = source_of(study.features.take(rows), target, level=0.01, min_leaf=10, max_depth=1)
     stump = grow(source)
@@ -85,16 +74,11 @@ def _worst_part(study: Study, rows: Integers, losses: Floats) -> str | None:
 
 
 def _conflicts(study: Study) -> Mask:
-    """Which rows have a twin with another target. Twins are found by a 64-bit hash."""
-    hashes = np.zeros(study.n_rows, np.uint64)
-    for j in range(study.n_columns):
-        values = study.numbers(j) + 0.0
-        values[np.isnan(values)] = np.nan  # there are many NaNs
-        hashes ^= values.view(np.uint64)
-        for _ in range(2):
-            hashes ^= hashes >> np.uint64(32)
-            hashes *= _HASH_STEP
-    _, first, group = np.unique(hashes, return_index=True, return_inverse=True)
+    """Which rows have the same columns as a row with another target."""
+    cells = np.column_stack([study.numbers(j) + 0.0 for j in range(study.n_columns)])
+    cells[np.isnan(cells)] = np.nan  # NaN has many bit patterns
+    rows = cells.view(f"V{cells[0].nbytes}").ravel()
+    _, first, group = np.unique(rows, return_index=True, return_inverse=True)
     targets = study.target.values
     return np.asarray(np.bincount(group, targets != targets[first][group])[group] > 0)
 
@@ -103,9 +87,7 @@ def _words(study: Study, table: Table, found: Integers, n_conflicts: int) -> str
     twins = f"{n_conflicts:,} rows have an identical row with a different target."
     caveat = "A missing attribute cannot be told from random labels"
     if len(found) == 0:
-        words = (
-            "Unexplained leaves: no large leaf is both mixed and beyond the help of the columns."
-        )
+        words = "Unexplained leaves: no large mixed leaf is beyond the help of the columns."
         return f"{words} But {twins} {caveat}." if n_conflicts else words
     leaves = counted(len(found), "large leaf", "large leaves")
     return (

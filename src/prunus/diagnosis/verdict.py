@@ -19,9 +19,10 @@ from prunus.diagnosis.labels import rank_labels
 from prunus.diagnosis.learning import learning_curve
 from prunus.diagnosis.refits import Forest, source_of
 from prunus.diagnosis.relevance import judge_columns
-from prunus.diagnosis.study import Study, counted
+from prunus.diagnosis.study import Study
 from prunus.diagnosis.unexplained import find_unexplained
 from prunus.estimators.base import BaseTree
+from prunus.export.show.summary import counted
 from prunus.tree.nodes import Integers
 from prunus.tree.table import Table
 
@@ -90,11 +91,8 @@ class Diagnosis:
 
     def figures(self) -> dict[str, Figure]:
         """New Matplotlib figures by title: the curve, the columns and the clearest change."""
-        axes = (
-            {"Learning curve": draw_curve(self.learning_curve)}
-            if self.learning_curve.n_rows
-            else {}
-        )
+        curve = self.learning_curve
+        axes = {"Learning curve": draw_curve(curve)} if curve.n_rows else {}
         axes["Columns"] = draw_columns(self.features)
         if self._course is not None:
             axes["Change over time"] = draw_course(self._course)
@@ -115,7 +113,7 @@ def diagnose(model: BaseTree, X: Any, y: Any, time: Any = None) -> Diagnosis:
         Their target.
     time : str, int or array of shape (rows,), optional
         When each row happened, or the name or position of that column of ``X``. It holds numbers
-        or dates, and rows with a gap are left out of the search for changes.
+        or dates, and rows without one are left out of the search for changes.
 
     Returns
     -------
@@ -134,9 +132,8 @@ def diagnose(model: BaseTree, X: Any, y: Any, time: Any = None) -> Diagnosis:
         raise TypeError(
             f"model must be a fitted TreeClassifier or TreeRegressor, not {type(model).__name__}."
         )
-    tree, parameters = model.tree_, model._plan()
-    seed = parameters.random_state if is_whole(parameters.random_state) else 0
-    study = Study.of(tree, X, y, int(seed))
+    tree, seed = model.tree_, model._plan().random_state
+    study = Study.of(tree, X, y, int(seed) if is_whole(seed) else 0)
     clock = None if time is None else Clock.of(study, time)
     with Workers(model.n_jobs, study.n_rows * study.n_columns) as workers:
         return _run_checks(replace(study, workers=workers), clock)
@@ -155,11 +152,11 @@ def _run_checks(study: Study, clock: Clock | None) -> Diagnosis:
         "features": judge_columns(study, forest),
         "drift": drift,
     }
-    heading = (
-        f"Diagnosis of {counted(study.n_rows, 'row')} and {counted(study.n_columns, 'column')}."
-    )
+    size = f"{counted(study.n_rows, 'row')} and {counted(study.n_columns, 'column')}"
     return Diagnosis(
-        verdict="\n\n".join([heading, *(finding.words for finding in findings.values())]),
+        verdict="\n\n".join(
+            [f"Diagnosis of {size}.", *(finding.words for finding in findings.values())]
+        ),
         **{name: finding.table for name, finding in findings.items()},
         needs_more_rows=learning.falling,
         thin_leaves=learning.thin_leaves,
