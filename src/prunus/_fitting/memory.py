@@ -11,6 +11,7 @@ import numpy as np
 
 from prunus._data import Features, Target
 from prunus._engine.grow.growth import Branch, Grower
+from prunus._engine.grow.halves import Halver
 from prunus._engine.grow.stumps import find_stumps
 from prunus._engine.prepare.presort import Presort
 from prunus._engine.prepare.sample import Sample
@@ -99,6 +100,10 @@ class MemorySource:
         settings = replace(self.settings, level=None, max_depth=1, lookahead=0)
         found = find_stumps(self._sample(settings, rows, self.target.weights), n_unread)
         return [assemble([stump.arrays()], in_order=True) for stump in found[0]], *found[1:]
+
+    def halver(self) -> Halver:
+        """Searches halves of all the rows. This uses the presort up."""
+        return Halver(self._sample(self.settings, None, self.target.weights))
 
     def _sample(self, settings: Settings, rows: Integers | None, weights: Floats | None) -> Sample:
         targets = self.target.values

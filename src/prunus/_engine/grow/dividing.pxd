@@ -30,6 +30,9 @@ cdef class Divider:
     cdef int describe_root(self, const GrowthParams* params, PendingNode** root) except -1 nogil
     cdef int open_root(self, PendingNode** root) except -1 nogil
     cdef int divide(self, PendingNode* parent, PendingNode** children) except -1 nogil
+    cdef int divide_marked(
+        self, PendingNode* parent, Py_ssize_t n_left, PendingNode** children
+    ) except -1 nogil
     cdef int search_fresh(self, Py_ssize_t count) except -1 nogil
     cdef int do_share(self, int share, Py_ssize_t first, Py_ssize_t last) except -1 nogil
     cdef int64_t* new_histogram(self) except NULL nogil

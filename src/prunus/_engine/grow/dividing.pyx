@@ -82,11 +82,16 @@ cdef class Divider:
 
     cdef int divide(self, PendingNode* parent, PendingNode** children) except -1 nogil:
         """The caller owns what is stored in `children`, even after an error."""
+        mark_sides(self.columns, &parent.node, &parent.split, self.sides)
+        return self.divide_marked(parent, parent.split.left_rows, children)
+
+    cdef int divide_marked(
+        self, PendingNode* parent, Py_ssize_t n_left, PendingNode** children
+    ) except -1 nogil:
+        """As `divide`, once `sides` says where each row goes."""
         cdef const Node* node = &parent.node
-        cdef Py_ssize_t n_left = parent.split.left_rows
         cdef Node* child
         cdef int side
-        mark_sides(self.columns, node, &parent.split, self.sides)
         if self.columns.n_sorted and node.depth + 1 < node.params.max_depth:
             number_children(node, self.sides, self.destination)
         move_rows(node, self.sides, self.spare[0])

@@ -22,5 +22,8 @@ cdef void divide_span(
     const Span* span, const uint32_t* destination, uint32_t* spare, Span* left, Span* right
 ) noexcept nogil
 cdef void copy_rows(const Rows* rows, Py_ssize_t count, const Rows* copy) noexcept nogil
+cdef void copy_node(
+    const Node* node, int n_sorted, const Rows* rows, uint32_t* entries, Node* copy
+) noexcept nogil
 cdef Rows rows_from(const Rows* rows, Py_ssize_t start) noexcept nogil
 cdef double cut_of(const Column* column, const Node* node, const Split* split) noexcept nogil

@@ -197,6 +197,23 @@ cdef void copy_rows(const Rows* rows, Py_ssize_t count, const Rows* copy) noexce
         memcpy(copy.w, rows.w, count * sizeof(double))
 
 
+cdef void copy_node(
+    const Node* node, int n_sorted, const Rows* rows, uint32_t* entries, Node* copy
+) noexcept nogil:
+    """Make `copy` a node that can be divided in place of this one, in `rows` and `entries`."""
+    cdef Span* spans = copy.spans
+    cdef Py_ssize_t slot, size
+    copy[0] = node[0]
+    copy.rows, copy.spans = rows[0], spans
+    copy_rows(&node.rows, node.count, rows)
+    for slot in range(n_sorted):
+        spans[slot] = node.spans[slot]
+        spans[slot].entries = entries
+        size = spans[slot].below + spans[slot].above + spans[slot].missing
+        memcpy(entries, node.spans[slot].entries, size * sizeof(uint32_t))
+        entries += size
+
+
 cdef Rows rows_from(const Rows* rows, Py_ssize_t start) noexcept nogil:
     cdef Rows rest = rows[0]
     rest.index += start

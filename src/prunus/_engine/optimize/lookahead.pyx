@@ -8,16 +8,16 @@ cimport cython
 from cpython.ref cimport PyObject
 from libc.math cimport INFINITY, M_LN2, log, log1p
 from libc.stdint cimport int64_t, uint32_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memset
 
 from prunus._engine.core.memory cimport Arena
 from prunus._engine.core.ordering cimport sort_keyed
 from prunus._engine.core.scoring cimport Sums, accept, add_bin, clear, refresh, target
 from prunus._engine.core.structs cimport (
-    IGNORED, NONE, NOT_SIGNIFICANT, Column, GrowthParams, Keyed, Node, Span, Split,
+    IGNORED, NONE, NOT_SIGNIFICANT, Column, GrowthParams, Keyed, Node, Split,
 )
 from prunus._engine.grow.dividing cimport Divider
-from prunus._engine.grow.partition cimport copy_rows, cut_of, mark_sides
+from prunus._engine.grow.partition cimport copy_node, cut_of, mark_sides
 from prunus._engine.grow.pending cimport PendingNode, free_pending, new_pending, set_split
 from prunus._engine.optimize.pairs cimport (
     CAREFUL_DEPTH, MAX_PAIRED, Pairs, Subtree, build_by_position, score_pairs,
@@ -203,19 +203,9 @@ cdef int start_trial(
 ) except -1 nogil:
     """Carry the split out on a copy of the node."""
     cdef const Node* node = &pending.node
-    cdef Py_ssize_t slot, size, used = 0, count = node.count
     self.end_trial()
     self.trial = new_pending(node.params, self.sample.columns.n_sorted)
-    cdef Span* spans = self.trial.node.spans
-    self.trial.node = node[0]
-    self.trial.node.rows, self.trial.node.spans = self.rows, spans
-    copy_rows(&node.rows, count, &self.rows)
-    for slot in range(self.sample.columns.n_sorted):
-        spans[slot] = node.spans[slot]
-        spans[slot].entries = self.entries + used
-        size = spans[slot].below + spans[slot].above + spans[slot].missing
-        memcpy(spans[slot].entries, node.spans[slot].entries, size * sizeof(uint32_t))
-        used += size
+    copy_node(node, self.sample.columns.n_sorted, &self.rows, self.entries, &self.trial.node)
     set_split(self.trial, split)
     return self.divider.divide(self.trial, self.children)
 
