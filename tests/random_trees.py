@@ -128,7 +128,10 @@ def random_rows(n_rows, seed=0, columns=COLUMNS):
 
 def _values(column):
     if column.has_levels:
-        return [*column.levels, *(("LOW", "a  ", "e, u") if column.holds_text else (7, np.nan))]
+        return [
+            *column.levels,
+            *(("LOW", "a  ", "e, u") if str in column.index.types else (7, np.nan)),
+        ]
     if column.kind == "boolean":
         return [False, True]
     cuts = np.array(CUTS[column.kind])

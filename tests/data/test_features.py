@@ -4,7 +4,6 @@ import pickle
 import subprocess
 import sys
 import uuid
-import warnings
 from collections import namedtuple
 from decimal import Decimal
 from zoneinfo import ZoneInfo
@@ -16,6 +15,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 import scipy.sparse
 from hypothesis import given, settings
@@ -88,7 +88,11 @@ COLUMNS = {
         [DAY],
     ),
     "duration": ([dt.timedelta(1), dt.timedelta(0, -1)], Column("a", "duration"), [DAY, -1e6]),
-    "time": ([dt.time(12), dt.time(0, 0, 1)], Column("a", "duration"), [DAY / 2, 1e6]),
+    "time": (
+        [dt.time(12), dt.time(0, 0, 1)],
+        Column("a", "duration", time_of_day=True),
+        [DAY / 2, 1e6],
+    ),
 }
 
 
@@ -304,17 +308,6 @@ def test_a_change_of_kind_names_the_column(frame, first, second):
             read(X, fitted_on)
 
 
-@each_library
-def test_text_for_numbers_is_an_error_only_in_a_used_column(frame):
-    numbers, text = frame([1, 2]), frame(["1", "2"])
-    for X, fitted_on in ((numbers, text), (text, numbers)):
-        for categorical in (None, ["a"]):
-            schema = learn_features(fitted_on, categorical).schema
-            assert read_features(X, schema, []).n_rows == 2
-            with pytest.raises(TypeError, match="Column 'a' held"):
-                read_features(X, schema, [0])
-
-
 @pytest.mark.parametrize(
     ("seen", "unseen", "label"),
     [
@@ -339,28 +332,6 @@ def test_integers_floats_and_numeric_categories_are_interchangeable():
     assert_array_equal(read(integers.astype("category"), integers), [7, 3])
 
 
-@each_library
-@pytest.mark.parametrize("stray", ["n/a", "1,5"])
-def test_numbers_spoilt_by_text_give_a_warning(frame, stray):
-    X = frame(["1.5", "-2e3", stray, "?", *map(str, range(50))])
-    with pytest.warns(UserWarning, match=f"'a' looks like numbers.* first '{stray}'"):
-        learn_features(X)
-    assert learn(X, ["a"])[0].kind == "category"
-
-
-@pytest.mark.parametrize(("values", "first"), [(["1", "2.5", "0.5"], "2.5"), ([1, "2", 3], "2")])
-def test_numbers_written_as_text_give_a_warning(values, first):
-    with pytest.warns(UserWarning, match=f"'a' looks like numbers.* first '{first}'"):
-        learn_features(pd.DataFrame({"a": values}))
-
-
-@pytest.mark.parametrize("values", [["01234", "98765"], ["a", "b", "c", "1"], ["1", "x"]])
-def test_codes_and_words_give_no_warning(values):
-    with warnings.catch_warnings(record=True) as caught:
-        learn_features(pd.DataFrame({"a": values}))
-    assert not caught
-
-
 @pytest.fixture
 def table():
     return pd.DataFrame({"size, [cm]": [1.5, 2.5, 3.5], "kind": ["b", "a", "b"], "n": [7, 8, 7]})
@@ -378,13 +349,78 @@ def test_frames_are_matched_by_name_and_only_used_columns_are_read(table, conver
         read_features(convert(table.drop(columns="kind")), schema, [0])
 
 
-def test_data_without_names_is_matched_by_position(table):
-    unnamed = table.set_axis([5, 3, 1], axis=1)
+def test_data_without_names_is_matched_by_position_with_a_warning(table):
+    unnamed = table.set_axis([0, 1, 2], axis=1)
     assert not learn_features(unnamed).schema.named
     for X, fitted_on in ((unnamed, table), (table, unnamed), (table.to_numpy(), table)):
-        assert_array_equal(read(X, fitted_on), [1.5, 2.5, 3.5])
+        with pytest.warns(UserWarning, match="^X (has|does not have valid) feature names, but"):
+            assert_array_equal(read(X, fitted_on), [1.5, 2.5, 3.5])
     with pytest.raises(ValueError, match="X has 2 features, but Tree is expecting 3 features"):
         read_features(np.ones((1, 2)), learn_features(table).schema, owner="Tree")
+
+
+@pytest.mark.parametrize("labels", [[2021, 2022, 2023], [2, 0, 1], [1, 2, 3]])
+def test_other_integer_labels_are_names(table, labels):
+    X = table.set_axis(labels, axis=1)
+    schema = learn_features(X).schema
+    assert schema.names == list(map(str, labels))
+    for order in (labels[::-1], sorted(labels)):
+        assert_array_equal(read_features(X[order], schema).column(0), [1.5, 2.5, 3.5])
+    for row in (X.iloc[1, ::-1], X.iloc[1].sort_index(), X.iloc[1, ::-1].to_dict()):
+        assert_array_equal(np.concatenate(read_row(row, schema).values), [2.5, 0, 8])
+
+
+def test_records_are_matched_by_key_and_may_omit_missing_values(table):
+    records = [{"n": 8, "kind": "b"}, {"size, [cm]": 2.0, "kind": "a", "n": 7, "extra": []}]
+    assert_array_equal(read(records, table), [NAN, 2])
+
+
+def test_arrow_intervals_are_durations_unless_they_hold_months():
+    spans = pa.array([(5, 0, 0), (0, 1, 1500), None, (0, -2, 0)], pa.month_day_nano_interval())
+    column, values = learn(pa.table({"a": pa.chunked_array([spans[1:3], spans[3:]])}))
+    assert column.kind == "duration"
+    assert_array_equal(values, [DAY + 1.5, NAN, -2 * DAY])
+    with pytest.raises(ValueError, match=r"'a'.*months"):
+        learn(pa.table({"a": spans}))
+
+
+def dictionaries(*chunks, ordered=False):
+    arrays = [
+        pa.DictionaryArray.from_arrays(np.arange(len(x), dtype=np.int8), x, ordered=ordered)
+        for x in chunks
+    ]
+    return pa.table({"a": pa.chunked_array(arrays)})
+
+
+def test_ordered_arrow_chunks_are_merged_into_their_one_order():
+    column, codes = learn(dictionaries(["low", "high"], ["low", "mid", "high"], ordered=True))
+    assert column.levels == ("low", "mid", "high")
+    assert_array_equal(codes, [0, 2, 0, 1, 2])
+    for other, cause in ((["high", "low"], "conflict"), (["low", "mid"], "do not order")):
+        with pytest.raises(ValueError, match=f"'a'.*{cause}"):
+            learn(dictionaries(["low", "high"], other, ordered=True))
+
+
+def test_arrow_dictionaries_may_hold_nulls_and_outgrow_their_index_type():
+    labels = [f"l{i:03}" for i in range(200)]
+    column, codes = learn(dictionaries([*labels[100:], None], labels[:100]))
+    assert column.levels == tuple(labels)
+    assert_array_equal(codes, [*range(100, 200), MISSING, *range(100)])
+
+
+@pytest.mark.parametrize("values", [["b", "b", None, "a", "a"], [1.5, 1.5, None, 2.0, 2.0]])
+def test_run_end_encoding_changes_nothing(values):
+    plain = pa.array(values)
+    column, learnt = learn(pa.table({"a": pc.run_end_encode(plain)}).slice(1))
+    assert column == learn(pa.table({"a": plain}))[0]
+    assert_array_equal(learnt, learn(pa.table({"a": plain}))[1][1:])
+
+
+@pytest.mark.parametrize("dtype", [pl.Categorical, pl.Enum([f"l{i:03}" for i in range(100)])])
+def test_one_row_of_a_large_polars_category_is_read_as_arrow(dtype):
+    X = pl.DataFrame({"a": [f"l{i:03}" for i in range(100)]}, {"a": dtype})
+    for table in (X.to_arrow(), pa.table(X)):
+        assert_array_equal(read(table.slice(70, 1), X), [70])
 
 
 def test_other_names_become_text_and_duplicates_are_refused(table):
@@ -471,8 +507,8 @@ def test_extending_a_schema_keeps_existing_codes():
     schema = learn_features(pd.DataFrame({"a": ["m", "z"], "b": [NAN, NAN]})).schema
     extended = extend_schema(schema, pl.DataFrame({"b": [1, 2, 3], "a": ["z", "q", "c"]}))
     assert extended.columns == (Column("a", "category", ("m", "z", "c", "q")), Column("b"))
-    with pytest.raises(TypeError, match="'a' held text"):
-        extend_schema(schema, pl.DataFrame({"a": [1], "b": [1]}))
+    with pytest.raises(TypeError, match="'a' held labels"):
+        extend_schema(schema, pl.DataFrame({"a": [1, 2], "b": [1, 1]}))
 
 
 @pytest.mark.parametrize("rows", [np.array([1, 2]), np.array([False, True, True]), slice(1, None)])

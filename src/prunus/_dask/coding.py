@@ -10,8 +10,9 @@ import numpy as np
 
 from prunus._dask.survey import Seen, Survey
 from prunus._data import Features
-from prunus._data.levels import canonical, sort_levels, warn_if_numbers
+from prunus._data.levels import canonical, sort_levels
 from prunus._data.raw import Array, Raw, code_dtype
+from prunus._data.text import warn_if_misread
 from prunus._engine.distributed.blocks import count_edges_below
 from prunus._fitting.identifiers import is_identifier
 from prunus.tree.nodes import Floats, Integers, Mask, Nodes
@@ -118,7 +119,7 @@ def _column(seen: Seen) -> Column:
     codes, levels = sort_levels(Raw("category", np.arange(len(labels)), labels))
     column = replace(seen.column, levels=canonical(levels))
     if seen.is_free_text and levels:
-        warn_if_numbers(codes, column)
+        warn_if_misread(column, codes, seen.sizes.total())
     return column
 
 

@@ -96,8 +96,7 @@ def survey_partition(
 
 def _see(name: str, raw: Raw, categorical: bool, kept: Any, rng: np.random.Generator) -> Seen:
     is_free_text = raw.kind == "text" and not categorical
-    # Declaring text a category leaves any warning about it to the client, which sees all levels.
-    column, values = learn_column(name, raw, categorical=categorical or is_free_text)
+    column, values = learn_column(name, raw, categorical=categorical)
     if not column.has_levels:
         return Seen(column, Counter(), Sketch.of(values[kept], rng))
     _check_levels(name, len(column.levels))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from graphlib import CycleError, TopologicalSorter
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -17,11 +19,13 @@ from prunus._data.raw import (
     compact,
     from_dictionary,
     from_times,
+    labelled,
     recode,
     zone_name,
 )
 from prunus._engine.prepare.text import code_text
-from prunus.tree.schema import MISSING
+from prunus.tree.labels import MISSING
+from prunus.tree.wording import DAY
 
 
 def read(array: Any) -> Raw:
@@ -36,13 +40,21 @@ def read(array: Any) -> Raw:
     if types.is_boolean(dtype):
         return Raw("boolean", _to_numpy(array.cast(pa.float32()) if array.null_count else array))
     if types.is_dictionary(dtype):
-        return _read_dictionary(_in_one_piece(array))
+        return _read_dictionaries(array)
     if types.is_timestamp(dtype):
         return from_times(_to_numpy(array), zone_name(dtype.tz))
     if types.is_date(dtype) or types.is_duration(dtype):
         return from_times(_to_numpy(array))
     if types.is_decimal(dtype):  # a direct cast can miss the nearest float
         return read(array.cast(pa.large_string()).cast(pa.float64()))
+    if types.is_interval(dtype):
+        return _read_intervals(array)
+    if types.is_run_end_encoded(dtype):
+        return read(pc.run_end_decode(array))
+    if getattr(dtype, "extension_name", "").startswith("pandas."):  # intervals and periods
+        from prunus._data import pandas_columns
+
+        return pandas_columns.read(array.to_pandas())
     if types.is_nested(dtype):
         raise unsupported(dtype)
     return from_objects(array.to_pylist())
@@ -64,10 +76,60 @@ def _read_text(array: Any) -> Raw:
     return Raw("text", codes, labels.take(order).to_pylist(), is_sorted=True)
 
 
+def _read_intervals(array: Any) -> Raw:
+    chunks = array.chunks if isinstance(array, pa.ChunkedArray) else [array]
+    layout = np.dtype([("months", "i4"), ("days", "i4"), ("nanoseconds", "i8")])
+    parts = [
+        np.frombuffer(chunk.buffers()[1], layout, len(chunk), chunk.offset * layout.itemsize)
+        for chunk in chunks
+        if len(chunk)
+    ]
+    fields, missing = np.concatenate([np.empty(0, layout), *parts]), _to_numpy(array.is_null())
+    if fields["months"][~missing].any():
+        raise ValueError("It holds intervals of months, which have no fixed length; use days.")
+    lengths = fields["days"] * float(DAY) + fields["nanoseconds"] / 1000
+    return Raw("duration", np.where(missing, np.nan, lengths))
+
+
+def _read_dictionaries(array: Any) -> Raw:
+    """Each chunk has its own dictionary. Arrow cannot always join them, and loses their order."""
+    if not isinstance(array, pa.ChunkedArray) or array.num_chunks <= 1:
+        return _read_dictionary(_in_one_piece(array))
+    parts = [labelled(_read_dictionary(chunk)) for chunk in array.chunks]
+    lists = [labels for _, labels in parts]
+    ordered = array.type.ordered
+    merged = _merge_orders(lists) if ordered else [*dict.fromkeys(x for xs in lists for x in xs)]
+    code_of = dict(zip(merged, range(len(merged)), strict=True))
+    codes = [recode(old, [code_of[x] for x in labels], len(merged)) for old, labels in parts]
+    return Raw("ordered" if ordered else "category", np.concatenate(codes), merged)
+
+
+def _merge_orders(orders: list[list[Any]]) -> list[Any]:
+    """The one order of all labels that agrees with each of the given orders."""
+    sorter: TopologicalSorter[Any] = TopologicalSorter({x: () for order in orders for x in order})
+    for order in orders:
+        for lower, higher in pairwise(dict.fromkeys(order)):
+            sorter.add(higher, lower)
+    fix = "give all chunks the same categories."
+    try:
+        sorter.prepare()
+    except CycleError:
+        raise ValueError(f"Its chunks conflict on the order of the levels; {fix}") from None
+    merged: list[Any] = []
+    while ready := sorter.get_ready():
+        if len(ready) > 1:
+            raise ValueError(f"Its chunks do not order {ready[0]!r} and {ready[1]!r}; {fix}")
+        merged += ready
+        sorter.done(*ready)
+    return merged
+
+
 def _read_dictionary(array: Any) -> Raw:
     codes, entries, ordered = _codes(array), array.dictionary, array.type.ordered
     if len(codes) + FEW_ROWS < len(entries) and not ordered:
         codes, used = compact(codes)
+        # Arrow cannot take from string views, which are what Polars exports.
+        entries = entries.cast(pa.large_string()) if types.is_string_view(entries.type) else entries
         entries = entries.take(used)
     return from_dictionary(codes, read(entries), ordered=ordered)
 
@@ -80,7 +142,9 @@ def _in_one_piece(array: Any) -> Any:
 
 def _codes(encoded: Any) -> Array:
     indices = encoded.indices
-    return _to_numpy(indices.cast(pa.int32()).fill_null(MISSING) if indices.null_count else indices)
+    if indices.null_count or types.is_unsigned_integer(indices.type):
+        indices = indices.cast(pa.int32()).fill_null(MISSING)
+    return _to_numpy(indices)
 
 
 def _to_numpy(array: Any) -> Array:

@@ -6,9 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from prunus._data.levels import canonical, keep_order, match_levels, sort_levels, warn_if_numbers
+from prunus._data.levels import canonical, keep_order, match_levels, sort_levels
 from prunus._data.raw import Array, Raw, labelled
-from prunus.tree.schema import UNSEEN, Column
+from prunus._data.text import parse_as, parse_iso
+from prunus.tree.labels import UNSEEN
+from prunus.tree.schema import Column
 from prunus.tree.wording import DAY
 
 
@@ -18,6 +20,8 @@ def learn_column(name: str, raw: Raw, *, categorical: bool = False) -> tuple[Col
     A column without any value becomes a category without levels, which accepts any later data:
     its type is usually a file reader's guess.
     """
+    if raw.kind == "text" and not categorical:
+        raw = parse_iso(raw)
     kind = raw.kind
     if kind == "ordered" and not categorical:
         codes, labels = labelled(raw)
@@ -25,13 +29,10 @@ def learn_column(name: str, raw: Raw, *, categorical: bool = False) -> tuple[Col
         return Column(name, "ordered", canonical(levels)), codes
     if kind == "text" or kind == "category" or categorical or raw.is_empty():
         codes, levels = sort_levels(raw)
-        column = Column(name, "category", canonical(levels))
-        if kind == "text" and not categorical:
-            warn_if_numbers(codes, column)
-        return column, codes
+        return Column(name, "category", canonical(levels)), codes
     if kind == "datetime" and raw.time_zone is None and _all_midnights(raw.values):
         return Column(name, "date"), raw.values
-    return Column(name, kind, (), raw.time_zone), raw.values
+    return Column(name, kind, (), raw.time_zone, raw.time_of_day), raw.values
 
 
 def _all_midnights(microseconds: Array) -> bool:
@@ -41,21 +42,20 @@ def _all_midnights(microseconds: Array) -> bool:
     return not (np.floor(days) * DAY < microseconds).any()
 
 
-def match_column(column: Column, raw: Raw) -> Array:
+def match_column(column: Column, raw: Raw, *, warn: bool = False) -> Array:
     """The values of ``raw`` as the numbers or codes that splits on ``column`` compare."""
-    if column.has_levels:
-        return match_levels(raw, column)
     if raw.kind == "number" and column.kind == "number":
         return raw.values
+    if column.has_levels:
+        return match_levels(raw, column, warn=warn)
+    if raw.labels is not None:
+        raw = parse_as(raw, column)
     held, holds = _describe(column.kind, column.time_zone), _describe(raw.kind, raw.time_zone)
     if held == holds:
         return raw.values
     if raw.is_empty():
         return np.full(len(raw.values), np.nan)
-    numbers = as_numbers(raw) if held == "numbers" else None
-    if numbers is None:
-        raise TypeError(f"Column {column.name!r} held {held} in training but now holds {holds}.")
-    return numbers
+    raise TypeError(f"Column {column.name!r} held {held} in training but now holds {holds}.")
 
 
 def extend_column(column: Column, raw: Raw) -> Column:
@@ -64,7 +64,7 @@ def extend_column(column: Column, raw: Raw) -> Column:
         return learn_column(column.name, raw)[0]
     if not (match_levels(raw, column) == UNSEEN).any():
         return column
-    new = [label for label in sort_levels(raw)[1] if label not in column.codes]
+    new = [label for label in sort_levels(raw)[1] if column.index.find(label) == UNSEEN]
     return replace(column, levels=column.levels + canonical(new))
 
 
@@ -84,4 +84,4 @@ def _describe(kind: str, time_zone: str | None) -> str:
         return (
             "datetimes with a time zone" if time_zone else "dates or datetimes without a time zone"
         )
-    return {"duration": "durations", "text": "text"}.get(kind, "text or categories")
+    return "durations"

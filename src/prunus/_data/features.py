@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -15,6 +16,7 @@ from prunus._data.levels import sort_levels
 from prunus._data.limits import check_training_shape
 from prunus._data.raw import Array, Raw
 from prunus._data.rows import open_row
+from prunus._data.text import warn_if_misread
 from prunus.tree.schema import Column, Kind, Schema
 
 
@@ -78,31 +80,49 @@ def learn_features(X: Any, categorical_features: Any = "from_dtype") -> Features
         kind: Kind = "boolean" if frame.matrix.dtype.kind == "b" else "number"
         schema = Schema(tuple([Column(name, kind) for name in names]), named=False)
         return Features(schema, n_rows, frame.matrix)
-    learnt = [
-        learn_column(name, frame.read(j, name), categorical=j in categorical)
-        for j, name in enumerate(names)
-    ]
+    learnt = [_learn(name, frame.read(j, name), j in categorical) for j, name in enumerate(names)]
     columns, values = zip(*learnt, strict=True)
     return Features(Schema(columns, named=frame.names is not None), n_rows, list(values))
+
+
+def _learn(name: str, raw: Raw, categorical: bool) -> tuple[Column, Array]:
+    column, values = learn_column(name, raw, categorical=categorical)
+    if raw.kind == "text" and column.kind == "category" and not categorical:
+        warn_if_misread(column, values, int(np.count_nonzero(values >= 0)))
+    return column, values
 
 
 def read_features(
     X: Any, schema: Schema, used: Iterable[int] | None = None, *, owner: str = "the model"
 ) -> Features:
-    """Read the ``used`` columns of new data as ``schema`` describes them."""
+    """Read new data as ``schema`` describes it.
+
+    To predict, pass the tree's ``used`` columns. Only those are read, and one whose labels are
+    nearly all unseen gets a warning.
+    """
     if (
         type(X) is np.ndarray
         and X.shape[1:] == (len(schema.columns),)
         and X.dtype.kind in "fiub"
         and schema.is_numeric
+        and not schema.named
     ):
         return Features(schema, len(X), X)
-    return _read_frame(open_frame(X), schema, used, owner)
+    frame = open_frame(X)
+    features = _read_frame(frame, schema, used, owner)
+    if schema.named != (frame.names is not None) and not _has_numbered_columns(frame, schema):
+        warnings.warn(  # in scikit-learn's words, which users already filter by
+            f"X does not have valid feature names, but {owner} was fitted with feature names"
+            if schema.named
+            else f"X has feature names, but {owner} was fitted without feature names",
+            stacklevel=2,
+        )
+    return features
 
 
-def read_row(row: Any, schema: Schema) -> Features:
+def read_row(row: Any, schema: Schema, used: Iterable[int] | None = None) -> Features:
     """Read a one-row frame, a pandas Series, a dict or a sequence of values."""
-    return _read_frame(open_row(row, schema), schema, None, "the model")
+    return _read_frame(open_row(row, schema), schema, used, "the model")
 
 
 def extend_schema(schema: Schema, X: Any) -> Schema:
@@ -126,13 +146,16 @@ def _read_frame(frame: Frame, schema: Schema, used: Iterable[int] | None, owner:
     columns = schema.columns
     values: list[Array | None] = [None] * len(columns)
     for j in range(len(columns)) if used is None else used:
-        values[j] = match_column(columns[j], frame.read_values(positions[j], columns[j].name))
+        raw = frame.read_values(positions[j], columns[j].name)
+        values[j] = match_column(columns[j], raw, warn=used is not None)
     return Features(schema, frame.shape[0], values)
 
 
 def _positions(frame: Frame, schema: Schema, owner: str) -> Sequence[int]:
     """Where each column of the schema is in the frame."""
     n_columns = len(schema.columns)
+    if _has_numbered_columns(frame, schema):
+        return list(map(int, schema.names))
     if frame.names is None or not schema.named:
         if frame.shape[1] != n_columns:
             raise ValueError(
@@ -151,6 +174,13 @@ def _positions(frame: Frame, schema: Schema, owner: str) -> Sequence[int]:
         listed = ", ".join(map(repr, missing[:10]))
         raise ValueError(f"X lacks columns that {owner} was fitted on: {listed}{more}.")
     return [position_of[name] for name in names]
+
+
+def _has_numbered_columns(frame: Frame, schema: Schema) -> bool:
+    """Whether a frame's labels 0, 1, 2, ... include all names, as after a fit on ``X[[2, 0]]``."""
+    if not (frame.is_numbered and schema.named):
+        return False
+    return set(schema.names) <= set(map(str, range(frame.shape[1])))
 
 
 def _refuse_duplicates(names: list[str], needed: list[str]) -> None:

@@ -7,9 +7,8 @@ once its data has arrived, since the library may be absent.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 import narwhals as nw
@@ -18,7 +17,7 @@ from narwhals import dependencies as libraries
 from scipy.sparse import issparse
 
 from prunus._data import numpy_columns
-from prunus._data.objects import from_text
+from prunus._data.objects import from_objects, from_text
 from prunus._data.raw import Array, Raw
 
 Reader = Callable[[Any], Raw]
@@ -31,6 +30,7 @@ class Frame:
 
     ``matrix`` is set for a plain numeric array. ``cells`` is set for a pandas frame of one row,
     because fetching a value from pandas is several times faster than fetching its column.
+    ``is_numbered`` marks a pandas frame whose labels are 0, 1, 2, ...
     """
 
     shape: tuple[int, ...]
@@ -39,6 +39,7 @@ class Frame:
     reader: Reader
     matrix: Array | None = None
     cells: Any = None
+    is_numbered: bool = False
 
     def read(self, position: int, name: str) -> Raw:
         """Read a column, naming it in any error."""
@@ -65,10 +66,14 @@ def read_named(reader: Reader, column: Any, name: str) -> Raw:
 
 
 def open_frame(X: Any) -> Frame:
-    """Open a data frame, a 2-D array or a list of rows."""
+    """Open a data frame, a 2-D array, or a list of rows or of dicts."""
     frame = _open_data_frame(X, "X")
     if frame is not None:
         return frame
+    if isinstance(X, list) and X and all(isinstance(row, Mapping) for row in X):
+        keys = list(dict.fromkeys(key for row in X for key in row))
+        shape, names = (len(X), len(keys)), column_names(keys)
+        return Frame(shape, names, lambda j: [row.get(keys[j]) for row in X], from_objects)
     array = numpy_columns.as_array(X, "X")
     if array.dtype.names and array.ndim == 1:
         names = list(array.dtype.names)
@@ -119,15 +124,7 @@ def _open_data_frame(X: Any, name: str) -> Frame | None:
     if isinstance(X, nw.DataFrame | nw.LazyFrame):
         X = X.to_native()
     if libraries.is_pandas_dataframe(X):
-        from prunus._data import pandas_columns
-
-        shape, labels = X.shape, X.columns.tolist()
-        names, cells = column_names(labels), X.iat if shape[0] == 1 else None
-        if cells is None and pandas_columns.is_small_matrix(X):
-            return Frame(shape, names, X.to_numpy().T.__getitem__, numpy_columns.read)
-        by_name = names is labels and X.columns.is_unique  # twice as fast as by position
-        column = (lambda j: X[labels[j]]) if by_name else (lambda j: X.iloc[:, j])
-        return Frame(shape, names, column, pandas_columns.read, cells=cells)
+        return _open_pandas(X)
     if libraries.is_polars_dataframe(X):
         from prunus._data import polars_columns
 
@@ -139,6 +136,22 @@ def _open_data_frame(X: Any, name: str) -> Frame | None:
     if libraries.is_pandas_series(X) or libraries.is_polars_series(X):
         return None
     return _open_other(X, name)
+
+
+def _open_pandas(X: Any) -> Frame:
+    from prunus._data import pandas_columns
+
+    shape, labels = X.shape, X.columns.tolist()
+    names = column_names(labels)
+    frame = Frame(shape, names, lambda j: X.iloc[:, j], pandas_columns.read)
+    frame.is_numbered = names is None
+    if shape[0] == 1:
+        frame.cells = X.iat
+    elif pandas_columns.is_small_matrix(X):
+        frame.column, frame.reader = X.to_numpy().T.__getitem__, numpy_columns.read
+    elif X.columns.is_unique and (names is labels or names is None):
+        frame.column = lambda j: X[labels[j]]  # twice as fast as by position
+    return frame
 
 
 def _open_other(X: Any, name: str) -> Frame | None:
@@ -158,8 +171,8 @@ def _open_other(X: Any, name: str) -> Frame | None:
 
 
 def column_names(labels: list[Any]) -> list[str] | None:
-    """The labels as text. Integers are positions, not names, as in scikit-learn."""
-    types = set(map(type, labels))
-    if types == {str}:
+    """The labels as text. 0, 1, 2, ... in order are what pandas gives columns without names."""
+    if set(map(type, labels)) == {str}:
         return labels
-    return None if all(issubclass(cls, Integral) for cls in types) else list(map(str, labels))
+    names = list(map(str, labels))
+    return None if names == list(map(str, range(len(names)))) else names

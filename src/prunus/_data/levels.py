@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import operator
-import re
 import warnings
-from itertools import filterfalse, repeat
+from datetime import datetime, timedelta
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 
 from prunus._data.raw import Array, Raw, code_dtype, labelled, recode
-from prunus.tree.schema import MISSING, UNSEEN, Column
+from prunus.tree.labels import AMBIGUOUS, MISSING, UNSEEN, LevelIndex, as_flag, as_number
+from prunus.tree.schema import Column
 
-NUMBER = re.compile(r"\s*[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?\s*")
-DATETIME_LABEL = re.compile(r"\d{4}-\d\d-\d\d(T\d\d:\d\d(:(?!00Z?$)[\d.]+)?)?Z?")
-DURATION_LABEL = re.compile(r"(-?\d+ days?, )?(0|[1-9]\d?):\d\d:[\d.]+")
+_SIZEABLE_BATCH = 30
+"""Fewer rows may all be new by chance."""
 
 
 def sort_levels(raw: Raw) -> tuple[Array, list[Any]]:
@@ -29,6 +29,7 @@ def sort_levels(raw: Raw) -> tuple[Array, list[Any]]:
     try:
         order.sort(key=labels.__getitem__)
     except TypeError:
+        labels = _numbers_as_their_text(labels, order)
         order.sort(key=lambda code: (isinstance(labels[code], str), labels[code]))
     levels = list(map(labels.__getitem__, order))
     if any(map(operator.eq, levels, levels[1:])):
@@ -36,6 +37,13 @@ def sort_levels(raw: Raw) -> tuple[Array, list[Any]]:
     new_codes = np.full(len(labels), MISSING)
     new_codes[order] = np.arange(len(order))
     return recode(codes, new_codes, len(levels)), levels
+
+
+def _numbers_as_their_text(labels: list[Any], used: list[int]) -> list[Any]:
+    """Give 5001 the label "5001" if both occur, as when a file is parsed in chunks."""
+    texts = LevelIndex(tuple({labels[code] for code in used if isinstance(labels[code], str)}))
+    codes = (UNSEEN if isinstance(label, str) else texts.find(label) for label in labels)
+    return [x if code < 0 else texts.levels[code] for x, code in zip(labels, codes, strict=True)]
 
 
 def keep_order(codes: Array, labels: list[Any], levels: list[Any]) -> tuple[Array, list[Any]]:
@@ -52,68 +60,75 @@ def canonical(levels: list[Any]) -> tuple[Any, ...]:
     return tuple(int(x) if isinstance(x, float) and x.is_integer() else x for x in levels)
 
 
-def match_levels(raw: Raw, column: Column) -> Array:
-    """Code new data by a column's levels."""
+def match_levels(raw: Raw, column: Column, *, warn: bool = False) -> Array:
+    """Code new data by a column's levels. With ``warn``, say if it hardly matches them."""
     codes, labels = labelled(raw)
-    new_codes = list(map(column.codes.get, labels, repeat(UNSEEN)))
-    if UNSEEN in new_codes and column.holds_text is not None:
-        _refuse_other_type(codes, labels, column)
-        if raw.kind in ("datetime", "duration") and not _is_label_of(column.levels[0], raw):
-            raise TypeError(
-                f"Column {column.name!r} held labels such as {column.levels[0]!r} in training "
-                f"but now holds {raw.kind}s, such as {labels[0]}."
-            )
-    return recode(codes, new_codes, len(column.levels))
-
-
-def _refuse_other_type(codes: Array, labels: list[Any], column: Column) -> None:
-    """Refuse text for numeric levels, or the reverse: every row would count as unseen."""
-    is_text = column.holds_text
-    if {cls is str for cls in set(map(type, labels))} == {is_text}:
-        return
-    strays = [code for code, label in enumerate(labels) if isinstance(label, str) != is_text]
-    rows = np.isin(codes, strays).nonzero()[0]
-    if len(rows):
-        held, holds = ("text", "numbers") if is_text else ("numbers", "text")
+    index = column.index
+    if raw.kind == "number" and raw.values.dtype.kind == "f":
+        _refuse_rounded(labels, raw.values.dtype, column)
+    new_codes = list(map(index.exact.get, labels, repeat(UNSEEN)))
+    if UNSEEN not in new_codes or not column.levels:
+        return recode(codes, new_codes, len(column.levels))
+    if index.types != {str} or index.has_spellings or set(map(type, labels)) != {str}:
+        new_codes = list(map(index.find, labels))
+    matched = recode(codes, new_codes, len(column.levels))
+    if AMBIGUOUS in new_codes and (rows := np.flatnonzero(matched == AMBIGUOUS)).size:
         raise TypeError(
-            f"Column {column.name!r} held {held} in training but now holds {holds}, "
-            f"such as {labels[codes[rows[0]]]!r}."
+            f"Column {column.name!r} holds {labels[codes[rows[0]]]!r}, which could be any of "
+            "several of its levels. Read the column with the type that it had in training."
         )
+    if UNSEEN in new_codes:
+        _check_unseen(raw, column, matched, codes, labels, warn)
+    return matched
 
 
-def _is_label_of(level: str, raw: Raw) -> bool:
-    """Whether a level is written as the times of ``raw`` would be labelled."""
+def _refuse_rounded(labels: list[Any], dtype: np.dtype[Any], column: Column) -> None:
+    """Long IDs lose their last digits as floats, and would be taken for others."""
+    limit = 2 ** (np.finfo(dtype).nmant + 1)
+    large = {x for x in labels if type(x) is float and abs(x) >= limit}
+    if large:
+        numbers = [
+            x for x in column.index.by_number if limit < abs(x) <= float(np.finfo(dtype).max)
+        ]
+        for number, rounded in zip(numbers, np.array(numbers, dtype).tolist(), strict=True):
+            if rounded in large and rounded != number:
+                raise TypeError(
+                    f"Column {column.name!r} now holds {dtype}, which has too few digits for "
+                    f"levels such as {number}. Read it as integers or as text."
+                )
+
+
+def _could_be_levels(labels: list[Any], raw: Raw, index: LevelIndex) -> bool:
+    """Whether the labels are the sort of thing that some level is, or can be read as."""
     if raw.kind == "duration":
-        return DURATION_LABEL.fullmatch(level) is not None
-    return bool(DATETIME_LABEL.fullmatch(level)) and level.endswith("Z") == bool(raw.time_zone)
-
-
-def warn_if_numbers(codes: Array, column: Column) -> None:
-    """Warn about text that is mostly numbers: a stray value probably spoilt its parsing."""
-    levels = column.levels
-    sample = levels[:: len(levels) // 16 + 1]
-    if 4 * len(_not_numbers(sample)) > 3 * len(sample):
-        return
-    strays = set(_not_numbers(levels))
-    if len(levels) - len(strays) < max(2, len(strays)):
-        return
-    # Text that is all digits is probably codes, unless it stands beside real numbers.
-    strays = strays or {
-        level
-        for level in levels
-        if isinstance(level, str) and ("." in level or not column.holds_text)
-    }
-    if not strays:
-        return
-    is_stray = np.array([*map(strays.__contains__, levels), False])[codes]
-    warnings.warn(
-        f"Column {column.name!r} looks like numbers but holds text, first "
-        f"{levels[codes[is_stray.argmax()]]!r}, so it is treated as categories. Convert it to "
-        "numbers, or name it in categorical_features.",
-        stacklevel=2,
+        return any(isinstance(key, timedelta) for key in index.by_meaning)
+    if raw.kind == "datetime":
+        zones = {key.tzinfo is None for key in index.by_meaning if isinstance(key, datetime)}
+        return (raw.time_zone is None) in zones
+    if str in index.types and str in map(type, labels):
+        return True
+    return any(
+        (index.by_number and as_number(x) is not None) or (index.by_flag and as_flag(x) is not None)
+        for x in labels
     )
 
 
-def _not_numbers(levels: tuple[Any, ...]) -> list[str]:
-    text = (level for level in levels if isinstance(level, str) and not level.isdecimal())
-    return list(filterfalse(NUMBER.fullmatch, text))
+def _check_unseen(
+    raw: Raw, column: Column, matched: Array, codes: Array, labels: list[Any], warn: bool
+) -> None:
+    """One value of another type may be a new level that was read alone; several are a mistake."""
+    unseen = codes[matched == UNSEEN]
+    n_seen = np.count_nonzero(matched >= 0)
+    if len(unseen) <= 9 * n_seen:
+        return
+    strays = [labels[code] for code in unseen[:100].tolist()]
+    is_foreign = n_seen == 0 and not _could_be_levels(strays, raw, column.index)
+    held = f"Column {column.name!r} held labels such as {column.levels[0]!r} in training"
+    if is_foreign and len(unseen) > 1:
+        raise TypeError(f"{held} but now holds values of another type, such as {strays[0]!r}.")
+    if warn and (is_foreign or len(unseen) >= _SIZEABLE_BATCH):
+        warnings.warn(
+            f"{held}, but nearly all its values are now unseen, such as {strays[0]!r}, so those "
+            "rows all take one branch. Check the column's spelling and type.",
+            stacklevel=2,
+        )

@@ -57,7 +57,8 @@ def from_distinct(codes: Array, distinct: list[Any]) -> Raw:
         values = np.array([*map(_since_epoch, distinct), np.nan])
         return Raw("datetime", values[codes], time_zone=zone)
     if kinds == {"duration"}:
-        return Raw("duration", np.array([*map(_length, distinct), np.nan])[codes])
+        values = np.array([*map(_length, distinct), np.nan])
+        return Raw("duration", values[codes], time_of_day=isinstance(distinct[0], time))
     labels = list(map(_plain, distinct))
     if not kinds or not kinds <= {"number", "boolean"}:
         return Raw("text", codes, labels)

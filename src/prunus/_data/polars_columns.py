@@ -33,7 +33,7 @@ def read(series: pl.Series) -> Raw:
     if dtype.is_decimal():  # a direct cast can miss the nearest float
         return Raw("number", series.cast(pl.String).cast(pl.Float64).to_numpy())
     if dtype == pl.Time:
-        return Raw("duration", series.to_physical().to_numpy() / 1000)
+        return Raw("duration", series.to_physical().to_numpy() / 1000, time_of_day=True)
     if dtype.is_temporal():
         return from_times(series.to_numpy(), zone_name(getattr(dtype, "time_zone", None)))
     if dtype.is_nested():

@@ -10,14 +10,13 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from prunus.tree.schema import MISSING
+from prunus.tree.labels import EXACT_INTEGERS, MISSING
 
 Array = NDArray[Any]
 RawKind = Literal["number", "boolean", "datetime", "duration", "text", "category", "ordered"]
 
 FEW_ROWS = 64
 """Up to here a Python loop beats the fixed cost of a frame library's kernels."""
-EXACT_INTEGERS = 2**53
 
 
 @dataclass(slots=True)
@@ -36,6 +35,7 @@ class Raw:
     time_zone: str | None = None
     exact: Callable[[], list[Any]] | None = None
     is_sorted: bool = False
+    time_of_day: bool = False
 
     def missing(self) -> NDArray[np.bool_]:
         """Which rows have no value."""
@@ -77,6 +77,11 @@ def sample_ids(ids: Array) -> tuple[Array, Array]:
 
 def compact(codes: Array) -> tuple[Array, Array]:
     """Renumber the codes that occur, and list them, so that unused labels need not be read."""
+    if len(codes) == 1 and codes[0] >= 0:
+        return np.zeros(1, np.intp), codes
+    if len(codes) > FEW_ROWS and codes.max() < len(codes):  # faster than sorting
+        new_codes, rows = sample_ids(codes)
+        return new_codes, codes[rows]
     used, positions = np.unique(codes, return_inverse=True)
     return positions - int(MISSING in used[:1]), used[used >= 0]
 

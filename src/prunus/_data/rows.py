@@ -17,12 +17,15 @@ from prunus.tree.schema import Schema
 def open_row(row: Any, schema: Schema) -> Frame:
     """Open a one-row frame, a series, a dict, a record or a sequence of values."""
     if isinstance(row, Mapping):
-        cells = {f"x{key}" if isinstance(key, Integral) else str(key): row[key] for key in row}
+        prefix = "" if schema.named else "x"
+        cells = {f"{prefix if isinstance(key, Integral) else ''}{key}": row[key] for key in row}
         if cells.keys() >= set(schema.names):
             return _of_values([cells[name] for name in schema.names])
         return _of_values(cells.values(), list(cells))
     if is_pandas_series(row):
-        return _of_values(row.array, column_names(row.index.tolist()))
+        frame = _of_values(row.array, column_names(row.index.tolist()))
+        frame.is_numbered = frame.names is None
+        return frame
     if is_polars_series(row):
         return _of_values(row)
     if isinstance(row, np.ndarray) and row.ndim == 1 and not row.dtype.names:

@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
-Kind = Literal["number", "boolean", "date", "datetime", "duration", "ordered", "category"]
+from prunus.tree.labels import MISSING as MISSING
+from prunus.tree.labels import UNSEEN as UNSEEN
+from prunus.tree.labels import LevelIndex
 
-MISSING = -1
-"""The level code of a missing value."""
-UNSEEN = -2
-"""The level code of a label that is not among a column's levels."""
+Kind = Literal["number", "boolean", "date", "datetime", "duration", "ordered", "category"]
 
 
 @dataclass(frozen=True)
@@ -20,14 +19,15 @@ class Column:
 
     ``number`` is compared as float64 and ``boolean`` as 0 or 1. ``date`` and ``datetime`` are
     microseconds since 1970 (UTC if there is a ``time_zone``); a ``date`` column held only
-    midnights in training. ``duration`` is microseconds. ``ordered`` and ``category`` are
-    positions in ``levels``.
+    midnights in training. ``duration`` is microseconds, since midnight if ``time_of_day``.
+    ``ordered`` and ``category`` are positions in ``levels``.
     """
 
     name: str
     kind: Kind = "number"
     levels: tuple[Any, ...] = ()
     time_zone: str | None = None
+    time_of_day: bool = False
 
     @property
     def has_levels(self) -> bool:
@@ -35,21 +35,13 @@ class Column:
         return self.kind in ("ordered", "category")
 
     @cached_property
-    def codes(self) -> dict[Any, int]:
-        """The code of each level."""
-        return dict(zip(self.levels, range(len(self.levels)), strict=True))
-
-    @cached_property
-    def holds_text(self) -> bool | None:
-        """Whether the values are text; None if some are, or if no value has been seen."""
-        if not self.has_levels:
-            return False
-        answers = {cls is str for cls in set(map(type, self.levels))}
-        return answers.pop() if len(answers) == 1 else None
+    def index(self) -> LevelIndex:
+        """Finds the code of a label."""
+        return LevelIndex(self.levels)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Leaves out the caches, so that predicting does not change a model's pickle.
-        return type(self), (self.name, self.kind, self.levels, self.time_zone)
+        return type(self), (self.name, self.kind, self.levels, self.time_zone, self.time_of_day)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,165 @@
+"""Text that holds times or numbers: parsed if its meaning is certain, warned about if not."""
+
+from __future__ import annotations
+
+import re
+import warnings
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime
+from itertools import filterfalse
+from typing import Any
+
+import numpy as np
+
+from prunus._data.raw import Array, Raw, compact, from_times
+from prunus.tree.labels import CLOCK, ISO_TIME, NUMBER, as_duration, as_flag, as_time
+from prunus.tree.schema import Column
+
+_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_YEAR, _ORDINAL, _HOUR = r"(?:19|20)\d\d", r"[0-3]?\d(?:st|nd|rd|th)?", r"\d\d?:\d\d"
+_YEAR_MONTH = re.compile(rf"{_YEAR}-(?:0[1-9]|1[0-2])")
+_ANY_DATE = re.compile(
+    rf"""\s*(?:[a-z]{{3,9}},?\ )?(?:
+        [0-3]?\d[-/][0-3]?\d[-/](?:\d\d){{1,2}} | [0-3]?\d\.[0-3]?\d\.{_YEAR}
+        | [0-3]\d\.[01]\d\.\d\d | {_YEAR}[-/.][01]?\d[-/.][0-3]?\d
+        | {_YEAR}(?:0[1-9]|1[0-2])[0-3]\d | {_YEAR_MONTH.pattern} | [01]?\d/{_YEAR}
+        | (?:{_ORDINAL}[-\ ]?)?{_MONTH}[-\ ,.]*(?:{_ORDINAL},?\ )?(?:\d\d){{1,2}}
+    )(?:[T\ ,]+{_HOUR}.*|T\d{{4,6}}Z?)?\s* | {_HOUR}(?::\d\d)?\ ?[ap]m""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹]|USD|EUR|GBP|CHF)"
+_AMOUNT = re.compile(
+    rf"\s*[-+(]?{_CURRENCY}?\s?-?(?:\d{{1,3}}(?:[,.'\s]\d{{3}})+|\d+)(?:[.,]\d+)?"
+    rf"\s?(?:%|{_CURRENCY})?\)?\s*"
+)
+_MARKS_AMOUNT = re.compile(rf"[%,]|{_CURRENCY}")
+_DIGIT = re.compile(r"\d")
+_FEW_LEVELS = 10
+
+
+def parse_iso(raw: Raw) -> Raw:
+    """Times if every label is an ISO 8601 date, datetime or time of day; otherwise ``raw``."""
+    labels = raw.labels or []
+    first = next((label for label in labels if label != ""), None)
+    if not isinstance(first, str) or not (CLOCK.fullmatch(first) or ISO_TIME.fullmatch(first)):
+        return raw
+    if not CLOCK.fullmatch(first):
+        return _parse_times(raw.values, labels) or raw
+    if not all(CLOCK.fullmatch(str(label)) for label in labels if label != ""):
+        return raw
+    return _parse_durations(raw.values, labels, time_of_day=True) or raw
+
+
+def parse_as(raw: Raw, column: Column) -> Raw:
+    """Read labels as what a column held in training. As in a fit, text is never read as numbers."""
+    assert raw.labels is not None
+    codes, used = compact(raw.values)
+    labels = [raw.labels[code] for code in used.tolist()]
+    parsed = _parse(codes, labels, column)
+    if parsed is None:
+        one = np.zeros(1, np.intp)
+        stray = next((label for label in labels if not _parse(one, [label], column)), None)
+        if stray is None:
+            raise TypeError(f"Column {column.name!r} mixes times with and without a time zone.")
+        advice = " Parse it, or use ISO 8601." if column.kind in ("date", "datetime") else ""
+        raise TypeError(
+            f"Column {column.name!r} held {column.kind}s in training but now holds "
+            f"{'text' if isinstance(stray, str) else 'numbers'}, such as {stray!r}.{advice}"
+        )
+    return parsed
+
+
+def _parse(codes: Array, labels: list[Any], column: Column) -> Raw | None:
+    if column.kind == "duration":
+        return _parse_durations(codes, labels, column.time_of_day)
+    if column.kind in ("date", "datetime"):
+        # This is how pandas writes monthly periods.
+        days = [f"{x}-01" if _YEAR_MONTH.fullmatch(str(x)) else x for x in labels]
+        return _parse_times(codes, days)
+    if column.kind == "boolean":
+        labels = [as_flag(x) if isinstance(x, str) else x for x in labels]
+    if any(label is None or isinstance(label, str) for label in labels):
+        return None
+    return Raw("number", np.array([*labels, np.nan], float)[codes])
+
+
+def _parse_times(codes: Array, labels: list[Any]) -> Raw | None:
+    """None unless all labels are valid and agree on having a time zone. Empty text is missing."""
+    with suppress(ValueError, TypeError):
+        matches = (ISO_TIME.fullmatch(label) for label in labels if label != "")
+        zoned = {match and match.lastindex == 1 for match in matches}
+        if zoned <= {False}:
+            return from_times(np.array([*labels, ""], "datetime64[us]")[codes])
+        if zoned == {True}:
+            epoch = datetime.fromisoformat("1970-01-01T00:00Z")
+            lengths = [datetime.fromisoformat(x) - epoch if x else None for x in labels]
+            return Raw("datetime", _microseconds(lengths)[codes], time_zone="UTC")
+    return None
+
+
+def _parse_durations(codes: Array, labels: list[Any], time_of_day: bool) -> Raw | None:
+    lengths = [as_duration(str(label)) for label in labels]
+    if lengths.count(None) > labels.count(""):
+        return None
+    return Raw("duration", _microseconds(lengths)[codes], time_of_day=time_of_day)
+
+
+def _microseconds(lengths: list[Any]) -> Array:
+    return from_times(np.array([*lengths, None], "timedelta64[us]")).values
+
+
+def warn_if_misread(column: Column, codes: Array, n_values: int) -> None:
+    """Warn if text that became levels was probably meant as dates or numbers.
+
+    ``codes`` gives the order in which the levels occur, and ``n_values`` counts their rows.
+    """
+    levels = column.levels
+    sample = [str(level) for level in levels[:: len(levels) // 32 + 1]]
+    if len(levels) < 2 or 2 * sum(map(bool, map(_DIGIT.search, sample))) < len(sample):
+        return
+    if _most(_ANY_DATE, sample):
+        strays = [level for level in levels if not as_time(str(level))] or list(levels)
+        finding = "looks like dates but is not all in one ISO 8601 form"
+        fix = "Parse it, as with pandas.to_datetime(column, format=...)"
+    else:
+        strays = _stray_text(levels, sample) or _amounts(levels, sample, n_values)
+        finding, fix = "looks like numbers but holds text", "Convert it to numbers"
+    if strays:
+        is_stray = np.zeros(len(levels) + 1, bool)
+        is_stray[list(map(column.index.exact.__getitem__, strays))] = True
+        warnings.warn(
+            f"Column {column.name!r} {finding}, first {levels[codes[is_stray[codes].argmax()]]!r}, "
+            f"so it is treated as categories. {fix}, or name it in categorical_features.",
+            stacklevel=2,
+        )
+
+
+def _most(pattern: re.Pattern[str], sample: list[str]) -> bool:
+    return 4 * sum(map(bool, map(pattern.fullmatch, sample))) >= 3 * len(sample)
+
+
+def _stray_text(levels: Sequence[Any], sample: list[str]) -> list[str]:
+    """The few words that kept a reader from parsing numbers, or else the fractions."""
+    if 4 * sum(map(bool, map(NUMBER.fullmatch, sample))) < len(sample):
+        return []
+    texts = [level for level in levels if isinstance(level, str) and not level.isdecimal()]
+    words = list(filterfalse(NUMBER.fullmatch, texts))
+    n_numbers = len(levels) - len(words)
+    # Codes such as tickets hold many different words; a spoilt column has a few.
+    if len(words) > max(min(_FEW_LEVELS, n_numbers), n_numbers // 20) or n_numbers < 2:
+        return []
+    if not words:
+        return [text for text in texts if "." in text]
+    # Among a few numbers, "3+" or "A/5" is one more code, while "n/a" or "1,5" is a fault.
+    is_few = n_numbers <= _FEW_LEVELS
+    return [x for x in words if not is_few or not _DIGIT.search(x) or _AMOUNT.fullmatch(x)]
+
+
+def _amounts(levels: Sequence[Any], sample: list[str], n_values: int) -> list[Any]:
+    """All levels, if they are amounts. Plain digits that repeat or start with 0 are codes."""
+    if len(levels) <= 2 * _FEW_LEVELS or not _most(_AMOUNT, sample):
+        return []
+    is_marked = any(map(_MARKS_AMOUNT.search, filter(_AMOUNT.fullmatch, sample)))
+    is_padded = any(re.match(r"0\d", text) for text in sample)
+    return list(levels) if is_marked or (3 * len(levels) > 2 * n_values and not is_padded) else []
