@@ -1,9 +1,10 @@
 """The SQL, run on real engines, is the same function as the model."""
 
 import os
+import re
 import sqlite3
 from contextlib import closing
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, time, timedelta
 from pathlib import Path
 
 import duckdb
@@ -30,7 +31,7 @@ def on_sqlite(table, query):
     """Text columns ignore case here, and times are ISO text."""
     names = [quoted(field.name) + " COLLATE NOCASE" for field in table.schema]
     rows = [
-        [str(cell) if isinstance(cell, date) else cell for cell in row.values()]
+        [str(cell) if isinstance(cell, date | time) else cell for cell in row.values()]
         for row in table.to_pylist()
     ]
     with closing(sqlite3.connect(":memory:")) as database:
@@ -52,7 +53,7 @@ def postgres_type(arrow_type):
     if pa.types.is_timestamp(arrow_type):
         return "timestamptz" if arrow_type.tz else "timestamp"
     types = {"double": "float8", "float": "real", "int64": "bigint", "bool": "boolean"}
-    types |= {"date32[day]": "date", "duration[us]": "interval"}
+    types |= {"date32[day]": "date", "time64[us]": "time", "duration[us]": "interval"}
     return types.get(str(arrow_type), "text")
 
 
@@ -130,6 +131,58 @@ def test_days_fitted_as_categories_agree_however_they_are_stored(dialect, stored
     assert_agrees(model, table, dialect)
 
 
+@pytest.mark.parametrize(
+    ("levels", "stored"),
+    [
+        (("007", "2.50", "5001", "A/5"), [7.0, 2.5, 5001.0, 8.0, np.nan]),
+        (("007", "5001", "A/5"), [7, 5001, 8]),
+        (("007", "5001", "A/5"), ["007", "7", "5001", "5001.0", "A/5"]),
+        ((7, 5001), ["7", "05001", "8"]),
+        ((0.1, 1 / 3, 2), np.array([0.1, 1 / 3, 2, 0.2], np.float32).tolist()),
+        ((float(np.float32(0.1)), 0.7), [0.1, 0.7, 0.1000001]),
+        (("(0, 18]", "(18, 65]"), ["(0.0, 18.0]", "(18.0, 65.0]", "(18, 65]", "(0, 1]"]),
+        (("no", "yes"), ["true", "false", "yes", "maybe"]),
+        (("2020-01-01", "2020-01-01T06:30"), [datetime(2020, 1, 1, h, 5 * h) for h in (0, 6, 7)]),
+    ],
+)
+def test_a_label_is_the_same_level_in_a_column_of_another_type(dialect, levels, stored):
+    splits = [(0, [code], code == 0) for code in range(len(levels))]
+    model = as_model(build(splits + [None] * (len(levels) + 1), [Column("x", "category", levels)]))
+    table = pa.table({"x": [*stored, None]})
+    assert len(set(model.apply(table))) > 2
+    assert_agrees(model, table, dialect)
+
+
+@pytest.mark.parametrize(
+    ("texts", "parse"),
+    [
+        (["2020-01-01", "2020-01-02", "2020-02-01"], date.fromisoformat),
+        (["2020-01-01T06:00:00", "2020-01-01 06:00:00.5", "2020-01-02"], datetime.fromisoformat),
+        (["2020-01-01T06:00:00Z", "2020-01-01 06:00:00-01:00"], datetime.fromisoformat),
+        (["00:00", "06:00:00", "06:00:00.000001", "06:01", "23:59:59.5"], time.fromisoformat),
+    ],
+)
+def test_iso_times_agree_as_text_and_as_times(dialect, texts, parse):
+    text = pa.table({"x": [*texts, None]})
+    model = TreeRegressor(**PLAIN).fit(text, np.arange(len(text)))
+    assert model.get_n_leaves() == len(text)
+    assert_agrees(model, text, dialect)
+    assert_agrees(model, pa.table({"x": [*map(parse, texts), None]}), dialect)
+
+
+def test_intervals_from_duckdb_agree():
+    with duckdb.connect() as database:
+        database.execute("CREATE TABLE data AS SELECT to_hours(7 * i) AS x FROM range(40) r(i)")
+        table = database.table("data").to_arrow_table()
+        model = TreeRegressor(**PLAIN, max_leaf_nodes=8).fit(table[::2], np.arange(20))
+        assert database.sql(model.to_sql("data")).df()["leaf"].tolist() == [*model.apply(table)]
+
+
+def test_a_column_named_like_an_output_does_not_disturb_it(dialect):
+    table = pa.table({"x": [0.0, 1.0, 2.0], "leaf": [9, 9, 9], "value": [9, 9, 9]})
+    assert_agrees(as_model(chain(2)), table, dialect)
+
+
 def test_estimates_of_any_size_come_back_bit_for_bit(dialect):
     rng = np.random.default_rng(0)
     y = rng.normal(size=300) * 10.0 ** rng.integers(-140, 140, 300)
@@ -194,9 +247,58 @@ def test_other_dialects_parse_as_one_select_of_the_right_columns(name):
     assert read >= {columns[j].name for j in tree.used_features}
 
 
+ODD_CLASSES = ("0.0", "N/A", "N_A", "(0, 3]", "Yes", "yes", "yes_2", "🌳", "🌲", "a ", "${x}")
+LONG_CLASSES = ("é" * 200, "é" * 200 + "a", "x" * 51 + " y")
+
+
+@pytest.mark.parametrize(
+    ("name", "valid", "longest"),
+    [
+        ("bigquery", r"\w+", 300),
+        ("mysql", r"[\x01-\uffff]*\S", 64),
+        ("postgres", ".+", 63),
+        ("snowflake", ".+", 255),
+        ("spark", r"((?!\$\{).)+", 1000),
+        ("duckdb", ".+", 1000),
+        ("sqlite", ".+", 1000),
+    ],
+)
+def test_output_names_are_valid_and_distinct(name, valid, longest):
+    model = as_model(random_tree(3, 0, [Column("x")], ODD_CLASSES + LONG_CLASSES))
+    outputs = sqlglot.parse_one(model.to_sql("data", name), name).named_selects[1:]
+    assert all(re.fullmatch(valid, x) and len(x.encode()) <= longest for x in outputs)
+    fold = str if name in ("postgres", "snowflake") else str.lower
+    assert len(set(map(fold, outputs))) == 2 + len(model.classes_)
+    assert [outputs[4], outputs[8]] == ["probability_N_A", "probability_yes_2"]
+
+
+def test_odd_classes_run(dialect):
+    model = as_model(random_tree(3, 0, [Column("x")], ODD_CLASSES + LONG_CLASSES))
+    assert_agrees(model, pa.table({"x": [-3.0, 0.2, None]}), dialect)
+
+
+def test_spark_finds_no_variable_to_substitute():
+    column = Column("x", "category", ("${a}", "b"))
+    query = as_model(build([(0, [0], False), None, None], [column])).to_sql("data", "spark")
+    assert "${" not in query
+    assert r"'$\{a}'" in query
+
+
+def test_the_tree_is_written_once():
+    model = as_model(random_tree(20, 0, [Column("x")], range(30)))
+    assert model.to_sql("data").count('t."x"') == 19
+
+
+def test_a_query_past_an_engines_limit_is_refused():
+    with pytest.raises(ValueError, match="1,048,576 characters, which is the limit of bigquery"):
+        as_model(random_tree(60, 0, [Column("x")], range(600))).to_sql("data", "bigquery")
+    with pytest.raises(ValueError, match="1,664 columns, which is the limit of postgres"):
+        as_model(random_tree(2, 0, [Column("x")], range(1662))).to_sql("data", "postgres")
+
+
 def test_a_table_name_stays_a_name():
     query = as_model(chain(1)).to_sql('main.a"; DROP TABLE b; --', "sqlite")
-    assert query.endswith('FROM "main"."a""; DROP TABLE b; --" AS t')
+    assert 'FROM "main"."a""; DROP TABLE b; --" AS t' in query
 
 
 @pytest.mark.parametrize(
@@ -207,6 +309,10 @@ def test_a_table_name_stays_a_name():
         ([Column("x"), Column("X")], {}, "'x' differs from another only in letter case"),
         ([Column("wait", "duration")], {"dialect": "sqlite"}, "'wait' holds durations"),
         ([Column("a\0b")], {}, "NUL"),
+        ([Column("${x}")], {"dialect": "spark"}, "names in spark cannot"),
+        ([Column("x")], {"dialect": "spark", "table": "${x}"}, "names in spark cannot"),
+        ([Column("a\\")], {"dialect": "bigquery"}, "names in bigquery cannot"),
+        ([Column("x" * 64), Column("x" * 65)], {"dialect": "postgres"}, "tell them apart"),
         ([Column("x")], {"dialect": "oracle"}, "dialect must be one of"),
         ([Column("x")], {"table": "a..b"}, "table must be a name"),
     ],

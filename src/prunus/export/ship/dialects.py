@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from dataclasses import dataclass
 from types import MappingProxyType
@@ -28,12 +29,37 @@ class Dialect:
     double: str = "DOUBLE"
     infinity: str = "CAST('{sign}inf' AS DOUBLE)"
     float_format: str = ""
+    is_number: str | None = None
+    """Whether a column has a numeric type, where the engine can tell."""
+    source: str = "(\n  SELECT t.*, {tree} AS _prunus_leaf\n  FROM {table} AS t\n) AS t"
+    """The rows of a ``table``, each beside the leaf that the ``tree`` gives it."""
+    own_columns: str = "t.*"
+    leaf: str = "t._prunus_leaf"
     names_ignore_case: bool = True
+    not_in_names: re.Pattern[str] = re.compile("\0")
+    """What is replaced in the names of outputs."""
+    unquotable: re.Pattern[str] = re.compile("\0")
+    """What quotes do not protect in the names of columns and tables."""
+    max_name: int | None = None
+    """In bytes."""
+    max_columns: int | None = None
+    max_length: int | None = None
+    """Of a query, in characters."""
+
+    def shortened(self, name: str, suffix: str = "") -> str:
+        """A name that is cut, if need be, so that it fits with the suffix."""
+        room = self.max_name and self.max_name - len(suffix)
+        return name.encode()[:room].decode(errors="ignore") + suffix
+
+    def identity(self, name: str) -> str:
+        """Equal for names that the engine cannot tell apart."""
+        name = self.shortened(name) if self.name == "postgres" else name  # it cuts them silently
+        return name.casefold() if self.names_ignore_case else name
 
 
 _NOT_NAN = "NULLIF(CAST({0} AS DOUBLE), CAST('NaN' AS DOUBLE))"
-_TIMESTAMP = "{0}", "TIMESTAMP '{text}'"
-_TIMESTAMPTZ = "{0}", "TIMESTAMPTZ '{text}+00:00'"
+_TIMESTAMP = "CAST({0} AS TIMESTAMP)", "TIMESTAMP '{text}'"
+_TIMESTAMPTZ = "CAST({0} AS TIMESTAMPTZ)", "TIMESTAMPTZ '{text}+00:00'"
 _MICROSECONDS = "{microseconds} /* {text} */"
 # SQLite holds times as ISO text, and its own functions round them to milliseconds.
 _SQLITE_TIME = (
@@ -52,15 +78,24 @@ _SQLITE = Dialect(
     double="REAL",
     infinity="{sign}9e999",
     float_format=".18g",  # SQLite misreads some shortest decimals by one bit
+    is_number="typeof({0}) IN ('integer', 'real')",
+    # A subquery would be flattened into each output. json_each yields its argument as one row.
+    source="{table} AS t, json_each({tree}) AS n",
+    leaf="n.value",
+    max_columns=2000,
+    max_length=1_000_000_000,
 )
 _DUCKDB = Dialect(
     "duckdb",
     number=_NOT_NAN,
     boolean=_NOT_NAN,
     text='CAST({0} AS TEXT) COLLATE "binary"',
-    naive=_TIMESTAMP,
+    # A direct cast would round nanoseconds, which the model drops.
+    naive=("CAST(CAST({0} AS TEXT) AS TIMESTAMP)", _TIMESTAMP[1]),
     zoned=_TIMESTAMPTZ,
     duration=("epoch_us({0})", "{microseconds}"),
+    is_number="regexp_matches(typeof({0}), '^(U?[A-Z]*INT(EGER)?|FLOAT|DOUBLE|DECIMAL.*)$')",
+    own_columns="t.* EXCLUDE (_prunus_leaf)",
 )
 _POSTGRES = Dialect(
     "postgres",
@@ -72,7 +107,13 @@ _POSTGRES = Dialect(
     duration=("EXTRACT(EPOCH FROM {0}) * 1000000", "{microseconds}"),
     double="FLOAT8",
     infinity="CAST('{sign}Infinity' AS FLOAT8)",
+    is_number="CAST(pg_typeof({0}) AS TEXT) ~ '^(smallint|integer|bigint|real|double|numeric)'",
+    # OFFSET keeps the planner from copying the tree into each output.
+    source="{table} AS t\nCROSS JOIN LATERAL (SELECT {tree} AS leaf OFFSET 0) AS n",
+    leaf="n.leaf",
     names_ignore_case=False,
+    max_name=63,
+    max_columns=1664,
 )
 _MYSQL = Dialect(
     "mysql",
@@ -82,6 +123,13 @@ _MYSQL = Dialect(
     naive=("CAST({0} AS DATETIME(6))", "TIMESTAMP '{text}'"),
     zoned=("UNIX_TIMESTAMP({0}) * 1000000", _MICROSECONDS),
     infinity=f"{{sign}}{sys.float_info.max!r}",  # MySQL cannot hold infinity
+    source=(
+        "{table} AS t,\nJSON_TABLE(JSON_ARRAY({tree}), '$[*]' COLUMNS (leaf INT PATH '$')) AS n"
+    ),
+    leaf="n.leaf",
+    not_in_names=re.compile(r"[^\x01-\uffff]|\s\Z"),
+    max_name=64,
+    max_columns=4096,
 )
 _SPARK = Dialect(
     "spark",
@@ -89,8 +137,13 @@ _SPARK = Dialect(
     boolean=_NOT_NAN,
     text="CAST({0} AS STRING)",
     naive=("CAST({0} AS TIMESTAMP_NTZ)", "TIMESTAMP_NTZ '{text}'"),
-    zoned=("unix_micros({0})", _MICROSECONDS),
+    zoned=("unix_micros(CAST({0} AS TIMESTAMP))", _MICROSECONDS),
     duration=("{0}", "INTERVAL '{microseconds} microseconds'"),
+    is_number="typeof({0}) RLIKE '^(tinyint|smallint|int$|bigint|float|double|decimal)'",
+    source="{table} AS t\nLATERAL VIEW explode(array({tree})) n AS leaf",
+    leaf="n.leaf",
+    not_in_names=re.compile(r"\0|\$(?=\{)"),
+    unquotable=re.compile(r"\0|\$\{"),  # Spark substitutes variables before it parses
 )
 _BIGQUERY = Dialect(
     "bigquery",
@@ -98,10 +151,16 @@ _BIGQUERY = Dialect(
     boolean="CAST({0} AS INT64)",
     text="COLLATE(CAST({0} AS STRING), '')",
     naive=("CAST({0} AS DATETIME)", "DATETIME '{text}'"),
-    zoned=("{0}", "TIMESTAMP '{text}+00:00'"),
+    zoned=("CAST({0} AS TIMESTAMP)", "TIMESTAMP '{text}+00:00'"),
     duration=("{0}", "INTERVAL {microseconds} MICROSECOND"),
     double="FLOAT64",
     infinity="CAST('{sign}inf' AS FLOAT64)",
+    own_columns="t.* EXCEPT (_prunus_leaf)",
+    not_in_names=re.compile(r"\W"),
+    unquotable=re.compile(r"[\0\n\r\\]"),
+    max_name=300,
+    max_columns=10_000,
+    max_length=1_048_576,
 )
 _SNOWFLAKE = Dialect(
     "snowflake",
@@ -110,7 +169,9 @@ _SNOWFLAKE = Dialect(
     text="COLLATE(CAST({0} AS VARCHAR), 'utf8')",
     naive=("{0}", "CAST('{text}' AS TIMESTAMP_NTZ)"),
     zoned=("{0}", "CAST('{text} +00:00' AS TIMESTAMP_TZ)"),
+    own_columns="t.* EXCLUDE (_prunus_leaf)",
     names_ignore_case=False,
+    max_name=255,
 )
 
 DIALECTS = MappingProxyType(

@@ -1,0 +1,166 @@
+"""Names, literals and the tests of splits, in one dialect of SQL."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from prunus._extras import require
+from prunus.export.ship.dialects import Dialect
+from prunus.tree.conditions import Condition, LevelSet, Range
+from prunus.tree.labels import EXACT_INTEGERS
+from prunus.tree.schema import Column
+from prunus.tree.wording import DAY
+
+
+class Writer:
+    """Names, literals and tests in one dialect."""
+
+    def __init__(self, dialect: Dialect) -> None:
+        self.dialect = dialect
+        sqlglot = require("sqlglot", "sql")
+        self._expressions = sqlglot.exp
+        self._generator = sqlglot.Dialect.get_or_raise(dialect.name).generator()
+        # sqlglot is slow, and a big tree repeats its names and labels.
+        self.name = cache(self._name)
+        self._string = cache(self._quote)
+
+    def _name(self, name: str) -> str:
+        if found := self.dialect.unquotable.search(name):
+            what = "a NUL character" if found[0] == "\0" else repr(found[0])
+            raise ValueError(f"{name!r} holds {what}, which names in {self.dialect.name} cannot.")
+        return str(self._generator.sql(self._expressions.to_identifier(name, quoted=True)))
+
+    def _quote(self, text: str) -> str:
+        if "\0" in text:
+            raise ValueError(f"{text!r} holds a NUL character, which SQL text cannot.")
+        quoted = str(self._generator.sql(self._expressions.Literal.string(text)))
+        # Spark substitutes ${name} before it parses, even inside quotes.
+        return quoted.replace("${", "$\\{") if self.dialect.name == "spark" else quoted
+
+    def real(self, value: float) -> str:
+        """A float64. Without an exponent, most engines would read it as a decimal."""
+        if math.isinf(value):
+            return self.dialect.infinity.format(sign="-" * (value < 0))
+        text = format(value, self.dialect.float_format)
+        return text if "e" in text else text.removesuffix(".0") + "e0"
+
+    def literal(self, label: Any) -> str:
+        """A class or a level."""
+        if isinstance(label, str):
+            return self._string(label)
+        return self.real(label) if isinstance(label, float) else str(label).upper()
+
+    def test(self, condition: Condition) -> str:
+        """True for the rows that take one branch of a split; false or NULL for the others."""
+        if isinstance(condition, Range) and condition.column.kind == "ordered":
+            condition = _as_level_set(condition)
+        column = condition.column
+        if isinstance(condition, LevelSet):
+            takes_values = condition.negated
+            value, test = self._level_test(column, sorted(condition.codes))
+            test = f"NOT ({test})" if test and condition.negated else test
+        else:
+            takes_values = condition.above is None
+            value, comparison = self._comparison(condition)
+            test = comparison and f"{value} {comparison}"
+        if test:
+            return f"COALESCE({test}, TRUE)" if condition.missing else test
+        if takes_values == condition.missing:
+            return self.literal(takes_values)
+        return f"{value} IS NULL" if condition.missing else f"{value} IS NOT NULL"
+
+    def _read(self, template: str, column: Column) -> str:
+        # Unqualified, SQLite would take the name of an absent column for a string.
+        return template.format(f"t.{self.name(column.name)}")
+
+    def _comparison(self, condition: Range) -> tuple[str, str]:
+        """The column's value, and its comparison with the cut; empty if there is no cut."""
+        column, dialect = condition.column, self.dialect
+        sign, cut = ("<=", condition.up_to) if condition.above is None else (">", condition.above)
+        if column.kind in ("number", "boolean"):
+            value = self._read(getattr(dialect, column.kind), column)
+            return value, "" if cut == math.inf else f"{sign} {self.real(cut)}"
+        if column.time_of_day:
+            return self._clock_comparison(column, sign, cut)
+        moment = dialect.naive if column.time_zone is None else dialect.zoned
+        templates = dialect.duration if column.kind == "duration" else moment
+        if templates is None:
+            raise ValueError(
+                f"Column {column.name!r} holds durations, for which {dialect.name} has no type; "
+                "convert it to a number of seconds and fit again."
+            )
+        value = self._read(templates[0], column)
+        if cut == math.inf:
+            return value, ""
+        # The model drops nanoseconds, so all of the cut's microsecond goes left.
+        sign, microseconds = "<" if sign == "<=" else ">=", math.floor(cut) + 1
+        text = str(np.datetime64(microseconds, "us")).replace("T", " ").removesuffix(".000000")
+        return value, f"{sign} {templates[1].format(microseconds=microseconds, text=text)}"
+
+    def _clock_comparison(self, column: Column, sign: str, cut: float) -> tuple[str, str]:
+        """Times of day sort as their text does, which every engine can make from any type."""
+        value = self._read(self.dialect.text, column)
+        if cut == math.inf:
+            return value, ""
+        after = min(max(math.floor(cut) + 1, 0), DAY)
+        text = "24:00" if after == DAY else str(np.datetime64(after, "us")).partition("T")[2]
+        # Without trailing zeros, the cut sorts before every spelling of its own time.
+        text = text.rstrip("0").removesuffix(".").removesuffix(":00") if "." in text else text
+        return value, f"{'<' if sign == '<=' else '>='} '{text}'"
+
+    def _level_test(self, column: Column, codes: list[int]) -> tuple[str, str]:
+        """The column's value, and a test that it is one of some levels; empty if there are none."""
+        dialect, index = self.dialect, column.index
+        if index.types and str not in index.types:
+            template = dialect.boolean if index.types == {bool} else dialect.number
+            if index.types == {int} and _has_long_ids(index.by_number):
+                value = self._read(f"CASE WHEN {template} IS NOT NULL THEN {{0}} END", column)
+                listed = ", ".join(str(column.levels[code]) for code in codes)
+                return value, listed and f"{value} IN ({listed})"
+            value = self._read(template, column)
+            return value, self._number_test(column, value, codes)
+        value = self._read(dialect.text, column)
+        texts = [self._string(text) for code in codes for text in index.spellings(code)]
+        test = f"{value} IN ({', '.join(texts)})" if texts else ""
+        if not (dialect.is_number and index.by_number) or _has_long_ids(index.by_number):
+            return value, test
+        # The table may hold labels such as "007" as numbers, whose text would be "7" or "7.0".
+        is_number, number = self._read(dialect.is_number, column), dialect.number.format(value)
+        present = f"CASE WHEN NOT {is_number} OR {number} IS NOT NULL THEN {value} END"
+        numbers = self._number_test(column, number, codes) or f"{number} <> {number}"
+        return present, test and f"CASE WHEN {is_number} THEN {numbers} ELSE {test} END"
+
+    def _number_test(self, column: Column, value: str, codes: list[int]) -> str:
+        ranges = [ends for ends in map(column.index.number_range, codes) if ends]
+        whole = [low for low, high in ranges if low == high]
+        listed = ", ".join(self.real(float(x)) for x in whole)
+        tests = [f"{value} IN ({listed})"] if whole else []
+        tests += [f"{value} BETWEEN {self.real(a)} AND {self.real(b)}" for a, b in ranges if a < b]
+        return _any(tests) if tests else ""
+
+
+def _has_long_ids(numbers: Iterable[Any]) -> bool:
+    """Whether some would merge as float64."""
+    return any(isinstance(number, int) and abs(number) > EXACT_INTEGERS for number in numbers)
+
+
+def _any(tests: list[str]) -> str:
+    """The tests joined by OR, in halves: SQLite limits the depth of an expression."""
+    half = len(tests) // 2
+    return f"({_any(tests[:half])} OR {_any(tests[half:])})" if half else tests[0]
+
+
+def _as_level_set(condition: Range) -> LevelSet:
+    """List the levels of a range. Unseen labels go with missing values, so that side is NOT IN."""
+    above = -1 if condition.above is None else condition.above
+    codes = frozenset(
+        code
+        for code in range(len(condition.column.levels))
+        if (above < code <= condition.up_to) != condition.missing
+    )
+    return LevelSet(condition.column, codes, condition.missing, condition.missing)
