@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from prunus._engine.predict.routing import Router
+from prunus._engine.predict.shapley import Shapley
 from prunus.tree.nodes import Floats, Integers, Nodes, Stop
 from prunus.tree.schema import Schema
 from prunus.tree.target import TargetKind
@@ -98,6 +99,11 @@ class Tree:
         """Finds the position of each row's leaf."""
         columns = self.schema.columns
         return Router(self.nodes, self.used_features, [columns[j].kind for j in self.used_features])
+
+    @cached_property
+    def shapley(self) -> Shapley:
+        """Finds each row's SHAP values."""
+        return Shapley(self.router, self.nodes, self.used_features, self.estimate)
 
 
 def _frozen(array: NDArray[Any]) -> NDArray[Any]:

@@ -19,22 +19,6 @@ cdef enum:
     BLOCK = 128
 
 
-cdef struct Step:
-    double sign, limit  # a row takes the second child if sign * value >= limit
-    int32_t first_child
-    int32_t source
-    int32_t position
-    uint8_t missing_right
-    uint8_t is_inner
-    uint8_t by_level
-
-
-cdef struct LevelSet:
-    uint64_t small_codes  # a bit for each listed code below 64
-    const int32_t* codes
-    Py_ssize_t count
-
-
 ctypedef fused real:
     float
     double
@@ -55,12 +39,6 @@ cdef inline bint is_listed(const LevelSet* levels, int64_t code) noexcept nogil:
 cdef class Router:
     """Routes rows through `nodes`, which split on the columns `features` of kinds `kinds`."""
 
-    cdef Step* steps
-    cdef Py_ssize_t sure_depth  # that every row descends
-    cdef LevelSet* level_sets
-    cdef const int32_t[::1] levels
-    cdef object features, kinds
-
     def __cinit__(self, nodes, features, kinds):
         self.features, self.kinds = features, kinds
         self.levels = np.append(nodes.levels, np.int32(0)).astype(np.int32)
@@ -71,6 +49,7 @@ cdef class Router:
         cdef const uint8_t[:] missing_left = nodes.missing_left.view(np.uint8)
         cdef Py_ssize_t n = right.shape[0], node, n_steps = 1
         cdef int32_t[::1] step_of = np.zeros(n, np.int32)
+        self.step_of = step_of
         cdef Step* step
         self.steps = <Step*>allocate(n * sizeof(Step), False)
         for node in range(n):
@@ -107,6 +86,16 @@ cdef class Router:
                     levels.small_codes |= (<uint64_t>1) << levels.codes[i]
             start += count[node]
         return 0
+
+    cdef void mark_left(
+        self, Py_ssize_t position, const double* values, Py_ssize_t count, double* out
+    ) noexcept nogil:
+        """Write 1 for each value that the split at `position` sends left, and otherwise 0."""
+        cdef const Step* step = self.steps + self.step_of[position]
+        cdef const Step* left = self.steps + self.step_of[position + 1]
+        cdef Py_ssize_t i
+        for i in range(count):
+            out[i] = child_of(self.steps, self.level_sets, step, values[i]) == left
 
     def leaves(self, values, Py_ssize_t n_rows, rows=None):
         """The position of the leaf of each row of a matrix or a list of columns.

@@ -1,0 +1,31 @@
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+
+
+cdef struct Step:
+    double sign, limit  # a row takes the second child if sign * value >= limit
+    int32_t first_child
+    int32_t source
+    int32_t position
+    uint8_t missing_right
+    uint8_t is_inner
+    uint8_t by_level
+
+
+cdef struct LevelSet:
+    uint64_t small_codes  # a bit for each listed code below 64
+    const int32_t* codes
+    Py_ssize_t count
+
+
+cdef class Router:
+    cdef Step* steps
+    cdef Py_ssize_t sure_depth  # that every row descends
+    cdef LevelSet* level_sets
+    cdef const int32_t[::1] levels
+    cdef object features, kinds
+    cdef const int32_t[::1] step_of  # each position
+
+    cdef int index_levels(self, const int64_t[::1] count, const int32_t[::1] step_of) except -1
+    cdef void mark_left(
+        self, Py_ssize_t position, const double* values, Py_ssize_t count, double* out
+    ) noexcept nogil

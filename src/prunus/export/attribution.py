@@ -1,0 +1,54 @@
+"""What lies behind each row's prediction: the columns' SHAP values, and the nodes on its path."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from prunus._data import Features
+from prunus._engine.core.source import Sources
+from prunus._fitting.workers import Workers
+from prunus.tree.nodes import Floats, Integers, Nodes
+from prunus.tree.tree import Tree
+
+# Ctrl-C is heard between pieces of about this many multiplications.
+_WORK_A_PIECE = 1 << 26
+# This many take as long as a cell of a fit, which is what threads are counted by.
+_WORK_A_CELL = 16
+
+
+def shap_values(tree: Tree, features: Features, n_jobs: int | None) -> Floats:
+    """The SHAP values of the tree's estimates: rows x columns x outputs."""
+    shapley, used, n_rows = tree.shapley, tree.used_features, features.n_rows
+    columns = tree.schema.columns
+    result = np.zeros((n_rows, len(columns), tree.estimate.shape[1]))
+    sources = Sources(features.values, n_rows, used, [columns[j].kind for j in used])
+    piece = _WORK_A_PIECE // shapley.work + 1
+
+    def fill(start: int, stop: int) -> None:
+        for first in range(start, stop, piece):
+            if not workers.cancelled[0]:
+                shapley.fill(sources, first, min(first + piece, stop), result)
+
+    with Workers(n_jobs, n_rows * shapley.work // _WORK_A_CELL) as workers:
+        workers.share(fill, n_rows)
+    return result
+
+
+def decision_path(nodes: Nodes, leaves: Integers) -> Any:
+    """A CSR matrix with a 1 at the number of each node on the way to each of these positions."""
+    reached, which = np.unique(leaves, return_inverse=True)
+    ends = np.cumsum(nodes.depth[reached] + 1)
+    numbers = np.empty(ends[-1] if len(ends) else 0, np.int64)
+    at, slots = reached, ends - 1
+    while len(at):
+        numbers[slots] = nodes.number[at]
+        at, slots = nodes.parent[at[at > 0]], slots[at > 0] - 1
+    paths = sparse.csr_matrix(
+        (np.ones_like(numbers), numbers, np.append(0, ends)),
+        shape=(len(reached), nodes.number.max() + 1),
+    )
+    paths.sort_indices()
+    return paths[which]
