@@ -10,7 +10,7 @@ from uuid import uuid4
 FilePath = str | os.PathLike[str]
 
 
-def write_atomically(path: FilePath, text: str) -> None:
+def write_atomically(path: FilePath, content: str | bytes) -> None:
     """Readers see the old file or the whole new one, even if the write fails half way."""
     target = Path(path).resolve()
     if not target.parent.is_dir():
@@ -22,7 +22,7 @@ def write_atomically(path: FilePath, text: str) -> None:
         with draft.open("xb") as file:
             if target.exists():
                 shutil.copymode(target, draft)
-            file.write(text.encode())
+            file.write(content.encode() if isinstance(content, str) else content)
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)
