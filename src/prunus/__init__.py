@@ -5,4 +5,5 @@ from prunus.diagnosis import diagnose
 from prunus.estimators.load import load
 from prunus.estimators.trees import TreeClassifier, TreeRegressor
 
+__version__ = "0.1.0"
 __all__ = ["TreeClassifier", "TreeRegressor", "diagnose", "load", "pruning"]

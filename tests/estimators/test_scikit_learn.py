@@ -3,7 +3,7 @@ import pickle
 import numpy as np
 import pytest
 from joblib import Parallel, delayed
-from oracles import assert_same_tree, flights, random_table
+from oracles import assert_same_tree, flights, plain, random_table
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import AdaBoostClassifier, BaggingClassifier
 from sklearn.exceptions import NotFittedError
@@ -115,3 +115,27 @@ def test_a_bad_parameter_is_named_and_leaves_the_model_as_it_was(name, value):
 def test_a_bad_pruner_is_named(pruning, name):
     with pytest.raises(ValueError, match=name):
         TreeRegressor(pruning=pruning).fit([[0], [1]], [0, 1])
+
+
+@pytest.mark.parametrize(
+    ("name", "replacement"),
+    [
+        ("ccp_alpha", "CostComplexity"),
+        ("min_impurity_decrease", "significance"),
+        ("min_samples_split", "min_samples_leaf"),
+        ("max_features", "Bagging"),
+        ("splitter", "leave it out"),
+    ],
+)
+def test_a_parameter_of_scikit_learns_trees_is_answered_with_its_replacement(name, replacement):
+    with pytest.raises(TypeError, match=f"{name}.*{replacement}"):
+        TreeRegressor(**{name: 1})
+    search = GridSearchCV(make_pipeline(TreeClassifier()), {f"treeclassifier__{name}": [1]}, cv=2)
+    with pytest.raises(ValueError, match=f"{name}.*{replacement}"):
+        search.fit([[0], [1], [2], [3]], [0, 0, 1, 1])
+
+
+def test_log_probabilities_are_minus_infinity_where_a_class_is_impossible():
+    X = [[0], [0], [1]]
+    logarithms = plain().fit(X, [0, 1, 1]).predict_log_proba(X[1:])
+    np.testing.assert_allclose(logarithms, [[-np.log(2), -np.log(2)], [-np.inf, 0]])

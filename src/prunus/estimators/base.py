@@ -15,11 +15,13 @@ from prunus._fitting.plan import resolve_pruner
 from prunus._fitting.predicting import look_up
 from prunus._fitting.training import Training
 from prunus.estimators.editing import Editing
+from prunus.estimators.exchanging import Exchanging
+from prunus.estimators.other_parameters import refuse_other_parameters
 from prunus.estimators.showing import Showing
 from prunus.tree.nodes import Integers
 
 
-class BaseTree(Showing, Editing):
+class BaseTree(Showing, Editing, Exchanging):
     """Fitting and predicting. The work is done elsewhere."""
 
     def fit(
@@ -89,6 +91,7 @@ class BaseTree(Showing, Editing):
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters. ``pruning__se_rule`` and the like also work if ``pruning`` is a name."""
+        refuse_other_parameters(params.keys() - self.get_params(deep=False), self, ValueError)
         if any(name.startswith("pruning__") for name in params):
             params["pruning"] = resolve_pruner(params.get("pruning", self.pruning))
         super().set_params(**params)

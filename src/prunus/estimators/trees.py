@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
 
 from prunus.estimators.base import BaseTree
+from prunus.estimators.other_parameters import with_advice
 from prunus.tree.nodes import Floats
 
 _SHARED_PARAMETERS = """significance : "auto", float or None
@@ -46,8 +48,9 @@ _SHARED_PARAMETERS = """significance : "auto", float or None
         Whether to show a progress bar."""
 
 
-def _with_shared_parameters(estimator: type[Any]) -> None:
+def _complete(estimator: type[Any]) -> None:
     estimator.__doc__ = (estimator.__doc__ or "").replace("{shared}", _SHARED_PARAMETERS)
+    estimator.__init__ = with_advice(estimator.__init__)
 
 
 class TreeClassifier(ClassifierMixin, BaseTree):  # type: ignore[misc]
@@ -103,6 +106,12 @@ class TreeClassifier(ClassifierMixin, BaseTree):  # type: ignore[misc]
         """The smoothed class probabilities of each row's leaf, in the order of ``classes_``."""
         return self._look_up(self.tree_.estimate, X)
 
+    def predict_log_proba(self, X: Any) -> Floats:
+        """The natural logarithm of ``predict_proba``, which is ``-inf`` for a probability of 0."""
+        with np.errstate(divide="ignore"):
+            logarithms = np.log(self.tree_.estimate)
+        return self._look_up(logarithms, X)
+
 
 class TreeRegressor(RegressorMixin, BaseTree):  # type: ignore[misc]
     """A decision tree that predicts a number, with a mean and an interval on every leaf.
@@ -145,5 +154,5 @@ class TreeRegressor(RegressorMixin, BaseTree):  # type: ignore[misc]
     score = BaseTree.score
 
 
-_with_shared_parameters(TreeClassifier)
-_with_shared_parameters(TreeRegressor)
+_complete(TreeClassifier)
+_complete(TreeRegressor)

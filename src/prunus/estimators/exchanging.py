@@ -1,0 +1,68 @@
+"""The methods that hand a tree's results to other tools."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from prunus._data import Features, read_features
+from prunus.estimators.fitted import FittedModel
+from prunus.export.attribution import decision_path, shap_values
+from prunus.export.files import FilePath, write_atomically
+from prunus.tree.nodes import Floats
+
+
+class Exchanging(FittedModel):
+    """SHAP values, decision paths and ONNX."""
+
+    n_jobs: int | None
+
+    def shap_values(self, X: Any) -> Floats:
+        """How much each column moves each row's prediction: exact, path-dependent SHAP values.
+
+        Parameters
+        ----------
+        X : data frame, array or sparse matrix of shape (rows, columns)
+
+        Returns
+        -------
+        array of shape (rows, columns), or (rows, columns, classes) for a classifier
+            Columns are in the order of training. A row's values add up to its ``predict_proba``,
+            or a regressor's ``predict``, less the mean of that over the training rows.
+        """
+        values = shap_values(self.tree_, self._read(X), self.n_jobs)
+        return values if self.tree_.target.n_classes else values[:, :, 0]
+
+    def decision_path(self, X: Any) -> Any:
+        """The nodes that each row passes through.
+
+        Parameters
+        ----------
+        X : data frame, array or sparse matrix of shape (rows, columns)
+
+        Returns
+        -------
+        SciPy CSR matrix of shape (rows, highest node number + 1)
+            1 where the row reaches the node of that number.
+        """
+        tree, features = self.tree_, self._read(X)
+        return decision_path(tree.nodes, tree.router.leaves(features.values, features.n_rows))
+
+    def to_onnx(self, path: FilePath, prefix: str = "") -> None:
+        """Write the tree as an ONNX file that agrees with ``predict``. Needs the onnx extra.
+
+        It has one input, of doubles or strings, for each column that the tree uses. Its outputs
+        are ``leaf``, ``prediction`` and, for classes, ``probabilities``.
+
+        Parameters
+        ----------
+        path : str or path
+        prefix : str
+            Put before the name of each output.
+        """
+        from prunus.export.ship.onnx import to_onnx
+
+        write_atomically(path, to_onnx(self.tree_, prefix))
+
+    def _read(self, X: Any) -> Features:
+        tree = self.tree_
+        return read_features(X, tree.schema, tree.used_features, owner=type(self).__name__)

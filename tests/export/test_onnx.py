@@ -1,0 +1,129 @@
+"""The ONNX file, run on onnxruntime, is the same function as the model."""
+
+import json
+
+import numpy as np
+import onnx
+import onnxruntime
+import pandas as pd
+import pytest
+from oracles import KINDS, TASKS, flights, plain, random_table
+from random_trees import as_model, build, chain, random_rows, random_tree
+
+from prunus import TreeClassifier
+from prunus.tree.schema import Column
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*unseen")
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "tree.onnx"
+
+
+def as_input(column, is_text):
+    if is_text:
+        return column.to_numpy(object)
+    if column.dtype.kind == "M":
+        column = column - pd.Timestamp(0, tz=column.dt.tz)
+    if column.dtype.kind == "m":
+        column = column / pd.Timedelta(1, "us")
+    return column.to_numpy(float, na_value=np.nan)
+
+
+def run(path, X):
+    onnx.checker.check_model(path, full_check=True)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(path, options)
+    feed = {i.name: as_input(X[i.name], "string" in i.type) for i in session.get_inputs()}
+    names = [output.name for output in session.get_outputs()]
+    return dict(zip(names, session.run(None, feed), strict=True))
+
+
+def assert_agrees(model, X, path):
+    model.to_onnx(path)
+    expected = {"leaf": model.apply(X), "prediction": model.predict(X)}
+    if isinstance(model, TreeClassifier):
+        expected["probabilities"] = model.predict_proba(X)
+    outputs = run(path, X)
+    assert list(outputs) == list(expected)
+    for name, values in expected.items():
+        assert outputs[name].tolist() == values.tolist()
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_rows_at_the_cuts_with_missing_values_and_unseen_levels_reach_their_leaves(seed, path):
+    X = pd.DataFrame(random_rows(500, seed))
+    X["day"] = pd.to_datetime(X["day"])
+    tree = random_tree(1 + 9 * seed, seed, classes=[None, ("no", "yes"), (3, 1, 2)][seed % 3])
+    assert_agrees(as_model(tree), X, path)
+
+
+@pytest.mark.parametrize(("criterion", "n_classes"), TASKS)
+def test_fitted_trees_agree_for_every_criterion(criterion, n_classes, path):
+    X, y = random_table(1, 400, KINDS, n_classes, gaps=0.1)
+    new, _ = random_table(2, 400, KINDS, n_classes, gaps=0.3)
+    assert_agrees(plain(criterion, smoothing=2).fit(X, y), pd.concat([X, new]), path)
+
+
+def test_the_inputs_are_the_columns_used_and_the_operators_are_standard(path):
+    X, y = flights()
+    model = TreeClassifier(costs="balanced", max_depth=4, pruning=None).fit(X, y)
+    for rows in X, X[:1], X[:0]:
+        assert_agrees(model, rows, path)
+    saved = onnx.load(path)
+    assert {i.name for i in saved.graph.input} == {node.feature for node in model.tree_} - {None}
+    assert {opset.domain for opset in saved.opset_import} == {"", "ai.onnx.ml"}
+    assert json.loads(saved.metadata_props[0].value) == model.classes_.tolist()
+
+
+def test_a_tree_of_depth_1500_agrees(path):
+    assert_agrees(as_model(chain(1500)), pd.DataFrame({"x": [0, 750.5, 1499, 1500, None]}), path)
+
+
+@pytest.mark.parametrize(
+    "levels",
+    [(False, True), (-1.5, 0, 0.1), (2**53 + 1, 2**53 + 2), (7, "a"), ("", "None", "a\0", "é")],
+    ids=str,
+)
+def test_labels_of_every_type_keep_their_own_level(levels, path):
+    X = pd.DataFrame({"_0": pd.Series([*levels, np.nan] * 5, dtype=object)})
+    model = plain("squared_error", categorical_features=["_0"]).fit(X, X.index % (len(levels) + 1))
+    assert model.get_n_leaves() == len(levels) + 1
+    assert_agrees(model, X, path)
+
+
+@pytest.mark.parametrize("missing", ["", None, np.nan, pd.NA])
+def test_missing_text_is_empty_or_as_python_holds_it(missing, path):
+    as_model(build([(0, [1], False), None, None], [Column("x", "category", ("a", "b"))])).to_onnx(
+        path
+    )
+    X = pd.DataFrame({"x": pd.Series([missing, "unseen"], dtype=object)})
+    assert run(path, X)["leaf"].tolist() == [2, 1]
+
+
+@pytest.mark.parametrize("classes", [[False, True], [0.0, 1.0], ["0", "1"], [2**62, 2**62 + 1]])
+def test_classes_keep_their_type(classes, path):
+    X = pd.DataFrame({"x": [0.0, 1.0]})
+    assert_agrees(plain().fit(X, classes), X, path)
+    assert list(map(type, run(path, X)["prediction"].tolist())) == list(map(type, classes))
+
+
+def test_a_column_with_an_outputs_name_needs_a_prefix(path):
+    X = pd.DataFrame({"leaf": [0.0, 1.0]})
+    model = plain().fit(X, [0, 1])
+    with pytest.raises(ValueError, match=r"'leaf'.*prefix"):
+        model.to_onnx(path)
+    assert not path.exists()
+    model.to_onnx(path, prefix="tree_")
+    assert run(path, X)["tree_leaf"].tolist() == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("column", "message"),
+    [(Column(""), "empty name"), (Column("x", "ordered", ("", "nan", "None", "<NA>")), "missing")],
+)
+def test_what_onnx_cannot_express_is_refused(column, message, path):
+    with pytest.raises(ValueError, match=message):
+        as_model(build([(0, 0.5, False), None, None], [column])).to_onnx(path)
