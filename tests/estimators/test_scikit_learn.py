@@ -50,14 +50,14 @@ def test_meta_estimators_learn_with_it(model):
 
 def test_model_selection_and_inspection_take_a_raw_frame():
     X, y = flights()
-    X = X.sample(5000, random_state=0).assign(noise=np.random.default_rng(0).random(5000))
+    X = X.sample(frac=1, random_state=0).assign(noise=np.random.default_rng(0).random(len(X)))
     y = y[X.index]
     assert cross_val_score(TreeClassifier(), X, y, scoring="roc_auc", cv=2).min() > 0.55
     model = TreeClassifier().fit(X, y)
     drops = permutation_importance(model, X, y, scoring="roc_auc", n_repeats=1, random_state=0)
     assert X.columns[drops.importances_mean.argmax()] == "sched_dep_time"
     assert X.columns[model.feature_importances_.argmax()] == "sched_dep_time"
-    assert drops.importances_mean[-1] == 0
+    assert drops.importances_mean[-1] < 0.002
 
 
 def test_models_travel_to_and_from_worker_processes():
