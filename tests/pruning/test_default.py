@@ -61,15 +61,22 @@ def test_costs_change_decisions_but_not_probabilities():
 
 
 def test_smoothing_shrinks_each_step_down_the_tree():
-    X, y = random_table(0, 300, ["continuous", "few"], 0)
-    model = plain("squared_error", max_depth=4, smoothing=7).fit(X, y)
-    reach = rows_of_nodes(model, X)
-    assert model.tree_.root.prediction == pytest.approx(y.mean())
-    for node in model.tree_:
+    X, y = random_table(0, 300, ["continuous", "few"], 3)
+    raw, smoothed = (plain(max_depth=4, smoothing=s).fit(X, y).tree_ for s in (0, 7))
+    for node in smoothed:
         for child in node.children:
-            step = y[reach[child.number]].mean() - y[reach[node.number]].mean()
+            step = raw[child.number].estimate - raw[node.number].estimate
             shrunk = step * child.rows / (child.rows + 7)
-            assert child.prediction == pytest.approx(node.prediction + shrunk)
+            assert child.estimate == pytest.approx(node.estimate + shrunk)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_smoothed_means_keep_the_total_and_the_range(seed):
+    X, y = random_table(seed, 300, ["continuous", "few"], 0)
+    y, w = np.exp(y) * (y > -1), np.random.default_rng(seed).lognormal(size=300)
+    raw, smoothed = (plain("squared_error", smoothing=s).fit(X, y, w).predict(X) for s in (0, 7))
+    assert w @ smoothed == pytest.approx(w @ y)
+    assert y.min() < smoothed.min() < smoothed.max() < raw.max()
 
 
 def test_smoothed_probabilities_are_never_certain_and_add_up():

@@ -75,10 +75,15 @@ class Passes:
                 self._settle_pair(pairs.pop(), sums)
             self._keep_within_leaf_limit()
 
-    def settings_below_root(self, tree: int) -> Settings:
+    def settings_of(self, branch: PendingNode) -> Settings:
         """What a branch needs to go on as its tree would."""
-        priors = self._priors.get(tree)
-        return replace(self._job.settings, priors=None if priors is None else (*priors.tolist(),))
+        settings, priors = self._job.settings, self._priors.get(branch.key[0])
+        return replace(
+            settings,
+            max_depth=settings.max_depth and settings.max_depth - branch.depth,
+            priors=None if priors is None else (*priors.tolist(),),
+            inherited=branch.inherited,
+        )
 
     def _requests(self, pair: SiblingPair) -> Iterable[tuple[Key, Request]]:
         node, sibling = pair.summed, pair.sibling
@@ -102,7 +107,7 @@ class Passes:
             node.scale, node.mean = scale, sums.extent["mean"]
             self._waiting.append(SiblingPair(node))
             return
-        search.open(sums, scale, node.mean, node.depth)
+        search.open(sums, scale, node.mean, node.depth, node.inherited)
         splits = search.search(histogram, self._priors.get(tree))
         node.end = assemble([search.record(as_leaf=True)], in_order=True)
         if not splits or histogram is None:
@@ -113,10 +118,12 @@ class Passes:
         node.split, node.sides, node.gain = record, sides, search.gain()
         if path == 1:
             self._priors[tree] = search.priors()
-        left, right = search.children()
+        (left, right), test = search.children(), search.handed_down()
         children = (
-            PendingNode((tree, 2 * path), node.start, left[0], scale, left[1]),
-            PendingNode((tree, 2 * path + 1), node.start + left[0], right[0], scale, right[1]),
+            PendingNode((tree, 2 * path), node.start, left[0], scale, left[1], test),
+            PendingNode(
+                (tree, 2 * path + 1), node.start + left[0], right[0], scale, right[1], test
+            ),
         )
         if self._job.only_counts:
             bins = histogram[self._job.coding.first_bin[record.feature[0]] :][: len(sides)]

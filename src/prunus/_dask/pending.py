@@ -23,6 +23,8 @@ class PendingNode:
     rows: int
     scale: Scale
     mean: float
+    inherited: tuple[int, float] = (-1, 0.0)
+    """As in ``Settings``."""
     sums: NodeSums | None = None
     """If the parent's histogram has already told them."""
     split: Nodes | None = None

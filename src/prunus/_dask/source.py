@@ -13,7 +13,7 @@ from prunus._dask import tasks
 from prunus._dask.blocks import WHOLE, Job, Route, code_partition, join_partitions
 from prunus._dask.partitions import Cluster, Future, Partitions
 from prunus._dask.passes import Passes
-from prunus._dask.pending import PendingNode, PendingNodes
+from prunus._dask.pending import PendingNode
 from prunus._dask.sizes import Sizes
 from prunus._dask.sums import Extent, Key, NodeSums, merge_sums
 from prunus._fitting.settings import Settings
@@ -66,7 +66,7 @@ class ClusterSource:
         # One at a time, so that the workers hold only one more copy of the codes.
         for tree in trees:
             branches = [node for node in passes.branches if node.key[0] == tree]
-            self._grow_branches(passes.pending, branches, passes.settings_below_root(tree))
+            self._grow_branches(passes, branches)
             progress.advance(sum(node.rows for node in branches))
             working = passes.pending.take_tree(tree, job.settings.max_leaves)
             for node in branches:
@@ -87,9 +87,7 @@ class ClusterSource:
         sums: dict[Key, NodeSums] = self._cluster.total(merge_sums, parts)
         return sums
 
-    def _grow_branches(
-        self, pending: PendingNodes, branches: list[PendingNode], settings: Settings
-    ) -> None:
+    def _grow_branches(self, passes: Passes, branches: list[PendingNode]) -> None:
         if not branches:
             return
         count = min(self._shares(sum(node.rows for node in branches)), len(branches))
@@ -99,17 +97,21 @@ class ClusterSource:
             lightest = loads.index(min(loads))
             plan[lightest].append(node.key)
             loads[lightest] += node.rows
+        pending = passes.pending
+        settings = [{key: passes.settings_of(pending[key]) for key in keys} for keys in plan]
         route = pending.route_to(node.key for node in branches)
         for grown in self._cluster.gather(self._shuffle(route, plan, settings)):
             for key, nodes in grown.items():
                 pending[key].end = nodes
 
-    def _shuffle(self, route: Route, plan: tasks.ShufflePlan, settings: Settings) -> list[Future]:
+    def _shuffle(
+        self, route: Route, plan: tasks.ShufflePlan, settings: list[dict[Key, Settings]]
+    ) -> list[Future]:
         cluster, count = self._cluster, len(plan)
         sharded = self._on_blocks(tasks.shuffle_block, route=route, plan=plan)
         lists, numbers = zip(*product(sharded, range(count)), strict=True)
         pieces = cluster.client.map(getitem, lists, numbers, pure=False, priority=2)
         return [
-            cluster.place(i, tasks.grow_branches, self._shared_job, settings, *pieces[i::count])
+            cluster.place(i, tasks.grow_branches, self._shared_job, settings[i], *pieces[i::count])
             for i in range(count)
         ]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import groupby, islice
 
 import numpy as np
@@ -91,21 +91,19 @@ def shuffle_block(block: Block, job: Job, route: Route, plan: ShufflePlan) -> li
     return shards
 
 
-def grow_branches(job: Job, settings: Settings, *shards: Shard) -> dict[Key, Nodes]:
+def grow_branches(job: Job, settings: dict[Key, Settings], *shards: Shard) -> dict[Key, Nodes]:
     """Grow some branches, given every block's shard of their rows."""
     release_unused_memory()
     pieces = defaultdict(list)
     for shard in shards:
         for key, span in shard.spans.items():
             pieces[key].append(shard.rows.take(span))
-    grown = {key: _grow(job, settings, Block.joined(*rows), key[1]) for key, rows in pieces.items()}
+    grown = {key: _grow(job, settings[key], Block.joined(*rows)) for key, rows in pieces.items()}
     release_unused_memory()
     return grown
 
 
-def _grow(job: Job, settings: Settings, rows: Block, path: int) -> Nodes:
-    limit, depth = settings.max_depth, path.bit_length() - 1
-    settings = replace(settings, max_depth=limit and limit - depth)
+def _grow(job: Job, settings: Settings, rows: Block) -> Nodes:
     features, target = job.coding.decode(rows.columns, slice(None)), rows.target(job, slice(None))
     with Workers(job.n_jobs, len(rows) * len(rows.columns)) as workers:
         return MemorySource(features, target, settings, workers, branch=True).grow()[0]

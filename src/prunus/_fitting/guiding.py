@@ -177,6 +177,7 @@ class Guide:
             stump,
             cut=np.array([cut, np.nan, np.nan]),
             missing_left=np.array([best == 0, False, False]) if has_missing else stump.missing_left,
+            has_missing=np.array([has_missing, False, False]),
             level_count=np.array([len(listed), 0, 0]),
             levels=listed,
         )

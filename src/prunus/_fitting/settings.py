@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from prunus.tree.nodes import Floats
+
 
 @dataclass(frozen=True, slots=True)
 class Settings:
@@ -20,3 +22,7 @@ class Settings:
     frequency_weights: bool
     priors: tuple[int, ...] | None = None
     """Each column's share of the level, if a larger tree's root has already decided it."""
+    inherited: tuple[int, float] = (-1, 0.0)
+    """The column and the reliability of the parent's test of many levels, for a branch."""
+    design_effects: Floats | None = None
+    """For each column, how many rows are worth one independent row. Infinity drops a category."""

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from prunus._engine.predict import walks
+from prunus._engine.predict import shrinkage, walks
 from prunus.tree.nodes import Floats, Integers, Nodes
 from prunus.tree.target import HeldOut, TargetKind
 from prunus.tree.tree import Tree
@@ -36,6 +36,9 @@ class Classes(TargetKind):
     @property
     def gain_unit(self) -> float:
         return log(2) if self.criterion == "entropy" else 1.0
+
+    def kept(self, nodes: Nodes, smoothing: float) -> Floats:
+        return shrinkage.kept_for_shares(nodes, smoothing)
 
     def strata(self, values: NDArray[Any]) -> NDArray[Any]:
         return values

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from enum import IntEnum
 from functools import cached_property
 from typing import Any
@@ -29,6 +29,13 @@ class Stop(IntEnum):
     NOT_SIGNIFICANT = 6
     PRUNED = 7
     MANUAL = 8
+
+
+_IF_UNSET = {"has_missing": True, "reliability": 1.0, "capped": 0.0, "kept": np.nan}
+
+
+def _unset() -> NDArray[Any]:
+    return np.empty(0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,8 +73,19 @@ class Nodes:
     """Mean squared deviation from the mean; zero for classes."""
     levels: Integers
     """The listed codes of all nodes, end to end, each node's in rising order."""
+    has_missing: Mask = field(default_factory=_unset)
+    """Whether any training row at the split may have lacked a value in its column."""
+    reliability: Floats = field(default_factory=_unset)
+    """The share of the split's difference that is not noise among many levels; otherwise 1."""
+    capped: Floats = field(default_factory=_unset)
+    """How much capping gross targets took off the mean."""
+    kept: Floats = field(default_factory=_unset)
+    """As ``Tree.kept``, if a file fixed it; otherwise NaN."""
 
     def __post_init__(self) -> None:
+        for name, value in _IF_UNSET.items():
+            if not len(getattr(self, name)):
+                object.__setattr__(self, name, np.full(len(self), value))
         for array in self.arrays().values():
             array.flags.writeable = False
 
@@ -142,6 +160,7 @@ class Nodes:
         keep = self.survivors(collapse)
         kept = {name: array[keep] for name, array in self.arrays().items() if name != "levels"}
         blank = {"feature": -1, "cut": np.nan, "level_count": 0, "forced": False, "stop": reason}
+        blank |= {"has_missing": False, "reliability": 1.0}
         for name, value in blank.items():
             kept[name][collapse[keep]] = value
         return Nodes(**kept, levels=self.levels[np.repeat(keep & ~collapse, self.level_count)])

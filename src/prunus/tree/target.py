@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from prunus._engine.predict import walks
+from prunus._engine.predict import shrinkage
 from prunus.tree.nodes import Floats, Integers, Nodes
 
 if TYPE_CHECKING:
@@ -64,9 +64,9 @@ class TargetKind(ABC):
         """What ``impurity`` is divided by when it is shown."""
         return 1.0
 
-    def estimate(self, nodes: Nodes, smoothing: float) -> Floats:
-        """Each node's value, shrunk toward its ancestors'."""
-        return walks.smooth(nodes.parent, nodes.effective_rows, nodes.value, smoothing)
+    def kept(self, nodes: Nodes, smoothing: float) -> Floats:
+        """The share of the step from its parent's value that each node's estimate keeps."""
+        return shrinkage.kept_for_means(nodes, smoothing)
 
     def decide(self, estimate: Floats) -> Integers:
         """The output that each node's prediction is of."""

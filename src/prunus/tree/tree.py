@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from prunus._engine.predict import shrinkage
 from prunus._engine.predict.routing import Router
 from prunus._engine.predict.shapley import Shapley
 from prunus.tree.nodes import Floats, Integers, Nodes, Stop
@@ -25,10 +26,13 @@ class Tree:
     target: TargetKind
     nodes: Nodes
     smoothing: float = 0.0
-    """Each step from a parent's value to its child's counts rows / (rows + smoothing)."""
+    weight_unit: float = 1.0
+    """The user's weight that a weight of 1 in ``nodes`` stands for."""
+    notes: tuple[str, ...] = ()
+    """What the fit set aside or changed in the data."""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.schema, self.target, self.nodes, self.smoothing)
+        return type(self), tuple(getattr(self, field.name) for field in fields(self))
 
     def __repr__(self) -> str:
         return f"<Tree of {self.n_leaves} leaves>"
@@ -57,7 +61,27 @@ class Tree:
         """Smoothed class probabilities, or the smoothed mean: nodes x outputs."""
         if self.smoothing == 0:
             return self.nodes.value
-        return _frozen(self.target.estimate(self.nodes, self.smoothing))
+        return _frozen(shrinkage.estimates(self.nodes, self.kept))
+
+    @cached_property
+    def kept(self) -> Floats:
+        """The share of the step from its parent's value that each node's estimate keeps."""
+        if not np.isnan(self.nodes.kept).any():
+            return self.nodes.kept
+        if self.smoothing == 0:
+            return np.ones(len(self))
+        return self.target.kept(self.nodes, self.smoothing)
+
+    @cached_property
+    def observed(self) -> Floats:
+        """The class shares or the mean of each node's training rows, as they were given."""
+        nodes = self.nodes
+        return _frozen(nodes.value + nodes.capped[:, None]) if nodes.capped.any() else nodes.value
+
+    @property
+    def weights(self) -> Floats:
+        """The total ``sample_weight`` of each node's training rows."""
+        return self.nodes.weight * self.weight_unit
 
     @cached_property
     def decision(self) -> Integers:

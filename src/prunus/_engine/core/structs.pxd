@@ -13,6 +13,7 @@
 # Weights and amounts are fixed-point integers, so sums are exact: they do not depend on the
 # order of rows, and histograms can be added and subtracted.
 
+from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
 
 from prunus._engine.core.source cimport Source
@@ -56,6 +57,12 @@ cdef enum:
     FEW_LEVELS = 10
 
 
+cdef struct LevelTest:  # of all the levels of a column at once
+    int column  # -1 for no test, or for one that is too weak to hand down to the children
+    double log_p
+    double reliability  # the share of the differences between levels that is not noise
+
+
 cdef struct GrowthParams:
     Criterion criterion
     int n_classes  # 0 for numbers
@@ -67,6 +74,7 @@ cdef struct GrowthParams:
     bint by_net_gain  # columns are compared by gain less its chance part, not by p-value
     int max_depth
     double min_leaf
+    const double* design_effects  # rows for each independent one, by column; NULL if all are 1
     double log_significance  # a split needs a log p-value no greater than this
     const double* x_log_x  # of 0, 1, ... up to the number of rows, when there are no weights
 
@@ -137,6 +145,7 @@ cdef struct Node:
     Rows rows
     Span* spans
     const int32_t* priors  # of each column; NULL while all are equal
+    LevelTest inherited  # the parent's
     Py_ssize_t start, count
     int depth
     Scale scale
@@ -162,11 +171,23 @@ cdef struct Split:
     int32_t* listed  # the levels on the right, rising
     int n_listed
     bint is_grouping  # of levels, and not a cut
+    int n_extreme  # if not 0, one side is this many levels from an end of their order
+    LevelTest levels
+    double reliability  # the share of its difference that new rows should show too
     double choices  # levels to group, or admissible cuts, counted as far as they matter
     double statistic
     double log_p  # allows for the search within the column; after `conclude`, of all columns
     double log_trials  # the part of that for the cuts or groupings of the column
     double rank  # log_p less the log of the column's prior: the lowest wins the node
+
+
+cdef inline void forget_levels(Split* split) noexcept nogil:
+    """For a split that no test of many levels speaks for."""
+    split.n_extreme, split.levels, split.reliability = 0, LevelTest(-1, INFINITY, 0), 1
+
+
+cdef inline double design_effect(const Node* node, int column) noexcept nogil:
+    return node.params.design_effects[column] if node.params.design_effects else 1
 
 
 cdef inline double no_floor() noexcept nogil:

@@ -34,6 +34,7 @@ cdef class SummedSearch:
     """
 
     cdef Arena arena
+    cdef object settings
     cdef GrowthParams summed, params
     cdef Columns columns
     cdef Searcher searcher
@@ -45,7 +46,7 @@ cdef class SummedSearch:
 
     def __cinit__(self, settings, int n_classes, bint weighted, kinds, values):
         self.arena, self.summed = Arena(), read_params(settings, n_classes, weighted)
-        self.params = read_params(settings, n_classes, True)
+        self.settings, self.params = settings, read_params(settings, n_classes, True)
         self.params.frequency |= not weighted
         self.columns.count, self.columns.most_bins = len(kinds), max(map(len, values))
         self.columns.items = <Column*>self.arena.take_zeroed(len(kinds), sizeof(Column))
@@ -77,7 +78,7 @@ cdef class SummedSearch:
         old = inherited
         return own if is_too_coarse(&old, &own, &extent) else inherited
 
-    def open(self, sums, Scale scale, double about, int depth):
+    def open(self, sums, Scale scale, double about, int depth, inherited):
         """Make the node that has these `sums` the one to search.
 
         The workers could not know its mean, so they took deviations from the estimate `about`.
@@ -91,6 +92,7 @@ cdef class SummedSearch:
             powers[0], powers[1], powers[2], powers[3], powers[4], &powers[5]
         )
         node.count, node.depth, node.scale, node.stats.mean = sums.count, depth, scale, extent.mean
+        node.inherited.column, node.inherited.reliability = inherited
         self.read_bins(&total[0], 1, node.total)
         if self.params.n_classes == 0:
             moments.squares -= node.total[1] * ((extent.mean - about) / scale.reach) ** 2
@@ -147,6 +149,10 @@ cdef class SummedSearch:
     def gain(self):
         """The split's fall in impurity, in units that all nodes share."""
         return self.choice.split.gain * self.node.scoring.gain_unit
+
+    def handed_down(self):
+        """What the children inherit of the split's test of many levels."""
+        return self.choice.split.levels.column, self.choice.split.levels.reliability
 
     def children(self):
         """The rows of each child, and its mean as far as the node's scale can tell."""

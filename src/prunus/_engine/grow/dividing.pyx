@@ -62,6 +62,7 @@ cdef class Divider:
         node.rows, node.start, node.count, node.depth = self.sample.rows, 0, self.sample.count, 0
         memcpy(node.spans, self.sample.spans, self.columns.n_sorted * sizeof(Span))
         summarise(node, NULL, self.class_squares)
+        node.inherited = self.sample.inherited
         root[0].stop, node.priors = reason_to_stop(node), self.sample.priors
         return 0
 
@@ -100,7 +101,7 @@ cdef class Divider:
             children[side] = new_pending(node.params, self.columns.n_sorted)
             child = &children[side].node
             child.rows, child.depth = rows_from(&node.rows, side * n_left), node.depth + 1
-            child.priors = self.sample.priors
+            child.priors, child.inherited = self.sample.priors, parent.split.levels
             child.start = node.start + side * n_left
             child.count = node.count - n_left if side else n_left
             summarise(child, &node.scale if parent.histogram else NULL, self.class_squares)

@@ -12,16 +12,17 @@ from prunus._engine.grow.partition cimport cut_of
 
 
 cdef struct Record:
-    double cut, statistic, log_p, rows, weight, effective_rows, variance
+    double cut, statistic, log_p, reliability, rows, weight, effective_rows, variance
     int32_t start, depth, feature, level_count
-    uint8_t missing_left, forced, stop
+    uint8_t missing_left, has_missing, forced, stop
 
 
-FLOATS = "cut statistic log_p rows weight effective_rows variance"
+FLOATS = "cut statistic log_p reliability rows weight effective_rows variance"
 RECORD = np.dtype(
     [(name, np.float64) for name in FLOATS.split()]
     + [(name, np.int32) for name in "start depth feature level_count".split()]
-    + [("missing_left", np.bool_), ("forced", np.bool_), ("stop", np.uint8)],
+    + [(name, np.bool_) for name in "missing_left has_missing forced".split()]
+    + [("stop", np.uint8)],
     align=True,
 )
 assert RECORD.itemsize == sizeof(Record)
@@ -42,6 +43,7 @@ cdef class Records:
             cut=cut_of(&columns.items[split.column], node, split) if inner else NAN,
             statistic=split.statistic if tested else NAN,
             log_p=min(split.log_p, 0.0) if tested else NAN,
+            reliability=split.reliability if inner else 1,
             rows=node.stats.size,
             weight=node.weight / node.scale.weight,
             effective_rows=node.stats.effective_rows,
@@ -51,6 +53,7 @@ cdef class Records:
             feature=split.column if inner else -1,
             level_count=split.n_listed if inner else 0,
             missing_left=inner and split.missing_left,
+            has_missing=inner and split.has_missing,
             forced=False,
             stop=stop,
         )

@@ -15,6 +15,7 @@ from prunus._engine.core.ordering cimport sort_keyed
 from prunus._engine.core.scoring cimport Sums, accept, add_bin, clear, refresh, target
 from prunus._engine.core.structs cimport (
     IGNORED, NONE, NOT_SIGNIFICANT, Column, GrowthParams, Keyed, Node, Split,
+    forget_levels,
 )
 from prunus._engine.grow.dividing cimport Divider
 from prunus._engine.grow.partition cimport copy_node, cut_of, mark_sides
@@ -192,6 +193,7 @@ cdef void measure(
     refresh(t, node, &left)
     accept(t, node, left, split)
     count_all_cuts(self, node, split)
+    forget_levels(split)  # they were tested on the recutter's scores
     if node.params.correction:
         split.statistic = likelihood_ratio(node, split)
         allow_for_splits(node, split)

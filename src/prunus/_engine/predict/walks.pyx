@@ -32,27 +32,6 @@ def link(is_leaf):
     return tuple(links)
 
 
-def smooth(
-    const int64_t[::1] parent, const double[:] rows, const double[:, :] value, double strength
-):
-    """Shrink each step from a parent's value to its child's by rows / (rows + strength).
-
-    The factor falls along every path, so an estimate is a weighted mean of its ancestors' values.
-    """
-    result = np.array(value, order="C")
-    cdef double[:, ::1] estimate = result
-    cdef Py_ssize_t node, output
-    cdef double kept
-    with nogil:
-        for node in range(1, estimate.shape[0]):
-            kept = rows[node] / (rows[node] + strength)
-            for output in range(estimate.shape[1]):
-                estimate[node, output] = estimate[parent[node], output] + kept * (
-                    value[node, output] - value[parent[node], output]
-                )
-    return result
-
-
 def sum_upward(const int64_t[::1] parent, amounts):
     """Add up `amounts` (nodes x anything) over each node's subtree."""
     result = np.array(amounts, dtype=np.float64, order="C")

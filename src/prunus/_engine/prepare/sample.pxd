@@ -1,12 +1,14 @@
 from libc.stdint cimport int32_t
 
 from prunus._engine.core.memory cimport Arena
-from prunus._engine.core.structs cimport Columns, GrowthParams, Rows, Span
+from prunus._engine.core.structs cimport Columns, GrowthParams, LevelTest, Rows, Span
 from prunus._engine.prepare.presort cimport Presort
 
 
 cdef class Sample:
+    cdef object settings
     cdef GrowthParams params
+    cdef LevelTest inherited
     cdef const Columns* columns
     cdef Rows rows
     cdef Span* spans

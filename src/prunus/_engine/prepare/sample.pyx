@@ -7,7 +7,9 @@ from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t
 
 from prunus._engine.core.interrupts cimport check_interrupt
 from prunus._engine.core.memory cimport Arena
-from prunus._engine.core.structs cimport ENTROPY, GINI, SQUARED_ERROR, GrowthParams, Rows, Span
+from prunus._engine.core.structs cimport (
+    ENTROPY, GINI, SQUARED_ERROR, GrowthParams, LevelTest, Rows, Span,
+)
 from prunus._engine.grow.partition cimport filter_span
 from prunus._engine.prepare.presort cimport Presort
 
@@ -15,6 +17,11 @@ cdef dict CRITERIA = {"entropy": ENTROPY, "gini": GINI, "squared_error": SQUARED
 
 
 cdef GrowthParams read_params(settings, int n_classes, bint weighted):
+    """They point into `settings`, which must outlive them."""
+    cdef const double[::1] design_effects = settings.design_effects
+    cdef const double* first_effect = NULL
+    if design_effects is not None:
+        first_effect = &design_effects[0]
     return GrowthParams(
         criterion=CRITERIA[settings.criterion],
         n_classes=n_classes,
@@ -26,6 +33,7 @@ cdef GrowthParams read_params(settings, int n_classes, bint weighted):
         by_net_gain=False,
         max_depth=min(2**31 - 1, INFINITY if settings.max_depth is None else settings.max_depth),
         min_leaf=settings.min_leaf,
+        design_effects=first_effect,
         log_significance=INFINITY if settings.level is None else log(settings.level),
         x_log_x=NULL,
     )
@@ -46,7 +54,8 @@ cdef class Sample:
             raise ValueError("The targets and weights must have one item for each row.")
         self.presort, self.columns = presort, &presort.columns
         self.arena = Arena()
-        self.params = read_params(settings, n_classes, weights is not None)
+        self.settings, self.params = settings, read_params(settings, n_classes, weights is not None)
+        self.inherited = LevelTest(settings.inherited[0], 0, settings.inherited[1])
         if settings.priors is not None:
             self.set_priors(np.array(settings.priors, np.int32))
         if x_log_x is not None:

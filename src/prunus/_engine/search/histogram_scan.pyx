@@ -1,18 +1,25 @@
 """The best split of a histogram: a cut between its bins, or a grouping of its levels."""
 
-from libc.math cimport sqrt
+from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport int64_t, uint8_t, uint32_t
+from libc.string cimport memcpy
 
 from prunus._engine.core.ordering cimport sort_spread
 from prunus._engine.core.scoring cimport (
-    Sums, accept, add_bin, admissible, beats, bin_width, clear, clear_bin, many, refresh, store_bin,
-    target,
+    Sums, accept, add_bin, admissible, beats, bin_width, clear, clear_bin, gain, many, refresh,
+    store_bin, target,
 )
-from prunus._engine.core.structs cimport CATEGORY, FEW_LEVELS, THIN_LEVEL, Column, Node, Split
+from prunus._engine.core.structs cimport (
+    CATEGORY, FEW_LEVELS, THIN_LEVEL, Column, Node, Split, design_effect, forget_levels,
+)
 from prunus._engine.search.scratch cimport Scratch, spare_bin
+from prunus._engine.stats.levels cimport test_all_levels
+from prunus._engine.stats.multiplicity cimport allow_for_splits, log_extreme_trials
+from prunus._engine.stats.significance cimport likelihood_ratio
 
 cdef enum:
     POWER_ITERATIONS = 5
+    MOST_EXTREMES = 16  # levels; more than that show in the test of all the levels
 
 
 cdef struct Scan:
@@ -39,7 +46,7 @@ cdef bint scan_histogram(
     """
     cdef Scan scan = Scan(node, histogram, bin_width(t, node), scratch, split, False)
     split.choices = 0
-    if n_occupied < 2:
+    if n_occupied < 2 or design_effect(node, split.column) == INFINITY:
         return False
     split.has_missing = scratch.occupied[0] == 0
     if column.meaning == CATEGORY:
@@ -115,10 +122,50 @@ cdef bint group_levels(target* t, Scan* scan, int n_occupied, uint32_t pool) noe
     if count <= FEW_LEVELS and (scan.blocked and count > 2 or not exact_order):
         found |= try_every_grouping(t, scan, count)
     scan.split.choices = count if count > 1 else 0
+    if found and count > FEW_LEVELS and node.params.correction:
+        test_all_levels(t, node, scan.bins, order, count, scan.split)
+        try_extremes(t, scan, count)
     if found:
         list_levels(t, scan, n_occupied, pool if pooled else 0)
     clear_bin(t, node, bin_at(scan, pool))
     return found
+
+
+cdef void try_extremes(target* t, Scan* scan, int count) noexcept nogil:
+    """Prefer a few levels from one end of the order against the rest, if that is surer."""
+    cdef const Node* node = scan.node
+    cdef const uint32_t* order = scan.scratch.order
+    cdef Split* split = scan.split
+    cdef Split tested = split[0], few = split[0]
+    tested.statistic = likelihood_ratio(node, &tested)
+    allow_for_splits(node, &tested)
+    # Candidates are ranked as if the statistic were in proportion to the gain.
+    cdef double slope = tested.statistic / max(tested.gain, node.scoring.tolerance) / 2
+    cdef double merit, best = -INFINITY
+    cdef int end, size, best_end = 0, i
+    cdef Sums sums
+    forget_levels(&few)
+    few.left = spare_bin(node, scan.scratch, 2)
+    for end in range(2):
+        clear(t, node, &sums, spare_bin(node, scan.scratch, 0))
+        for size in range(1, min(<int>MOST_EXTREMES, count // 4) + 1):
+            add_bin(t, node, &sums, bin_at(scan, order[count - size if end else size - 1]), 1)
+            refresh(t, node, &sums)
+            merit = slope * gain(t, node, &sums) - log_extreme_trials(count, size)
+            if merit > best and admissible(node, &sums):
+                accept(t, node, sums, &few)
+                best, best_end, few.n_extreme = merit, end, size
+    if not few.n_extreme:
+        return
+    few.statistic = likelihood_ratio(node, &few)
+    allow_for_splits(node, &few)
+    if few.log_p >= min(tested.log_p, 0.0):
+        return
+    memcpy(split.left, few.left, scan.width * sizeof(int64_t))
+    few.left = split.left
+    split[0] = few
+    for i in range(count):
+        scan.scratch.member[order[count - 1 - i if best_end else i]] = i < few.n_extreme
 
 
 cdef inline bint is_thin(target* t, Scan* scan, uint32_t index) noexcept nogil:
@@ -127,7 +174,7 @@ cdef inline bint is_thin(target* t, Scan* scan, uint32_t index) noexcept nogil:
     add_bin(t, scan.node, &sums, bin_at(scan, index), 1)
     return index > 0 and (
         sums.weight if scan.node.params.frequency else sums.rows
-    ) < THIN_LEVEL * <double>scan.node.limits.row_size
+    ) < THIN_LEVEL * design_effect(scan.node, scan.split.column) * scan.node.limits.row_size
 
 
 cdef int pool_thin_levels(target* t, Scan* scan, int n_occupied, uint32_t pool) noexcept nogil:

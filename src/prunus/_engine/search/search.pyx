@@ -9,7 +9,7 @@ from prunus._engine.core.memory cimport Arena
 from prunus._engine.core.scoring cimport bin_width, clear_bin, target
 from prunus._engine.core.structs cimport (
     CATEGORY, NARROW, NONE, NOT_SIGNIFICANT, NO_SPLIT, SORTED, WIDE, Column, Columns, Keyed, Node,
-    Split, Stop, no_floor,
+    Split, Stop, forget_levels, no_floor,
 )
 from prunus._engine.search.cut_counts cimport count_cuts
 from prunus._engine.search.histogram cimport CHUNK, MARK_WORDS, build_histogram, list_occupied
@@ -267,6 +267,7 @@ cdef inline double gain_to_rival(
 ) noexcept nogil:
     return gain_to_match(
         request.node,
+        column,
         statistic_to_rival(request.node, &request.choice.split, column, cuts, has_missing),
     )
 
@@ -277,6 +278,7 @@ cdef inline void start_trial(
     cdef const Split* best = &request.choice.split
     trial.column, trial.is_grouping, trial.n_listed = j, column.meaning == CATEGORY, 0
     trial.floor = no_floor()
+    forget_levels(trial)
     if has_rival(request) and column.layout != SORTED:
         trial.floor = gain_to_rival(request, j, 1, False)
     elif not request.node.params.correction and best.column >= 0 and not request.merits:

@@ -4,6 +4,7 @@ from prunus._engine.core.structs cimport Node, Split
 
 cdef void allow_for_splits(const Node* node, Split* split) noexcept nogil
 cdef double log_split_trials(const Node* node, const Split* split, double statistic) noexcept nogil
+cdef double log_extreme_trials(double levels, int n_extreme) noexcept nogil
 cdef double log_column_trials(const Node* node, int column, int64_t tested) noexcept nogil
 cdef void learn_priors(const double* merits, int count, int32_t* priors) noexcept nogil
 cdef double cuts_that_matter(const Node* node, const Split* split, const Split* best) noexcept nogil

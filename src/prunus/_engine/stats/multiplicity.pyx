@@ -17,6 +17,10 @@ cdef double FEW_CUTS = 4
 cdef double CHANCE_MERIT = 5
 # Priors are whole numbers, so that their sums are exact. This is their mean above the least, 1.
 cdef double MEAN_PRIOR = 32
+# Many levels have two more chances: all at once, and by their extremes. Each gets half.
+cdef double LOG_LEVEL_TESTS = M_LN2
+# A test of all the levels speaks for the children too if it is beyond doubt.
+cdef double LOG_SURE = log(1e-6)
 
 # The search skips cuts by these three bounds, so it is exact only while they hold.
 # With one degree of freedom, log Q(G) falls by at least 1/2 for each unit of G.
@@ -37,11 +41,37 @@ cdef void allow_for_splits(const Node* node, Split* split) noexcept nogil:
     split.log_p = log_chi2_tail(split.statistic, df) + split.log_trials
     if split.is_grouping and split.choices > 2:  # no grouping beats the test of all the levels
         split.log_p = min(split.log_p, log_chi2_tail(split.statistic, df * (split.choices - 1)))
+    if split.levels.reliability > 0:
+        allow_for_reliability(split, df)
     split.rank = split.log_p - log(prior_of(node, split.column))
+
+
+cdef void allow_for_reliability(Split* split, double df) noexcept nogil:
+    """If the levels differ, the grouping is judged by the part of its difference that is real."""
+    cdef double reliability = split.levels.reliability
+    cdef double log_p = max(
+        split.levels.log_p + LOG_LEVEL_TESTS,
+        log_chi2_tail(reliability * reliability * split.statistic, df),
+    )
+    if log_p < split.log_p:
+        split.log_trials = log_p - log_chi2_tail(split.statistic, df)
+        split.log_p, split.reliability = log_p, reliability
+        split.levels.column = split.column if log_p < LOG_SURE else -1
+
+
+cdef double log_extreme_trials(double levels, int n_extreme) noexcept nogil:
+    """The sets of so many levels. Sets of m levels get 1 / (m (m + 1)) of the significance."""
+    cdef double trials = n_extreme * (n_extreme + 1.0)
+    cdef int i
+    for i in range(n_extreme):
+        trials *= (levels - i) / (i + 1)
+    return log(trials) + LOG_LEVEL_TESTS
 
 
 cdef double log_split_trials(const Node* node, const Split* split, double statistic) noexcept nogil:
     """The trials for the groupings or the cuts of the split's column."""
+    if split.n_extreme:
+        return log_extreme_trials(split.choices, split.n_extreme)
     if split.is_grouping:  # 2^(levels - 1) - 1
         return (split.choices - 1) * M_LN2 + log1p(-exp2(1 - split.choices))
     if split.choices <= FEW_CUTS:

@@ -1,9 +1,10 @@
 """The statistics that test a split. docs/methods.md gives the formulas and their sources."""
 
 from libc.math cimport INFINITY, expm1, log1p, sqrt
+from libc.stdint cimport int64_t
 
 from prunus._engine.core.scoring cimport excess, x_log_x
-from prunus._engine.core.structs cimport GINI, Node, Split, no_floor
+from prunus._engine.core.structs cimport GINI, Node, Split, design_effect, no_floor
 from prunus._engine.stats.multiplicity cimport degrees_of_freedom
 from prunus._engine.stats.tails cimport log_chi2_tail, log_f_tail
 
@@ -41,20 +42,19 @@ cdef void textbook_test(const Node* node, Split* split) noexcept nogil:
 
 
 cdef double likelihood_ratio(const Node* node, const Split* split) noexcept nogil:
-    cdef double left = node.stats.test_rows * split.left_weight / node.weight
-    cdef double right = node.stats.test_rows * (node.weight - split.left_weight) / node.weight
+    cdef int64_t right_weight = node.weight - split.left_weight
+    cdef double rows = node.stats.test_rows / design_effect(node, split.column)
+    cdef double left = rows_worth(node, split.column, split.left_weight, split.left_rows)
+    cdef double right = rows_worth(node, split.column, right_weight, node.count - split.left_rows)
     cdef double ratio, shrink = 1
     if node.params.weighted and not node.params.frequency:
-        # However heavy its rows are, a side is worth no more rows than it has.
-        shrink = 1 / left + 1 / right
-        left = min(left, <double>split.left_rows)
-        right = min(right, <double>(node.count - split.left_rows))
+        shrink = (1.0 / split.left_weight + 1.0 / right_weight) * node.weight / rows
         shrink /= 1 / left + 1 / right
     if node.params.n_classes:
-        ratio = shrink * 2 * node.stats.test_rows * entropy_gain(node, split) / node.weight
+        ratio = shrink * 2 * rows * entropy_gain(node, split) / node.weight
         return max(ratio - thin_class_excess(node, min(left, right)), 0.0)
     cdef double explained = min(split.gain / node.scoring.impurity, 1 - 1e-10)
-    ratio = -max(node.stats.test_rows - BARTLETT_ROWS, 0.0) * log1p(-explained)
+    ratio = -max(rows - BARTLETT_ROWS, 0.0) * log1p(-explained)
     cdef bint left_is_higher = excess(node, split.left[0], split.left_weight) > 0
     cdef bint few_are_higher = left_is_higher == (left < right)
     cdef double tail = node.stats.high_tail if few_are_higher else node.stats.low_tail
@@ -104,13 +104,14 @@ cdef double entropy_gain(const Node* node, const Split* split) noexcept nogil:
     return max(total, 0.0)
 
 
-cdef double gain_to_match(const Node* node, double statistic) noexcept nogil:
+cdef double gain_to_match(const Node* node, int column, double statistic) noexcept nogil:
     """A gain below which no split can have so large a corrected statistic."""
-    if node.params.criterion == GINI or node.stats.test_rows <= BARTLETT_ROWS or statistic <= 0:
+    cdef double rows = node.stats.test_rows / design_effect(node, column)
+    if node.params.criterion == GINI or rows <= BARTLETT_ROWS or statistic <= 0:
         return no_floor()
     if not node.params.n_classes:
         return (
-            -expm1(-statistic / (node.stats.test_rows - BARTLETT_ROWS)) * node.scoring.impurity
+            -expm1(-statistic / (rows - BARTLETT_ROWS)) * node.scoring.impurity
             - 2 * node.scoring.tolerance
         )
-    return statistic * node.weight / (2 * node.stats.test_rows) - 2 * node.scoring.tolerance
+    return statistic * node.weight / (2 * rows) - 2 * node.scoring.tolerance

@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 
 from prunus.tree.schema import Kind
 
-FORMAT, VERSION = "prunus", 1
+FORMAT, VERSION = "prunus", 2
 
 # JSON has no NaN or infinity. In a list of floats they are null and text; among labels, an object.
 Floats = list[float | Literal["inf", "-inf"] | None]
 Amounts = list[Annotated[float, Meta(ge=0)]]
+Shares = list[Annotated[float, Meta(ge=0, le=1)]]
 Sizes = list[Annotated[float, Meta(gt=0)]]
 Counts = list[Annotated[int, Meta(ge=0)]]
 Positions = list[Annotated[int, Meta(ge=-1)]]
@@ -35,6 +36,7 @@ class SavedColumn(Struct):
     kind: Kind
     levels: Labels
     time_zone: str | None
+    time_of_day: bool = False
 
 
 class SavedTarget(Struct):
@@ -62,6 +64,10 @@ class SavedNodes(Struct):
     value: list[float]
     variance: Amounts
     levels: Counts
+    has_missing: list[bool]
+    reliability: Shares
+    capped: list[float]
+    kept: Shares
 
 
 class SavedPath(Struct):
@@ -84,6 +90,8 @@ class SavedModel(Header):
     columns: Annotated[list[SavedColumn], Meta(min_length=1)]
     target: SavedTarget
     smoothing: Annotated[float, Meta(ge=0)]
+    weight_unit: Annotated[float, Meta(gt=0)]
+    notes: list[str]
     nodes: SavedNodes
     next_number: Annotated[int, Meta(lt=2**62)]
     pruning_path: SavedPath | None
@@ -106,8 +114,30 @@ def loads(content: bytes) -> SavedModel:
     """Parse a file, and check the type of every field."""
     document = json.loads(content, parse_constant=_refuse, parse_float=_finite)
     version = convert(document, Header).version
-    check(version == VERSION, f"it is of version {version}, and this prunus reads up to {VERSION}")
-    return convert(document, SavedModel)
+    check(1 <= version <= VERSION, f"it is of version {version}; this prunus reads 1 to {VERSION}")
+    return convert(_from_version_1(document) if version == 1 else document, SavedModel)
+
+
+class _NodesOfVersion1(Struct):
+    effective_rows: Sizes
+
+
+class _Version1(Struct):
+    smoothing: Annotated[float, Meta(ge=0)]
+    nodes: _NodesOfVersion1
+
+
+def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
+    """It shrank every node by its own size, and did not say where values had been missing."""
+    old = convert(document, _Version1)
+    sizes = old.nodes.effective_rows
+    nodes = document["nodes"] | {
+        "has_missing": [True] * len(sizes),
+        "reliability": [1.0] * len(sizes),
+        "capped": [0.0] * len(sizes),
+        "kept": [size / (size + old.smoothing) for size in sizes],
+    }
+    return document | {"weight_unit": 1.0, "notes": [], "nodes": nodes}
 
 
 def _refuse(number: str) -> NoReturn:

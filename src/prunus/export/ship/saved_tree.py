@@ -26,12 +26,14 @@ _MAX_MICROSECONDS = 2.0**63
 def write_tree(tree: Tree) -> dict[str, Any]:
     """The fields that ``read_tree`` needs."""
     used, nodes = set(tree.used_features), tree.nodes
-    arrays = _children(nodes) | nodes.arrays()
+    arrays = _children(nodes) | nodes.arrays() | {"kept": tree.kept}
     return {
         "named": tree.schema.named,
         "columns": [_write_column(c, j in used) for j, c in enumerate(tree.schema.columns)],
         "target": _write_target(tree.target),
         "smoothing": float(tree.smoothing),
+        "weight_unit": float(tree.weight_unit),
+        "notes": list(tree.notes),
         "nodes": {name: write_array(array) for name, array in arrays.items()},
     }
 
@@ -48,6 +50,7 @@ def _write_column(column: Column, is_used: bool) -> dict[str, Any]:
         "kind": column.kind,
         "levels": list(map(write_scalar, levels)),
         "time_zone": column.time_zone,
+        "time_of_day": column.time_of_day,
     }
 
 
@@ -72,7 +75,7 @@ def read_tree(model: saved.SavedModel, kind: TargetKind) -> Tree:
     if kind.n_classes:
         adds_up = np.abs(nodes.value.sum(axis=1, keepdims=True) - 1) < 1e-6
         check(adds_up & (nodes.value >= 0), "a node's class shares do not add up to 1")
-    return Tree(schema, kind, nodes, model.smoothing)
+    return Tree(schema, kind, nodes, model.smoothing, model.weight_unit, tuple(model.notes))
 
 
 def _read_labels(items: saved.Labels) -> list[Any]:
@@ -83,9 +86,10 @@ def _read_labels(items: saved.Labels) -> list[Any]:
 
 def _read_column(fields: saved.SavedColumn) -> Column:
     name, kind, zone = fields.name, fields.kind, fields.time_zone
-    column = Column(name, kind, tuple(_read_labels(fields.levels)), zone)
+    column = Column(name, kind, tuple(_read_labels(fields.levels)), zone, fields.time_of_day)
     check(column.has_levels or not column.levels, f"column {name!r} cannot have levels")
     check(zone is None or kind == "datetime", f"column {name!r} cannot have a time zone")
+    check(not column.time_of_day or kind == "duration", f"column {name!r} is no time of day")
     return column
 
 
