@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from oracles import assert_same_tree, flights, plain, random_table, rows_of_nodes
+from oracles import assert_same_tree, flights, plain, random_table
 from scipy import stats
 from sklearn.model_selection import GridSearchCV, GroupKFold, TimeSeriesSplit
 from sklearn.tree import DecisionTreeClassifier
