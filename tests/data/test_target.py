@@ -204,7 +204,7 @@ def test_no_costs_give_no_matrix():
 
 @pytest.mark.parametrize(
     "costs",
-    ["even", [1, 2], {2: 1}, {(0, "1"): 1}, {(0,): 1}, {0: -1}, {0: np.nan}, {0: np.inf}, {0: "1"}],
+    ["even", [1, 2], {(0,): 1}, {0: -1}, {0: np.nan}, {0: np.inf}, {0: "1"}],
 )
 def test_bad_costs_are_refused(costs):
     with pytest.raises(ValueError, match="costs"):

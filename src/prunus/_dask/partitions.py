@@ -64,7 +64,9 @@ def _tasks(function: Callable[..., Any], partitions: Partitions) -> list[Any]:
         # In one expression, a shuffle upstream orders X and y alike; and a partition is read in
         # the task that uses it, so it never waits in memory.
         options = {"meta": (None, object), "enforce_metadata": False, "align_dataframes": False}
-        return list(X.map_partitions(_on_partition, *others, shared, **options).to_delayed())
+        # Tuning joins the small files of each read differently, by the share of columns it keeps.
+        with require("dask", "dask").config.set({"optimization.tune.active": False}):
+            return list(X.map_partitions(_on_partition, *others, shared, **options).to_delayed())
     pieces = [[None] * X.npartitions if data is None else _pieces(data) for data in partitions]
     return [
         delayed(_on_partition)(*together, shared, partition_info={"number": number})
@@ -122,7 +124,7 @@ class Cluster:
         threads = self.client.nthreads()
         self.slots: list[str] = [name for name in sorted(threads) for _ in range(threads[name])]
         """A worker's address for each of its threads."""
-        workers = self.client.scheduler_info()["workers"].values()
+        workers = self.client.scheduler_info(n_workers=-1)["workers"].values()
         limits = [(worker["memory_limit"] or 0) // worker["nthreads"] for worker in workers]
         self.thread_memory: int = min(filter(None, limits), default=_USUAL_THREAD_MEMORY)
 

@@ -11,13 +11,16 @@ import numpy as np
 
 from prunus._dask.sketches import Sketch
 from prunus._dask.sums import Extent, merge_extents
-from prunus._data import learn_target
+from prunus._data import Features, learn_target
 from prunus._data.columns import learn_column
 from prunus._data.features import name_columns
 from prunus._data.frames import open_frame
+from prunus._data.limits import check_classes
+from prunus._data.pairing import refuse_target_column
 from prunus._data.raw import Array, Raw
 from prunus._data.target import weights_as_given
-from prunus.tree.schema import Column, Kind
+from prunus._targets import Classes
+from prunus.tree.schema import Column, Kind, Schema
 from prunus.tree.target import TargetKind
 
 MAX_LEVELS = 100_000
@@ -58,9 +61,11 @@ class Survey:
         """The target, with the classes of all partitions."""
         if not self.class_weights:
             return self.kind
-        labels = np.array([*self.class_weights], self.class_type)
-        learnt = learn_target(labels, len(labels), self.kind)
-        return replace(learnt.kind, name=self.kind.name)
+        check_classes(len(self.class_weights))
+        if len({isinstance(label, str) for label in self.class_weights}) > 1:
+            raise ValueError("Unknown label type: y mixes numbers and text.")
+        assert isinstance(self.kind, Classes)
+        return replace(self.kind, classes=np.array(sorted(self.class_weights), self.class_type))
 
 
 def survey_partition(
@@ -73,6 +78,9 @@ def survey_partition(
     weights = None if sample_weight is None else weights_as_given(sample_weight, n_rows)
     kept = slice(None) if weights is None or weights.all() else np.flatnonzero(weights)
     names, categorical = name_columns(frame, categorical_features)
+    if (name := target.kind.name) in (frame.names or ()):
+        column, own = learn_column(name, frame.read(names.index(name), name))
+        refuse_target_column(Features(Schema((column,), named=True), n_rows, [own]), target, y)
     rng = np.random.default_rng(number)
     columns = [
         _see(name, frame.read(j, name), j in categorical, kept, rng) for j, name in enumerate(names)

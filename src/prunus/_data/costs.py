@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import math
+import warnings
 from collections.abc import Mapping
+from itertools import compress
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from prunus._data.raw import Array
-from prunus._data.target import class_codes
+from prunus._data.target import class_codes, describe_unknown
 
 
 def cost_matrix(costs: Any, classes: Array, class_weight_totals: Array) -> Array | None:
@@ -27,10 +29,11 @@ def cost_matrix(costs: Any, classes: Array, class_weight_totals: Array) -> Array
     elif isinstance(costs, Mapping):
         for key, cost in costs.items():
             _check_entry(key, cost)
+        costs = _known_entries(costs, classes)
         pairs = {key: cost for key, cost in costs.items() if isinstance(key, tuple)}
         missed = [key for key in costs if key not in pairs]
         misses = np.ones(len(classes))
-        misses[class_codes(missed, classes, "costs")] = [costs[key] for key in missed]
+        misses[class_codes(missed, classes)] = [costs[key] for key in missed]
     else:
         raise ValueError(
             "costs must be None, 'balanced', {class: cost} or {(actual, predicted): cost}, "
@@ -38,9 +41,20 @@ def cost_matrix(costs: Any, classes: Array, class_weight_totals: Array) -> Array
         )
     matrix = np.repeat(misses[:, None], len(classes), axis=1)
     np.fill_diagonal(matrix, 0)
-    codes = class_codes([label for pair in pairs for label in pair], classes, "costs")
+    codes = class_codes([label for pair in pairs for label in pair], classes)
     matrix[codes[::2], codes[1::2]] = list(pairs.values())
     return matrix
+
+
+def _known_entries(costs: Mapping[Any, Any], classes: Array) -> dict[Any, Any]:
+    """Only warn of an unknown class, because an early fold of a time series may lack a rare one."""
+    named = {key: key if isinstance(key, tuple) else (key,) for key in costs}
+    labels = list(dict.fromkeys(label for pair in named.values() for label in pair))
+    unknown = list(compress(labels, class_codes(labels, classes) == len(classes)))
+    for label in unknown:
+        message = f"costs has {describe_unknown(label, classes)}. Its cost is ignored."
+        warnings.warn(message, stacklevel=2)
+    return {key: costs[key] for key, pair in named.items() if set(unknown).isdisjoint(pair)}
 
 
 def _check_entry(key: Any, cost: Any) -> None:

@@ -18,3 +18,12 @@ def check_training_shape(n_rows: int, n_columns: int) -> None:
         raise ValueError(f"X has {n_rows:,} rows; the limit is {MAX_ROWS:,}.")
     if n_columns > MAX_COLUMNS:
         raise ValueError(f"X has {n_columns:,} columns; the limit is {MAX_COLUMNS:,}.")
+
+
+def check_classes(n_classes: int) -> None:
+    """Refuse too many classes."""
+    if n_classes > MAX_CLASSES:
+        raise ValueError(
+            f"y has {n_classes:,} classes; the limit is {MAX_CLASSES:,}. "
+            "To predict a number, use TreeRegressor."
+        )

@@ -13,9 +13,10 @@ from sklearn.exceptions import DataConversionWarning
 from prunus._data.columns import as_numbers
 from prunus._data.frames import open_vector, read_named
 from prunus._data.levels import sort_levels
-from prunus._data.limits import MAX_CLASSES, MAX_TARGET
+from prunus._data.limits import MAX_TARGET, check_classes
 from prunus._data.raw import Array, Raw, factorize_numbers
 from prunus._targets import Classes
+from prunus.tree.labels import LevelIndex
 from prunus.tree.target import TargetKind
 
 
@@ -56,11 +57,7 @@ def learn_target(
     if not isinstance(kind, Classes):
         return Target(replace(kind, name=name), _numbers(raw, kind), weights)
     classes, codes = _classes(raw)
-    if len(classes) > MAX_CLASSES:
-        raise ValueError(
-            f"y has {len(classes):,} classes; the limit is {MAX_CLASSES:,}. "
-            "To predict a number, use TreeRegressor."
-        )
+    check_classes(len(classes))
     if classes.dtype == object and _is_numpy_text(y):
         classes = classes.astype(y.dtype if isinstance(y, np.ndarray) else str)
     return Target(replace(kind, name=name, classes=classes), codes.astype(np.uint16), weights)
@@ -80,11 +77,24 @@ def read_target(
     weights = _read_weights(sample_weight, n_rows, frequency_weights)
     if not isinstance(kind, Classes):
         return Target(kind, _numbers(raw, kind), weights)
-    labels, codes = _classes(raw)
-    if allow_unknown and isinstance(labels[0], str) != isinstance(kind.classes[0], str):
+    # Categories may be fractions, and come back from predict as plain numbers.
+    labels, codes = _classes(raw, fractions=not _are_whole(kind.classes))
+    known = class_codes(labels.tolist(), kind.classes)
+    unknown = labels[known == kind.n_classes].tolist()
+    if unknown and not allow_unknown:
+        raise ValueError(f"y has {describe_unknown(unknown[0], kind.classes)}.")
+    is_text = isinstance(kind.classes[0], str)
+    if len(unknown) == len(labels) and isinstance(unknown[0], str) != is_text:
         raise ValueError("y and the model's classes must both be text, or both be numbers.")
-    known = class_codes(labels.tolist(), kind.classes, None if allow_unknown else "y")
     return Target(kind, known.take(codes), weights)
+
+
+def labels_for_splitter(y: Any, n_rows: int, kind: TargetKind) -> Array:
+    """y as an array that scikit-learn's splitters take for what it is."""
+    values = read_target(y, n_rows, kind).values
+    return (
+        kind.classes[values] if isinstance(kind, Classes) and _are_whole(kind.classes) else values
+    )
 
 
 def read_groups(groups: Any, n_rows: int) -> Array:
@@ -98,15 +108,20 @@ def read_groups(groups: Any, n_rows: int) -> Array:
     return codes
 
 
-def class_codes(labels: list[Any], classes: Array, name: str | None) -> Array:
-    """The position of each label among the classes. With a ``name``, an unknown one is an error."""
-    known = classes.tolist()
-    code_of = {label: code for code, label in enumerate(known)}
-    for label in labels:
-        if name and label not in code_of:
-            listed = ", ".join(map(repr, known[:10])) + (", ..." if len(known) > 10 else "")
-            raise ValueError(f"{name} has the unknown class {label!r}; the classes are {listed}.")
-    return np.array([code_of.get(label, len(known)) for label in labels], np.uint16)
+def class_codes(labels: list[Any], classes: Array) -> Array:
+    """The position of each label among the classes; ``len(classes)`` for an unknown one."""
+    codes = np.array([*map(LevelIndex(tuple(classes.tolist())).find, labels)], np.intp)
+    return np.where(codes < 0, len(classes), codes).astype(np.uint16)
+
+
+def describe_unknown(label: Any, classes: Array) -> str:
+    """The end of a message about a label that is not a class."""
+    listed = ", ".join(map(repr, classes[:10].tolist())) + (", ..." if len(classes) > 10 else "")
+    return f"the unknown class {label!r}; the classes are {listed}"
+
+
+def _are_whole(classes: Array) -> bool:
+    return classes.dtype.kind != "f" or bool((classes == np.trunc(classes)).all())
 
 
 def _read_y(y: Any, n_rows: int) -> tuple[str, Raw]:
@@ -155,10 +170,11 @@ def _numbers(raw: Raw, kind: TargetKind) -> Array:
     return values
 
 
-def _classes(raw: Raw) -> tuple[Array, Array]:
+def _classes(raw: Raw, *, fractions: bool = False) -> tuple[Array, Array]:
     """The sorted classes and each row's position in them."""
     if raw.labels is None:
-        _refuse_continuous(raw.values)
+        if not fractions:
+            _refuse_continuous(raw.values)
         return factorize_numbers(raw.values)
     codes, labels = sort_levels(raw)
     if isinstance(labels[0], str):

@@ -10,6 +10,8 @@ import numpy as np
 
 from prunus._checks import is_whole
 from prunus._data import Features, Target, learn_features, learn_target, read_groups
+from prunus._data.pairing import refuse_target_column, warn_if_reordered
+from prunus._data.target import labels_for_splitter
 from prunus._fitting.folds import Fold, count_folds, splitter_folds
 from prunus._fitting.memory import MemorySource
 from prunus._fitting.plan import Plan
@@ -40,6 +42,8 @@ class Training:
         target = learn_target(
             y, features.n_rows, plan.kind, sample_weight, frequency_weights=plan.frequency_weights
         )
+        refuse_target_column(features, target, y)
+        warn_if_reordered(X, y=y, sample_weight=sample_weight, groups=groups)
         if plan.costs is not None:
             target = replace(target, kind=plan.with_costs(target.kind, target.class_weights()))
         rows = cls(features, target, X, y, groups, features.n_rows).with_weight()
@@ -86,7 +90,8 @@ class Training:
         if is_whole(cv) and self.groups is None:
             return count_folds(cv, self.target, plan.frequency_weights, plan.rng())
         groups = None if self.groups is None else read_groups(self.groups, self.n_given)
-        return splitter_folds(cv, self.X, self.y, groups, self.target, self.kept, self.n_given)
+        y = labels_for_splitter(self.y, self.n_given, self.kind)
+        return splitter_folds(cv, self.X, y, groups, self.target, self.kept, self.n_given)
 
 
 def _warn_of_dominant_row(target: Target, kept: Integers | None) -> None:

@@ -12,7 +12,7 @@ from copy import copy
 from threading import Lock
 from typing import Any, Self, TypeVar
 
-from joblib import effective_n_jobs
+from joblib import effective_n_jobs, parallel_config
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -26,7 +26,10 @@ class Workers:
 
     def __init__(self, n_jobs: int | None = 1, cells: int = 0, verbose: int = 0) -> None:
         wanted = cells // _CELLS_A_THREAD
-        self.count: int = min(effective_n_jobs(n_jobs), wanted) if wanted > 1 else 1
+        self.count = 1
+        if wanted > 1:
+            with parallel_config("threading"):  # a daemon may start threads, but no processes
+                self.count = min(effective_n_jobs(n_jobs), wanted)
         self.verbose = verbose
         self.cancelled = bytearray(1)  # the engine reads it without the GIL
         self._pool = ThreadPoolExecutor(self.count) if self.count > 1 else None

@@ -12,6 +12,7 @@ from scipy import stats
 
 from prunus._data import Features, Target, extend_schema, read_features, read_target
 from prunus._data.frames import Frame, open_frame
+from prunus._data.pairing import warn_if_reordered
 from prunus._data.raw import Array
 from prunus._fitting.workers import Workers
 from prunus.tree.conditions import ALL_ROWS, Condition, edges
@@ -49,6 +50,7 @@ class Study:
         """Read the rows."""
         frame = open_frame(X)
         target = read_target(y, frame.shape[0], tree.target)
+        warn_if_reordered(X, y=y)
         tree = replace(tree, schema=extend_schema(tree.schema, X))
         return cls(tree, frame, read_features(X, tree.schema), target, seed, Workers())
 

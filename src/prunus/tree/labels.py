@@ -17,6 +17,7 @@ import re
 from collections.abc import Hashable, Iterable
 from datetime import datetime, timedelta
 from functools import cached_property
+from numbers import Real
 from types import MappingProxyType
 from typing import Any
 
@@ -113,7 +114,7 @@ class LevelIndex:
             return self._find_text(label)
         if isinstance(label, bool) and label in self.by_flag:
             return self.by_flag[label]
-        return self._find_number(label)
+        return self._find_number(label) if isinstance(label, Real) else self.find(str(label))
 
     def _find_text(self, text: str) -> int:
         if self._all_flags and text.lower() in ("true", "false"):

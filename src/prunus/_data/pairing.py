@@ -1,0 +1,67 @@
+"""Checks that X and y belong together, and that X does not hold y."""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any
+
+import numpy as np
+from narwhals import dependencies as libraries
+
+from prunus._data.features import Features
+from prunus._data.raw import Array
+from prunus._data.target import Target
+from prunus._targets import Classes
+from prunus.tree.schema import Column
+
+
+def warn_if_reordered(X: Any, **others: Any) -> None:
+    """Rows are paired by position, which pandas users do not expect of a reordered index."""
+    if not libraries.is_pandas_dataframe(X):
+        return
+    for name, data in others.items():
+        is_pandas = libraries.is_pandas_series(data) or libraries.is_pandas_dataframe(data)
+        if not is_pandas or len(data) != len(X) or X.index.equals(data.index):
+            continue
+        if X.index.nlevels == data.index.nlevels and X.index.isin(data.index).all():
+            warnings.warn(
+                f"X and {name} have the same index labels in another order, but rows are paired "
+                f"by position. Pass {name}.loc[X.index] to pair them by label, or "
+                f"{name}.to_numpy() if the order is right.",
+                stacklevel=2,
+            )
+
+
+def refuse_target_column(features: Features, target: Target, y: Any) -> None:
+    """Refuse a column that has the name and the values of y. A y without a name gets a warning."""
+    if not features.schema.named:
+        return
+    name = target.kind.name if hasattr(y, "columns") else getattr(y, "name", None)
+    has_name = name is not None and str(name) != ""
+    # A column of an Arrow table does not carry its name.
+    is_column = has_name or hasattr(y, "num_chunks")
+    for j, column in enumerate(features.schema.columns):
+        if has_name and column.name != str(name):
+            continue
+        if _equals_target(column, features.column(j), target) and np.ptp(target.values):
+            message = (
+                f"Column {column.name!r} of X is the target, so the tree would only read the "
+                "answer from it. Drop it from X."
+            )
+            # As in y = X["count"] > 0, which inherits the name and may happen to equal the column.
+            is_derived = column.kind == "number" and getattr(y, "dtype", None) == np.bool_
+            if is_column and not is_derived:
+                raise ValueError(message)
+            warnings.warn(message, stacklevel=2)
+
+
+def _equals_target(column: Column, values: Array, target: Target) -> bool:
+    kind = target.kind
+    # A few rows rule out nearly every column.
+    for rows in (slice(None, None, len(values) // 8 + 1), slice(None)):
+        own, wanted = values[rows].tolist(), target.values[rows]
+        if column.has_levels:
+            own = [column.levels[code] if code >= 0 else None for code in own]
+        if own != (kind.classes[wanted] if isinstance(kind, Classes) else wanted).tolist():
+            return False
+    return True
