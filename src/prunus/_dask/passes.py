@@ -62,7 +62,7 @@ class Passes:
         scale = self._search.scale_for(extent)
         for tree in trees:
             root = self.pending[tree, 1] = PendingNode(
-                (tree, 1), 0, self._sizes.rows, scale, extent["mean"]
+                (tree, 1), 0, scale, self._sizes.rows, extent["mean"]
             )
             self._waiting.append(SiblingPair(root))
         while self._waiting:
@@ -77,10 +77,9 @@ class Passes:
 
     def settings_of(self, branch: PendingNode) -> Settings:
         """What a branch needs to go on as its tree would."""
-        settings, priors = self._job.settings, self._priors.get(branch.key[0])
+        priors = self._priors.get(branch.key[0])
         return replace(
-            settings,
-            max_depth=settings.max_depth and settings.max_depth - branch.depth,
+            self._job.settings.below(branch.depth, branch.value_range),
             priors=None if priors is None else (*priors.tolist(),),
             inherited=branch.inherited,
         )
@@ -107,7 +106,7 @@ class Passes:
             node.scale, node.mean = scale, sums.extent["mean"]
             self._waiting.append(SiblingPair(node))
             return
-        search.open(sums, scale, node.mean, node.depth, node.inherited)
+        search.open(sums, scale, node.mean, node.depth, node.inherited, node.value_range)
         splits = search.search(histogram, self._priors.get(tree))
         node.end = assemble([search.record(as_leaf=True)], in_order=True)
         if not splits or histogram is None:
@@ -120,10 +119,8 @@ class Passes:
             self._priors[tree] = search.priors()
         (left, right), test = search.children(), search.handed_down()
         children = (
-            PendingNode((tree, 2 * path), node.start, left[0], scale, left[1], test),
-            PendingNode(
-                (tree, 2 * path + 1), node.start + left[0], right[0], scale, right[1], test
-            ),
+            PendingNode((tree, 2 * path), node.start, scale, *left, test),
+            PendingNode((tree, 2 * path + 1), node.start + left[0], scale, *right, test),
         )
         if self._job.only_counts:
             bins = histogram[self._job.coding.first_bin[record.feature[0]] :][: len(sides)]

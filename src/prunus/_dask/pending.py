@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from math import inf
 from typing import Any
 
 import numpy as np
@@ -20,11 +21,12 @@ class PendingNode:
 
     key: Key
     start: int
-    rows: int
     scale: Scale
+    rows: int
     mean: float
+    value_range: tuple[float, float] = (-inf, inf)
     inherited: tuple[int, float] = (-1, 0.0)
-    """As in ``Settings``."""
+    """These two are as in ``Settings``."""
     sums: NodeSums | None = None
     """If the parent's histogram has already told them."""
     split: Nodes | None = None

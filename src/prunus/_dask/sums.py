@@ -62,7 +62,7 @@ class NodeSums:
         """Unweighted classes are fully described by their counts."""
         count = int(total.sum())
         extent = {"weight": float(count), "lowest": 0.0, "highest": 0.0, "mean": 0.0}
-        return cls(count, extent, total, np.concatenate([[count, 0.0, 0, 0, 0], total]), None)
+        return cls(count, extent, total, np.concatenate([[count, 0.0, 0, 0, 0, 0], total]), None)
 
     def __sizeof__(self) -> int:
         # Dask spills and moves results by this size.

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from math import inf
 
 from prunus.tree.nodes import Floats
 
@@ -26,3 +27,15 @@ class Settings:
     """The column and the reliability of the parent's test of many levels, for a branch."""
     design_effects: Floats | None = None
     """For each column, how many rows are worth one independent row. Infinity drops a category."""
+    power: float = 0.0
+    """Of the deviance that scores splits; 0 for the other criteria."""
+    min_weight: float = 0.0
+    directions: tuple[int, ...] | None = None
+    """Whether the mean, or the share of class 1, must rise (1) or fall (-1) with each column."""
+    value_range: tuple[float, float] = (-inf, inf)
+    """What the monotone splits of a larger tree leave open to this one."""
+
+    def below(self, depth: int, value_range: tuple[float, float]) -> Settings:
+        """For a branch that starts at some depth."""
+        max_depth = self.max_depth and max(self.max_depth - depth, 0)
+        return replace(self, max_depth=max_depth, value_range=value_range)

@@ -3,6 +3,7 @@
 from libc.math cimport fabs, log
 from libc.stdint cimport int64_t, uint32_t
 
+from prunus._engine.core.deviance cimport unit_deviance
 from prunus._engine.core.hints cimport prefetch
 from prunus._engine.core.structs cimport ENTROPY, Node, Rows, Split
 
@@ -196,6 +197,12 @@ cdef inline double balance(const Node* node, int64_t weight) noexcept nogil:
     return <double>weight * <double>(node.weight - weight)
 
 
+cdef inline double side_deviance(const Node* node, int64_t sum, int64_t weight) noexcept nogil:
+    """The deviance of a side's mean from the node's, scaled to match squared error when close."""
+    cdef double expected = node.scoring.rate * max(<double>weight, 1.0)
+    return node.scoring.rate * expected * unit_deviance(sum / expected, node.params.power)
+
+
 cdef inline double gain(target* t, const Node* node, const Sums* s) noexcept nogil:
     cdef int64_t right = node.weight - s.weight, right_sum = node.sum - s.sum
     cdef double deviation
@@ -215,8 +222,30 @@ cdef inline double gain(target* t, const Node* node, const Sums* s) noexcept nog
             + entropy_term(t, node, right - right_sum)
             - entropy_term(t, node, right)
         ) - node.scoring.unsplit
+    if not two(t) and node.params.power:
+        return side_deviance(node, s.sum, s.weight) + side_deviance(node, right_sum, right)
     deviation = excess(node, s.sum, s.weight)
     return node.scoring.curvature * deviation * deviation / max(balance(node, s.weight), 1.0)
+
+
+cdef inline double deviance_curvature(const Node* node, double size, double weight) noexcept nogil:
+    """A closer `curvature`, for an excess of up to `size` whose lower side has at least `weight`.
+
+    A side whose mean falls by the share u has a unit deviance of at most u^2 / (1 - u), and one
+    whose mean rises has at most u^2.
+    """
+    cdef double expected = node.scoring.rate * weight
+    if size >= expected:
+        return node.scoring.curvature
+    return min(node.scoring.curvature, node.weight * expected / (expected - size))
+
+
+cdef inline double deviance_ceiling(const Node* node, const Sums* s) noexcept nogil:
+    """An upper bound on a deviance gain that needs no logarithm."""
+    cdef double deviation = excess(node, s.sum, s.weight)
+    cdef int64_t falling = s.weight if deviation < 0 else node.weight - s.weight
+    cdef double curvature = deviance_curvature(node, fabs(deviation), falling)
+    return curvature * deviation * deviation / max(balance(node, s.weight), 1.0)
 
 
 cdef inline double entropy_ceiling(const Node* node, const Sums* s) noexcept nogil:
@@ -236,16 +265,18 @@ cdef inline double entropy_ceiling(const Node* node, const Sums* s) noexcept nog
 
 
 cdef inline bint passes_quadratic(const Node* node, const Sums* s, double floor) noexcept nogil:
-    """Exact for Gini and variance, and a loose bound for two-class entropy; no division."""
+    """Exact for Gini and variance, and a loose bound for entropy and deviance; no division."""
     cdef double deviation = excess(node, s.sum, s.weight)
     return node.scoring.curvature * deviation * deviation >= floor * balance(node, s.weight)
 
 
 cdef inline bint may_beat(target* t, const Node* node, const Sums* s, double floor) noexcept nogil:
     """False only if the gain of a two-class or numeric cut cannot exceed `floor`."""
-    return passes_quadratic(node, s, floor) and (
-        not two(t) or node.params.criterion != ENTROPY or entropy_ceiling(node, s) >= floor
-    )
+    if not passes_quadratic(node, s, floor):
+        return False
+    if two(t):
+        return node.params.criterion != ENTROPY or entropy_ceiling(node, s) >= floor
+    return not node.params.power or deviance_ceiling(node, s) >= floor
 
 
 cdef inline bint beats(target* t, const Node* node, const Sums* s, double floor) noexcept nogil:
@@ -259,10 +290,36 @@ cdef inline bint is_large_enough(const Node* node, int64_t rows, int64_t weight)
     return (rows >= node.limits.min_rows) & (weight >= node.limits.min_weight)
 
 
-cdef inline bint admissible(const Node* node, const Sums* s) noexcept nogil:
+cdef inline bint leaves_enough(const Node* node, const Sums* s) noexcept nogil:
     return is_large_enough(node, s.rows, s.weight) & is_large_enough(
         node, node.count - s.rows, node.weight - s.weight
     )
+
+
+cdef inline double mean_of(const Node* node, int64_t sum, int64_t weight) noexcept nogil:
+    """The mean of some of the node's rows, or their share of class 1."""
+    return node.scale.centre + node.scoring.value_unit * sum / weight
+
+
+cdef inline bint admissible(const Node* node, const Sums* s, int direction) noexcept nogil:
+    """Whether the split may be made. With a `direction` of 1 the mean must rise; with -1, fall."""
+    if not leaves_enough(node, s):
+        return False
+    if node.params.power and not 0 < s.sum < node.sum:  # a mean of zero has no finite deviance
+        return False
+    if not node.params.directions:
+        return True
+    cdef double left = mean_of(node, s.sum, s.weight)
+    cdef double right = mean_of(node, node.sum - s.sum, node.weight - s.weight)
+    return (
+        direction * (right - left) >= 0
+        and node.range.lowest <= min(left, right)
+        and max(left, right) <= node.range.highest
+    )
+
+
+cdef inline int direction_of(const Node* node, int column) noexcept nogil:
+    return node.params.directions[column] if node.params.directions else 0
 
 
 cdef inline void accept(target* t, const Node* node, Sums s, Split* split) noexcept nogil:

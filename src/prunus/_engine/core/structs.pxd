@@ -8,13 +8,13 @@
 # histogram  One bin for each value of a coded column. Bin 0 holds the missing values.
 # level      One value of a category.
 # prior      A column's share of the significance, below the root, as a whole number.
-# amount     A row's weight times its centred target.
+# amount     A row's weight times its target, which is centred unless a deviance scores it.
 #
 # Weights and amounts are fixed-point integers, so sums are exact: they do not depend on the
 # order of rows, and histograms can be added and subtracted.
 
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
+from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t
 
 from prunus._engine.core.source cimport Source
 
@@ -23,6 +23,7 @@ cdef enum Criterion:
     ENTROPY
     GINI
     SQUARED_ERROR
+    DEVIANCE  # Poisson, gamma or Tweedie
 
 
 cdef enum Stop:  # as prunus.tree.nodes.Stop
@@ -63,8 +64,13 @@ cdef struct LevelTest:  # of all the levels of a column at once
     double reliability  # the share of the differences between levels that is not noise
 
 
+cdef struct Range:  # of a mean, or of the share of class 1
+    double lowest, highest
+
+
 cdef struct GrowthParams:
     Criterion criterion
+    double power  # of a deviance, from 1 for Poisson to 2 for gamma; otherwise 0
     int n_classes  # 0 for numbers
     int width
     bint weighted
@@ -75,6 +81,9 @@ cdef struct GrowthParams:
     int max_depth
     double min_leaf
     const double* design_effects  # rows for each independent one, by column; NULL if all are 1
+    double min_weight  # of a leaf, in the units of the rows' weights
+    const int8_t* directions  # 1, 0 or -1 for each column; NULL if none is monotone
+    Range range  # that the monotone splits above leave to the root
     double log_significance  # a split needs a log p-value no greater than this
     const double* x_log_x  # of 0, 1, ... up to the number of rows, when there are no weights
 
@@ -132,11 +141,13 @@ cdef struct LeafLimits:  # what each side of a split must hold
 
 cdef struct Scoring:  # a gain is the fall in total impurity, in the node's integer units
     double unsplit, impurity, tolerance, rate, curvature, gain_unit
+    double value_unit  # a mean is the scale's centre plus this times sum / weight
+    double pearson  # for numbers: the gain that noise would give a split, times the rows
     double bend, bend_up, bend_down  # see entropy_ceiling
 
 
 cdef struct Stats:  # for tests and records
-    double size, effective_rows, test_rows, mean, variance, low_tail, high_tail
+    double size, effective_rows, test_rows, mean, variance, deviance, low_tail, high_tail
     bint pure
 
 
@@ -155,6 +166,7 @@ cdef struct Node:
     int* present  # the classes that occur
     int n_present
     LeafLimits limits
+    Range range  # in which the values of all nodes below must lie
     Scoring scoring
     Stats stats
 

@@ -10,6 +10,7 @@ cdef struct Moments:  # sums over rows, with integer weights w and r = (y - mean
     double squares  # of w r^2
     double weighted_squares  # of (w r)^2
     double fourth_powers, high_fourth_powers  # of w r^4; then only where r > 0
+    double deviance  # of w times the deviance of y / reach from mean / reach
     double* class_squares  # of w^2 in each class
 
 

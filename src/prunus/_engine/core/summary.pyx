@@ -1,9 +1,10 @@
 """Describes a node from its rows, and writes their weights and amounts as integers."""
 
-from libc.math cimport ceil, fabs, frexp, ldexp, log, log1p
+from libc.math cimport ceil, fabs, frexp, ldexp, log, log1p, pow
 from libc.stdint cimport int64_t, uint32_t
 from libc.string cimport memset
 
+from prunus._engine.core.deviance cimport unit_deviance
 from prunus._engine.core.scoring cimport x_log_x
 from prunus._engine.core.structs cimport (
     ENTROPY, MAX_DEPTH, MIN_SAMPLES_LEAF, NONE, PURE, GrowthParams, LeafLimits, Node, Rows, Scale,
@@ -49,12 +50,14 @@ cdef Extent survey(const Node* node) noexcept nogil:
 
 
 cdef Scale choose_scale(const Node* node, const Extent* extent) noexcept nogil:
-    cdef double reach = max(extent.highest - extent.lowest, 1e-280)
+    cdef double reach = max(extent.highest - extent.lowest, 1e-280), centre = extent.mean
     cdef int exponent
+    if node.params.power:  # a deviance needs ratios of means, and zero must stay zero
+        reach, centre = max(extent.highest, 1e-280), 0
     if not node.params.weighted:
-        return Scale(1, extent.mean, reach, FULL_SCALE / extent.weight)
+        return Scale(1, centre, reach, FULL_SCALE / extent.weight)
     frexp(extent.weight, &exponent)  # a power of two keeps whole weights whole
-    return Scale(ldexp(FULL_SCALE, -max(exponent, -900)), extent.mean, reach, 1)
+    return Scale(ldexp(FULL_SCALE, -max(exponent, -900)), centre, reach, 1)
 
 
 cdef bint is_too_coarse(const Scale* old, const Scale* own, const Extent* extent) noexcept nogil:
@@ -80,7 +83,9 @@ cdef void encode(Node* node, Moments* moments) noexcept nogil:
             rows.weight[i] = max(<int64_t>(rows.w[i] * unit), 1)
             squares += <double>rows.weight[i] * <double>rows.weight[i]
     moments.weight_squares = squares if params.weighted else count
-    if rows.y:
+    if params.power:
+        encode_positive_amounts(node, moments)
+    elif rows.y:
         encode_amounts(node, moments)
     elif params.weighted and params.n_classes == 2:  # as below, but in registers
         for i in range(count):
@@ -128,12 +133,43 @@ cdef void encode_amounts(Node* node, Moments* moments) noexcept nogil:
     moments.fourth_powers, moments.high_fourth_powers = fourth, (fourth + signed_fourth) / 2
 
 
+cdef void encode_positive_amounts(Node* node, Moments* moments) noexcept nogil:
+    """Weights that do not count rows are exposures, so the moments are of w r, unweighted."""
+    cdef Rows rows = node.rows
+    cdef double shrink = 1 / node.scale.reach, mean = node.stats.mean * shrink
+    cdef double to_amount = node.scale.amount, to_ratio = 1 / max(mean, 1e-300)
+    cdef double power = node.params.power, at_zero = 0 if power == 2 else unit_deviance(0, power)
+    cdef double squares = 0, fourth = 0, signed_fourth = 0, deviance = 0, y, r, w = 1, part
+    cdef bint exposure = node.params.weighted and not node.params.frequency
+    cdef int64_t total = 0, weight = 0 if rows.w else node.count
+    cdef Py_ssize_t i
+    for i in range(node.count):
+        if rows.w:
+            weight += rows.weight[i]
+            w = <double>rows.weight[i]
+        y = rows.y[i] * shrink
+        rows.amount[i] = <int64_t>(y * to_amount * w) + (rows.y[i] > 0)
+        total += rows.amount[i]
+        deviance += w * (unit_deviance(y * to_ratio, power) if y > 0 else at_zero)
+        r = (y - mean) * (w if exposure else 1)
+        part = r * r * (1 if exposure else w)
+        squares += part
+        fourth += part * r * r
+        signed_fourth += part * r * fabs(r)
+    node.total[0], node.total[1] = total, weight
+    moments.squares, moments.deviance = squares, deviance * pow(mean, 2 - power)
+    moments.fourth_powers, moments.high_fourth_powers = fourth, (fourth + signed_fourth) / 2
+
+
 cdef void settle(Node* node, const Extent* extent, const Moments* moments) noexcept nogil:
     """Derive what scoring and testing need from the node's sums."""
     cdef const GrowthParams* params = node.params
-    cdef double design_rows = (
-        settle_classes(node, moments) if params.n_classes else settle_numbers(node, extent, moments)
-    )
+    cdef double design_rows
+    node.stats.deviance = 0
+    if params.n_classes:
+        design_rows = settle_classes(node, moments)
+    else:
+        design_rows = settle_numbers(node, extent, moments)
     node.stats.size = node.stats.effective_rows = node.stats.test_rows = node.count
     node.limits = leaf_limits(node)
     if params.frequency:
@@ -141,18 +177,22 @@ cdef void settle(Node* node, const Extent* extent, const Moments* moments) noexc
         node.stats.effective_rows = node.stats.test_rows = node.stats.size
     elif params.weighted:
         node.stats.effective_rows = <double>node.weight * node.weight / moments.weight_squares
-        node.stats.test_rows = min(node.stats.effective_rows, design_rows)
+        if not params.power:  # whose moments allow for the weights already
+            node.stats.test_rows = min(node.stats.effective_rows, design_rows)
 
 
 cdef LeafLimits leaf_limits(const Node* node) noexcept nogil:
-    cdef double min_leaf = node.params.min_leaf, unit = node.scale.weight
-    if not node.params.frequency:
-        return LeafLimits(min_rows=<int64_t>ceil(min_leaf), min_weight=0, row_size=1)
-    return LeafLimits(
-        min_rows=1,
-        min_weight=1 + <int64_t>min(min_leaf * unit * (1 - 1e-12), FULL_SCALE),
-        row_size=<int64_t>min(unit, FULL_SCALE),
-    )
+    cdef const GrowthParams* params = node.params
+    cdef double rows = params.min_leaf, weight = params.min_weight * (1 - 1e-12)
+    cdef LeafLimits limits = LeafLimits(min_rows=1, min_weight=0, row_size=1)
+    if params.frequency:
+        limits.row_size = <int64_t>min(node.scale.weight, FULL_SCALE)
+        weight = max(weight, rows * (1 - 1e-12))
+    else:
+        limits.min_rows = <int64_t>ceil(rows if params.weighted else max(rows, weight))
+    if params.weighted and weight:
+        limits.min_weight = 1 + <int64_t>min(weight * node.scale.weight, FULL_SCALE)
+    return limits
 
 
 cdef double settle_classes(Node* node, const Moments* moments) noexcept nogil:
@@ -185,7 +225,7 @@ cdef double settle_classes(Node* node, const Moments* moments) noexcept nogil:
         if params.n_classes == 2:
             settle_bends(node)
     node.scoring.impurity, node.scoring.tolerance = -node.scoring.unsplit, 1e-12 * weight
-    node.scoring.gain_unit = 1 / node.scale.weight
+    node.scoring.gain_unit, node.scoring.value_unit = 1 / node.scale.weight, 1
     return weight * weight * (node.n_present - 1) / design if design > 0 else node.count
 
 
@@ -210,12 +250,38 @@ cdef double settle_numbers(Node* node, const Extent* extent, const Moments* mome
     if node.stats.pure:
         return node.count
     node.scoring.rate, node.scoring.curvature, node.scoring.unsplit = node.sum / weight, weight, 0
-    node.scoring.impurity = moments.squares * scale.amount * scale.amount
+    node.scoring.value_unit = scale.reach / scale.amount
+    if node.params.power:
+        return settle_deviance(node, extent, moments)
+    node.scoring.impurity = node.scoring.pearson = moments.squares * scale.amount * scale.amount
     node.scoring.tolerance = 1e-12 * node.scoring.impurity
     node.scoring.gain_unit = (scale.reach / scale.amount) ** 2 / scale.weight
     node.stats.high_tail = moments.high_fourth_powers / (moments.squares * spread)
     node.stats.low_tail = moments.fourth_powers / (moments.squares * spread) - node.stats.high_tail
     return weight * moments.squares / moments.weighted_squares
+
+
+cdef double settle_deviance(
+    Node* node, const Extent* extent, const Moments* moments
+) noexcept nogil:
+    """The variance is defined so that, over the effective rows, it gives that of the mean."""
+    cdef const Scale* scale = &node.scale
+    cdef bint exposure = node.params.weighted and not node.params.frequency
+    cdef double weight = node.weight, power = node.params.power, rate = node.scoring.rate
+    cdef double terms = node.count if exposure else weight, squares = moments.squares
+    cdef double lowest = min(max(extent.lowest / extent.mean, 1e-300), 1 - 1e-9)
+    if exposure:
+        node.stats.variance = squares / moments.weight_squares * scale.reach * scale.reach
+    node.stats.deviance = moments.deviance / weight * pow(scale.reach, 2 - power)
+    node.stats.high_tail = terms * (moments.high_fourth_powers / squares) / squares
+    node.stats.low_tail = terms * (moments.fourth_powers / squares) / squares - node.stats.high_tail
+    node.scoring.pearson = terms * squares / weight * scale.amount * scale.amount
+    node.scoring.gain_unit = pow(extent.mean, 2 - power) / (rate * rate * scale.weight)
+    node.scoring.impurity = node.stats.deviance * weight / scale.weight / node.scoring.gain_unit
+    node.scoring.tolerance = 1e-12 * node.scoring.impurity
+    # Deviance over squared shift is greatest for a side that holds only the lowest target.
+    node.scoring.curvature *= 1.001 * unit_deviance(lowest, power) / (1 - lowest) ** 2
+    return node.count
 
 
 cdef Stop reason_to_stop(const Node* node) noexcept nogil:

@@ -127,7 +127,8 @@ cdef class NodeRows:
     cdef readonly object total, class_squares
 
     def __cinit__(self, settings, int n_classes, Scale scale, double mean, rows, targets, weights):
-        self.arena, self.params = Arena(), read_params(settings, n_classes, weights is not None)
+        self.arena = Arena()
+        self.params = read_params(settings, n_classes, weights is not None, self.arena)
         self.total, self.class_squares = np.zeros(self.params.width, np.int64), np.zeros(n_classes)
         cdef Node* node = &self.node
         node.params, node.scale, node.stats.mean, node.count = &self.params, scale, mean, len(rows)
@@ -151,7 +152,7 @@ cdef class NodeRows:
         cdef const Moments* sums = &self.moments
         return np.array([
             sums.weight_squares, sums.squares, sums.weighted_squares, sums.fourth_powers,
-            sums.high_fourth_powers, *self.class_squares,
+            sums.high_fourth_powers, sums.deviance, *self.class_squares,
         ])
 
 

@@ -1,6 +1,6 @@
 from libc.stdint cimport uint8_t, uint32_t
 
-from prunus._engine.core.structs cimport Column, Columns, Node, Rows, Span, Split
+from prunus._engine.core.structs cimport Column, Columns, Node, Range, Rows, Span, Split
 
 cdef void mark_sides(
     const Columns* columns, const Node* node, const Split* split, uint8_t* sides
@@ -26,4 +26,10 @@ cdef void copy_node(
     const Node* node, int n_sorted, const Rows* rows, uint32_t* entries, Node* copy
 ) noexcept nogil
 cdef Rows rows_from(const Rows* rows, Py_ssize_t start) noexcept nogil
+cdef int split_direction(
+    const Columns* columns, const Node* node, const Split* split
+) noexcept nogil
+cdef Range child_range(
+    const Columns* columns, const Node* node, const Split* split, int side
+) noexcept nogil
 cdef double cut_of(const Column* column, const Node* node, const Split* split) noexcept nogil

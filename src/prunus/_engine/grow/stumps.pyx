@@ -63,7 +63,7 @@ cdef class Stumps:
         self.found = <PendingNode**>self.arena.take_zeroed(sample.columns.count, sizeof(void*))
         self.count, self.spare = sample.columns.count, sample.spare_rows(self.arena)
         self.unlimited = sample.params
-        self.unlimited.min_leaf = 1
+        self.unlimited.min_leaf, self.unlimited.min_weight = 1, 0
         self.divider.describe_root(&sample.params, &self.roots[0])
         self.divider.describe_root(&self.unlimited, &self.roots[1])
 

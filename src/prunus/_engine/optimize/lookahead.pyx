@@ -12,13 +12,12 @@ from libc.string cimport memset
 
 from prunus._engine.core.memory cimport Arena
 from prunus._engine.core.ordering cimport sort_keyed
-from prunus._engine.core.scoring cimport Sums, accept, add_bin, clear, refresh, target
+from prunus._engine.core.scoring cimport Sums, accept, add_bin, admissible, clear, refresh, target
 from prunus._engine.core.structs cimport (
-    IGNORED, NONE, NOT_SIGNIFICANT, Column, GrowthParams, Keyed, Node, Split,
-    forget_levels,
+    IGNORED, NONE, NOT_SIGNIFICANT, Column, GrowthParams, Keyed, Node, Split, forget_levels,
 )
 from prunus._engine.grow.dividing cimport Divider
-from prunus._engine.grow.partition cimport copy_node, cut_of, mark_sides
+from prunus._engine.grow.partition cimport copy_node, cut_of, mark_sides, split_direction
 from prunus._engine.grow.pending cimport PendingNode, free_pending, new_pending, set_split
 from prunus._engine.optimize.pairs cimport (
     CAREFUL_DEPTH, MAX_PAIRED, Pairs, Subtree, build_by_position, score_pairs,
@@ -151,7 +150,8 @@ cdef int refine(
             read_trial(self, &pending.node)
         if not self.recutter.recut(&pending.node, column, &split):
             break
-        measure(t, self, pending, split)
+        if not measure(t, self, pending, split):
+            break
         start_trial(self, pending, split)
         outlook = finish_trial(self, pending)
         if outlook.gain <= last_gain + pending.node.scoring.tolerance:
@@ -179,10 +179,10 @@ cdef void count_all_cuts(Lookahead self, const Node* node, Split* split) noexcep
         split.choices = count_cuts(node, column, INFINITY)
 
 
-cdef void measure(
+cdef bint measure(
     target* t, Lookahead self, const PendingNode* pending, Split* split
 ) noexcept nogil:
-    """Give a split its sums and its test on the real target."""
+    """Give a split its sums and its test on the real target. Return whether it is allowed."""
     cdef const Node* node = &pending.node
     cdef Sums left
     mark_sides(self.sample.columns, node, split, self.recutter.root_sides)
@@ -190,6 +190,8 @@ cdef void measure(
     build_by_position(t, self.pairs, node, self.recutter.root_sides, 1, 2, self.halves)
     clear(t, node, &left, self.halves + node.params.width)
     add_bin(t, node, &left, self.halves, 1)
+    if not admissible(node, &left, split_direction(self.sample.columns, node, split)):
+        return False
     refresh(t, node, &left)
     accept(t, node, left, split)
     count_all_cuts(self, node, split)
@@ -198,6 +200,7 @@ cdef void measure(
         split.statistic = likelihood_ratio(node, split)
         allow_for_splits(node, split)
     conclude(node, split, pending.tested)
+    return True
 
 
 cdef int start_trial(

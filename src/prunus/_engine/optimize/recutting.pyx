@@ -24,6 +24,7 @@ cdef class Recutter:
         self.arena, self.params = Arena(), sample.params
         self.searcher = new_searcher(sample.columns, sample.params.width, sample.count)
         self.params.criterion, self.params.n_classes = SQUARED_ERROR, 0
+        self.params.power, self.params.directions = 0, NULL
         self.params.width = 2 + self.params.weighted
         self.rows.y = <double*>self.arena.take(sample.count, sizeof(double))
         self.rows.amount = <int64_t*>self.arena.take(sample.count, sizeof(int64_t))

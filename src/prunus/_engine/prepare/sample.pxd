@@ -6,7 +6,6 @@ from prunus._engine.prepare.presort cimport Presort
 
 
 cdef class Sample:
-    cdef object settings
     cdef GrowthParams params
     cdef LevelTest inherited
     cdef const Columns* columns
@@ -23,4 +22,4 @@ cdef class Sample:
     cdef int filter_entries(self) except -1
 
 
-cdef GrowthParams read_params(settings, int n_classes, bint weighted)
+cdef GrowthParams read_params(settings, int n_classes, bint weighted, Arena arena) except *

@@ -3,12 +3,12 @@
 import numpy as np
 
 from libc.math cimport INFINITY, log
-from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t
+from libc.stdint cimport int8_t, int32_t, int64_t, uint16_t, uint32_t
 
 from prunus._engine.core.interrupts cimport check_interrupt
 from prunus._engine.core.memory cimport Arena
 from prunus._engine.core.structs cimport (
-    ENTROPY, GINI, SQUARED_ERROR, GrowthParams, LevelTest, Rows, Span,
+    DEVIANCE, ENTROPY, GINI, SQUARED_ERROR, GrowthParams, LevelTest, Range, Rows, Span,
 )
 from prunus._engine.grow.partition cimport filter_span
 from prunus._engine.prepare.presort cimport Presort
@@ -16,14 +16,16 @@ from prunus._engine.prepare.presort cimport Presort
 cdef dict CRITERIA = {"entropy": ENTROPY, "gini": GINI, "squared_error": SQUARED_ERROR}
 
 
-cdef GrowthParams read_params(settings, int n_classes, bint weighted):
-    """They point into `settings`, which must outlive them."""
-    cdef const double[::1] design_effects = settings.design_effects
-    cdef const double* first_effect = NULL
-    if design_effects is not None:
-        first_effect = &design_effects[0]
+cdef GrowthParams read_params(settings, int n_classes, bint weighted, Arena arena) except *:
+    cdef const int8_t* directions = NULL
+    if settings.directions is not None:
+        directions = <const int8_t*>arena.hold(np.array(settings.directions, np.int8), np.int8)
+    cdef const double* design_effects = NULL
+    if settings.design_effects is not None:
+        design_effects = <const double*>arena.hold(settings.design_effects, np.float64)
     return GrowthParams(
-        criterion=CRITERIA[settings.criterion],
+        criterion=DEVIANCE if settings.power else CRITERIA[settings.criterion],
+        power=settings.power,
         n_classes=n_classes,
         width=max(n_classes, 2) + weighted,
         weighted=weighted,
@@ -33,7 +35,10 @@ cdef GrowthParams read_params(settings, int n_classes, bint weighted):
         by_net_gain=False,
         max_depth=min(2**31 - 1, INFINITY if settings.max_depth is None else settings.max_depth),
         min_leaf=settings.min_leaf,
-        design_effects=first_effect,
+        design_effects=design_effects,
+        min_weight=settings.min_weight,
+        directions=directions,
+        range=Range(settings.value_range[0], settings.value_range[1]),
         log_significance=INFINITY if settings.level is None else log(settings.level),
         x_log_x=NULL,
     )
@@ -54,7 +59,9 @@ cdef class Sample:
             raise ValueError("The targets and weights must have one item for each row.")
         self.presort, self.columns = presort, &presort.columns
         self.arena = Arena()
-        self.settings, self.params = settings, read_params(settings, n_classes, weights is not None)
+        self.params = read_params(settings, n_classes, weights is not None, self.arena)
+        if self.params.directions and len(settings.directions) != self.columns.count:
+            raise ValueError("The directions must have one item for each column.")
         self.inherited = LevelTest(settings.inherited[0], 0, settings.inherited[1])
         if settings.priors is not None:
             self.set_priors(np.array(settings.priors, np.int32))

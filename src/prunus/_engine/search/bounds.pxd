@@ -4,7 +4,7 @@ from libc.math cimport fabs, log
 from libc.stdint cimport int64_t
 
 from prunus._engine.core.scoring cimport (
-    Sums, balance, entropy_term, excess, many, may_beat, target, two,
+    Sums, balance, deviance_curvature, entropy_term, excess, many, may_beat, target, two,
 )
 from prunus._engine.core.structs cimport ENTROPY, Node
 
@@ -17,7 +17,7 @@ cdef inline bint may_lie_between(
     For numbers, `spread` is the sum of the absolute excesses of those rows.
     """
     cdef Sums corner = a[0]
-    cdef double reach
+    cdef double reach, curvature = node.weight
     if many(t):
         if node.params.criterion == ENTROPY:
             return entropy_bound(t, node, a, b) > floor
@@ -35,8 +35,10 @@ cdef inline bint may_lie_between(
         )
     else:
         reach = (fabs(excess(node, a.sum, a.weight) + excess(node, b.sum, b.weight)) + spread) / 2
+        if node.params.power:
+            curvature = deviance_curvature(node, reach, min(a.weight, node.weight - b.weight))
         reach *= reach
-    return <double>node.weight * reach >= floor * min(
+    return curvature * reach >= floor * min(
         balance(node, a.weight), balance(node, b.weight)
     )
 

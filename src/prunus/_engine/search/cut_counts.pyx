@@ -12,6 +12,10 @@ from prunus._engine.core.source cimport value_at
 from prunus._engine.core.structs cimport Column, Node, Span
 
 
+cdef enum:
+    STRIDE = 8  # items compared at a time, without a branch
+
+
 cdef struct Items:
     const Node* node
     const Column* column
@@ -90,21 +94,25 @@ cdef double count_between(
 ) noexcept nogil:
     """The cuts from `first` to `last` that part different values."""
     cdef const Column* column = items.column
-    cdef Py_ssize_t places = max(last - first + 1, 0), cuts, step
+    cdef Py_ssize_t places = max(last - first + 1, 0), cuts, step, stop, item
     if places == 0 or column.n_ties == 0:
         return places
     cuts = max(places - column.n_ties, <uint32_t>places // <uint32_t>column.longest_tie)
     if cuts >= enough:
         return cuts
+    if enough <= 1:
+        return value_of(items, first - 1) != value_of(items, last)
     cdef double value = value_of(items, first - 1), following
-    cuts = 0
+    cuts, step = 0, STRIDE
     while first <= last and cuts < enough:
-        following = value_of(items, first)
-        if following != value:
-            value, cuts = following, cuts + 1
-        else:  # gallop through the tie
-            step = 1
-            while first + step <= last and value_of(items, first + step) == value:
-                first, step = first + step, 2 * step
-        first += 1
+        stop = min(first + step, last + 1)
+        if value_of(items, stop - 1) == value:  # gallop through a long tie
+            first, step = stop, 2 * step
+        elif step > STRIDE:
+            step = max(step // 4, <Py_ssize_t>STRIDE)
+        else:
+            for item in range(first, stop):
+                following = value_of(items, item)
+                value, cuts = following, cuts + (following != value)
+            first = stop
     return cuts

@@ -6,8 +6,8 @@ from libc.string cimport memcpy
 
 from prunus._engine.core.ordering cimport sort_spread
 from prunus._engine.core.scoring cimport (
-    Sums, accept, add_bin, admissible, beats, bin_width, clear, clear_bin, gain, many, refresh,
-    store_bin, target,
+    Sums, accept, add_bin, admissible, beats, bin_width, clear, clear_bin, direction_of, gain,
+    leaves_enough, many, refresh, store_bin, target,
 )
 from prunus._engine.core.structs cimport (
     CATEGORY, FEW_LEVELS, THIN_LEVEL, Column, Node, Split, design_effect, forget_levels,
@@ -28,7 +28,7 @@ cdef struct Scan:
     Py_ssize_t width
     Scratch* scratch
     Split* split
-    bint blocked  # a better grouping was too small
+    bint blocked  # a better grouping was not admissible
 
 
 cdef bint scan_histogram(
@@ -58,11 +58,11 @@ cdef inline int64_t* bin_at(const Scan* scan, uint32_t index) noexcept nogil:
     return scan.bins + index * scan.width
 
 
-cdef inline bint consider(target* t, Scan* scan, Sums* left) noexcept nogil:
+cdef inline bint consider(target* t, Scan* scan, Sums* left, int direction) noexcept nogil:
     refresh(t, scan.node, left)
     if not beats(t, scan.node, left, scan.split.floor):
         return False
-    if not admissible(scan.node, left):
+    if not admissible(scan.node, left, direction):
         scan.blocked = True
         return False
     accept(t, scan.node, left[0], scan.split)
@@ -74,15 +74,16 @@ cdef inline int best_prefix(
 ) noexcept nogil:
     """How many bins, and at least `fewest`, are best sent left; 0 if no cut beats the floor."""
     cdef const Node* node = scan.node
-    cdef int i, best = 0, choices = 0
+    cdef int i, best = 0, choices = 0, direction = direction_of(node, scan.split.column)
     cdef Sums left
     clear(t, node, &left, spare_bin(node, scan.scratch, 0))
     for i in range(1, count):
         add_bin(t, node, &left, bin_at(scan, order[i - 1]), 1)
         if i < fewest:
             continue
-        choices += admissible(node, &left)
-        if consider(t, scan, &left):
+        choices += leaves_enough(node, &left)
+        # Missing values alone on the right have no place in the order.
+        if consider(t, scan, &left, direction if order[i] else 0):
             best = i
     scan.split.choices += choices
     return best
@@ -152,7 +153,7 @@ cdef void try_extremes(target* t, Scan* scan, int count) noexcept nogil:
             add_bin(t, node, &sums, bin_at(scan, order[count - size if end else size - 1]), 1)
             refresh(t, node, &sums)
             merit = slope * gain(t, node, &sums) - log_extreme_trials(count, size)
-            if merit > best and admissible(node, &sums):
+            if merit > best and admissible(node, &sums, 0):
                 accept(t, node, sums, &few)
                 best, best_end, few.n_extreme = merit, end, size
     if not few.n_extreme:
@@ -271,7 +272,7 @@ cdef bint try_every_grouping(target* t, Scan* scan, int count) noexcept nogil:
             i += 1
         group ^= 1u << i
         add_bin(t, node, &left, bin_at(scan, order[i]), 1 if (group >> i) & 1 else -1)
-        if consider(t, scan, &left):
+        if consider(t, scan, &left, 0):
             best = group
     if not best:
         return False

@@ -10,8 +10,8 @@ from libc.stdint cimport int64_t, uint32_t
 
 from prunus._engine.core.hints cimport AHEAD, CACHED_ROWS, LINE, STREAM_AHEAD, prefetch
 from prunus._engine.core.scoring cimport (
-    Sums, Two, accept, add_bin, add_entry, admissible, beats, bin_width, clear, clear_bin, excess,
-    gain, many, prefetch_entry, refresh, step, store_bin, target, two,
+    Sums, Two, accept, add_bin, add_entry, admissible, beats, bin_width, clear, clear_bin,
+    direction_of, excess, gain, many, prefetch_entry, refresh, step, store_bin, target, two,
 )
 from prunus._engine.core.source cimport value_at
 from prunus._engine.core.structs cimport Column, Node, Rows, Span, Split
@@ -228,7 +228,10 @@ cdef inline bint is_constant(const Run* run, Py_ssize_t first, Py_ssize_t last) 
 cdef void offer(target* t, Run* run, Sums left, Py_ssize_t cut, bint only_floor) noexcept nogil:
     """Take a cut that beats the floor, if it falls between two different values."""
     cdef Split* split = run.split
-    if not admissible(run.node, &left):
+    cdef int direction = direction_of(run.node, split.column)
+    if not run.missing and left.rows + run.node.spans[run.column.slot].missing == run.node.count:
+        direction = 0  # missing values have no place in the order
+    if not admissible(run.node, &left, direction):
         return
     if run.checks_ties and 0 < cut < run.count and is_constant(run, cut - 1, cut):
         return

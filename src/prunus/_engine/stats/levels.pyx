@@ -34,7 +34,7 @@ cdef void test_all_levels(
             output.excess_kurtosis = max(1 / output.variance - 6, 0.0)
         else:
             output = Output(
-                0, node.scoring.rate, node.scoring.impurity / node.weight,
+                0, node.scoring.rate, node.scoring.pearson / node.weight,
                 max(node.stats.low_tail + node.stats.high_tail - 3, 0.0),
             )
         test_output(t, node, bins, levels, count, &output, split)

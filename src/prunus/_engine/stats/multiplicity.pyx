@@ -4,7 +4,7 @@ A search is worth some number of independent *trials*, by which the p-value is m
 for the cuts or groupings of a column, and those for the columns.
 """
 
-from libc.math cimport INFINITY, M_LN2, exp, exp2, log, log1p, sqrt
+from libc.math cimport M_LN2, exp, exp2, fabs, log, log1p, sqrt
 from libc.stdint cimport int32_t, int64_t
 
 from prunus._engine.core.structs cimport Node, Split
@@ -113,15 +113,15 @@ cdef void learn_priors(const double* merits, int count, int32_t* priors) noexcep
 cdef double cuts_that_matter(
     const Node* node, const Split* split, const Split* best
 ) noexcept nogil:
-    """With more cuts than this, a split has the same p-value or else loses to `best`, if given."""
-    cdef double log_cuts = INFINITY
+    """With this many cuts or more, a split has one p-value, or else loses to `best`, if given."""
+    cdef double selected = log_selected_trials(node, split.statistic, split.has_missing), spare
     if best:
-        log_cuts = best.rank + log(prior_of(node, split.column)) - log_chi2_tail(
-            split.statistic, degrees_of_freedom(node)
-        )
-    if log_cuts > log(FEW_CUTS):
-        log_cuts = min(log_cuts, log_selected_trials(node, split.statistic, split.has_missing))
-    return 1 + max(exp(log_cuts), FEW_CUTS)
+        spare = best.rank + log(prior_of(node, split.column))
+        spare -= log_chi2_tail(split.statistic, degrees_of_freedom(node))
+        spare += 1e-6 * (1 + fabs(best.rank))  # more than counts as a tie
+        if spare < selected:
+            return max(exp(spare), 1.0)
+    return max(exp(selected), FEW_CUTS + 1)
 
 
 cdef double statistic_to_rival(

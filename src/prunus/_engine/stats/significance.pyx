@@ -3,7 +3,7 @@
 from libc.math cimport INFINITY, expm1, log1p, sqrt
 from libc.stdint cimport int64_t
 
-from prunus._engine.core.scoring cimport excess, x_log_x
+from prunus._engine.core.scoring cimport balance, excess, x_log_x
 from prunus._engine.core.structs cimport GINI, Node, Split, design_effect, no_floor
 from prunus._engine.stats.multiplicity cimport degrees_of_freedom
 from prunus._engine.stats.tails cimport log_chi2_tail, log_f_tail
@@ -27,6 +27,10 @@ cdef void textbook_test(const Node* node, Split* split) noexcept nogil:
     cdef double total = 0, deviation, within = node.scoring.impurity - split.gain
     cdef double df = node.stats.effective_rows - 2
     cdef int i, k
+    if node.params.power:  # the analysis of deviance
+        split.statistic = node.stats.test_rows * split.gain / node.scoring.pearson
+        split.log_p = log_chi2_tail(split.statistic, 1)
+        return
     if not node.params.n_classes:
         split.statistic = df * split.gain / within if within > node.scoring.tolerance else INFINITY
         if df <= 0:
@@ -53,12 +57,19 @@ cdef double likelihood_ratio(const Node* node, const Split* split) noexcept nogi
     if node.params.n_classes:
         ratio = shrink * 2 * rows * entropy_gain(node, split) / node.weight
         return max(ratio - thin_class_excess(node, min(left, right)), 0.0)
-    cdef double explained = min(split.gain / node.scoring.impurity, 1 - 1e-10)
-    ratio = -max(rows - BARTLETT_ROWS, 0.0) * log1p(-explained)
-    cdef bint left_is_higher = excess(node, split.left[0], split.left_weight) > 0
+    cdef double deviation = excess(node, split.left[0], split.left_weight)
+    cdef bint left_is_higher = deviation > 0
     cdef bint few_are_higher = left_is_higher == (left < right)
     cdef double tail = node.stats.high_tail if few_are_higher else node.stats.low_tail
-    return allow_for_tail(shrink * ratio, tail, min(left, right), max(left, right))
+    cdef double few = min(left, right), rest = max(left, right)
+    if node.params.power:
+        # The smaller of the quasi-likelihood ratio and the score statistic, whose tail is judged.
+        shrink *= rows / node.scoring.pearson
+        ratio = node.weight * deviation * deviation / balance(node, split.left_weight)
+        return min(shrink * split.gain, allow_for_tail(shrink * ratio, tail, few, rest))
+    cdef double explained = min(split.gain / node.scoring.impurity, 1 - 1e-10)
+    ratio = -max(rows - BARTLETT_ROWS, 0.0) * log1p(-explained)
+    return allow_for_tail(shrink * ratio, tail, few, rest)
 
 
 cdef double thin_class_excess(const Node* node, double few) noexcept nogil:
@@ -109,6 +120,8 @@ cdef double gain_to_match(const Node* node, int column, double statistic) noexce
     cdef double rows = node.stats.test_rows / design_effect(node, column)
     if node.params.criterion == GINI or rows <= BARTLETT_ROWS or statistic <= 0:
         return no_floor()
+    if node.params.power:
+        return statistic * node.scoring.pearson / rows - 2 * node.scoring.tolerance
     if not node.params.n_classes:
         return (
             -expm1(-statistic / (rows - BARTLETT_ROWS)) * node.scoring.impurity
