@@ -58,4 +58,4 @@ def test_docstring_examples_give_what_they_show():
 
 def test_the_example_prints_a_tree(capsys):
     runpy.run_path("examples/flights.py", run_name="__main__")
-    assert "├─ sched_dep_time <= " in capsys.readouterr().out
+    assert "|-- sched_dep_time <= " in capsys.readouterr().out

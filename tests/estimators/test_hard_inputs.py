@@ -61,7 +61,7 @@ def test_no_precision_is_lost_in_a_sorted_column(start, step):
     ],
 )
 def test_a_cut_is_a_short_decimal_near_the_middle(x, text):
-    assert plain().fit(column(x), Y).rules()["rule"][0].removesuffix(" or missing") == text
+    assert plain().fit(column(x), Y).rules()["rule"][0] == text
 
 
 def test_dates_print_as_dates():
@@ -228,7 +228,7 @@ def test_a_very_deep_tree_needs_no_recursion(tmp_path):
     assert (model.get_depth(), model.score(X, y)) == (1499, 1)
     assert model.prune(n_leaves=10).get_n_leaves() <= 10
     assert pickle.loads(pickle.dumps(model)).score(X, y) == 1
-    assert str(model).count("\n") > 1500
+    assert model.to_text().count("\n") > 1500
     model.save(tmp_path / "deep.json")
     assert prunus.load(tmp_path / "deep.json").score(X, y) == 1
 

@@ -7,6 +7,7 @@ from itertools import combinations
 
 import matplotlib as mpl
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
 from matplotlib import pyplot
@@ -84,7 +85,7 @@ def test_every_edge_has_its_condition_and_a_rows_path_is_marked():
 def test_a_deep_tree_is_folded_and_says_so():
     model = as_model(chain(1500))
     assert "Folded to 13 branches; rules() lists all 1,501 leaves." in texts(model.plot())
-    assert "1,477 leaves folded" in model._repr_html_()
+    assert "(1,477 leaves)" in model._repr_html_()
 
 
 def test_dollar_signs_are_not_mathematics():
@@ -141,17 +142,48 @@ def test_the_report_is_whole_offline_and_keeps_text_as_text(tmp_path):
     html = (tmp_path / "report.html").read_text(encoding="utf-8")
     page = Page(html)
     assert "script" not in page.tags
-    assert [link[:19] for link in page.links] == ["data:image/svg+xml;"] * 3
+    assert [link[:19] for link in page.links] == ["data:image/svg+xml;"] * 5
     assert not re.search(r"url\(|@import", html)
-    for words in (
-        *model.rules()["rule"],
-        "importances",
-        "Confusion matrix",
-        "optimistic",
-        "First.",
-    ):
+    sections = "Data", "set aside", "Gains", "AUC", "Confusion matrix", "Stability", "Settings"
+    for words in (*model.rules()["rule"], *sections, "min_samples_leaf", "First."):
         assert words in page.text
     assert pyplot.get_fignums() == []
+
+
+def test_the_report_gives_the_settings_and_notes_of_the_fit(tmp_path):
+    x = np.arange(60.0)[:, None]
+    model = TreeRegressor(max_depth=1, min_samples_leaf=17).fit(x, x[:, 0])
+    model._state = replace(model._fit, tree=replace(model.tree_, notes=(f"Set {MARKUP} aside.",)))
+    stability = model.set_params(min_samples_leaf=23).stability(x, x[:, 0], 4)
+    model.report(tmp_path / "report.html", stability=stability)
+    text = Page((tmp_path / "report.html").read_text(encoding="utf-8")).text
+    for words in ("min_samples_leaf17", f"Set {MARKUP} aside.", "100%", "not been checked"):
+        assert words in text
+
+
+def test_a_report_stays_small_however_many_the_classes(tmp_path):
+    model = as_model(random_tree(2, columns=COLUMNS[:1], classes=tuple(range(3000))))
+    X = pa.table(random_rows(40, columns=COLUMNS[:1]))
+    model.report(tmp_path / "report.html", X, np.arange(2970, 3010))
+    html = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert len(html) < 500_000
+    assert "count as errors: 3000, 3001" in html
+
+
+def test_the_charts_draw_the_gains_and_the_validation():
+    tree, X = random_tree(5, 3), pa.table(random_rows(200))
+    model = as_model(replace(tree, target=replace(tree.target, name="$\\x$")))
+    y = np.random.default_rng(0).choice(model.classes_, 200)
+    ax = model.plot_gains(X, y)
+    for line, gains in zip(ax.lines, (model.gains(), model.gains(X, y)), strict=False):
+        assert line.get_xdata()[1:].tolist() == gains["cumulative_share"].tolist()
+        assert line.get_ydata()[1:].tolist() == gains["cumulative_capture"].tolist()
+    ax, reached = model.plot_calibration(X, y), pd.DataFrame(model.validate(X, y)).query("rows > 0")
+    np.testing.assert_array_equal(
+        ax.collections[0].get_offsets(), reached[["expected", "observed"]]
+    )
+    ax.figure.canvas.draw()
+    assert "$\\x$" in ax.get_title("left")
 
 
 def test_a_report_of_one_leaf_needs_no_data_but_not_half_of_it(tmp_path):

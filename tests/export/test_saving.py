@@ -211,7 +211,7 @@ def test_a_fuzzed_file_is_refused_or_gives_a_working_model(path):
         except ValueError:
             continue
         n_loaded += 1
-        assert len(str(model).splitlines()) == len(model.nodes()["node"]) + 3
+        assert len(model.to_text().splitlines()) >= len(model.nodes()["node"]) + 2
         assert model.prune(n_leaves=1).get_n_leaves() == 1
         if document["columns"] == json.loads(original)["columns"]:
             assert set(model.apply(table)) <= set(model.rules()["leaf"])

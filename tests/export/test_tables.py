@@ -1,4 +1,8 @@
-"""print, nodes, rules, explain and validate."""
+"""print, nodes, rules and explain."""
+
+import re
+from ast import literal_eval
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -7,7 +11,6 @@ import pyarrow as pa
 import pytest
 from random_trees import PLAIN, as_model, build, random_rows, random_tree
 from scipy import stats
-from sklearn import metrics
 from sklearn.exceptions import NotFittedError
 
 from prunus import TreeClassifier, TreeRegressor
@@ -22,13 +25,65 @@ def shop():
     return TreeClassifier(**PLAIN, smoothing=0).fit(X, y), X, y
 
 
-def test_print_shows_the_rarer_class_and_the_decision(shop):
-    headline, _, root, *leaves, note = (" ".join(x.split()) for x in str(shop[0]).splitlines())
+def test_print_shows_what_was_counted_apart_from_what_is_estimated(shop):
+    _, X, y = shop
+    model = TreeClassifier(**PLAIN, smoothing=50).fit(X, y)
+    headline, heading, root, a, b, note = (" ".join(x.split()) for x in str(model).splitlines())
     assert headline == "status = bad: 33.3% of 150 rows, 2 leaves"
-    assert root == "0 all rows 150 33.3% p < 0.001"
-    assert any(leaf.endswith("50 80.0% 67.0% to 88.8% 2.4 bad") for leaf in leaves)
-    assert any(leaf.endswith("or missing 100 10.0% 5.5% to 17.4% 0.3 good") for leaf in leaves)
-    assert "optimistic" in note
+    assert heading == "node rows bad observed estimate 95% interval lift"
+    assert root == "0 all rows 150"
+    assert a.startswith("1 |-- town = a 100 10 10.0% ")
+    p, low, high, lift = (model.rules()[k][1] for k in ("probability", "low", "high", "lift"))
+    assert b == f"2 `-- town = b 50 40 80.0% {p:.1%} {100 * low:.1f} to {100 * high:.1f} {lift:.1f}"
+    assert p < 0.8
+    assert note.startswith("Missing values that a split never saw take its larger branch")
+
+
+def test_print_shows_the_decision_where_costs_move_it(shop):
+    _, X, y = shop
+    lines = str(TreeClassifier(**PLAIN, costs={"bad": 20}).fit(X, y)).splitlines()
+    assert [line.split()[-1] for line in lines[1:5]] == ["predicts", "150", "bad", "bad"]
+
+
+def test_print_folds_to_a_screen_and_to_text_gives_the_rest():
+    model = as_model(random_tree(200, columns=[Column("x"), Column("z")]))
+    printed, whole = str(model), model.to_text()
+    assert printed == model.to_text(30)
+    assert printed.isascii()
+    assert len(printed.splitlines()) <= 70
+    assert "to_text() shows all 200 leaves" in printed
+    hidden = [int(count) - 1 for count in re.findall(r"\((\d+) leaves\)", printed)]
+    assert 30 + sum(hidden) == 200
+    assert len(re.findall(r"^ *\d+  ", whole, re.MULTILINE)) == 399
+    assert len({len(line) for line in whole.splitlines() if " to " in line}) == 1
+    with pytest.raises(ValueError, match="max_leaves"):
+        model.to_text(0)
+
+
+def test_a_rare_class_gets_the_digits_that_it_needs():
+    y = np.arange(20_000) < 3
+    assert "0.015% of 20,000 rows" in str(TreeClassifier(**PLAIN).fit(np.zeros((20_000, 1)), y))
+
+
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [
+        ({"pruning": None}, "significant"),
+        ({"significance": None, "pruning": "significance"}, "pruning"),
+        ({"min_samples_leaf": 7}, "too few rows"),
+    ],
+)
+def test_one_leaf_says_why_and_what_to_set(options, reason):
+    x, y = np.arange(12)[:, None], [0, 1] * 6
+    text = str(TreeClassifier(**options).fit(x, y))
+    assert reason in text
+    advice = {name: literal_eval(value) for name, value in re.findall(r"(\w+)=(\w+)", text)}
+    assert TreeClassifier(**options | advice).fit(x, y).score(x, y) == 1
+
+
+def test_print_passes_on_what_the_fit_set_aside():
+    tree = replace(random_tree(2), notes=("Set aside id:\nan identifier.",))
+    assert str(as_model(tree)).splitlines()[-1] == "Set aside id:\\nan identifier."
 
 
 def test_print_tells_leaves_apart_far_from_zero():
@@ -40,7 +95,7 @@ def test_print_tells_leaves_apart_far_from_zero():
 def test_print_shortens_long_lists_and_rules_do_not():
     column = Column("c", "category", tuple(f"level{i}" for i in range(100)))
     model = as_model(build([(0, list(range(40)), True), None, None], [column]))
-    assert "level5, … 34 more}" in str(model)
+    assert "level2, ... 37 more}" in str(model)
     assert model.rules()["rule"][1].count("level") == 40
 
 
@@ -58,13 +113,33 @@ def test_an_unfitted_model_prints_but_has_nothing_to_show():
             call(TreeClassifier())
 
 
-def test_rules_describe_the_predicted_class(shop):
+def test_rules_report_on_one_class_throughout(shop):
     rules = pd.DataFrame(shop[0].rules()).set_index("prediction")
-    wilson = stats.binomtest(40, 50).proportion_ci(method="wilson")
-    figures = rules.loc["bad", ["rows", "share", "probability", "low", "high", "lift"]]
-    assert figures.tolist() == pytest.approx([50, 1 / 3, 0.8, *wilson, 2.4])
-    assert rules.loc["good", "probability_bad"] == pytest.approx(0.1)
-    assert rules["rows"].dtype == np.int64
+    assert rules["label"].tolist() == ["bad", "bad"]
+    figures = rules[["rows", "share", "events", "observed", "probability", "lift"]]
+    assert figures.loc["bad"].tolist() == pytest.approx([50, 1 / 3, 40, 0.8, 0.8, 2.4])
+    assert figures.loc["good"].tolist() == pytest.approx([100, 2 / 3, 10, 0.1, 0.1, 0.3])
+    assert (rules["low"] < rules["probability_bad"]).all()
+    assert (rules["probability_bad"] < rules["high"]).all()
+    assert rules["rows"].dtype == rules["events"].dtype == np.int64
+
+
+def test_nodes_give_cuts_and_levels_as_values():
+    rng = np.random.default_rng(0)
+    day = pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(30, size=200), "D")
+    grade = pd.Categorical(rng.choice(list("ABC"), 200), ordered=True)
+    X = pd.DataFrame({"x": rng.normal(size=200), "day": day, "grade": grade})
+    X["town"] = rng.choice(list("abcd"), 200)
+    model = TreeRegressor(**PLAIN, max_depth=5).fit(X, rng.normal(size=200))
+    nodes, reaching = pd.DataFrame(model.nodes()), {0: X}
+    for node in nodes.query("not is_leaf").itertuples():
+        rows = reaching[node.node]
+        values = rows[node.feature]
+        right = values > node.cut if node.levels is None else values.isin(node.levels)
+        for child, side in zip(model.tree_[node.node].children, (~right, right), strict=True):
+            reaching[child.number] = rows[side]
+            assert side.sum() == child.rows
+    assert set(nodes["feature"].dropna()) == set(X)
 
 
 def test_rules_for_numbers_have_students_interval():
@@ -110,49 +185,10 @@ def test_explain_flags_missing_and_unseen_values(shop, town, value, flag):
     assert (steps["value"][1], steps["flag"][1]) == (value, flag)
 
 
-def test_validate_matches_scipy_and_scikit_learn_for_classes():
-    model, table = as_model(random_tree(12, classes=(3, 5, 8))), pa.table(random_rows(300))
-    y = np.random.default_rng(0).choice([3, 5, 8], 300)
-    result, predicted = model.validate(table, y), model.predict(table)
-    assert (result["rows"] == 0).any()
-    for leaf in pd.DataFrame(result).itertuples():
-        hits = (y == predicted)[model.apply(table) == leaf.leaf]
-        assert leaf.rows == len(hits)
-        if leaf.rows == 0:
-            assert np.isnan([leaf.observed, leaf.low, leaf.high, leaf.p_value]).all()
-            continue
-        counts = hits.sum(), leaf.rows
-        tails = [
-            stats.binomtest(*counts, leaf.expected, side).pvalue for side in ("less", "greater")
-        ]
-        limits = stats.binomtest(*counts).proportion_ci(method="wilson")
-        expected = [hits.mean(), *limits, min(1, 2 * min(tails))]
-        assert [leaf.observed, leaf.low, leaf.high, leaf.p_value] == pytest.approx(expected)
-    probabilities = model.predict_proba(table)
-    assert result.scores["accuracy"] == metrics.accuracy_score(y, predicted)
-    assert result.scores["log_loss"] == pytest.approx(metrics.log_loss(y, probabilities))
-    errors = probabilities - (y[:, None] == model.classes_)
-    assert result.scores["brier"] == pytest.approx((errors**2).sum(axis=1).mean())
-    confusion = pd.DataFrame(result.confusion).set_index("actual")
-    np.testing.assert_array_equal(confusion, metrics.confusion_matrix(y, predicted))
-    assert "Confusion matrix" in str(result)
-
-
-def test_validate_matches_scipy_and_scikit_learn_for_numbers():
-    model, table = as_model(random_tree(6, classes=None)), pa.table(random_rows(300))
-    y = model.predict(table) + np.random.default_rng(0).normal(1, 5, 300)
-    result = model.validate(table, y)
-    for leaf in pd.DataFrame(result).query("rows > 1").itertuples():
-        test = stats.ttest_1samp(y[model.apply(table) == leaf.leaf], leaf.expected)
-        expected = [*test.confidence_interval(), test.pvalue]
-        assert [leaf.low, leaf.high, leaf.p_value] == pytest.approx(expected)
-    assert result.scores["r2"] == pytest.approx(model.score(table, y))
-
-
 def test_a_tree_1500_deep_prints_and_lists():
     x = np.arange(1500)[:, None]
     model = TreeClassifier(**PLAIN).fit(x, x[:, 0] % 2)
-    assert len(str(model).splitlines()) == 2999 + 3
+    assert len(model.to_text().splitlines()) == 2999 + 3
     assert max(map(len, model.rules()["rule"])) < 50
     deepest = model.nodes()["depth"].max()
     assert max(len(model.explain([end])["node"]) for end in (0, 1499)) >= deepest

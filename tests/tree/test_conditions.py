@@ -63,7 +63,7 @@ def holds(clause, row):
 @pytest.mark.parametrize("seed", range(12))
 def test_each_row_meets_the_rule_of_its_own_leaf_and_no_other(seed):
     model, table = as_model(random_tree(25, seed)), pa.table(random_rows(60, seed))
-    rules = model.rules()
+    rules = model.rules(show_missing=True)
     for row, reached in zip(table.to_pylist(), model.apply(table), strict=True):
         met = [all(holds(c, row) for c in rule.split(" and ")) for rule in rules["rule"]]
         assert rules["leaf"][met].tolist() == [reached]
@@ -72,13 +72,47 @@ def test_each_row_meets_the_rule_of_its_own_leaf_and_no_other(seed):
 @pytest.mark.parametrize("seed", range(12))
 def test_following_the_edges_as_worded_reaches_the_same_leaf(seed):
     tree, table = random_tree(40, seed), pa.table(random_rows(100, seed))
-    words = edge_conditions(tree)
+    words = edge_conditions(tree, show_missing=True)
     for row, reached in zip(table.to_pylist(), as_model(tree).apply(table), strict=True):
         node = tree.root
         while not node.is_leaf:
             (node,) = (child for child in node.children if holds(words[child.number], row))
         assert node.number == reached
-    assert [edge_condition(tree, position) for position in range(len(tree))] == words
+    assert [edge_condition(tree, at) for at in range(len(tree))] == edge_conditions(tree)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_plain_wording_is_exact_for_the_training_rows(seed):
+    rng = np.random.default_rng(seed)
+    columns = [COLUMNS[j] for j in (0, 2, 3, 8, 9)]
+    rows = random_rows(120, seed, columns)
+    for name in rng.permutation(list(rows))[:3]:  # these columns have few missing values or none
+        known = [x for x in rows[name] if x is not None and x == x]
+        rows[name] = rng.choice(np.array(known + [None] * (seed % 3), object), 120).tolist()
+    rows["zip"] = [x if x == x else None for x in rows["zip"]]
+    table, y = pa.table(rows), rng.integers(2, size=120)
+    model = TreeClassifier(**PLAIN, max_leaf_nodes=25, categorical_features=["zip"]).fit(table, y)
+    rules, words = model.rules(), pd.DataFrame(model.nodes()).set_index("node")["condition"]
+    assert not any("unseen" in rule for rule in rules["rule"])
+    for row, reached in zip(table.to_pylist(), model.apply(table), strict=True):
+        met = [all(holds(c, row) for c in rule.split(" and ")) for rule in rules["rule"]]
+        assert rules["leaf"][met].tolist() == [reached]
+        node = model.tree_.root
+        while not node.is_leaf:
+            (node,) = (child for child in node.children if holds(words[child.number], row))
+        assert node.number == reached
+
+
+def test_missing_values_are_mentioned_where_training_had_them_or_on_request():
+    X = pd.DataFrame({"full": [0, 0, 0, 1, 1, 1, 1], "part": [0, 0, 0, 1, 2, 2, np.nan]})
+    model = TreeClassifier(**PLAIN).fit(X, list("aaabccc"))
+    assert list(model.rules()["rule"]) == [
+        "full <= 0.5",
+        "full > 0.5 and part <= 1.5",
+        "full > 0.5 and (part > 1.5 or missing)",
+    ]
+    assert "(full > 0.5 or missing)" in model.rules(show_missing=True)["rule"][1]
+    assert model.explain({"full": None, "part": 1})["condition"][1] == "full > 0.5 or missing"
 
 
 def test_conditions_on_one_column_merge():
@@ -90,7 +124,8 @@ def test_levels_are_worded_by_the_shorter_list():
     columns = [Column("c", "category", tuple("abcde"))]
     few, many = (build([(0, codes, True), None, None], columns) for codes in ([1], [0, 1, 2]))
     assert leaf_rules(few) == ["c != b or missing", "c = b"]
-    assert leaf_rules(many) == ["c in {d, e} or unseen or missing", "c in {a, b, c}"]
+    assert leaf_rules(many) == ["c in {d, e} or missing", "c not in {d, e}"]
+    assert leaf_rules(many, True) == ["c in {d, e} or unseen or missing", "c in {a, b, c}"]
 
 
 def test_a_cut_is_printed_in_full():

@@ -26,6 +26,11 @@ def test_it_prints_aligned_with_its_note():
     assert str(table) == "name    n       p\na       1  0.1235\n東京  200\nA note."
 
 
+def test_long_text_is_printed_last_and_whole():
+    table = Table({"rule": ["x" * 300, "y"], "n": [1, 20]})
+    assert str(table).splitlines() == [" n  rule", " 1  " + "x" * 300, "20  y"]
+
+
 def test_the_prompt_shortens_a_long_table_and_print_does_not():
     table = Table({"n": np.arange(1000)})
     assert len(str(table).splitlines()) == 1001

@@ -55,6 +55,7 @@ class Guide:
         weights: Any,
         groups: Any,
         only: int | None = None,
+        drop_unknown: bool = False,
     ) -> Guide:
         """Send the data down to a node. To split on ``only`` one column, few others are read."""
         position = tree.nodes.position(node)
@@ -62,9 +63,11 @@ class Guide:
             tree = replace(tree, schema=extend_schema(tree.schema, X))
         used = None if only is None else sorted({only, *tree.used_features})
         features = read_features(X, tree.schema, used)
-        counted = plan.frequency_weights
-        target = read_target(y, features.n_rows, tree.target, weights, frequency_weights=counted)
+        reading = {"frequency_weights": plan.frequency_weights, "allow_unknown": drop_unknown}
+        target = read_target(y, features.n_rows, tree.target, weights, **reading)
         rows = Training(features, target, X, y, groups, features.n_rows).with_weight()
+        if drop_unknown and tree.target.n_classes:
+            rows = rows.where(rows.target.values < tree.target.n_classes)
         leaves = tree.router.leaves(rows.features.values, rows.features.n_rows)
         below = (position <= leaves) & (leaves < tree.nodes.end[position])
         if not below.any():

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import special
+from sklearn.metrics import roc_curve
 
 from prunus._engine.predict import shrinkage, walks
 from prunus.tree.nodes import Floats, Integers, Nodes
-from prunus.tree.target import HeldOut, TargetKind
+from prunus.tree.target import HeldOut, TargetKind, Terms
 from prunus.tree.tree import Tree
 from prunus.tree.wording import label_text
 
@@ -28,6 +29,8 @@ class Classes(TargetKind):
     criterion: str = "entropy"
     classes: NDArray[Any] = field(default_factory=lambda: np.empty(0))
     costs: Floats | None = None
+    positive: int | None = None
+    """The position of the class to report on, where the root's shares would not tell it."""
 
     criteria = ("entropy", "gini")
     losses = ("brier", "log_loss", "error")
@@ -39,6 +42,37 @@ class Classes(TargetKind):
 
     def kept(self, nodes: Nodes, smoothing: float) -> Floats:
         return shrinkage.kept_for_shares(nodes, smoothing)
+
+    @property
+    def terms(self) -> Terms:
+        return Terms("rate", events="events", relative="lift", is_share=True)
+
+    @property
+    def decides_by_reported(self) -> bool:
+        return self.n_classes <= 2 and self.costs is None
+
+    def reported(self, nodes: Nodes) -> int | None:
+        return rarer_class(nodes.value[0]) if self.positive is None else self.positive
+
+    def observed(self, tree: Tree, rows: HeldOut) -> Floats:
+        return np.asarray(rows.sums / np.where(rows.weight > 0, rows.weight, np.nan)[:, None])
+
+    def ranking_scores(self, tree: Tree, rows: HeldOut) -> dict[str, float]:
+        """AUC and KS of the reported class against the rest, or their means over the classes."""
+        reported, reached = self.reported(tree.nodes), tree.nodes.is_leaf & (rows.weight > 0)
+        is_event = np.repeat([True, False], reached.sum())
+        areas, distances = [], []
+        for k in range(self.n_classes) if reported is None else [reported]:
+            events = rows.sums[reached, k]
+            others = rows.weight[reached] - events
+            if events.any() and others.sum() > 1e-12 * rows.weight[0]:
+                # The rows of a leaf share an estimate, so two weighted points stand for them all.
+                scores, weights = np.tile(tree.estimate[reached, k], 2), np.append(events, others)
+                false, true, _ = roc_curve(is_event, scores, sample_weight=weights.clip(0))
+                areas.append(np.trapezoid(true, false))
+                distances.append(np.abs(true - false).max())
+        means = (float(np.mean(values or np.nan)) for values in (areas, distances))
+        return dict(zip(("auc", "ks"), means, strict=True))
 
     def strata(self, values: NDArray[Any]) -> NDArray[Any]:
         return values
@@ -103,11 +137,16 @@ class Classes(TargetKind):
 
     def scores(self, tree: Tree, rows: HeldOut) -> dict[str, float]:
         right = rows.sums[np.arange(len(tree)), tree.decision]
+        # A class that the model does not know was given a probability of 0.
+        unknown = (rows.weight - rows.sums.sum(axis=1)) * tree.nodes.is_leaf / rows.weight[0]
+        unknown[unknown < 1e-12] = 0
+        brier = float(unknown @ (_row_dot(tree.estimate, tree.estimate) + 1))
+        log_loss = float(-unknown.sum() * log(_LEAST_PROBABILITY))
         return {
             "accuracy": float(right[tree.nodes.is_leaf].sum() / rows.weight[0]),
             "baseline_accuracy": float(right[0] / rows.weight[0]),
-            "brier": self.leaf_loss(tree, rows, "brier"),
-            "log_loss": self.leaf_loss(tree, rows, "log_loss"),
+            "brier": self.leaf_loss(tree, rows, "brier") + brier,
+            "log_loss": self.leaf_loss(tree, rows, "log_loss") + log_loss,
         }
 
     def compare(self, tree: Tree, rows: HeldOut, output: Integers) -> dict[str, Floats]:
@@ -121,6 +160,11 @@ class Classes(TargetKind):
         low, high = wilson_interval(hits / size, size)
         figures = {"expected": expected, "observed": hits / size, "low": low, "high": high}
         return figures | {"p_value": np.minimum(2 * np.minimum(at_least, at_most), 1)}
+
+
+def rarer_class(sizes: Floats) -> int | None:
+    """The position of the rarer of two classes, or of the last if they tie; None among more."""
+    return None if len(sizes) > 2 else 0 if sizes[0] < sizes[-1] else len(sizes) - 1
 
 
 def wilson_interval(share: Floats, rows: Floats) -> tuple[Floats, Floats]:

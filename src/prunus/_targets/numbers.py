@@ -80,7 +80,7 @@ class Numbers(TargetKind):
         variance = _moments(tree.nodes, rows)[1][0]
         # As in scikit-learn, a constant target scores 1 if it is matched and 0 if not.
         r2 = 1 - squared / variance if variance else squared == 0
-        return {"r2": float(r2), "rmse": squared**0.5}
+        return {"r2": float(r2), "rmse": squared**0.5, "deviance": squared}
 
     def compare(self, tree: Tree, rows: HeldOut, output: Integers) -> dict[str, Floats]:
         expected, (observed, variance) = tree.estimate[:, 0], _moments(tree.nodes, rows)

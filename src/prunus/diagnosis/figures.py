@@ -11,10 +11,10 @@ from prunus.diagnosis.changes import Change, changed_output
 from prunus.diagnosis.clock import Clock
 from prunus.diagnosis.drift import moment_text
 from prunus.diagnosis.study import Study
-from prunus.export.show.canvas import BLUE, EDGE, FONT_SIZE, SKY, VERMILION, new_axes, shortened
+from prunus.export.show.canvas import BLUE, EDGE, FONT_SIZE, SKY, VERMILION, new_axes
 from prunus.tree.nodes import Floats
 from prunus.tree.table import Table
-from prunus.tree.wording import plain
+from prunus.tree.wording import plain, shortened
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -116,7 +116,7 @@ class Study:
         path = tree.nodes.path(position)
         merged: dict[int, Condition] = {}
         tested = tree.nodes.feature[path[:-1]].tolist()
-        for j, edge in zip(tested, edges(tree, path[1:]), strict=True):
+        for j, edge in zip(tested, edges(tree, path[1:], show_missing=True), strict=True):
             if j not in without:
                 merged[j] = edge.within(merged[j]) if j in merged else edge  # type: ignore[arg-type]
         for j, condition in merged.items():

@@ -9,37 +9,41 @@ from typing import TYPE_CHECKING, Any
 from sklearn import get_config
 from sklearn.utils import estimator_html_repr
 
-from prunus._data import read_features, read_row, read_target
-from prunus._fitting.held_out import sum_rows
+from prunus._checks import expect, is_whole
+from prunus._data import read_row
+from prunus._fitting.stability import stability_table
 from prunus.estimators.fitted import FittedModel
 from prunus.estimators.save import save_model
 from prunus.export.files import FilePath, write_atomically
 from prunus.export.ship.sql import tree_sql
-from prunus.export.show.checks import Validation, explanation, validation
+from prunus.export.show.charts import plot_calibration, plot_gains
+from prunus.export.show.folding import fold
+from prunus.export.show.gains import gains_curves, gains_table
 from prunus.export.show.outline import outline
 from prunus.export.show.pruning_plot import plot_path
 from prunus.export.show.report import Diagnosis, report_html
-from prunus.export.show.tables import nodes_table, rules_table
+from prunus.export.show.tables import explanation, nodes_table, rules_table
 from prunus.export.show.text import tree_text
 from prunus.export.show.tree_plot import plot_tree
+from prunus.export.show.validation import NewRows, Validation
 from prunus.tree.table import Table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_NOTEBOOK_LEAVES = 100
+_PRINTED_LEAVES, _NOTEBOOK_LEAVES = 30, 100
 
 
 class Showing(FittedModel):
     """Hands the fitted tree to ``prunus.export``."""
 
     def __str__(self) -> str:
-        return tree_text(self.tree_) if hasattr(self, "tree_") else repr(self)
+        return self.to_text(_PRINTED_LEAVES) if hasattr(self, "tree_") else repr(self)
 
     def _repr_html_inner(self) -> str:
         """What scikit-learn shows in a notebook, unless its display is set to text."""
         if hasattr(self, "tree_"):
-            return outline(self.tree_, _NOTEBOOK_LEAVES)
+            return outline(self.tree_, _NOTEBOOK_LEAVES, alone=True)
         return str(estimator_html_repr(self))
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
@@ -48,30 +52,57 @@ class Showing(FittedModel):
             bundle["text/html"] = self._repr_html_inner()
         return bundle
 
-    def nodes(self) -> Table:
+    def to_text(self, max_leaves: int | None = None, *, show_missing: bool = False) -> str:
+        """The tree as text. ``print(model)`` shows the same, folded past 30 leaves.
+
+        Parameters
+        ----------
+        max_leaves : int, optional
+            Fold a larger tree to this many branches, keeping those that remove most loss.
+        show_missing : bool
+            As for ``rules``.
+        """
+        valid = max_leaves is None or (is_whole(max_leaves) and max_leaves >= 1)
+        expect(valid, "max_leaves", max_leaves, "None or a whole number of at least 1")
+        return tree_text(self.tree_, max_leaves, show_missing)
+
+    def nodes(self, *, show_missing: bool = False) -> Table:
         """List every node, the root first and each parent before its children.
 
-        Returns
-        -------
-        Table
-            ``node, parent, depth, is_leaf, feature, condition, rows, prediction, statistic,
-            p_value, log10_p, stop_reason, forced``. ``condition`` leads into the node. The test
-            is that of its split; a leaf keeps that of the split that was refused or pruned.
-        """
-        return nodes_table(self.tree_)
-
-    def rules(self) -> Table:
-        """List every leaf with its exact rule, the conditions on one column merged.
+        Parameters
+        ----------
+        show_missing : bool
+            As for ``rules``.
 
         Returns
         -------
         Table
-            ``leaf, rule, rows, share, prediction, low, high``. Classes add the ``probability``
-            and ``lift`` of the predicted class, and each ``probability_<class>``; numbers add
-            ``std``. The 95% limits come from the training rows, so they are optimistic;
-            ``validate`` gives honest ones.
+            ``node, parent, depth, is_leaf``, the ``condition`` that leads into the node, its
+            counts as in ``rules``, and its ``prediction``. Its split has a ``feature``, a ``cut``
+            (the greatest value that goes left) or ``levels`` (those that go right), ``statistic,
+            p_value, log10_p`` and ``forced``. A leaf has a ``stop_reason``, and keeps the test of
+            the split that was refused or pruned.
         """
-        return rules_table(self.tree_)
+        return nodes_table(self.tree_, show_missing)
+
+    def rules(self, *, show_missing: bool = False) -> Table:
+        """List every leaf with its rule, which selects exactly the leaf's training rows.
+
+        Parameters
+        ----------
+        show_missing : bool
+            Say where missing values and unseen labels go even if training had none there. The
+            rules then hold for any row.
+
+        Returns
+        -------
+        Table
+            ``leaf, rule``; the counted ``rows, share, weight, observed``; and the estimated
+            ``prediction, low, high``. Classes add the ``label`` reported on, its ``events``,
+            ``probability`` and ``lift``, and each ``probability_<class>``. Numbers add ``std``, and
+            rates add ``exposure``, ``events`` and ``relative``.
+        """
+        return rules_table(self.tree_, show_missing)
 
     def explain(self, row: Any) -> Table:
         """Follow one row from the root to its leaf.
@@ -88,30 +119,76 @@ class Showing(FittedModel):
             ``probability_<class>``.
         """
         tree = self.tree_
-        features = read_row(row, tree.schema)
+        features = read_row(row, tree.schema, tree.used_features)
         leaf = int(tree.router.leaves(features.values, 1)[0])
         return explanation(tree, leaf, lambda j: float(features.column(j)[0]))
 
-    def validate(self, X: Any, y: Any) -> Validation:
+    def validate(self, X: Any, y: Any, sample_weight: Any = None) -> Validation:
         """Compare what each leaf expects with what happens on new rows.
 
         Parameters
         ----------
-        X, y
-            Rows that the model was not fitted on. Only then are the intervals honest.
+        X, y, sample_weight
+            Rows that the model was not fitted on.
 
         Returns
         -------
         Table
-            ``leaf, rows, expected, observed, low, high, p_value``: means, or shares of the
-            leaf's ``prediction``. A small p-value says that the leaf's estimate does not hold.
-            The table also has ``scores``, a dict, and for classes a ``confusion`` table.
+            ``leaf``, its counts as in ``rules``, and ``expected, observed, low, high, p_value``:
+            means, or shares of ``label``. A small p-value says that the leaf's estimate does not
+            hold. The table also has ``scores``, a dict with ``psi`` and with ``auc`` and ``ks`` or
+            ``deviance``, and for classes a ``confusion`` table.
         """
-        tree = self.tree_
-        features = read_features(X, tree.schema, tree.used_features, owner=type(self).__name__)
-        target = read_target(y, features.n_rows, tree.target)
-        leaves = tree.router.leaves(features.values, features.n_rows)
-        return validation(tree, leaves, target.values, sum_rows(tree.nodes, leaves, target, False))
+        return Validation(self.tree_, self._new_rows(X, y, sample_weight))
+
+    def gains(self, X: Any = None, y: Any = None, sample_weight: Any = None) -> Table:
+        """List the leaves from the highest estimate down, with what they capture between them.
+
+        Parameters
+        ----------
+        X, y, sample_weight : optional
+            New rows to count. By default, the training rows.
+
+        Returns
+        -------
+        Table
+            ``leaf, rule, rows, share, weight, events, observed, estimate, lift, cumulative_share,
+            cumulative_capture``, and for one ``label`` its weight of evidence, ``woe``. For a
+            number, ``events`` is the total of ``y``.
+        """
+        new = self._optional_rows(X, y, sample_weight)
+        return gains_table(self.tree_, new)
+
+    def stability(
+        self, X: Any, y: Any, n_resamples: int = 100, *, sample_weight: Any = None
+    ) -> Table:
+        """Search for each split again on random halves of its rows, to see if it would recur.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            The training data.
+        n_resamples : int
+            How many halves to try at each split. ``random_state`` seeds them.
+
+        Returns
+        -------
+        Table
+            One line a split, the root first: ``node, feature``, the ``share`` of resamples that
+            choose that column, ``cut_low`` and ``cut_high`` around 95% of their cuts, and the
+            ``rival`` column that wins most often instead, with its ``rival_share``.
+        """
+        expect(is_whole(n_resamples) and n_resamples >= 1, "n_resamples", n_resamples, "at least 1")
+        return stability_table(self._fit.plan, self.tree_, X, y, sample_weight, n_resamples)
+
+    def _new_rows(self, X: Any, y: Any, sample_weight: Any) -> NewRows:
+        counted = self._fit.plan.frequency_weights
+        return NewRows.read(self.tree_, X, y, sample_weight, counted, type(self).__name__)
+
+    def _optional_rows(self, X: Any, y: Any, sample_weight: Any) -> NewRows | None:
+        if (X is None) != (y is None) or (X is None and sample_weight is not None):
+            raise ValueError("X and y must be given together, and sample_weight only with them.")
+        return None if X is None else self._new_rows(X, y, sample_weight)
 
     def plot(self, ax: Axes | None = None, highlight: Any = None) -> Axes:
         """Draw the tree, folded if it has over 30 leaves or 12 levels. Needs the plot extra.
@@ -146,30 +223,78 @@ class Showing(FittedModel):
         """
         return plot_path(self.pruning_path_, self._fit.se_rule, ax)
 
-    def report(
-        self, path: FilePath, X: Any = None, y: Any = None, diagnosis: Diagnosis | None = None
-    ) -> None:
-        """Write one HTML file that needs no network. Needs the plot extra.
+    def plot_gains(
+        self, X: Any = None, y: Any = None, sample_weight: Any = None, *, ax: Axes | None = None
+    ) -> Axes:
+        """Draw ``gains`` for the training rows, and for any new ones. Needs the plot extra.
 
-        It holds the picture, a collapsible tree, the rules, the columns' importances and the
-        pruning curve.
+        Parameters
+        ----------
+        X, y, sample_weight : optional
+            New rows, which add a second curve.
+        ax : matplotlib Axes, optional
+
+        Returns
+        -------
+        matplotlib Axes
+        """
+        new = self._optional_rows(X, y, sample_weight)
+        return plot_gains(gains_curves(self.tree_, new), ax)
+
+    def plot_calibration(
+        self, X: Any, y: Any, sample_weight: Any = None, *, ax: Axes | None = None
+    ) -> Axes:
+        """Draw ``validate``: observed against expected in each leaf. Needs the plot extra.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            Rows that the model was not fitted on.
+        ax : matplotlib Axes, optional
+
+        Returns
+        -------
+        matplotlib Axes
+        """
+        return plot_calibration(self.tree_, self.validate(X, y, sample_weight), ax)
+
+    def report(
+        self,
+        path: FilePath,
+        X: Any = None,
+        y: Any = None,
+        diagnosis: Diagnosis | None = None,
+        *,
+        sample_weight: Any = None,
+        stability: Table | None = None,
+    ) -> None:
+        """Write the model's documentation as one HTML file. Needs the plot extra.
+
+        It holds the tree and its rules, the data, what the fit set aside or changed, gains,
+        validation, stability, the settings and the pruning curve.
 
         Parameters
         ----------
         path : str or path
-        X, y : optional
-            New rows, which add the tables of ``validate``.
+        X, y, sample_weight : optional
+            New rows, which add validation, their gains and the stability of the top splits.
         diagnosis : optional
             The result of ``prunus.diagnose``. Its tables show cells of single rows.
+        stability : Table, optional
+            The result of ``stability`` on the training rows, to show in place of that on ``X``.
         """
-        tree = self.tree_
-        if (X is None) != (y is None):
-            raise ValueError("X and y must be given together.")
+        fit = self._fit
         if not isinstance(diagnosis, Diagnosis | None):
             raise TypeError(f"diagnosis must come from diagnose(), not be {type(diagnosis)}.")
-        checked = None if X is None else self.validate(X, y)
-        facts = self.pruning_path_, self._fit.se_rule, self.feature_importances_
-        write_atomically(path, report_html(tree, *facts, checked, diagnosis))
+        new = self._optional_rows(X, y, sample_weight)
+        if stability is None and new is not None:
+            top = fold(fit.tree, _PRINTED_LEAVES, len(fit.tree)).tree
+            stability = stability_table(fit.plan, top, X, y, sample_weight)
+        elif not (stability is None or "rival" in stability):
+            raise TypeError("stability must come from this model's stability().")
+        names = self.get_params(deep=False).keys() - {"n_jobs", "verbose"}
+        parameters = {name: getattr(fit.plan, name) for name in sorted(names)}
+        write_atomically(path, report_html(fit, parameters, new, stability, diagnosis))
 
     def to_sql(self, table: str | Sequence[str], dialect: str = "duckdb", prefix: str = "") -> str:
         """Write the tree as one ``SELECT`` that agrees with ``predict``. Needs the sql extra.

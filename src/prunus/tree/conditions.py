@@ -1,17 +1,23 @@
-"""The conditions on a tree's edges. Every printed, drawn or exported rule comes from here."""
+"""The conditions on a tree's edges. Every printed, drawn or exported rule comes from here.
+
+``branches`` says where any value goes. The wording describes the training rows: it leaves out
+missing values that a split never saw, and unseen labels, unless ``show_missing`` asks for them.
+"""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
+from typing import Any
 
 from prunus.tree.schema import Column
 from prunus.tree.tree import Tree
-from prunus.tree.wording import level_text, plain, value_text
+from prunus.tree.wording import level_text, plain, shortened, value_text
 
 ALL_ROWS = "all rows"
+_FEWEST_LEVELS, _MOST_LEVELS, _LONGEST_NAME, _LONGEST_CONDITION = 3, 12, 44, 110
 
 
 @dataclass(slots=True)
@@ -77,6 +83,22 @@ class LevelSet:
         negated = self.negated and outer.negated
         return LevelSet(self.column, codes, negated, self.missing and outer.missing)
 
+    @property
+    def n_levels(self) -> int:
+        """How many of the column's levels meet the condition."""
+        return len(self.column.levels) - len(self.codes) if self.negated else len(self.codes)
+
+    def shorter(self, outer: LevelSet | None) -> LevelSet:
+        """The same levels, among those of ``outer``, as a list of them or of the others."""
+        others = replace(self, negated=not self.negated)
+        others = others if outer is None else others.within(outer)
+        negated = others.n_levels < self.n_levels
+        side = others if negated else self
+        codes = side.codes
+        if side.negated:
+            codes = frozenset(range(len(self.column.levels))) - codes
+        return LevelSet(self.column, codes, negated, self.missing)
+
     def alternatives(self, max_levels: int | None = None) -> list[str]:
         """The wording, to be joined by "or". Lists beyond ``max_levels`` are cut short."""
         name, count = plain(self.column.name), len(self.codes)
@@ -99,7 +121,7 @@ class LevelSet:
         shown = count if max_levels is None or count <= max_levels + 1 else max_levels
         labels = [level_text(self.column.levels[code]) for code in islice(codes, shown)]
         if shown < count:
-            labels.append(f"… {count - shown:,} more")
+            labels.append(f"... {count - shown:,} more")
         return f"{one} {labels[0]}" if count == 1 else f"{many} {{{', '.join(labels)}}}"
 
 
@@ -132,49 +154,48 @@ def branches(tree: Tree, position: int) -> tuple[Condition, Condition]:
 
 
 def _descend(
-    tree: Tree, positions: Iterable[int]
-) -> Iterator[tuple[int, int, Condition, Condition]]:
-    """For each node below the root: its parent, the column tested, the edge's own condition, and
-    that condition merged with the earlier ones on the column.
+    tree: Tree, positions: Iterable[int], show_missing: bool
+) -> Iterator[tuple[int, Condition, Condition]]:
+    """For each node below the root: its parent, the condition of its edge, and that condition
+    merged with the earlier ones on the same column.
 
     ``positions`` are in preorder and include every ancestor of each.
     """
-    parents, features = tree.nodes.parent, tree.nodes.feature
-    merged: dict[int, Condition | None] = {}
+    nodes = tree.nodes
+    merged: dict[int, Any] = {}
     trail: list[tuple[int, int, Condition | None]] = []
     for position in positions:
-        parent = int(parents[position])
+        parent = int(nodes.parent[position])
         while trail and trail[-1][0] != parent:
             _, feature, earlier = trail.pop()
             merged[feature] = earlier
-        feature = int(features[parent])
+        feature = int(nodes.feature[parent])
         edge = branches(tree, parent)[position != parent + 1]
+        edge.missing &= show_missing or bool(nodes.has_missing[parent])
         outer = merged.get(feature)
         trail.append((position, feature, outer))
-        merged[feature] = both = edge if outer is None else edge.within(outer)  # type: ignore[arg-type]
-        yield parent, feature, edge, both
+        merged[feature] = both = edge if outer is None else edge.within(outer)
+        if isinstance(both, LevelSet):
+            # An edge's list leaves out the levels that an earlier split sent elsewhere.
+            edge = replace(both, missing=edge.missing)
+            if not show_missing:
+                edge, both = edge.shorter(outer), both.shorter(None)
+        yield parent, edge, both
 
 
-def edges(tree: Tree, positions: Iterable[int]) -> Iterator[Condition]:
-    """The condition on the edge into each of ``positions``, which descend from the root.
-
-    A list of levels leaves out those that an earlier split sent elsewhere.
-    """
-    for _, _, edge, merged in _descend(tree, positions):
-        if isinstance(merged, LevelSet):
-            yield LevelSet(edge.column, merged.codes, merged.negated, edge.missing)
-        else:
-            yield edge
+def edges(tree: Tree, positions: Iterable[int], show_missing: bool = False) -> list[Condition]:
+    """The condition on the edge into each of ``positions``, which descend from the root."""
+    return [edge for _, edge, _ in _descend(tree, positions, show_missing)]
 
 
-def edge_conditions(tree: Tree, max_levels: int | None = None) -> list[str]:
+def edge_conditions(tree: Tree, show_missing: bool = False) -> list[str]:
     """The wording of the edge into every node."""
-    return [ALL_ROWS, *(wording(edge, max_levels) for edge in edges(tree, range(1, len(tree))))]
+    return [ALL_ROWS, *map(wording, edges(tree, range(1, len(tree)), show_missing))]
 
 
-def path_conditions(tree: Tree, position: int) -> list[str]:
+def path_conditions(tree: Tree, position: int, show_missing: bool = False) -> list[str]:
     """The wording of each edge from the root down to a node."""
-    return [ALL_ROWS, *map(wording, edges(tree, tree.nodes.path(position)[1:]))]
+    return [ALL_ROWS, *map(wording, edges(tree, tree.nodes.path(position)[1:], show_missing))]
 
 
 def edge_condition(tree: Tree, position: int) -> str:
@@ -182,19 +203,45 @@ def edge_condition(tree: Tree, position: int) -> str:
     return path_conditions(tree, position)[-1]
 
 
-def leaf_rules(tree: Tree) -> list[str]:
-    """The exact rule of each leaf, with the conditions on one column merged."""
-    is_leaf = tree.nodes.is_leaf.tolist()
+def brief_conditions(tree: Tree, length: int, show_missing: bool = False) -> list[str]:
+    """As ``edge_conditions``, with long names and lists visibly cut to about ``length``."""
+    every = edges(tree, range(1, len(tree)), show_missing)
+    return [ALL_ROWS, *(_brief(edge, length) for edge in every)]
+
+
+def _brief(condition: Condition, length: int) -> str:
+    column = replace(condition.column, name=shortened(condition.column.name, _LONGEST_NAME))
+    condition = replace(condition, column=column)
+    # A sample of a long list says little, so it may as well be small.
+    is_long = isinstance(condition, LevelSet) and len(condition.codes) > 2 * _MOST_LEVELS
+    for max_levels in range(_FEWEST_LEVELS if is_long else _MOST_LEVELS, _FEWEST_LEVELS - 1, -1):
+        words = wording(condition, max_levels)
+        if len(words) <= length:
+            break
+    return shortened(words, _LONGEST_CONDITION)
+
+
+def leaf_rules(tree: Tree, show_missing: bool = False) -> list[str]:
+    """The rule of each leaf, with the conditions on one column merged."""
+    is_leaf, features = tree.nodes.is_leaf.tolist(), tree.nodes.feature.tolist()
     clauses: dict[int, dict[int, str]] = {0: {}}
     rules = []
-    steps = _descend(tree, range(1, len(tree)))
-    for position, (parent, feature, _, merged) in enumerate(steps, 1):
+    steps = _descend(tree, range(1, len(tree)), show_missing)
+    for position, (parent, _, merged) in enumerate(steps, 1):
         own = clauses[parent].copy() if position == parent + 1 else clauses.pop(parent)
         alternatives = merged.alternatives()
         words = " or ".join(alternatives)
-        own[feature] = f"({words})" if len(alternatives) > 1 else words
+        own[features[parent]] = f"({words})" if len(alternatives) > 1 else words
         if is_leaf[position]:
             rules.append(" and ".join(own.values()) if len(own) > 1 else words)
         else:
             clauses[position] = own
     return rules or [ALL_ROWS]
+
+
+def routing_note(tree: Tree) -> str:
+    """Says where the values go that the wording leaves out; empty if there is no split."""
+    kinds = {tree.schema.columns[j].kind for j in tree.used_features}
+    unseen = ", and unseen labels its first" if "category" in kinds else ""
+    note = f"Missing values that a split never saw take its larger branch{unseen}."
+    return note if kinds else ""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -10,10 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from prunus._html import render
-from prunus.tree.wording import plain
+from prunus.tree.wording import plain, shortened
 
 _SHOWN_ROWS = 60
-_ALIGNED_WIDTH = 120
+_FIGURE = re.compile(r"(p [<=] )?([-+,.%\de]| to )*")
+_LONG_CELL, _ALIGNED_WIDTH = 60, 200
 
 
 class Table(dict[str, Any]):
@@ -61,10 +63,13 @@ class Table(dict[str, Any]):
 
     def _text(self, max_rows: int | None) -> str:
         notes = [textwrap.fill(note, 100) for note in self._notes(max_rows)]
-        return "\n".join(aligned(self._cells(max_rows), self._is_text()) + notes)
+        # Columns with long cells go last, where they push no figures off the screen.
+        columns = zip(self._cells(max_rows), self._is_text(), strict=True)
+        ordered = sorted(columns, key=lambda column: max(_LONG_CELL, *map(len, column[0])))
+        return "\n".join(aligned(ordered) + notes)
 
     def _is_text(self) -> list[bool]:
-        return [any(isinstance(value, str) for value in values[:100]) for values in self.values()]
+        return [any(map(_is_words, values[:100])) for values in self.values()]
 
     def _notes(self, max_rows: int | None) -> list[str]:
         is_cut = max_rows is not None and self.n_rows > max_rows
@@ -76,15 +81,15 @@ class Table(dict[str, Any]):
         return [[plain(name), *map(_cell, values[:max_rows])] for name, values in self.items()]
 
 
-def aligned(columns: Iterable[Sequence[str]], flush_left: Iterable[bool]) -> list[str]:
-    """Lines in which the cells of each column stand under one another.
+def aligned(columns: Iterable[tuple[Sequence[str], bool]]) -> list[str]:
+    """Lines in which the cells of each column stand under one another, flush left if marked.
 
     A very long cell overflows, so that it does not pad every other line.
     """
     from wcwidth import wcswidth  # on first use, so that importing prunus stays quick
 
     padded = []
-    for cells, left in zip(columns, flush_left, strict=True):
+    for cells, left in columns:
         widths = [wcswidth(cell) for cell in cells]
         widest = min(max(widths), _ALIGNED_WIDTH)
         pairs = zip(cells, (" " * (widest - width) for width in widths), strict=True)
@@ -93,17 +98,31 @@ def aligned(columns: Iterable[Sequence[str]], flush_left: Iterable[bool]) -> lis
 
 
 def _as_column(values: Any) -> NDArray[Any] | list[Any]:
-    """Polars reads an object array as opaque objects unless it holds only text."""
+    """In a form that pandas and Polars both read with its type.
+
+    Polars takes an object array for opaque objects unless it holds only text, and refuses a list
+    of several types.
+    """
     if isinstance(values, np.ndarray) and values.dtype != object:
         return values.copy()
     items = [item.item() if isinstance(item, np.generic) else item for item in values]
     types = set(map(type, items))
-    if types == {str}:
-        return np.array(items, dtype=object)
-    return np.array(items) if types <= {int, float} or types == {bool} else items
+    if types <= {int, float} or types == {bool}:
+        return np.array(items)
+    if list in types:
+        types = {type(part) for item in items for part in item or ()} | {type(None)}
+    is_mixed = len({float if kind is int else kind for kind in types} - {type(None)}) > 1
+    return np.fromiter(items, object) if types == {str} or is_mixed else items
+
+
+def _is_words(value: Any) -> bool:
+    """Whether a cell reads as text, not as a figure that was rounded to text."""
+    return isinstance(value, list) or (isinstance(value, str) and not _FIGURE.fullmatch(value))
 
 
 def _cell(value: Any) -> str:
+    if isinstance(value, list):
+        return shortened(plain(", ".join(map(str, value))), 40)
     if not isinstance(value, float | np.floating):
         return "" if value is None else plain(str(value))
     if value != value:

@@ -35,6 +35,20 @@ class HeldOut:
         return HeldOut(*totals)
 
 
+@dataclass(frozen=True, slots=True)
+class Terms:
+    """What printouts, tables and pictures call a kind's figures. One without a name is left out."""
+
+    estimate: str = "mean"
+    weight: str = "weight"
+    events: str = ""
+    """The total of weight times target."""
+    relative: str = ""
+    """An estimate as a multiple of the root's. Without it, the standard deviation is shown."""
+    is_share: bool = False
+    """Whether estimates are probabilities, to be shown as percentages."""
+
+
 @dataclass(frozen=True, eq=False)
 class TargetKind(ABC):
     """What is predicted, and its arithmetic. An estimate is an array of nodes x outputs."""
@@ -60,6 +74,16 @@ class TargetKind(ABC):
         return [] if self.classes is None else list(self.classes)
 
     @property
+    def terms(self) -> Terms:
+        """The names of the figures that are shown."""
+        return Terms()
+
+    @property
+    def decides_by_reported(self) -> bool:
+        """Whether a reader can tell each prediction from the one estimate that is shown."""
+        return True
+
+    @property
     def gain_unit(self) -> float:
         """What ``impurity`` is divided by when it is shown."""
         return 1.0
@@ -71,6 +95,18 @@ class TargetKind(ABC):
     def decide(self, estimate: Floats) -> Integers:
         """The output that each node's prediction is of."""
         return np.zeros(len(estimate), np.intp)
+
+    def reported(self, nodes: Nodes) -> int | None:
+        """The output that every node reports on; None if each reports on its own decision."""
+        return 0
+
+    def observed(self, tree: Tree, rows: HeldOut) -> Floats:
+        """Each node's raw value in held-out rows, for every output; NaN if it has none."""
+        return self.compare(tree, rows, tree.decision)["observed"][:, None]
+
+    def ranking_scores(self, tree: Tree, rows: HeldOut) -> dict[str, float]:
+        """How well the estimates order held-out rows."""
+        return {}
 
     def strata(self, values: NDArray[Any]) -> NDArray[Any]:
         """A key whose runs the folds should share evenly."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from datetime import UTC
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,14 @@ def plain(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+
+
+def shortened(text: str, length: int) -> str:
+    """At most ``length`` characters. The middle goes, as long names often differ at the end."""
+    if len(text) <= length:
+        return text
+    tail = length // 2 - 1
+    return f"{text[: length - tail - 3]}...{text[-tail:]}"
 
 
 def number_text(value: float) -> str:
@@ -54,6 +63,16 @@ def value_text(column: Column, value: float) -> str:
     if column.kind == "duration":
         return _duration_text(math.floor(value))
     return _moment_text(math.floor(value), column)
+
+
+def cut_value(column: Column, cut: float) -> Any:
+    """A cut as a value of its column: a number, a moment or a duration."""
+    if column.kind in ("number", "boolean") or not abs(cut) < 2.0**63:
+        return cut
+    if column.kind == "duration":
+        return np.timedelta64(math.floor(cut), "us").item()
+    moment = np.datetime64(math.floor(cut), "us").item()
+    return moment if column.time_zone is None else moment.replace(tzinfo=UTC)
 
 
 def _moment_text(microseconds: int, column: Column) -> str:

@@ -62,6 +62,7 @@ def _write_target(kind: TargetKind) -> dict[str, Any]:
         "classes": list(map(write_scalar, kind.classes.tolist())),
         "dtype": "str" if kind.classes.dtype.kind in "UT" else kind.classes.dtype.name,
         "costs": None if kind.costs is None else write_array(kind.costs),
+        "positive": kind.positive,
     }
 
 
@@ -100,7 +101,8 @@ def _read_target(fields: saved.SavedTarget, kind: TargetKind) -> TargetKind:
     classes = np.array(labels, fields.dtype)
     check(classes.tolist() == labels, f"the classes are not of type {fields.dtype!r}")
     costs = None if fields.costs is None else np.reshape(fields.costs, (len(labels),) * 2)
-    return replace(kind, name=fields.name, classes=classes, costs=costs)
+    check((fields.positive or 0) < len(labels), "'positive' is out of range")
+    return replace(kind, name=fields.name, classes=classes, costs=costs, positive=fields.positive)
 
 
 def _read_nodes(fields: saved.SavedNodes, n_outputs: int) -> Nodes:

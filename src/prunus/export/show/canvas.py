@@ -21,7 +21,7 @@ FONT_SIZE = 9.0
 _POINTS_PER_INCH = 72
 _MAX_ZOOM = 1.25
 # Signs and joining words stay on one line with the word that follows them.
-_JOINING_WORD = re.compile(r"(?<!\S)(<=|>|!?=|not|in|is|or|…(?: [\d,]+)?) ")
+_JOINING_WORD = re.compile(r"(?<!\S)(<=|>|!?=|not|in|is|or|\.{3}(?: [\d,]+)?) ")
 _HINTING = 1.05  # on a screen, text can come out this much wider than its outlines
 
 
@@ -35,19 +35,21 @@ def new_axes(width: float, height: float, *, pyplot: bool, fill: bool) -> Axes:
     return axes
 
 
+def finish_chart(ax: Axes, title: str, x_label: str, y_label: str) -> None:
+    """Give a chart its title, the labels of its axes and its legend."""
+    ax.set_title(title, loc="left", weight="bold", color=INK, parse_math=False, usetex=False)
+    ax.set(xlabel=x_label, ylabel=y_label)
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.tick_params(color=MUTED)
+    # Below the axes, where no curve can run into it.
+    ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.17), ncols=2, frameon=False, fontsize=9)
+
+
 def width_of(text: str, size: float = FONT_SIZE, weight: str = "normal") -> float:
     """The width of the longest line of ``text``, in points."""
     font = require("matplotlib.font_manager", "plot").FontProperties(size=size, weight=weight)
     measure = require("matplotlib.textpath", "plot").text_to_path.get_text_width_height_descent
     return _HINTING * float(max(measure(line, font, ismath=False)[0] for line in text.split("\n")))
-
-
-def shortened(text: str, length: int) -> str:
-    """At most ``length`` characters. The middle goes, as long names often differ at the end."""
-    if len(text) <= length:
-        return text
-    tail = length // 2
-    return f"{text[: length - tail - 1]}…{text[-tail:]}"
 
 
 def wrapped(text: str, n_lines: int) -> str:

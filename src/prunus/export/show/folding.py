@@ -22,12 +22,17 @@ class Folded:
     leaves_below: Integers
 
     @property
-    def notice(self) -> str:
-        """Says that the tree is folded, if it is."""
+    def marks(self) -> list[str]:
+        """For each node that stands for a folded branch, how many leaves that has."""
+        hidden = (self.leaves_below * self.tree.nodes.is_leaf).tolist()
+        return [f"({count:,} leaves)" if count > 1 else "" for count in hidden]
+
+    def notice(self, remedy: str) -> str:
+        """Says that the tree is folded, if it is, and what gives all of it."""
         shown, total = self.tree.n_leaves, int(self.leaves_below[0])
         if shown == total:
             return ""
-        return f"Folded to {shown} branches; rules() lists all {counted(total, 'leaf', 'leaves')}."
+        return f"Folded to {counted(shown, 'branch', 'branches')}; {remedy} all {total:,} leaves."
 
 
 def fold(tree: Tree, max_leaves: int, max_depth: int, keep_open: Collection[int] = ()) -> Folded:

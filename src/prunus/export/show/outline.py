@@ -4,33 +4,31 @@ from __future__ import annotations
 
 from prunus._html import render
 from prunus.export.show.folding import fold
-from prunus.export.show.summary import Summary
-from prunus.export.show.tables import OPTIMISTIC
-from prunus.tree.conditions import edge_conditions
+from prunus.export.show.summary import Summary, split_notes
+from prunus.tree.conditions import brief_conditions, routing_note
 from prunus.tree.tree import Tree
 
-_MAX_DEPTH, _MAX_LEVELS = 24, 12
+_MAX_DEPTH, _CONDITION_LENGTH = 24, 110
 _OPEN_LEAVES, _OPEN_DEPTH = 30, 3
 
 
-def outline(tree: Tree, max_leaves: int) -> str:
-    """Nested ``details`` elements, one line a node, folded beyond ``max_leaves``."""
+def outline(tree: Tree, max_leaves: int, *, alone: bool) -> str:
+    """Nested ``details`` elements, one line a node. If ``alone``, the tree's notes follow."""
     folded = fold(tree, max_leaves, _MAX_DEPTH)
-    summary, nodes = Summary(folded.tree), folded.tree.nodes
-    figures = {"node": list(map(str, nodes.number.tolist()))} | summary.columns()
-    longest = {role: max(map(len, [role, *cells])) for role, cells in figures.items()}
-    bars = summary.estimate - min(summary.estimate.min(), 0)
+    summary, nodes = Summary(tree, folded.positions), folded.tree.nodes
+    columns = {"node": list(map(str, nodes.number.tolist()))}
+    columns |= summary.counts(summary.figures) | summary.estimates()
+    bars = summary.figures.estimate - min(summary.figures.estimate.min(), 0)
+    footnotes = [*summary.why_one_leaf, routing_note(tree), *tree.notes] if alone else []
     return render(
         "outline.html",
-        headline=Summary(tree).headline,
-        folded=folded,
         summary=summary,
         nodes=nodes,
-        conditions=edge_conditions(folded.tree, _MAX_LEVELS),
-        notes=summary.split_notes(),
-        figures=figures,
-        widths={role: min(length, 30) + 1 for role, length in longest.items()},
+        conditions=brief_conditions(folded.tree, _CONDITION_LENGTH),
+        notes=[mark or note for mark, note in zip(folded.marks, split_notes(nodes), strict=True)],
+        columns=columns,
+        widths={k: max(map(len, [summary.heading(k), *cells])) for k, cells in columns.items()},
         bars=100 * bars / (bars.max() or 1),
         open_depth=_MAX_DEPTH if folded.tree.n_leaves <= _OPEN_LEAVES else _OPEN_DEPTH,
-        footnote=OPTIMISTIC,
+        footnotes=[folded.notice("rules() lists"), *footnotes],
     )

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from prunus._extras import require
-from prunus.export.show.canvas import BLUE, EDGE, INK, MUTED, VERMILION, new_axes
+from prunus.export.show.canvas import BLUE, EDGE, INK, VERMILION, finish_chart, new_axes
 from prunus.export.show.summary import counted
 from prunus.tree.table import Table
 
@@ -39,8 +39,8 @@ def plot_path(path: Table, se_rule: float | None, ax: Axes | None, *, pyplot: bo
         label = f"chosen: {counted(leaves[step], 'leaf', 'leaves')}"
         ax.plot(leaves[step], height, "D", ms=9, mec=VERMILION, mfc="none", mew=1.8, label=label)
     title = "Loss against size" if validated else "Training loss only: no validation chose the tree"
-    ax.set_title(title, loc="left", weight="bold", color=INK)
-    _label_axes(ax, int(leaves.max()))
+    _scale_leaves(ax, int(leaves.max()))
+    finish_chart(ax, title, "leaves", "mean loss per row")
     return ax
 
 
@@ -52,7 +52,7 @@ def _spread_out(leaves: np.ndarray) -> np.ndarray:
     return np.asarray(np.diff(slot, prepend=-1) != 0)
 
 
-def _label_axes(ax: Axes, most_leaves: int) -> None:
+def _scale_leaves(ax: Axes, most_leaves: int) -> None:
     ticker = require("matplotlib.ticker", "plot")
     if most_leaves > _LINEAR_UP_TO:
         ax.set_xscale("log")
@@ -63,8 +63,3 @@ def _label_axes(ax: Axes, most_leaves: int) -> None:
         ax.set_xlim(0.5, most_leaves + 0.5)
         ax.xaxis.set_major_locator(ticker.MaxNLocator(integer=True, min_n_ticks=1))
     ax.xaxis.set_major_formatter("{x:,.0f}")
-    ax.set(xlabel="leaves", ylabel="mean loss per row")
-    ax.spines[["top", "right"]].set_visible(False)
-    ax.tick_params(color=MUTED)
-    # Below the axes, where no curve can run into it.
-    ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.17), ncols=2, frameon=False, fontsize=9)

@@ -1,24 +1,29 @@
-"""The report: one HTML file that runs no script and fetches nothing."""
+"""The report: one HTML file that documents a model, runs no script and fetches nothing."""
 
 from __future__ import annotations
 
 import io
+import reprlib
 from base64 import b64encode
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 import numpy as np
 
+from prunus._fitting.fit import Fit
 from prunus._html import render
+from prunus._version import __version__
+from prunus.export.show import report_tables
+from prunus.export.show.charts import plot_calibration, plot_gains
+from prunus.export.show.gains import gains_curves
 from prunus.export.show.outline import outline
 from prunus.export.show.pruning_plot import plot_path
-from prunus.export.show.summary import Summary
-from prunus.export.show.tables import OPTIMISTIC
+from prunus.export.show.summary import Summary, counted
 from prunus.export.show.tree_plot import plot_tree
-from prunus.tree.conditions import leaf_rules
-from prunus.tree.nodes import Floats
+from prunus.export.show.validation import NewRows, Validation, unknown_note
+from prunus.tree.conditions import routing_note
 from prunus.tree.table import Table
-from prunus.tree.tree import Tree
-from prunus.tree.wording import plain
+from prunus.tree.wording import plain, shortened
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -42,27 +47,58 @@ class Diagnosis(Protocol):
 
 
 def report_html(
-    tree: Tree,
-    path: Table,
-    se_rule: float | None,
-    importances: Floats,
-    validation: Table | None,
+    fit: Fit,
+    parameters: Mapping[str, Any],
+    new: NewRows | None,
+    stability: Table | None,
     diagnosis: Diagnosis | None,
 ) -> str:
-    """The whole page."""
-    used = np.argsort(-importances, kind="stable")[: np.count_nonzero(importances)]
+    """The whole page. Its words are in the template."""
+    tree = fit.tree
+    curves = gains_curves(tree, new)
+    summary = Summary(tree, curves["training rows"].positions)
     return render(
         "report.html",
-        summary=Summary(tree),
+        version=__version__,
+        counted=counted,
         svg_url=_svg_url,
+        tree=tree,
+        summary=summary,
+        classes=report_tables.classes(summary),
+        columns=report_tables.columns(tree),
+        settings={name: _setting_text(value) for name, value in parameters.items()},
         picture=plot_tree(tree, None, None, pyplot=False).figure,
-        outline=outline(tree, _OUTLINE_LEAVES),
-        rules=_rules(tree),
-        importances=[(plain(tree.schema.columns[j].name), importances[j]) for j in used],
-        pruning=plot_path(path, se_rule, None, pyplot=False).figure,
-        validation=validation,
+        outline=outline(tree, _OUTLINE_LEAVES, alone=False),
+        rules=report_tables.rules(Summary(tree, np.flatnonzero(tree.nodes.is_leaf))),
+        routing_note=routing_note(tree),
+        gains_chart=plot_gains(curves, None, pyplot=False).figure,
+        gains={name: report_tables.gains(summary, figures) for name, figures in curves.items()},
+        validation=new and _validation(summary, new),
+        stability=None if stability is None else report_tables.stability(tree, stability),
+        pruning=plot_path(fit.pruning_path, fit.se_rule, None, pyplot=False).figure,
+        is_validated=fit.se_rule is not None,
         diagnosis=diagnosis,
     )
+
+
+def _validation(summary: Summary, new: NewRows) -> dict[str, Any]:
+    checked = Validation(summary.tree, new)
+    p_values = checked["p_value"][~np.isnan(checked["p_value"])]
+    return {
+        "scores": checked.scores,
+        "errors": checked.errors(),
+        "unknown": unknown_note(new),
+        "n_tested": len(p_values),
+        "n_off": int((p_values < 0.05).sum()),
+        "chart": plot_calibration(summary.tree, checked, None, pyplot=False).figure,
+        "leaves": report_tables.validation(summary, new, checked),
+    }
+
+
+def _setting_text(value: Any) -> str:
+    """Cut short, as a list of folds holds every row's number."""
+    text = reprlib.repr(value) if isinstance(value, list | tuple | dict) else str(value)
+    return shortened(plain(text), 120)
 
 
 def _svg_url(figure: Any) -> str:
@@ -70,13 +106,3 @@ def _svg_url(figure: Any) -> str:
     svg = io.BytesIO()
     figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
     return f"data:image/svg+xml;base64,{b64encode(svg.getvalue()).decode()}"
-
-
-def _rules(tree: Tree) -> Table:
-    """The exact rules, with the same rounded figures as the picture."""
-    summary, leaves = Summary(tree), np.flatnonzero(tree.nodes.is_leaf).tolist()
-    columns = {"leaf": tree.nodes.number[leaves], "rule": leaf_rules(tree)}
-    for role, cells in summary.columns().items():
-        heading = f"rate of {summary.name}" if len(summary.labels) in (1, 2) else summary.name
-        columns[heading if role == "estimate" else role] = [cells[leaf] for leaf in leaves]
-    return Table(columns, OPTIMISTIC)

@@ -7,53 +7,84 @@ from functools import cached_property
 
 import numpy as np
 
-from prunus.export.show.tables import lift
+from prunus.export.show.figures import Figures
+from prunus.tree.nodes import Floats, Integers, Nodes, Stop
 from prunus.tree.tree import Tree
-from prunus.tree.wording import label_text, plain
+from prunus.tree.wording import label_text, plain, shortened
+
+INTERVAL = "95% interval"
+_LONGEST_LABEL = 26
+
+_FULL_TREE = (
+    "For the full tree, set significance=None, correction=False, pruning=None and "
+    "min_samples_leaf=1."
+)
+_WHY_ONE_LEAF = {
+    Stop.PURE: ["One leaf: every row has the same target."],
+    Stop.MIN_SAMPLES_LEAF: ["One leaf: there are too few rows for two branches.", _FULL_TREE],
+    Stop.NO_SPLIT: ["One leaf: no column divides the rows into large enough branches.", _FULL_TREE],
+    Stop.NOT_SIGNIFICANT: [
+        "One leaf: no split is significant; chance could do as well.",
+        _FULL_TREE,
+    ],
+    Stop.PRUNED: ["One leaf: pruning removed every split.", _FULL_TREE],
+    Stop.MANUAL: ["One leaf: the root was collapsed. grow() continues from it."],
+}
 
 
 class Summary:
-    """One headline estimate a node, with its interval.
+    """The figures of the nodes at some positions, rounded for reading."""
 
-    It is the mean of a number, the rate of the rarer of two classes, or else the probability of
-    the predicted class.
-    """
-
-    def __init__(self, tree: Tree) -> None:
-        self.tree = tree
-        self.labels = [label_text(label) for label in tree.target.labels]
+    def __init__(self, tree: Tree, positions: Integers) -> None:
+        self.tree, self.figures, self.terms = tree, Figures(tree, positions), tree.target.terms
         self.target = plain(tree.target.name)
-        self.follows_decision = len(self.labels) > 2
-        shares = tree.nodes.value[0]
-        self.rarer = int(len(shares) == 2 and shares[1] <= shares[0])
-        self.output = tree.decision if self.follows_decision else np.full(len(tree), self.rarer)
-        at = np.arange(len(tree)), self.output
-        self.estimate = tree.estimate[at]
-        self.low, self.high = (limit[at] for limit in tree.interval)
+        self.reported = tree.target.reported(tree.nodes)
+        self.follows_decision = self.reported is None
+
+    def label(self, output: int) -> str:
+        """A class, cut short if it is long."""
+        assert self.tree.target.classes is not None
+        return shortened(label_text(self.tree.target.classes[output]), _LONGEST_LABEL)
 
     @property
-    def name(self) -> str:
-        """What the estimate is, as a column heading."""
-        if self.follows_decision:
-            return "probability"
-        return self.labels[self.rarer] if self.labels else "mean"
+    def subject(self) -> str:
+        """What is reported on: the target, or one class of it."""
+        output, labels = self.reported, self.tree.target.labels
+        if output is None or not labels:
+            return self.target
+        return f"{self.target} = {label_text(labels[output])}"
 
     @property
     def headline(self) -> str:
         """The target, its overall level and the size of the tree."""
-        overall, rows = self.figure(self.estimate[0]), counted(self.tree.nodes.rows[0], "row")
-        leaves = counted(self.tree.n_leaves, "leaf", "leaves")
+        tree, terms = self.tree, self.terms
+        overall = self.figure(self.figures.overall[0])
+        rows = counted(tree.nodes.rows[0], "weighted row" if self.is_weighted else "row")
         if self.follows_decision:
-            return f"{self.target}: {len(self.labels):,} classes in {rows}, {leaves}"
-        if self.labels:
-            return f"{self.target} = {self.name}: {overall} of {rows}, {leaves}"
-        return f"{self.target}: mean {overall} over {rows}, {leaves}"
+            level = f"{tree.target.n_classes:,} classes in"
+        else:
+            level = f"{overall} of" if terms.is_share else f"{terms.estimate} {overall} over"
+        return f"{self.subject}: {level} {rows}, {counted(tree.n_leaves, 'leaf', 'leaves')}"
+
+    @property
+    def is_weighted(self) -> bool:
+        """Whether rows have plain weights, as against none or an exposure."""
+        return self.figures.is_weighted and self.terms.weight == "weight"
+
+    @property
+    def why_one_leaf(self) -> list[str]:
+        """Why the root was not split and what to set; nothing if it was split."""
+        return _WHY_ONE_LEAF.get(Stop(self.tree.nodes.stop[0]), []) if len(self.tree) == 1 else []
 
     @cached_property
-    def _number_format(self) -> str:
-        """Enough digits to tell the leaves apart, however far from zero they lie."""
-        size = float(np.abs(self.estimate).max())
-        spread = float(self.tree.std[0]) or size
+    def _format(self) -> str:
+        """Enough digits to tell the leaves apart, however rare the class or far off the mean."""
+        overall = float(self.figures.overall[0])
+        if self.terms.is_share:
+            is_rare = 0 < overall < 0.01 and not self.follows_decision
+            return f".{min(-math.floor(math.log10(overall)) - 1, 8) if is_rare else 1}%"
+        size = float(np.abs(self.figures.estimate).max())
+        spread = (overall if self.terms.relative else float(self.tree.std[0])) or size
         if not 0 < spread < math.inf:
             return ".6g"
         last_digit = math.floor(math.log10(spread)) - 2
@@ -62,46 +93,81 @@ class Summary:
         return f".{min(16, max(2, math.floor(math.log10(size or spread)) - last_digit))}e"
 
     def figure(self, value: float) -> str:
-        """An estimate, rounded for reading."""
-        return format(value, ".1%" if self.labels else self._number_format)
+        """An observed or estimated value."""
+        return format(value, self._format) if value == value else ""
 
-    def columns(self) -> dict[str, list[str]]:
-        """Rounded figures for every node, by role."""
-        tree, figure = self.tree, self.figure
-        limits = zip(self.low.tolist(), self.high.tolist(), strict=True)
+    def interval(self, low: float, high: float) -> str:
+        """Two limits; nothing if they are unknown."""
+        return f"{self.figure(low)} to {self.figure(high)}".replace("%", "") if low == low else ""
+
+    def counts(self, figures: Figures) -> dict[str, list[str]]:
+        """The counted columns, by role."""
+        columns = {"rows": counts_text(figures.rows)}
+        if figures.is_weighted:
+            columns[self.terms.weight] = counts_text(figures.weight)
+        if self.follows_decision:
+            columns["predicts"] = [self.label(k) for k in figures.output.tolist()]
+        if self.terms.events:
+            columns["events"] = counts_text(figures.events)
+        return columns | {"observed": list(map(self.figure, figures.observed.tolist()))}
+
+    def estimates(self) -> dict[str, list[str]]:
+        """The estimated columns, by role."""
+        tree, figures = self.tree, self.figures
+        low, high = (limit.tolist() for limit in figures.limits.values())
         columns = {
-            "rows": [count_text(rows) for rows in tree.nodes.rows.tolist()],
-            "estimate": [figure(value) for value in self.estimate.tolist()],
-            "95% interval": [f"{figure(low)} to {figure(high)}" for low, high in limits],
+            "estimate": list(map(self.figure, figures.estimate.tolist())),
+            INTERVAL: list(map(self.interval, low, high)),
         }
-        if not self.labels:
-            return columns | {"std": [figure(std) for std in tree.std.tolist()]}
-        lifts = lift(tree, np.arange(len(tree)), self.output).tolist()
-        columns["lift"] = [f"{value:.1f}" if value == value else "" for value in lifts]
-        return columns | {"predicts": [self.labels[k] for k in tree.decision.tolist()]}
+        if self.terms.relative:
+            digits = 1 if self.terms.is_share else 2
+            columns[self.terms.relative] = [ratio_text(x, digits) for x in figures.lift.tolist()]
+        else:
+            columns["std"] = list(map(self.figure, tree.std[figures.positions].tolist()))
+        # Otherwise the estimate tells the decision.
+        if not self.follows_decision and not tree.target.decides_by_reported:
+            columns["predicts"] = [self.label(k) for k in tree.decision[figures.positions].tolist()]
+        return columns
 
-    def split_notes(self) -> list[str]:
-        """The evidence for each node's split; empty for a leaf."""
-        nodes = self.tree.nodes
-        facts = (array.tolist() for array in (nodes.is_leaf, nodes.forced, nodes.log_p))
-        return [
-            "" if is_leaf else "forced" if forced else p_text(log_p)
-            for is_leaf, forced, log_p in zip(*facts, strict=True)
-        ]
-
-
-def p_text(log_p: float) -> str:
-    """A p-value, from its logarithm."""
-    if log_p != log_p:
-        return ""
-    return "p < 0.001" if log_p < math.log(0.001) else f"p = {math.exp(log_p):.3f}"
+    def heading(self, role: str) -> str:
+        """What stands over a column. The events of one class go by its name."""
+        if role != "events":
+            return role
+        if self.reported is None:
+            return "correct"
+        return self.label(self.reported) if self.terms.is_share else self.terms.events
 
 
-def count_text(rows: float) -> str:
-    """A number of rows, which frequency weights can make fractional."""
-    return f"{rows:,.0f}" if rows % 1 == 0 or rows >= 1000 else f"{rows:.4g}"
+def split_notes(nodes: Nodes) -> list[str]:
+    """The evidence for each node's split; empty for a leaf."""
+    facts = (array.tolist() for array in (nodes.is_leaf, nodes.forced, nodes.log_p))
+    return [
+        "" if is_leaf else "forced" if forced else p_text(math.exp(log_p))
+        for is_leaf, forced, log_p in zip(*facts, strict=True)
+    ]
+
+
+def p_text(p_value: float) -> str:
+    """A p-value; nothing for NaN."""
+    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}" if p_value >= 0 else ""
+
+
+def ratio_text(value: float, digits: int = 1) -> str:
+    """A ratio; nothing for NaN."""
+    return f"{value:,.{digits}f}" if value == value else ""
+
+
+def counts_text(amounts: Floats) -> list[str]:
+    """Rows, which weights can make fractional, with the same decimals throughout."""
+    largest = float(np.abs(amounts).max(initial=0))
+    digits = 0
+    if not np.allclose(amounts, np.rint(amounts), rtol=1e-10, atol=0):
+        digits = max(3 - math.floor(math.log10(largest)), int(largest < 1e5))
+    form = f",.{digits}f" if digits <= 8 and largest < 1e15 else ".4g"
+    return [format(amount, form) for amount in amounts.tolist()]
 
 
 def counted(count: float, noun: str, plural: str = "") -> str:
     """A count with its noun."""
-    return f"{count_text(count)} {noun if count == 1 else plural or noun + 's'}"
+    number = f"{count:.4g}" if count < 1000 else f"{count:,.0f}"
+    return f"{number} {noun if count == 1 else plural or noun + 's'}"

@@ -1,65 +1,105 @@
-"""The tables of nodes and of rules."""
+"""The tables of nodes, of rules and of one row's path."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from prunus.tree.conditions import edge_conditions, leaf_rules
+from prunus.export.show.figures import Figures, whole
+from prunus.tree.conditions import edge_conditions, leaf_rules, path_conditions, routing_note
 from prunus.tree.nodes import Floats, Integers, Stop
+from prunus.tree.schema import MISSING, UNSEEN, Column
 from prunus.tree.table import Table
 from prunus.tree.tree import Tree
-
-OPTIMISTIC = (
-    "Intervals from training rows are optimistic; validate() on new rows gives honest ones."
-)
+from prunus.tree.wording import cut_value, value_text
 
 
-def nodes_table(tree: Tree) -> Table:
+def nodes_table(tree: Tree, show_missing: bool) -> Table:
     """One line a node, in preorder."""
     nodes = tree.nodes
     names = [*tree.schema.names, None]
     reasons = [None if stop is Stop.NONE else stop.name.lower() for stop in Stop]
-    return Table(
-        {
-            "node": nodes.number,
-            "parent": np.where(nodes.parent < 0, -1, nodes.number[nodes.parent]),
-            "depth": nodes.depth,
-            "is_leaf": nodes.is_leaf,
-            "feature": [names[feature] for feature in nodes.feature.tolist()],
-            "condition": edge_conditions(tree),
-            "rows": counts(nodes.rows),
-            "prediction": tree.prediction,
-            "statistic": nodes.statistic,
-            "p_value": np.exp(nodes.log_p),
-            "log10_p": nodes.log_p / np.log(10),
-            "stop_reason": [reasons[stop] for stop in (nodes.stop * nodes.is_leaf).tolist()],
-            "forced": nodes.forced,
-        }
-    )
+    cuts, levels = zip(*(_split_values(tree, i) for i in range(len(tree))), strict=True)
+    columns = {
+        "node": nodes.number,
+        "parent": np.where(nodes.parent < 0, -1, nodes.number[nodes.parent]),
+        "depth": nodes.depth,
+        "is_leaf": nodes.is_leaf,
+        "feature": [names[feature] for feature in nodes.feature.tolist()],
+        "cut": cuts,
+        "levels": levels,
+        "condition": edge_conditions(tree, show_missing),
+        **Figures(tree, np.arange(len(tree))).counts(),
+        "prediction": tree.prediction,
+        "statistic": nodes.statistic,
+        "p_value": np.exp(nodes.log_p),
+        "log10_p": nodes.log_p / np.log(10),
+        "stop_reason": [reasons[stop] for stop in (nodes.stop * nodes.is_leaf).tolist()],
+        "forced": nodes.forced,
+    }
+    return Table(columns, "" if show_missing else routing_note(tree))
 
 
-def rules_table(tree: Tree) -> Table:
-    """One line a leaf, with its exact rule."""
+def _split_values(tree: Tree, position: int) -> tuple[Any, list[Any] | None]:
+    """The greatest value that goes left, or else the levels that go right."""
     nodes = tree.nodes
+    if nodes.is_leaf[position]:
+        return np.nan, None
+    column, cut = tree.schema.columns[nodes.feature[position]], float(nodes.cut[position])
+    if column.kind == "category":
+        return np.nan, [column.levels[code] for code in nodes.listed_levels(position).tolist()]
+    if column.kind == "ordered":
+        return np.nan, [level for code, level in enumerate(column.levels) if code > cut]
+    return cut_value(column, cut), None
+
+
+def rules_table(tree: Tree, show_missing: bool) -> Table:
+    """One line a leaf, with its rule."""
+    nodes, terms = tree.nodes, tree.target.terms
     leaves = np.flatnonzero(nodes.is_leaf)
-    output = tree.decision[leaves]
-    low, high = tree.interval
-    limits = {"low": low[leaves, output], "high": high[leaves, output]}
+    figures = Figures(tree, leaves)
     columns = {
         "leaf": nodes.number[leaves],
-        "rule": leaf_rules(tree),
-        "rows": counts(nodes.rows[leaves]),
-        "share": nodes.rows[leaves] / nodes.rows[0],
+        "rule": leaf_rules(tree, show_missing),
+        "rows": whole(figures.rows),
+        "share": figures.rows / nodes.rows[0],
+        **figures.counts(),
         "prediction": tree.prediction[leaves],
+        **({"probability": figures.estimate} if terms.is_share else {}),
+        **figures.limits,
+        **({terms.relative: figures.lift} if terms.relative else {"std": tree.std[leaves]}),
+        **probability_columns(tree, leaves),
     }
-    if not tree.target.labels:
-        return Table(columns | limits | {"std": tree.std[leaves]}, OPTIMISTIC)
-    columns |= {"probability": tree.estimate[leaves, output], **limits}
-    columns["lift"] = lift(tree, leaves, output)
-    return Table(columns | probability_columns(tree, leaves), OPTIMISTIC)
+    return Table(columns, "" if show_missing else routing_note(tree))
+
+
+def explanation(tree: Tree, leaf: int, cell: Callable[[int], float]) -> Table:
+    """The steps down to ``leaf`` of a row whose value in column ``j`` is ``cell(j)``."""
+    nodes = tree.nodes
+    path = np.array(nodes.path(leaf))
+    tested = [_describe(tree.schema.columns[j], cell(j)) for j in nodes.feature[path[:-1]].tolist()]
+    values, flags = zip((None, None), *tested, strict=True)
+    # A step must hold for this row as it is worded, even if training had no such value.
+    usual, full = (path_conditions(tree, leaf, show_missing) for show_missing in (False, True))
+    columns = {
+        "node": nodes.number[path],
+        "condition": [(full if flag else usual)[step] for step, flag in enumerate(flags)],
+        "value": values,
+        "flag": flags,
+        "rows": whole(nodes.rows[path]),
+        "prediction": tree.prediction[path],
+    }
+    return Table(columns | probability_columns(tree, path))
+
+
+def _describe(column: Column, value: float) -> tuple[str | None, str | None]:
+    if value != value or (column.has_levels and value == MISSING):
+        return None, "missing"
+    if column.has_levels and value == UNSEEN:
+        return None, "unseen"
+    return value_text(column, value), None
 
 
 def probability_names(tree: Tree) -> list[str]:
@@ -70,14 +110,3 @@ def probability_names(tree: Tree) -> list[str]:
 def probability_columns(tree: Tree, positions: Integers) -> dict[str, Floats]:
     """Each class's probability at some nodes."""
     return {name: tree.estimate[positions, k] for k, name in enumerate(probability_names(tree))}
-
-
-def lift(tree: Tree, positions: Integers, output: Integers | int) -> Floats:
-    """A class's probability at some nodes, as a multiple of its share of all rows."""
-    with np.errstate(invalid="ignore"):
-        return np.asarray(tree.estimate[positions, output] / tree.estimate[0, output])
-
-
-def counts(rows: Floats) -> NDArray[Any]:
-    """Row counts as integers, unless frequency weights made some fractional or huge."""
-    return rows.astype(np.int64) if np.all((rows % 1 == 0) & (rows < 2.0**63)) else rows

@@ -2,35 +2,41 @@
 
 from __future__ import annotations
 
+from prunus.export.show.folding import fold
 from prunus.export.show.summary import Summary
-from prunus.export.show.tables import OPTIMISTIC
-from prunus.tree.conditions import edge_conditions
+from prunus.tree.conditions import brief_conditions, routing_note
 from prunus.tree.nodes import Nodes
 from prunus.tree.table import aligned
 from prunus.tree.tree import Tree
+from prunus.tree.wording import plain
 
-_MAX_LEVELS = 6
-_MAX_INDENT = 24
+_CONDITION_LENGTH, _MAX_INDENT = 56, 16
 
 
-def tree_text(tree: Tree) -> str:
-    """One line a node: its condition, its figures and the evidence for its split."""
-    summary, nodes = Summary(tree), tree.nodes
-    is_leaf = nodes.is_leaf.tolist()
-    conditions = zip(_twigs(nodes), edge_conditions(tree, _MAX_LEVELS), strict=True)
+def tree_text(tree: Tree, max_leaves: int | None, show_missing: bool = False) -> str:
+    """One line a node: its condition and its rows and, for a leaf, its figures."""
+    folded = fold(tree, max_leaves or tree.n_leaves, len(tree))
+    summary, nodes = Summary(tree, folded.positions), folded.tree.nodes
+    conditions = brief_conditions(folded.tree, _CONDITION_LENGTH, show_missing)
+    words = zip(_twigs(nodes), conditions, folded.marks, strict=True)
     columns = [
-        ["node", *map(str, nodes.number.tolist())],
-        ["", *(twig + condition for twig, condition in conditions)],
+        (["node", *map(str, nodes.number.tolist())], False),
+        (["", *(f"{twig}{condition} {mark}".rstrip() for twig, condition, mark in words)], True),
     ]
-    on_every_node = {"rows", "estimate", "predicts" if summary.follows_decision else ""}
-    figures = summary.columns() | {"split": summary.split_notes()}
-    for role, cells in figures.items():
-        if role not in {*on_every_node, "split"}:
+    is_leaf = nodes.is_leaf.tolist()
+    for role, cells in (summary.counts(summary.figures) | summary.estimates()).items():
+        if role != "rows":
             cells = [cell if leaf else "" for cell, leaf in zip(cells, is_leaf, strict=True)]
-        if any(cells):
-            columns.append([summary.name if role == "estimate" else role, *cells])
-    flush_left = [cells[0] in ("", "predicts", "split") for cells in columns]
-    return "\n".join([summary.headline, *aligned(columns, flush_left), OPTIMISTIC])
+        columns.append(([summary.heading(role), *cells], role == "predicts"))
+    if nodes.forced.any():
+        columns.append((["split", *("forced" * forced for forced in nodes.forced.tolist())], True))
+    notes = [
+        folded.notice("to_text() shows"),
+        *summary.why_one_leaf,
+        "" if show_missing else routing_note(folded.tree),
+        *map(plain, tree.notes),
+    ]
+    return "\n".join([summary.headline, *aligned(columns), *filter(None, notes)])
 
 
 def _twigs(nodes: Nodes) -> list[str]:
@@ -39,7 +45,7 @@ def _twigs(nodes: Nodes) -> list[str]:
     links = zip(nodes.parent.tolist()[1:], nodes.depth.tolist()[1:], strict=True)
     for position, (parent, depth) in enumerate(links, 1):
         stem = stems[parent]
-        twig, onward = ("├─ ", "│  ") if position == parent + 1 else ("└─ ", "   ")
+        twig, onward = ("|-- ", "|   ") if position == parent + 1 else ("`-- ", "    ")
         if depth > _MAX_INDENT:
             twig, onward = f"[depth {depth}] ", ""
         twigs.append(stem + twig)

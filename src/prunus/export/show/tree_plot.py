@@ -6,7 +6,6 @@ edge, which is as long as the words need. So nothing can overlap.
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -19,22 +18,21 @@ from prunus.export.show.canvas import (
     MUTED,
     Canvas,
     new_axes,
-    shortened,
     width_of,
     wrapped,
 )
 from prunus.export.show.folding import fold
 from prunus.export.show.leaf_panel import LeafPanel
-from prunus.export.show.summary import Summary
-from prunus.export.show.tables import OPTIMISTIC
-from prunus.tree.conditions import Condition, LevelSet, edges, wording
+from prunus.export.show.summary import Summary, split_notes
+from prunus.tree.conditions import brief_conditions, routing_note
 from prunus.tree.tree import Tree
+from prunus.tree.wording import shortened
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MAX_LEAVES, _MAX_DEPTH = 30, 12
-_MAX_NAME, _MAX_LEVELS, _LABEL_LENGTH = 44, 5, 110
+MAX_LEAVES, MAX_DEPTH = 30, 12
+_LABEL_LENGTH = 70
 _LINE_LENGTH, _MAX_LINES, _BRANCHES_WIDTH = 40, 3, 500
 _MARGIN, _TITLE_HEIGHT, _LINE_HEIGHT, _THICKEST = 16, 50, 11, 9
 _NOTE_SIZE, _TITLE_SIZE, _MIN_PITCH = 7.5, 13, 30
@@ -52,17 +50,17 @@ def plot_tree(tree: Tree, ax: Axes | None, highlight: int | None, *, pyplot: boo
 
 class _Picture:
     def __init__(self, whole: Tree, path: list[int]) -> None:
-        self.folded = fold(whole, _MAX_LEAVES, _MAX_DEPTH, keep_open=path)
+        self.folded = fold(whole, MAX_LEAVES, MAX_DEPTH, keep_open=path)
         tree = self.folded.tree
-        self.nodes, summary = tree.nodes, Summary(tree)
+        self.nodes, summary = tree.nodes, Summary(whole, self.folded.positions)
         self.leaves = np.flatnonzero(self.nodes.is_leaf)
         self.on_path = np.isin(self.folded.positions, path)
-        self.notes = summary.split_notes()
-        self.panel = LeafPanel(summary, self.folded.leaves_below)
-        self._place_columns(["", *map(_label, edges(tree, range(1, len(tree))))])
+        self.notes = split_notes(self.nodes)
+        self.panel = LeafPanel(summary, self.folded)
+        self._place_columns(["", *brief_conditions(tree, _LABEL_LENGTH)[1:]])
         self._place_rows()
         self.panel_left = float(self.x.max()) + 12
-        self.title = shortened(Summary(whole).headline, 110)
+        self.title = shortened(summary.headline, 110)
         title_width = _MARGIN + width_of(self.title, _TITLE_SIZE, "bold")
         self.width = max(self.panel_left + self.panel.width, title_width) + _MARGIN
         self.footnote = self._footnote()
@@ -105,14 +103,14 @@ class _Picture:
 
     def _footnote(self) -> str:
         thickness = "Thicker branches hold more rows." if len(self.nodes) > 1 else ""
-        text = " ".join(filter(None, [thickness, self.panel.legend, OPTIMISTIC]))
+        sentences = [thickness, self.panel.legend, routing_note(self.folded.tree)]
+        text = " ".join(filter(None, sentences + self.panel.summary.why_one_leaf))
         n_lines = int(1.15 * width_of(text, _NOTE_SIZE) / (self.width - 2 * _MARGIN)) + 1
         return wrapped(text, n_lines)
 
     def draw(self, canvas: Canvas) -> None:
         canvas.text(_MARGIN, 22, self.title, _TITLE_SIZE, weight="bold")
-        if self.folded.notice:
-            canvas.text(_MARGIN, 40, self.folded.notice, color=MUTED)
+        canvas.text(_MARGIN, 40, self.folded.notice("rules() lists"), color=MUTED)
         for row, leaf in enumerate(self.leaves):
             color = _HIGHLIGHT if self.on_path[leaf] else "none" if row % 2 else BAND
             right = self.panel_left + self.panel.width
@@ -138,15 +136,3 @@ class _Picture:
             canvas.mark(x, y, "s" if nodes.forced[position] else "o", 8, MUTED, "white")
             note, under = self.notes[position], y + thickness / 2 + 2
             canvas.text(x - 8, under, note, _NOTE_SIZE, color=MUTED, ha="right", va="top")
-
-
-def _label(condition: Condition) -> str:
-    """An edge's words, with long names and lists visibly cut short."""
-    column = replace(condition.column, name=shortened(condition.column.name, _MAX_NAME))
-    # A sample of a long list says little, so it may as well be small.
-    is_long = isinstance(condition, LevelSet) and len(condition.codes) > 4 * _MAX_LEVELS
-    for max_levels in range(2 if is_long else _MAX_LEVELS, 0, -1):
-        words = wording(replace(condition, column=column), max_levels)
-        if len(words) <= _LABEL_LENGTH:
-            break
-    return shortened(words, _LABEL_LENGTH)

@@ -1,0 +1,75 @@
+"""The gains chart and the calibration plot."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from prunus._extras import require
+from prunus.export.show.canvas import BLUE, EDGE, MUTED, VERMILION, finish_chart, new_axes
+from prunus.export.show.figures import Figures
+from prunus.export.show.gains import gains_columns
+from prunus.export.show.summary import Summary
+from prunus.tree.table import Table
+from prunus.tree.tree import Tree
+from prunus.tree.wording import shortened
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_SIZE = 400, 360
+_MAX_MARKS, _MAX_ERROR_BARS, _LONGEST_SUBJECT = 40, 60, 32
+
+
+def plot_gains(curves: Mapping[str, Figures], ax: Axes | None, *, pyplot: bool = True) -> Axes:
+    """The share of events captured against the share of rows taken, for some ranked leaves."""
+    ax = ax or new_axes(*_SIZE, pyplot=pyplot, fill=False)
+    for (label, figures), color in zip(curves.items(), (BLUE, VERMILION), strict=False):
+        gains = gains_columns(figures)
+        x, y = (np.append(0, gains[name]) for name in ("cumulative_share", "cumulative_capture"))
+        marker = "o" if len(x) <= _MAX_MARKS else ""
+        ax.plot(x, y, color=color, marker=marker, markersize=3.5, label=label)
+    ax.plot([0, 1], [0, 1], color=MUTED, lw=0.9, ls="--", label="rows at random")
+    summary = Summary(figures.tree, figures.positions)
+    terms = summary.terms
+    captured = "correct predictions" if summary.follows_decision else terms.events or "the total"
+    taken = terms.weight if figures.is_weighted else "rows"
+    _show_percents(ax)
+    x_label = f"share of {taken}, from the highest leaf down"
+    finish_chart(ax, _title("Gains", summary), x_label, f"share of {captured} captured")
+    return ax
+
+
+def plot_calibration(tree: Tree, checked: Table, ax: Axes | None, *, pyplot: bool = True) -> Axes:
+    """Observed against expected in each leaf that new rows reached."""
+    ax = ax or new_axes(*_SIZE, pyplot=pyplot, fill=False)
+    names = "expected", "observed", "low", "high", "rows"
+    x, y, low, high, rows = (checked[name][checked["rows"] > 0] for name in names)
+    ax.scatter(x, y, 6 + 110 * rows / rows.max(), BLUE, alpha=0.75, lw=0, zorder=3, label="a leaf")
+    ends = min(x.min(), y.min()), max(x.max(), y.max())
+    ax.plot(ends, ends, color=MUTED, lw=0.9, ls="--", label="as expected")
+    # The scale is fixed first: the interval of a leaf of two rows would dwarf everything else.
+    ax.margins(0.08)
+    ax.set_ylim(ax.get_ylim())
+    some = np.argsort(-rows, kind="stable")[:_MAX_ERROR_BARS]
+    which = "" if len(some) == len(rows) else f", {len(some)} largest leaves"
+    ax.vlines(x[some], low[some], high[some], EDGE, lw=1.2, label=f"95% interval{which}")
+    summary = Summary(tree, np.zeros(1, int))
+    if summary.terms.is_share:
+        _show_percents(ax)
+    else:
+        ax.locator_params(axis="x", nbins=5)
+    what = "accuracy" if summary.follows_decision else summary.terms.estimate
+    finish_chart(ax, _title("Calibration", summary), f"expected {what}", f"observed {what}")
+    return ax
+
+
+def _title(chart: str, summary: Summary) -> str:
+    return f"{chart}: {shortened(summary.subject, _LONGEST_SUBJECT)}"
+
+
+def _show_percents(ax: Axes) -> None:
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_formatter(require("matplotlib.ticker", "plot").PercentFormatter(1))

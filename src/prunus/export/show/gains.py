@@ -1,0 +1,70 @@
+"""The gains table: how much of the target the highest leaves capture."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from prunus.export.show.figures import Figures, ratio, reported_outputs, whole
+from prunus.export.show.validation import NewRows
+from prunus.tree.conditions import leaf_rules
+from prunus.tree.nodes import Floats
+from prunus.tree.table import Table
+from prunus.tree.tree import Tree
+
+
+def _ranked_leaves(tree: Tree, new: NewRows | None) -> Figures:
+    """The leaves from the highest estimate down, with the training rows or ``new`` ones."""
+    leaves = np.flatnonzero(tree.nodes.is_leaf)
+    estimate = tree.estimate[leaves, reported_outputs(tree)[leaves]]
+    return Figures(
+        tree, leaves[np.argsort(-estimate, kind="stable")], None if new is None else new.sums
+    )
+
+
+def gains_curves(tree: Tree, new: NewRows | None) -> dict[str, Figures]:
+    """The ranked leaves of the training rows, and of any ``new`` ones, by title."""
+    curves = {"training rows": _ranked_leaves(tree, None)}
+    return curves if new is None else curves | {"new rows": _ranked_leaves(tree, new)}
+
+
+def gains_columns(figures: Figures) -> dict[str, Floats]:
+    """Each leaf's lift, and its share and that of the leaves before it."""
+    weight, events = figures.weight, figures.events
+    columns = {
+        "share": weight / weight.sum(),
+        "lift": ratio(figures.observed, figures.overall),
+        "cumulative_share": weight.cumsum() / weight.sum(),
+        "cumulative_capture": ratio(events.cumsum(), events.sum()),
+    }
+    kind = figures.tree.target
+    if kind.terms.is_share and kind.reported(figures.tree.nodes) is not None:
+        columns["woe"] = _weight_of_evidence(figures)
+    return columns
+
+
+def gains_table(tree: Tree, new: NewRows | None) -> Table:
+    """One line a leaf, the highest estimate first."""
+    figures = _ranked_leaves(tree, new)
+    rules = dict(zip(np.flatnonzero(tree.nodes.is_leaf).tolist(), leaf_rules(tree), strict=True))
+    gains, counts = gains_columns(figures), figures.counts()
+    observed = counts.pop("observed")
+    columns = {
+        "leaf": tree.nodes.number[figures.positions],
+        "rule": [rules[position] for position in figures.positions.tolist()],
+        "rows": counts["rows"],
+        "share": gains["share"],
+        **counts,
+        "events": whole(figures.events),
+        "observed": observed,
+        "estimate": figures.estimate,
+    }
+    return Table(columns | gains)
+
+
+def _weight_of_evidence(figures: Figures) -> Floats:
+    """The log of a leaf's share of the events over its share of the other rows."""
+    events, others = figures.events, figures.weight * (1 - np.nan_to_num(figures.observed))
+    # A leaf with none of one kind would be infinite, so it gets half a row of each.
+    added = np.where(events * others > 0, 0, ratio(figures.weight, figures.rows) / 2)
+    odds = ratio(events + added, events.sum()) / ratio(others + added, others.sum())
+    return np.asarray(np.log(odds))

@@ -1,0 +1,151 @@
+"""A tree beside new rows: expected against observed in each leaf, and overall scores."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse, stats
+from sklearn.metrics import mean_absolute_error
+
+from prunus._data import Target, learn_target, read_features, read_target
+from prunus._fitting.held_out import sum_rows
+from prunus._html import render
+from prunus.export.show.figures import Figures, reported_outputs, whole
+from prunus.export.show.summary import Summary
+from prunus.tree.nodes import Integers
+from prunus.tree.table import Table
+from prunus.tree.target import HeldOut
+from prunus.tree.tree import Tree
+from prunus.tree.wording import label_text, shortened
+
+_WIDEST_CONFUSION = 30
+
+
+@dataclass(frozen=True)
+class NewRows:
+    """Rows that were sent down a tree."""
+
+    leaves: Integers
+    """The position of each row's leaf."""
+    target: Target
+    sums: HeldOut
+    is_weighted: bool
+    unknown: list[Any]
+    """Classes that the model lacks. In ``target`` their codes follow those of its own."""
+
+    @classmethod
+    def read(cls, tree: Tree, X: Any, y: Any, weights: Any, counted: bool, owner: str) -> NewRows:
+        """If ``counted``, weights are frequencies. Errors name the ``owner``."""
+        kind = tree.target
+        features = read_features(X, tree.schema, tree.used_features, owner=owner)
+        # Read as frequencies, weights keep the caller's units.
+        target = read_target(
+            y, features.n_rows, kind, weights, frequency_weights=True, allow_unknown=True
+        )
+        leaves = tree.router.leaves(features.values, features.n_rows)
+        kept: Any = slice(None) if target.weights is None else target.weights > 0
+        sums = sum_rows(tree.nodes, leaves[kept], target.take(kept), counted)
+        unknown: list[Any] = []
+        if kind.n_classes and (is_unknown := target.values == kind.n_classes).any():
+            given = learn_target(y, features.n_rows, kind)
+            found, codes = np.unique(given.values[is_unknown], return_inverse=True)
+            target.values[is_unknown] += codes.astype(target.values.dtype)
+            unknown = [given.kind.labels[code] for code in found]
+        return cls(leaves[kept], target.take(kept), sums, weights is not None, unknown)
+
+
+class Validation(Table):
+    """The table of ``validate``, with the overall ``scores`` and, for classes, ``confusion``."""
+
+    def __init__(self, tree: Tree, new: NewRows) -> None:
+        kind, leaves = tree.target, np.flatnonzero(tree.nodes.is_leaf)
+        counts = Figures(tree, leaves, new.sums).counts()
+        del counts["observed"]
+        columns = {"leaf": tree.nodes.number[leaves], **counts}
+        self.scores: dict[str, float] = {"rows": whole(new.sums.rows[:1]).item()}
+        self.scores |= kind.scores(tree, new.sums) | kind.ranking_scores(tree, new.sums)
+        self._predictable, self._actual, self._sparse = kind.labels, kind.labels + new.unknown, None
+        if kind.labels:
+            columns["prediction"] = tree.prediction[leaves]
+            self._sparse = _confusion_cells(tree, new)
+        else:
+            y, weights, predicted = (
+                new.target.values,
+                new.target.weights,
+                tree.prediction[new.leaves],
+            )
+            self.scores["mae"] = mean_absolute_error(y, predicted, sample_weight=weights)
+        self.scores["psi"] = _population_stability(tree, new)
+        compared = kind.compare(tree, new.sums, reported_outputs(tree))
+        columns |= {name: values[leaves] for name, values in compared.items()}
+        super().__init__(columns, _note(tree, new))
+
+    @cached_property
+    def confusion(self) -> Table | None:
+        """Rows, or their weight, by ``actual`` and predicted class; None for a number."""
+        if self._sparse is None:
+            return None
+        names = (f"predicted_{label}" for label in self._predictable)
+        cells = dict(zip(names, self._sparse.toarray().T, strict=True))
+        return Table({"actual": self._actual} | cells)
+
+    def errors(self) -> dict[str, Table]:
+        """The confusion matrix by its title, or its largest errors if it is too wide to show."""
+        if self._sparse is None or len(self._actual) <= _WIDEST_CONFUSION:
+            return {} if self.confusion is None else {"Confusion matrix": self.confusion}
+        (actual, predicted), amounts = self._sparse.coords, self._sparse.data
+        wrong = np.flatnonzero(actual != predicted)
+        top = wrong[np.argsort(-amounts[wrong], kind="stable")[:_WIDEST_CONFUSION]]
+        columns = {
+            "actual": [self._actual[k] for k in actual[top]],
+            "predicted": [self._actual[k] for k in predicted[top]],
+            "rows": amounts[top],
+        }
+        return {"Most frequent errors": Table(columns)}
+
+    def _overall(self) -> dict[str, Table]:
+        return {"Scores": Table({name: [x] for name, x in self.scores.items()})} | self.errors()
+
+    def _text(self, max_rows: int | None) -> str:
+        extras = (f"{title}\n{table._text(max_rows)}" for title, table in self._overall().items())
+        return "\n\n".join([super()._text(max_rows), *extras])
+
+    def to_html(self, max_rows: int | None = None) -> str:
+        """The three tables as HTML."""
+        extras = render("tables.html", tables=self._overall(), max_rows=max_rows)
+        return super().to_html(max_rows) + extras
+
+
+def _note(tree: Tree, new: NewRows) -> str:
+    summary = Summary(tree, np.zeros(1, int))
+    subject = "each leaf's predicted class" if summary.follows_decision else summary.subject
+    note = f"Expected and observed are the {summary.terms.estimate} of {subject}."
+    return "\n".join(filter(None, [note, unknown_note(new)]))
+
+
+def unknown_note(new: NewRows) -> str:
+    """Names the classes that the model lacks, if there are any."""
+    listed = shortened(", ".join(map(label_text, new.unknown)), 200)
+    return listed and f"Classes that the model does not know count as errors: {listed}."
+
+
+def _confusion_cells(tree: Tree, new: NewRows) -> Any:
+    """Sparse, as there may be thousands of classes."""
+    weights, count = new.target.weights, tree.target.n_classes
+    amounts = np.ones(len(new.leaves), np.int64) if weights is None else whole(weights)
+    where = new.target.values, tree.decision[new.leaves]
+    return sparse.coo_array((amounts, where), (count + len(new.unknown), count)).tocsr().tocoo()
+
+
+def _population_stability(tree: Tree, new: NewRows) -> float:
+    """How far the leaves' shares of the new rows are from their shares in training."""
+    nodes, sums = tree.nodes, new.sums
+    before = (nodes.weight if new.is_weighted else nodes.rows)[nodes.is_leaf]
+    now = sums.weight[nodes.is_leaf]
+    # One empty leaf would make the index infinite, so it gets its due, up to half a row.
+    filler = np.minimum(before / before.sum(), 0.5 / sums.rows[0]) * sums.weight[0]
+    now = np.where(now > 0, now, filler)
+    return float(stats.entropy(now, before) + stats.entropy(before, now))
