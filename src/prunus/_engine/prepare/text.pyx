@@ -1,6 +1,6 @@
 """Codes a text column straight from its Arrow buffers, which pandas, Polars and Arrow all export.
 
-On a histogram with text, the libraries' general hashing took as long as growing the tree.
+On a table with text, the libraries' general hashing took as long as growing the tree.
 """
 
 import numpy as np
@@ -97,24 +97,41 @@ def code_text(column, Py_ssize_t n_rows):
 cdef int code_chunk(
     const ArrowArray* chunk, char layout, Labels* labels, list copies, int16_t* out
 ) except -1:
-    cdef const uint8_t* valid = <const uint8_t*>chunk.buffers[0] if chunk.null_count else NULL
-    cdef int64_t row
+    cdef int64_t row = chunk.offset, stop = chunk.offset + chunk.length
     cdef Label label
     cdef Py_ssize_t slot
-    for row in range(chunk.offset, chunk.offset + chunk.length):
-        if valid and not (valid[row >> 3] >> (row & 7)) & 1:
-            out[row - chunk.offset] = -1
-            continue
+    while True:
+        if layout == b"U":  # each layout gets a loop of its own
+            row = code_known(chunk[0], b"U", labels[0], row, out)
+        elif layout == b"u":
+            row = code_known(chunk[0], b"u", labels[0], row, out)
+        else:
+            row = code_known(chunk[0], b"v", labels[0], row, out)
+        if row == stop or labels.count == labels.most:
+            return row == stop
         slot = find(labels, text_at(chunk, layout, row), &label)
-        if labels.slots[slot] < 0:
-            if labels.count == labels.most:
-                return False
-            copies.append(label.start[:label.length])  # the chunk will not outlive this call
-            label.start = <bytes>copies[labels.count]
-            labels.known[labels.count], labels.slots[slot] = label, labels.count
-            labels.count += 1
-        out[row - chunk.offset] = labels.slots[slot]
-    return True
+        copies.append(label.start[:label.length])  # the chunk will not outlive this call
+        label.start = <bytes>copies[labels.count]
+        labels.known[labels.count], labels.slots[slot] = label, labels.count
+        labels.count += 1
+
+
+cdef inline int64_t code_known(
+    ArrowArray chunk, char layout, Labels labels, int64_t first, int16_t* out
+) noexcept:
+    """Code the rows from `first` on, and return the first whose label is new."""
+    cdef const uint8_t* valid = <const uint8_t*>chunk.buffers[0] if chunk.null_count else NULL
+    cdef int64_t row
+    cdef int16_t code
+    cdef Label label
+    for row in range(first, chunk.offset + chunk.length):
+        code = -1
+        if not valid or (valid[row >> 3] >> (row & 7)) & 1:
+            code = labels.slots[find(&labels, text_at(&chunk, layout, row), &label)]
+            if code < 0:
+                return row
+        out[row - chunk.offset] = code
+    return chunk.offset + chunk.length
 
 
 cdef inline Text text_at(const ArrowArray* chunk, char layout, int64_t row) noexcept:
@@ -141,6 +158,7 @@ cdef inline Py_ssize_t find(const Labels* labels, Text text, Label* label) noexc
     """The slot that holds the text's code, or the free one where it belongs."""
     cdef uint64_t head[2]
     cdef uint64_t mask[2]
+    cdef uint64_t last_bytes[2]
     cdef uint64_t word, mixed
     cdef int64_t size = min(text.length, 16), at = 16
     cdef const Label* other
@@ -149,9 +167,10 @@ cdef inline Py_ssize_t find(const Labels* labels, Text text, Label* label) noexc
         memcpy(mask, MASKS + 16 - size, 16)
         label.head[0], label.head[1] = head[0] & mask[0], head[1] & mask[1]
     else:
-        label.head[0] = label.head[1] = 0
+        memset(last_bytes, 0, 16)  # a copy, so that `label` can stay in registers
         if size:
-            memcpy(label.head, text.start, size)
+            memcpy(last_bytes, text.start, size)
+        label.head[0], label.head[1] = last_bytes[0], last_bytes[1]
     label.length, label.start = text.length, text.start if size else <const char*>MASKS
     mixed = (label.head[0] * MIX) ^ label.head[1]
     while at < text.length:
