@@ -10,8 +10,9 @@ from prunus._engine.core.scoring cimport (
     leaves_enough, many, refresh, store_bin, target,
 )
 from prunus._engine.core.structs cimport (
-    CATEGORY, FEW_LEVELS, THIN_LEVEL, Column, Node, Split, design_effect, forget_levels,
+    CATEGORY, FEW_LEVELS, THIN_LEVEL, Column, Node, Split, design_effect, forget_levels, no_floor,
 )
+from prunus._engine.search.bounds cimport cut_ceiling, is_gain_cheap, position_of
 from prunus._engine.search.scratch cimport Scratch, spare_bin
 from prunus._engine.stats.levels cimport test_all_levels
 from prunus._engine.stats.multiplicity cimport allow_for_splits, log_extreme_trials
@@ -74,19 +75,59 @@ cdef inline int best_prefix(
 ) noexcept nogil:
     """How many bins, and at least `fewest`, are best sent left; 0 if no cut beats the floor."""
     cdef const Node* node = scan.node
-    cdef int i, best = 0, choices = 0, direction = direction_of(node, scan.split.column)
+    cdef double* ceilings = scan.scratch.ceilings
+    cdef double top = no_floor(), top_allowed = 0
+    cdef int i, best = 0, choices = 0, added = 0
+    cdef bint allowed, cheap = is_gain_cheap(t, node)
     cdef Sums left
-    clear(t, node, &left, spare_bin(node, scan.scratch, 0))
-    for i in range(1, count):
+    # No branch depends on which cut is the best so far, since the processor cannot foresee that.
+    start_prefix(t, scan, &left, order, fewest - 1)
+    for i in range(fewest, count):
         add_bin(t, node, &left, bin_at(scan, order[i - 1]), 1)
-        if i < fewest:
-            continue
-        choices += leaves_enough(node, &left)
-        # Missing values alone on the right have no place in the order.
-        if consider(t, scan, &left, direction if order[i] else 0):
-            best = i
+        if cheap:
+            refresh(t, node, &left)
+        ceilings[i], allowed = cut_ceiling(t, node, &left), leaves_enough(node, &left)
+        top, top_allowed = max(top, ceilings[i]), max(top_allowed, ceilings[i] * allowed)
+        choices += allowed
     scan.split.choices += choices
+    if top < scan.split.floor:
+        return 0
+    if top_allowed > max(scan.split.floor, 0.0):
+        raise_floor(t, scan, order, fewest, top_allowed)
+    start_prefix(t, scan, &left, order, 0)
+    for i in range(fewest, count):
+        if ceilings[i] >= scan.split.floor:
+            while added < i:
+                add_bin(t, node, &left, bin_at(scan, order[added]), 1)
+                added += 1
+            # Missing values alone on the right have no place in the order.
+            if consider(t, scan, &left, direction_of(node, scan.split.column) if order[i] else 0):
+                best = i
     return best
+
+
+cdef inline void start_prefix(
+    target* t, Scan* scan, Sums* left, const uint32_t* order, int count
+) noexcept nogil:
+    cdef int i
+    clear(t, scan.node, left, spare_bin(scan.node, scan.scratch, 0))
+    for i in range(count):
+        add_bin(t, scan.node, left, bin_at(scan, order[i]), 1)
+
+
+cdef inline void raise_floor(
+    target* t, Scan* scan, const uint32_t* order, int fewest, double top
+) noexcept nogil:
+    """To just under the gain of the cut of ceiling `top`, so that the first of equal cuts wins."""
+    cdef const Node* node = scan.node
+    cdef Sums left
+    if node.params.directions or not is_gain_cheap(t, node):
+        start_prefix(t, scan, &left, order, position_of(top, scan.scratch.ceilings, fewest))
+        refresh(t, node, &left)
+        if not admissible(node, &left, direction_of(node, scan.split.column)):
+            return
+        top = gain(t, node, &left)
+    scan.split.floor = max(scan.split.floor, top - 2 * node.scoring.tolerance)
 
 
 cdef bint cut_bins(target* t, Scan* scan, uint32_t* occupied, int count) noexcept nogil:

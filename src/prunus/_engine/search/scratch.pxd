@@ -14,6 +14,7 @@ cdef struct Scratch:
     double* by_class  # two vectors
     int64_t* prefix  # a bin for each block of a sorted column
     double* spread  # a running sum for each block
+    double* ceilings  # of the cuts of one sweep, which spans up to four blocks, or one histogram
     int64_t* histogram  # for one chunk; all zero between uses, as is the next
     int64_t* wide_histogram
     uint64_t* marks  # a bit for each occupied bin; all zero between uses

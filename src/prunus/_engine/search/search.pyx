@@ -102,6 +102,7 @@ cdef int make_scratch(Scratch* scratch, Arena arena, const Columns* columns, int
     )
     scratch.occupied = <uint32_t*>arena.take(2 * n_bins, sizeof(uint32_t))
     scratch.order = scratch.occupied + n_bins
+    scratch.ceilings = <double*>arena.take(max(n_bins, 4 * block_rows(width)), sizeof(double))
     scratch.member = <uint8_t*>arena.take(n_bins, 1)
     scratch.keyed = <Keyed*>arena.take(2 * n_bins, sizeof(Keyed))
     return 0

@@ -2,20 +2,21 @@
 
 A node's entries form one run, or two either side of the most frequent value, and then come the
 missing values. Long runs are summed in blocks, and only blocks that could hold a better cut are
-swept row by row.
+swept row by row. The most promising cut is tried first, only to raise the floor, so that few of
+the others need a closer look.
 """
 
-from libc.math cimport fabs
+from libc.math cimport NAN, fabs
 from libc.stdint cimport int64_t, uint32_t
 
 from prunus._engine.core.hints cimport AHEAD, CACHED_ROWS, LINE, STREAM_AHEAD, prefetch
 from prunus._engine.core.scoring cimport (
-    Sums, Two, accept, add_bin, add_entry, admissible, beats, bin_width, clear, clear_bin,
-    direction_of, excess, gain, many, prefetch_entry, refresh, step, store_bin, target, two,
+    Sums, Two, accept, add_bin, add_entry, admissible, bin_width, clear, clear_bin, direction_of,
+    excess, gain, many, passes_quadratic, prefetch_entry, refresh, step, store_bin, target, two,
 )
 from prunus._engine.core.source cimport value_at
-from prunus._engine.core.structs cimport Column, Node, Rows, Span, Split
-from prunus._engine.search.bounds cimport may_lie_between
+from prunus._engine.core.structs cimport Column, Node, Rows, Span, Split, no_floor
+from prunus._engine.search.bounds cimport cut_ceiling, is_gain_cheap, may_lie_between, position_of
 from prunus._engine.search.scratch cimport MIN_BLOCK, Scratch, block_rows, spare_bin
 
 
@@ -117,13 +118,10 @@ cdef inline void scan_run(target* t, Run* run, bint needs_blocks) noexcept nogil
     load(t, run, 0, &sums, 0)
     run.first = run.node.limits.min_rows - sums.rows
     run.last = min(run.count, run.node.count - run.node.limits.min_rows - sums.rows)
-    cdef bint in_blocks = run.count >= 4 * run.block
     if run.follows_frequent and run.first <= 0 <= run.last:
-        refresh(t, run.node, &sums)
-        if beats(t, run.node, &sums, run.split.floor):
-            offer(t, run, sums, 0, False)
-    if not in_blocks:
-        sweep(t, run, sums, 0, run.count)
+        offer(t, run, &sums, 0, False)
+    if run.count < 4 * block_rows(run.node.params.width):
+        sweep(t, run, 0, run.count)
         return
     if needs_blocks:
         sum_blocks(t, run)
@@ -157,8 +155,9 @@ cdef void sum_blocks(target* t, Run* run) noexcept nogil:
         if target is not Two and node.count > CACHED_ROWS:
             for i in range(start + AHEAD, min(start + AHEAD + count, run.count)):
                 prefetch_entry(t, &rows, entries[i])
-        if target is Two and count == MIN_BLOCK:
-            add_entries(t, &rows, &sums, entries + start, MIN_BLOCK)
+        if target is Two and count == run.block:
+            for i in range(<size_t>count // MIN_BLOCK):
+                add_entries(t, &rows, &sums, entries + start + i * MIN_BLOCK, MIN_BLOCK)
         elif two(t) or many(t):
             add_entries(t, &rows, &sums, entries + start, count)
         else:
@@ -172,49 +171,107 @@ cdef void sum_blocks(target* t, Run* run) noexcept nogil:
 
 cdef void bisect(target* t, Run* run, Py_ssize_t low, Py_ssize_t high) noexcept nogil:
     """Search blocks `low` up to `high`, from left to right."""
-    cdef Py_ssize_t middle = (low + high) // 2, cut = middle * run.block
+    cdef Py_ssize_t middle = (low + high) // 2
     cdef const double* spread = run.scratch.spread
     cdef Sums start, end
     if high * run.block < run.first or low * run.block >= run.last:
         return
     load(t, run, low, &start, 0)
     load(t, run, high, &end, 1)
-    if not may_lie_between(
-        t, run.node, &start, &end, spread[high] - spread[low], run.split.floor
-    ):
+    if not may_lie_between(t, run.node, &start, &end, spread[high] - spread[low], run.split.floor):
         return
     if high - low == 1:
-        if cut + run.block >= run.count or not (
-            run.column.tie_share > 0.9 and is_constant(run, cut, cut + run.block)
-        ):
-            sweep(t, run, start, cut, cut + run.block)
+        sweep(t, run, low, high * run.block)
         return
     # A good cut in the middle spares most of the blocks before it.
     load(t, run, middle, &end, 1)
-    refresh(t, run.node, &end)
-    if beats(t, run.node, &end, run.split.floor):
-        offer(t, run, end, cut, True)
+    if is_gain_cheap(t, run.node):
+        refresh(t, run.node, &end)
+    if (many(t) or passes_quadratic(run.node, &end, run.split.floor)) and (
+        cut_ceiling(t, run.node, &end) > run.split.floor
+    ):
+        offer(t, run, &end, middle * run.block, True)
     bisect(t, run, low, middle)
     bisect(t, run, middle, high)
 
 
-cdef inline void sweep(
-    target* t, Run* run, Sums left, Py_ssize_t start, Py_ssize_t stop
-) noexcept nogil:
-    """Try the cut after each of the entries from `start` to `stop`."""
-    cdef Node node = run.node[0]  # a copy that no store can alias stays in registers
-    cdef const uint32_t* entries = run.entries
-    cdef double floor = run.split.floor
-    cdef Py_ssize_t i, first = max(start, run.first - 1), last = min(stop, run.last)
-    if first >= last:
+cdef void sweep(target* t, Run* run, Py_ssize_t block, Py_ssize_t stop) noexcept nogil:
+    """Try the cut after each entry, from the start of a block to `stop`."""
+    cdef Py_ssize_t start = block * run.block, first = max(start, run.first - 1), i
+    cdef Py_ssize_t last = min(stop, run.last), added = start
+    cdef double* ceilings = run.scratch.ceilings
+    cdef Sums left
+    if first >= last or (
+        run.column.tie_share > 0.9 and last < run.count and is_constant(run, first, last)
+    ):
         return
-    add_entries(t, &node.rows, &left, entries + start, first - start)
-    refresh(t, &node, &left)
+    load(t, run, block, &left, 0)
+    add_entries(t, &run.node.rows, &left, run.entries + start, first - start)
+    cdef double top = list_ceilings(t, run, left, &first, last)
+    if top >= run.split.floor and run.checks_ties:
+        top = drop_ties(run, first, last)
+    if top < run.split.floor or top == no_floor():
+        return
+    load(t, run, block, &left, 0)
+    i = first + position_of(top, ceilings, 0)
+    add_entries(t, &run.node.rows, &left, run.entries + start, i + 1 - start)
+    offer(t, run, &left, i + 1, True)
+    load(t, run, block, &left, 0)
     for i in range(first, last):
-        step(t, &node, &left, entries[i])
-        if beats(t, &node, &left, floor):
-            offer(t, run, left, i + 1, False)
-            floor = run.split.floor
+        if ceilings[i - first] >= run.split.floor and ceilings[i - first] > no_floor():
+            add_entries(t, &run.node.rows, &left, run.entries + added, i + 1 - added)
+            added = i + 1
+            offer(t, run, &left, i + 1, False)
+
+
+cdef inline double list_ceilings(
+    target* t, Run* run, Sums left, Py_ssize_t* first, Py_ssize_t last
+) noexcept nogil:
+    """Fill `scratch.ceilings` and return the highest. Hopeless cuts move `first` on instead.
+
+    No branch depends on which cut is the best so far, since the processor cannot foresee that.
+    """
+    cdef const Node* node = run.node
+    cdef const uint32_t* entries = run.entries
+    cdef double* ceilings = run.scratch.ceilings
+    cdef double top = no_floor(), floor = run.split.floor
+    cdef bint cheap = is_gain_cheap(t, node)
+    cdef Py_ssize_t start = first[0], i
+    cdef Sums next = left
+    if not many(t):
+        while start < last:
+            add_entry(t, &node.rows, &next, entries[start])
+            if passes_quadratic(node, &next, floor):
+                break
+            left, start = next, start + 1
+    elif cheap:
+        refresh(t, node, &left)
+    for i in range(start, last):
+        if cheap:
+            step(t, node, &left, entries[i])
+        else:
+            add_entry(t, &node.rows, &left, entries[i])
+        ceilings[i - start] = cut_ceiling(t, node, &left)
+        top = max(top, ceilings[i - start])
+    first[0] = start
+    return top
+
+
+cdef inline double drop_ties(Run* run, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
+    """Strike out the cuts between equal values, and return the highest ceiling that is left."""
+    cdef double* ceilings = run.scratch.ceilings
+    cdef double top = no_floor(), floor = run.split.floor, value, following
+    cdef Py_ssize_t i
+    while last > first and ceilings[last - 1 - first] < floor:
+        last -= 1
+    cdef double kept[2]
+    kept[0], value = no_floor(), value_of(run, first)
+    for i in range(first, last):
+        following = value_of(run, i + 1) if i + 1 < run.count else NAN
+        kept[1] = ceilings[i - first]
+        ceilings[i - first] = kept[following != value]
+        top, value = max(top, ceilings[i - first]), following
+    return top
 
 
 cdef inline double value_of(const Run* run, Py_ssize_t i) noexcept nogil:
@@ -225,22 +282,25 @@ cdef inline bint is_constant(const Run* run, Py_ssize_t first, Py_ssize_t last) 
     return value_of(run, first) == value_of(run, last)
 
 
-cdef void offer(target* t, Run* run, Sums left, Py_ssize_t cut, bint only_floor) noexcept nogil:
-    """Take a cut that beats the floor, if it falls between two different values."""
+cdef void offer(target* t, Run* run, Sums* left, Py_ssize_t cut, bint only_floor) noexcept nogil:
+    """Take a cut if it beats the floor and falls between two different values."""
     cdef Split* split = run.split
     cdef int direction = direction_of(run.node, split.column)
     if not run.missing and left.rows + run.node.spans[run.column.slot].missing == run.node.count:
         direction = 0  # missing values have no place in the order
-    if not admissible(run.node, &left, direction):
+    if not admissible(run.node, left, direction):
+        return
+    refresh(t, run.node, left)
+    cdef double found = gain(t, run.node, left)
+    if found <= split.floor:
         return
     if run.checks_ties and 0 < cut < run.count and is_constant(run, cut - 1, cut):
         return
-    refresh(t, run.node, &left)
     if only_floor:
         # The sweep will come back to it, so the first of equal cuts still wins.
-        split.floor = max(split.floor, gain(t, run.node, &left) - 2 * run.node.scoring.tolerance)
-    elif not many(t) or gain(t, run.node, &left) > split.floor:
-        accept(t, run.node, left, split)
+        split.floor = max(split.floor, found - 2 * run.node.scoring.tolerance)
+    else:
+        accept(t, run.node, left[0], split)
         split.position, split.frequent_left = run.offset + cut, run.follows_frequent
         split.missing_left = run.missing != NULL
         run.found, run.found_inside = True, 0 < cut < run.count
