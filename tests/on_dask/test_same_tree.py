@@ -41,7 +41,7 @@ def test_any_partitioning_gives_the_same_tree(spread, at):
         (plain("squared_error", min_samples_leaf=20), 0),
         (TreeClassifier(pruning="error_based", criterion="gini", verbose=1), 3),
         (TreeClassifier(pruning="significance", categorical_features=["count"], n_jobs=2), 2),
-        (TreeRegressor(pruning=None, max_leaf_nodes=9), 0),
+        (TreeRegressor(pruning=None, max_leaf_nodes=9, optimize=False), 0),
     ],
 )
 def test_options_mean_what_they_do_in_memory(spread, model, n_classes):

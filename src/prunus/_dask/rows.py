@@ -31,6 +31,7 @@ class DaskRows:
         counted = plan.frequency_weights and sample_weight is not None
         uses_folds = plan.evidence is not Evidence.NONE and not validated
         _refuse(uses_folds and counted, "Cross-validation with frequency_weights")
+        _refuse(plan.optimize not in ("auto", False), "optimize", 'set it to "auto" or False')
         _refuse(plan.lookahead, "lookahead", "set it to 0")
         _refuse(groups is not None, "groups")
         _refuse(not is_whole(plan.cv), "A splitter or list as cv", f"give a number, or {_INSTEAD}")

@@ -80,4 +80,4 @@ class Fit:
         return pruner if isinstance(pruner, CostComplexity) else CostComplexity()
 
     def _weakest_links(self) -> Path:
-        return Path.of(self.grown, self._pruner._loss(self.grown))
+        return Path.of(self.grown, self._pruner._loss(self.grown.target))

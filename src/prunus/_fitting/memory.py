@@ -19,6 +19,7 @@ from prunus._fitting.assembly import assemble
 from prunus._fitting.folds import Fold
 from prunus._fitting.held_out import sum_rows
 from prunus._fitting.identifiers import is_identifier
+from prunus._fitting.optimizing import TreeSearch
 from prunus._fitting.settings import Settings
 from prunus._fitting.workers import Workers
 from prunus.pruning._base import Trial
@@ -47,7 +48,9 @@ class MemorySource:
         self.settings, self.workers = settings, workers
         self._n_classes = target.kind.n_classes
         self._x_log_x = None
-        if settings.criterion == "entropy" and target.weights is None:
+        if (
+            settings.criterion == "entropy" or settings.optimize == "log_loss"
+        ) and target.weights is None:
             self._x_log_x = _x_log_x_table(features.n_rows, workers)
         columns = features.schema.columns
         pools = settings.correction and not settings.frequency_weights and not branch
@@ -114,10 +117,22 @@ class MemorySource:
     def grow_on(self, rows: Integers | None, weights: Floats | None, workers: Workers) -> Nodes:
         """The tree of some rising rows. ``weights`` covers all rows."""
         settings = self.settings
+        if settings.optimize:
+            return self._optimize(settings.optimize, rows, weights, workers)
         sample = self._sample(settings, rows, weights)
         parts = [grower.records.arrays() for grower in _grow(sample, settings.max_leaves, workers)]
         del sample  # joining the records can reuse its memory
         return assemble(parts, in_order=len(parts) == 1 and settings.max_leaves is None)
+
+    def _optimize(
+        self, loss: str, rows: Integers | None, weights: Floats | None, workers: Workers
+    ) -> Nodes:
+        subset = np.arange(self.features.n_rows) if rows is None else rows
+        sample = partial(self._sample, rows=subset, weights=weights)
+        search = TreeSearch(sample, self.settings, loss, self.target.kind, workers)
+        nodes = search.grow(len(self.features.schema.columns), is_fold=rows is not None)
+        workers.advance(len(subset))
+        return nodes
 
 
 def _identifiers(features: Features) -> set[int]:

@@ -31,6 +31,8 @@ _FORWARD_LEVEL = 0.01
 _LOOSE_LEVEL = 1.0
 # For the methods that have no folds to choose it by.
 _USUAL_SMOOTHING = 2.0
+# Up to this limit on leaves, the best tree is searched for unless the user says otherwise.
+_READABLE_LEAVES = 64
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,7 @@ class Plan:
     cv: Any
     smoothing: Any
     lookahead: int
+    optimize: Any
     categorical_features: Any
     frequency_weights: bool
     n_jobs: int | None
@@ -109,6 +112,7 @@ class Plan:
             max_leaves=self.max_leaf_nodes,
             lookahead=int(self.lookahead),
             frequency_weights=bool(self.frequency_weights),
+            optimize=self._optimized_loss(),
         )
 
     def checked_cv(self) -> Any:
@@ -125,6 +129,12 @@ class Plan:
         if isinstance(seed, np.random.RandomState):
             seed = seed.randint(2**31 - 1)
         return np.random.default_rng(seed)
+
+    def _optimized_loss(self) -> str | None:
+        small = self.max_leaf_nodes is not None and self.max_leaf_nodes <= _READABLE_LEAVES
+        if not (self.correction and small if isinstance(self.optimize, str) else self.optimize):
+            return None
+        return self.kind.losses[0] if self.pruner is None else self.pruner._loss(self.kind)
 
     def _level(self) -> float | None:
         level = self.significance
@@ -161,6 +171,8 @@ def _check_growth(plan: Plan, classify: bool) -> None:
         expect(valid, name, limit, f"None or a whole number of at least {lowest}")
     valid = is_whole(plan.lookahead) and plan.lookahead in (0, 1)
     expect(valid, "lookahead", plan.lookahead, "0 or 1 (deeper lookahead is not supported)")
+    valid = is_flag(plan.optimize) or is_one_of(plan.optimize, "auto")
+    expect(valid, "optimize", plan.optimize, "'auto', True or False")
     for name in ("correction", "frequency_weights"):
         expect(is_flag(getattr(plan, name)), name, getattr(plan, name), "True or False")
 

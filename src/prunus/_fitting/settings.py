@@ -21,6 +21,8 @@ class Settings:
     max_leaves: int | None
     lookahead: int
     frequency_weights: bool
+    optimize: str | None = None
+    """The loss on which to search for the best tree, if it is not to be grown greedily."""
     priors: tuple[int, ...] | None = None
     """Each column's share of the level, if a larger tree's root has already decided it."""
     inherited: tuple[int, float] = (-1, 0.0)

@@ -35,6 +35,9 @@ _SHARED_PARAMETERS = """significance : "auto", float or None
         raw shares and means. "auto" is chosen with alpha if that is validated, and is otherwise 2.
     lookahead : {0, 1}
         With 1, a split is judged by the best two-level subtree under it.
+    optimize : "auto" or bool
+        Search for the best tree within ``max_leaf_nodes`` and ``max_depth``, and not the greedy
+        one. "auto" does so in memory, with ``correction``, if ``max_leaf_nodes`` is at most 64.
     categorical_features : "from_dtype", or list of names, positions or booleans
         Columns to treat as unordered categories, besides text.
     frequency_weights : bool
@@ -87,6 +90,7 @@ class TreeClassifier(ClassifierMixin, BaseTree):  # type: ignore[misc]
         cv: Any = 5,
         smoothing: float | str = "auto",
         lookahead: int = 0,
+        optimize: bool | str = "auto",
         categorical_features: Any = "from_dtype",
         frequency_weights: bool = False,
         n_jobs: int | None = None,
@@ -143,6 +147,7 @@ class TreeRegressor(RegressorMixin, BaseTree):  # type: ignore[misc]
         cv: Any = 5,
         smoothing: float | str = "auto",
         lookahead: int = 0,
+        optimize: bool | str = "auto",
         categorical_features: Any = "from_dtype",
         frequency_weights: bool = False,
         n_jobs: int | None = None,

@@ -55,6 +55,10 @@ class Pruner(BaseEstimator, ABC):  # type: ignore[misc]
     def _check(self, kind: TargetKind) -> Evidence:
         """Refuse bad parameters before anything is grown, and say what pruning will need."""
 
+    def _loss(self, kind: TargetKind) -> str:
+        """What the method judges a tree by."""
+        return kind.losses[0]
+
     @abstractmethod
     def _prune(self, tree: Tree, trials: Sequence[Trial], tune_smoothing: bool) -> Pruned:
         """Prune a grown tree."""

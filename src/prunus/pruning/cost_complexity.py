@@ -49,15 +49,15 @@ class CostComplexity(Pruner):
         expect(is_number(rule) and 0 <= rule < inf, "se_rule", rule, "a number >= 0")
         return Evidence.FOLDS if alpha is None else Evidence.NONE
 
-    def _loss(self, tree: Tree) -> str:
-        return tree.target.losses[0] if self.loss == "auto" else self.loss
+    def _loss(self, kind: TargetKind) -> str:
+        return kind.losses[0] if self.loss == "auto" else self.loss
 
     def _prune(self, tree: Tree, trials: Sequence[Trial], tune_smoothing: bool) -> Pruned:
-        path = Path.of(tree, self._loss(tree))
+        path = Path.of(tree, self._loss(tree.target))
         if self.alpha is not None or not trials:  # a single row leaves none to hold out
             step = int(path.step_at(self.alpha or 0.0))
             return Pruned(path.tree_at(step), path.table(step))
-        validation = Validation(path, trials, self._loss(tree))
+        validation = Validation(path, trials, self._loss(tree.target))
         smoothing = validation.best_smoothing() if tune_smoothing else tree.smoothing
         curve = validation.curve(smoothing)
         step, se = self._choose(curve, root_log_p=tree.nodes.log_p[0])

@@ -39,6 +39,9 @@ class ErrorBased(Pruner):
         expect(is_number(value) and 0 < value < 1, "confidence", value, "between 0 and 1")
         return Evidence.NONE
 
+    def _loss(self, kind: TargetKind) -> str:
+        return kind.losses[-1]
+
     def _prune(self, tree: Tree, trials: Sequence[Trial], tune_smoothing: bool) -> Pruned:
         nodes = tree.nodes
         right = nodes.value.max(axis=1) * nodes.effective_rows

@@ -22,11 +22,14 @@ class ReducedError(Pruner):
     def _check(self, kind: TargetKind) -> Evidence:
         return Evidence.HOLDOUT
 
+    def _loss(self, kind: TargetKind) -> str:
+        return kind.losses[-1]
+
     def _prune(self, tree: Tree, trials: Sequence[Trial], tune_smoothing: bool) -> Pruned:
         if not trials:  # a single row leaves none to hold out
             return Pruned(tree)
         kind, (trial,) = tree.target, trials
         estimate = replace(tree, nodes=trial.nodes).estimate
-        loss = kind.held_out_loss(trial.nodes, estimate, trial.held_out, kind.losses[-1])
+        loss = kind.held_out_loss(trial.nodes, estimate, trial.held_out, self._loss(kind))
         collapse = worth_collapsing(tree.nodes.right, loss, 1e-12 * loss[0])
         return Pruned(replace(tree, nodes=tree.nodes.collapsed(collapse)))

@@ -2,6 +2,7 @@ from collections.abc import Callable
 from typing import Any
 
 from prunus._engine.grow.records import Records
+from prunus._engine.optimize.plans import PlannedTree
 from prunus._engine.prepare.sample import Sample
 
 class Branch:
@@ -15,5 +16,6 @@ class Grower:
         max_leaves: int | None = None,
         n_shares: int = 1,
         run_all: Callable[..., Any] | None = None,
+        planned: PlannedTree | None = None,
     ) -> None: ...
     def grow(self, branch: Branch | None, fewest: int, most: int) -> list[Branch]: ...

@@ -8,6 +8,7 @@ from prunus._engine.grow.frontier cimport Frontier
 from prunus._engine.grow.pending cimport PendingNode, free_pending
 from prunus._engine.grow.records cimport Records
 from prunus._engine.optimize.lookahead cimport Lookahead
+from prunus._engine.optimize.plans cimport Follower
 from prunus._engine.prepare.sample cimport Sample
 
 
@@ -29,16 +30,19 @@ cdef class Grower:
     cdef Sample sample
     cdef Divider divider
     cdef Lookahead lookahead
+    cdef Follower follower
     cdef readonly Records records
     cdef Frontier frontier  # of pointers to pending nodes
     cdef PendingNode* current
     cdef PendingNode* children[2]
 
-    def __cinit__(self, Sample sample, max_leaves=None, int n_shares=1, run_all=None):
+    def __cinit__(self, Sample sample, max_leaves=None, int n_shares=1, run_all=None, planned=None):
         self.frontier = Frontier(max_leaves)
         self.sample, self.divider = sample, Divider(sample, n_shares, run_all)
         if sample.params.lookahead:
             self.lookahead = Lookahead(sample, self.divider)
+        if planned is not None:
+            self.follower = Follower(sample, planned)
         self.records = Records(sample.params.n_classes)
 
     def __dealloc__(self):
@@ -59,7 +63,7 @@ cdef class Grower:
         with nogil:
             if branch is None:
                 self.divider.open_root(&self.children[0])
-                self.look_ahead(self.children[0])
+                self.revise(0)
             self.push(0)
             while not self.frontier.is_empty():
                 self.current = <PendingNode*>self.frontier.pop()
@@ -68,8 +72,13 @@ cdef class Grower:
                 self.current = NULL
         return handed_over
 
-    cdef int look_ahead(self, PendingNode* pending) except -1 nogil:
-        return 0 if self.lookahead is None else self.lookahead.improve(pending)
+    cdef int revise(self, int side) except -1 nogil:
+        """Let lookahead, or a planned tree, replace the greedy split of a new node."""
+        if self.lookahead is not None:
+            self.lookahead.improve(self.children[side])
+        if self.follower is not None:
+            self.follower.follow(self.children[side], self.current, side)
+        return 0
 
     cdef int advance(self, Py_ssize_t fewest, Py_ssize_t most, list handed_over) except -1 nogil:
         """Record the current node and, unless it is a leaf, queue its children."""
@@ -84,7 +93,7 @@ cdef class Grower:
         self.divider.divide(pending, self.children)
         for side in range(2):
             child = self.children[side]
-            self.look_ahead(child)
+            self.revise(side)
             if child.stop == NONE and fewest <= child.node.count <= most:
                 with gil:
                     handed_over.append(self.hand_over(side))

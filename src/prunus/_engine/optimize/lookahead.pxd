@@ -1,12 +1,10 @@
-from libc.stdint cimport int64_t, uint32_t
-
-from prunus._engine.core.memory cimport Arena
-from prunus._engine.core.structs cimport Keyed, Rows
 from prunus._engine.grow.dividing cimport Divider
 from prunus._engine.grow.pending cimport PendingNode
+from prunus._engine.optimize.copies cimport NodeCopier
+from prunus._engine.optimize.losses cimport Loss
+from prunus._engine.optimize.measuring cimport Measurer
 from prunus._engine.optimize.pairs cimport Pairs
 from prunus._engine.optimize.recutting cimport Recutter
-from prunus._engine.prepare.sample cimport Sample
 
 
 cdef struct Outlook:  # how good a split is, with the best split in each of its children
@@ -18,16 +16,12 @@ cdef struct Outlook:  # how good a split is, with the best split in each of its 
 
 
 cdef class Lookahead:
-    cdef Sample sample
     cdef Divider divider
+    cdef NodeCopier copier
+    cdef Measurer measurer
     cdef Pairs pairs
     cdef Recutter recutter
-    cdef Arena arena
-    cdef Rows rows  # a copy of a node's, for trials
-    cdef uint32_t* entries
-    cdef int64_t* halves  # two bins
-    cdef double* merits
-    cdef Keyed* ranking
+    cdef Loss loss
     cdef PendingNode* trial
     cdef PendingNode* children[2]
 

@@ -5,31 +5,20 @@ of the node by an ordinary step of growth, as is the greedy split.
 """
 
 cimport cython
-from cpython.ref cimport PyObject
 from libc.math cimport INFINITY, M_LN2, log, log1p
-from libc.stdint cimport int64_t, uint32_t
-from libc.string cimport memset
 
-from prunus._engine.core.memory cimport Arena
-from prunus._engine.core.ordering cimport sort_keyed
-from prunus._engine.core.scoring cimport Sums, accept, add_bin, admissible, clear, refresh, target
-from prunus._engine.core.structs cimport (
-    IGNORED, NONE, NOT_SIGNIFICANT, Column, GrowthParams, Keyed, Node, Split, forget_levels,
-)
+from prunus._engine.core.structs cimport NONE, NOT_SIGNIFICANT, Column, GrowthParams, Node, Split
 from prunus._engine.grow.dividing cimport Divider
-from prunus._engine.grow.partition cimport copy_node, cut_of, mark_sides, split_direction
-from prunus._engine.grow.pending cimport PendingNode, free_pending, new_pending, set_split
-from prunus._engine.optimize.pairs cimport (
-    CAREFUL_DEPTH, MAX_PAIRED, Pairs, Subtree, build_by_position, score_pairs,
-)
+from prunus._engine.grow.pending cimport PendingNode, free_pending, set_split
+from prunus._engine.optimize.conditions cimport Step, condition_of
+from prunus._engine.optimize.copies cimport NodeCopier
+from prunus._engine.optimize.losses cimport BRIER, NUMERIC
+from prunus._engine.optimize.measuring cimport Measurer
+from prunus._engine.optimize.pairs cimport CAREFUL_DEPTH, Pairs
 from prunus._engine.optimize.recutting cimport Recutter
 from prunus._engine.prepare.sample cimport Sample
 from prunus._engine.search.cut_counts cimport count_cuts
-from prunus._engine.search.search cimport conclude
-from prunus._engine.stats.multiplicity cimport allow_for_splits, log_column_trials, log_split_trials
-from prunus._engine.stats.significance cimport likelihood_ratio
-
-include "../core/dispatch.pxi"
+from prunus._engine.stats.multiplicity cimport log_column_trials, log_split_trials
 
 # With the correction, a rival displaces the greedy split only if its subtree is this significant
 # and twenty times less likely to be chance, after its search is paid for. Otherwise a noise column
@@ -38,24 +27,15 @@ cdef double LOG_RIVAL_SIGNIFICANCE = log(0.001)
 cdef double LOG_RIVAL_MARGIN = log(20)
 
 
-cdef struct Request:
-    PyObject* lookahead
-    PendingNode* pending
-
-
 @cython.no_gc_clear
 cdef class Lookahead:
     """Revises nodes that `divider` has searched."""
 
     def __cinit__(self, Sample sample, Divider divider):
-        self.sample, self.divider, self.arena = sample, divider, Arena()
-        self.pairs, self.recutter = Pairs(sample), Recutter(sample)
-        cdef Py_ssize_t count = sample.count, n_columns = sample.columns.count
-        self.rows = sample.spare_rows(self.arena)
-        self.entries = <uint32_t*>self.arena.take(count * sample.columns.n_sorted, sizeof(uint32_t))
-        self.halves = <int64_t*>self.arena.take(2 * sample.params.width, sizeof(int64_t))
-        self.merits = <double*>self.arena.take_zeroed(n_columns, sizeof(double))
-        self.ranking = <Keyed*>self.arena.take(2 * n_columns, sizeof(Keyed))
+        self.divider, self.copier, self.measurer = divider, NodeCopier(divider), Measurer(sample)
+        self.pairs, self.recutter = Pairs(sample), Recutter(sample, 4)
+        self.loss.kind = BRIER if sample.params.n_classes else NUMERIC
+        self.loss.power = sample.params.power
 
     def __dealloc__(self):
         self.end_trial()
@@ -74,40 +54,24 @@ cdef class Lookahead:
             return 0
         if pending.node.stats.size < 3 * params.min_leaf:
             return 0
-        cdef Request request = Request(<PyObject*>self, pending)
-        return dispatch(params, &request)
+        return revise(self, pending)
 
 
-cdef inline int run(target* t, const Request* request) except -1 nogil:
-    return revise(t, <Lookahead>request.lookahead, request.pending)
-
-
-cdef int revise(target* t, Lookahead self, PendingNode* pending) except -1 nogil:
+cdef int revise(Lookahead self, PendingNode* pending) except -1 nogil:
     cdef const Node* node = &pending.node
     cdef bint careful = node.depth < CAREFUL_DEPTH
-    cdef double grain = 1e5 * node.scoring.tolerance
-    cdef Subtree subtree
-    cdef int i, side
+    cdef int i, column
     count_all_cuts(self, node, &pending.split)
     start_trial(self, pending, &pending.split)
     cdef Outlook best = finish_trial(self, pending)
     if careful:
-        refine(t, self, pending, pending.split.column, &best, 1, True)
-    choose_paired(self, pending)
-    score_pairs(t, self.pairs, node)
-    for i in range(self.pairs.count):
-        self.ranking[i] = Keyed(-self.pairs.best_subtree(i, grain).root.score, i)
-    sort_keyed(self.ranking, self.ranking + self.pairs.count, self.pairs.count)
+        refine(self, pending, pending.split.column, &best, 1, True)
+    self.pairs.rank(pending, self.recutter)
     for i in range(min(3 if careful else 1, self.pairs.count)):
-        subtree = self.pairs.best_subtree(self.ranking[i].item, grain)
-        if subtree.root.score == -INFINITY:
+        column = self.pairs.propose(i, node.count, self.recutter)
+        if column < 0:
             break
-        self.pairs.answer(subtree.root, node.count, self.recutter.root_sides)
-        for side in range(2):
-            self.pairs.answer(subtree.below[side], node.count, self.recutter.child_sides[side])
-        refine(
-            t, self, pending, self.pairs.paired[subtree.root.member], &best, 1 + 2 * careful, False
-        )
+        refine(self, pending, column, &best, 1 + 2 * careful, False)
     self.end_trial()
     # The split has had two chances: on its own, and through its children.
     if best.log_p < pending.split.log_p:
@@ -118,27 +82,8 @@ cdef int revise(target* t, Lookahead self, PendingNode* pending) except -1 nogil
     return 0
 
 
-cdef int choose_paired(Lookahead self, PendingNode* pending) except -1 nogil:
-    """All the columns, or if there are many, those that do best on their own."""
-    cdef int j, count = 0, n_columns = self.sample.columns.count
-    if n_columns > MAX_PAIRED:
-        self.recutter.searcher.first, self.recutter.searcher.last = 0, n_columns
-        self.recutter.searcher.search(
-            &pending.node, pending.histogram, &self.recutter.searcher.choices[0], self.merits
-        )
-    for j in range(n_columns):
-        self.ranking[count] = Keyed(-self.merits[j], j)
-        count += self.sample.columns.items[j].layout != IGNORED
-    sort_keyed(self.ranking, self.ranking + count, count)
-    self.pairs.count = min(count, <int>MAX_PAIRED)
-    for j in range(self.pairs.count):
-        self.pairs.paired[j] = self.ranking[j].item
-    return 0
-
-
 cdef int refine(
-    target* t, Lookahead self, PendingNode* pending, int column, Outlook* best, int rounds,
-    bint from_trial,
+    Lookahead self, PendingNode* pending, int column, Outlook* best, int rounds, bint from_trial
 ) except -1 nogil:
     """Fit the root to its children and the children to their root, for as long as that gains."""
     cdef Split* split
@@ -148,10 +93,13 @@ cdef int refine(
     for _round in range(rounds):
         if from_trial:
             read_trial(self, &pending.node)
-        if not self.recutter.recut(&pending.node, column, &split):
+        if not (
+            self.recutter.score(&pending.node, &self.loss)
+            and self.recutter.search(column, &split)
+            and self.measurer.measure(pending, split)
+        ):
             break
-        if not measure(t, self, pending, split):
-            break
+        count_all_cuts(self, &pending.node, split)
         start_trial(self, pending, split)
         outlook = finish_trial(self, pending)
         if outlook.gain <= last_gain + pending.node.scoring.tolerance:
@@ -174,43 +122,17 @@ cdef inline bint is_better(
 
 cdef void count_all_cuts(Lookahead self, const Node* node, Split* split) noexcept nogil:
     """The search counted only the cuts that matter to one split. A subtree's test needs more."""
-    cdef const Column* column = &self.sample.columns.items[split.column]
+    cdef const Column* column = &self.divider.columns.items[split.column]
     if column.n_ties:
         split.choices = count_cuts(node, column, INFINITY)
-
-
-cdef bint measure(
-    target* t, Lookahead self, const PendingNode* pending, Split* split
-) noexcept nogil:
-    """Give a split its sums and its test on the real target. Return whether it is allowed."""
-    cdef const Node* node = &pending.node
-    cdef Sums left
-    mark_sides(self.sample.columns, node, split, self.recutter.root_sides)
-    memset(self.halves, 0, 2 * node.params.width * sizeof(int64_t))
-    build_by_position(t, self.pairs, node, self.recutter.root_sides, 1, 2, self.halves)
-    clear(t, node, &left, self.halves + node.params.width)
-    add_bin(t, node, &left, self.halves, 1)
-    if not admissible(node, &left, split_direction(self.sample.columns, node, split)):
-        return False
-    refresh(t, node, &left)
-    accept(t, node, left, split)
-    count_all_cuts(self, node, split)
-    forget_levels(split)  # they were tested on the recutter's scores
-    if node.params.correction:
-        split.statistic = likelihood_ratio(node, split)
-        allow_for_splits(node, split)
-    conclude(node, split, pending.tested)
-    return True
 
 
 cdef int start_trial(
     Lookahead self, const PendingNode* pending, const Split* split
 ) except -1 nogil:
     """Carry the split out on a copy of the node."""
-    cdef const Node* node = &pending.node
     self.end_trial()
-    self.trial = new_pending(node.params, self.sample.columns.n_sorted)
-    copy_node(node, self.sample.columns.n_sorted, &self.rows, self.entries, &self.trial.node)
+    self.copier.copy(pending, &self.trial)
     set_split(self.trial, split)
     return self.divider.divide(self.trial, self.children)
 
@@ -240,11 +162,15 @@ cdef Outlook finish_trial(Lookahead self, const PendingNode* pending) noexcept n
 cdef void read_trial(Lookahead self, const Node* node) noexcept nogil:
     """Hand the last trial's three splits to the recutter."""
     cdef const PendingNode* child
-    cdef double cut = 0
+    cdef Step steps[7]
+    cdef Step* step
     cdef int side
-    mark_sides(self.sample.columns, node, &self.trial.split, self.recutter.root_sides)
+    for side in range(7):
+        steps[side].size = 1
+    steps[0].condition = condition_of(self.divider.columns, node, &self.trial.split)
     for side in range(2):
-        child = self.children[side]
+        child, step = self.children[side], &steps[steps[0].size]
         if child.split.column >= 0:
-            cut = cut_of(&self.sample.columns.items[child.split.column], &child.node, &child.split)
-        self.recutter.apply(node, side, &child.split, cut)
+            step[0] = Step(condition_of(self.divider.columns, &child.node, &child.split), 3)
+        steps[0].size += step.size
+    self.recutter.route(node, steps)

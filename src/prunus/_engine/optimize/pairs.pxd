@@ -1,9 +1,10 @@
 from libc.stdint cimport int64_t, uint8_t, uint32_t
 
 from prunus._engine.core.memory cimport Arena
-from prunus._engine.core.scoring cimport target
-from prunus._engine.core.structs cimport Node
+from prunus._engine.core.structs cimport Keyed
+from prunus._engine.grow.pending cimport PendingNode
 from prunus._engine.optimize.coarsening cimport Bands
+from prunus._engine.optimize.recutting cimport Recutter
 from prunus._engine.prepare.sample cimport Sample
 from prunus._engine.search.histogram cimport CHUNK
 
@@ -39,13 +40,11 @@ cdef class Pairs:
     cdef int64_t* histograms
     cdef int64_t* cells
     cdef Subtree* subtrees  # one for each band of each paired column
+    cdef double* merits
+    cdef Keyed* ranking
+    cdef double grain
 
-    cdef Subtree best_subtree(self, int member, double grain) noexcept nogil
+    cdef int rank(self, const PendingNode* pending, Recutter recutter) except -1 nogil
+    cdef int propose(self, int place, Py_ssize_t count, Recutter recutter) noexcept nogil
+    cdef Subtree best_subtree(self, int member) noexcept nogil
     cdef void answer(self, Question question, Py_ssize_t count, uint8_t* sides) noexcept nogil
-
-
-cdef int score_pairs(target* t, Pairs pairs, const Node* node) except -1 nogil
-cdef void build_by_position(
-    target* t, Pairs pairs, const Node* node, const uint8_t* codes, int count, int n_bins,
-    int64_t* histogram,
-) noexcept nogil

@@ -1,26 +1,38 @@
 """A rough search of all two-level trees, from a histogram for each pair of banded columns."""
 
+from cpython.ref cimport PyObject
 from libc.math cimport INFINITY, rint
 from libc.stdint cimport int64_t, uint8_t, uint32_t
 from libc.string cimport memset
 
 from prunus._engine.core.interrupts cimport check_interrupt
 from prunus._engine.core.memory cimport Arena
+from prunus._engine.core.ordering cimport sort_keyed
 from prunus._engine.core.scoring cimport (
     bin_rows, bin_width, excess, is_large_enough, many, side_score, target, term, two, weighted,
 )
-from prunus._engine.core.structs cimport CATEGORY, Keyed, Node
+from prunus._engine.core.structs cimport CATEGORY, IGNORED, Keyed, Node
 from prunus._engine.grow.partition cimport rows_from
+from prunus._engine.grow.pending cimport PendingNode
 from prunus._engine.optimize.coarsening cimport coarsen
+from prunus._engine.optimize.recutting cimport Recutter
 from prunus._engine.prepare.sample cimport Sample
 from prunus._engine.search.histogram cimport build_histogram
+from prunus._engine.search.search cimport Searcher
+
+include "../core/dispatch.pxi"
 
 cdef enum:
     BLOCK = 512  # rows
 
 
+cdef struct Request:
+    PyObject* pairs
+    const Node* node
+
+
 cdef class Pairs:
-    """Set `paired` and `count`, call `score_pairs`, then read each column's best subtree."""
+    """Call `rank` for a node, and then `propose` as many of its `count` subtrees as are wanted."""
 
     def __cinit__(self, Sample sample):
         self.sample, self.arena = sample, Arena()
@@ -41,8 +53,37 @@ cdef class Pairs:
         )
         self.cells = <int64_t*>self.arena.take(3 * width, sizeof(int64_t))
         self.subtrees = <Subtree*>self.arena.take(most * n_bands, sizeof(Subtree))
+        self.merits = <double*>self.arena.take_zeroed(sample.columns.count, sizeof(double))
+        self.ranking = <Keyed*>self.arena.take(2 * sample.columns.count, sizeof(Keyed))
 
-    cdef Subtree best_subtree(self, int member, double grain) noexcept nogil:
+    cdef int rank(self, const PendingNode* pending, Recutter recutter) except -1 nogil:
+        """Order the columns by the best two-level tree that starts with each."""
+        cdef Request request = Request(<PyObject*>self, &pending.node)
+        cdef int i
+        choose_paired(self, pending, recutter.searcher)
+        dispatch(pending.node.params, &request)
+        self.grain = 1e5 * pending.node.scoring.tolerance
+        for i in range(self.count):
+            self.ranking[i] = Keyed(-self.best_subtree(i).root.score, i)
+        sort_keyed(self.ranking, self.ranking + self.count, self.count)
+        return 0
+
+    cdef int propose(self, int place, Py_ssize_t count, Recutter recutter) noexcept nogil:
+        """Hand the tree at a place in the ranking to the recutter. Return its column, or -1."""
+        cdef Subtree subtree = self.best_subtree(self.ranking[place].item)
+        cdef Py_ssize_t i
+        cdef int side
+        if subtree.root.score == -INFINITY:
+            return -1
+        for side in range(2):
+            self.answer(subtree.below[side], count, recutter.sides)
+            for i in range(count):
+                recutter.leaves[side][i] = 2 * side + recutter.sides[i]
+        self.answer(subtree.root, count, recutter.sides)
+        recutter.n_leaves = 4
+        return self.paired[subtree.root.member]
+
+    cdef Subtree best_subtree(self, int member) noexcept nogil:
         """Its root's score is that of its leaves in whole `grain`s, so that rounding picks nothing.
 
         It is minus infinity if the column cannot split.
@@ -51,7 +92,7 @@ cdef class Pairs:
         cdef int band, best = 0
         for band in range(self.bands.count):
             subtrees[band].root.score = rint(
-                (subtrees[band].below[0].score + subtrees[band].below[1].score) / grain
+                (subtrees[band].below[0].score + subtrees[band].below[1].score) / self.grain
             )
             if subtrees[band].root.score > subtrees[best].root.score:
                 best = band
@@ -67,6 +108,26 @@ cdef class Pairs:
         cdef Py_ssize_t i, stride = self.count
         for i in range(count):
             sides[i] = (bands[i * stride] < lowest) | (bands[i * stride] > question.band)
+
+
+cdef int choose_paired(Pairs self, const PendingNode* pending, Searcher searcher) except -1 nogil:
+    """All the columns, or if there are many, those that do best on their own."""
+    cdef int j, count = 0, n_columns = self.sample.columns.count
+    if n_columns > MAX_PAIRED:
+        searcher.first, searcher.last = 0, n_columns
+        searcher.search(&pending.node, pending.histogram, &searcher.choices[0], self.merits)
+    for j in range(n_columns):
+        self.ranking[count] = Keyed(-self.merits[j], j)
+        count += self.sample.columns.items[j].layout != IGNORED
+    sort_keyed(self.ranking, self.ranking + count, count)
+    self.count = min(count, <int>MAX_PAIRED)
+    for j in range(self.count):
+        self.paired[j] = self.ranking[j].item
+    return 0
+
+
+cdef inline int run(target* t, const Request* request) except -1 nogil:
+    return score_pairs(t, <Pairs>request.pairs, request.node)
 
 
 cdef int bands_for(Py_ssize_t rows, int depth, int width) noexcept nogil:

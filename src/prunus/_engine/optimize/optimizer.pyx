@@ -1,0 +1,166 @@
+"""The search for the best tree of at most a given number of leaves. See docs/methods.md.
+
+It goes in rounds. Each walks down a promising tree and tries a few more splits at every node, so
+whatever has been found below a split is kept and built on.
+"""
+
+cimport cython
+import numpy as np
+
+from libc.math cimport INFINITY, log
+
+from prunus._engine.core.interrupts cimport check_interrupt
+from prunus._engine.core.memory cimport Arena
+from prunus._engine.core.structs cimport Node
+from prunus._engine.grow.dividing cimport Divider
+from prunus._engine.grow.pending cimport free_pending
+from prunus._engine.optimize.conditions cimport Step, child_step
+from prunus._engine.optimize.copies cimport NodeCopier
+from prunus._engine.optimize.graph cimport Best, Graph, Option, Subset, best_of, write_tree
+from prunus._engine.optimize.losses cimport BRIER, NUMERIC, ERRORS, LOG_LOSS, Loss
+from prunus._engine.optimize.plans cimport PlannedTree
+from prunus._engine.optimize.proposals cimport Proposer
+from prunus._engine.optimize.rollouts cimport Explorer, Place
+from prunus._engine.prepare.sample cimport Sample
+
+cdef dict CLASS_LOSSES = {"brier": BRIER, "log_loss": LOG_LOSS, "error": ERRORS}
+cdef double PROPOSALS_A_VISIT = 6
+# The share of a subset's gain that an option without visits is expected to add with them.
+cdef double HOPE = 0.02
+# Rollouts stop at this share of the best tree's weakest gain, since weaker splits cannot join it.
+cdef double LEAST_GAIN = 0.5
+# Most splits leave the errors as they are. With the correction, this much of the Brier score also
+# steadies the choice among trees of nearly equal errors; without it, it only breaks ties.
+cdef double BRIER_SHARE = 0.1
+cdef double TIE_BREAK = 1e-7
+
+
+@cython.final
+@cython.no_gc_clear
+cdef class Optimizer:
+    """Searches `sample`, whose criterion should match the `loss`, and leaves its rows in order."""
+
+    cdef Arena arena
+    cdef Explorer explorer
+    cdef Proposer proposer
+    cdef Graph graph
+    cdef NodeCopier copier
+    cdef Place root
+    cdef Place* path  # the round's copy of the root, and then two children for each depth
+    cdef int max_leaves
+    cdef double budget
+
+    def __cinit__(self, Sample sample, int max_leaves, loss, costs, significance, workers):
+        cdef Divider divider = Divider(sample, workers.count, workers.map)
+        self.arena, self.copier = Arena(), NodeCopier(divider)
+        self.path = <Place*>self.arena.take_zeroed(2 * max_leaves + 1, sizeof(Place))
+        self.max_leaves = max_leaves
+        self.explorer = Explorer(divider, max_leaves)
+        self.graph, self.proposer = self.explorer.graph, Proposer(self.explorer)
+        self.explorer.log_significance = INFINITY if significance is None else log(significance)
+        cdef Loss* own = &self.explorer.loss
+        own.kind = CLASS_LOSSES[loss] if sample.params.n_classes else NUMERIC
+        own.power = sample.params.power
+        own.weights = <double*>self.arena.take(sample.params.width, sizeof(double))
+        own.brier_share = BRIER_SHARE if sample.params.correction else TIE_BREAK
+        if costs is not None:
+            own.costs = <double*>self.arena.hold(np.ascontiguousarray(costs), np.float64)
+
+    def __dealloc__(self):
+        free_pending(self.root.pending)
+        for i in range(2 * self.max_leaves + 1 if self.path else 0):
+            free_pending(self.path[i].pending)
+
+    def search(self, PlannedTree greedy, double effort):
+        """The best tree found from the `greedy` one, with the work of `effort` such trees."""
+        cdef PlannedTree found = PlannedTree(self.graph.arena, 2 * self.max_leaves)
+        with nogil:
+            self.explorer.open_root(&self.root)
+            if self.root.option:
+                self.start(greedy.steps)
+            self.budget = effort * max(self.explorer.work / 2, 2.0 * self.root.pending.node.count)
+            while self.root.option and self.explorer.work < self.budget:
+                self.make_round()
+            write_tree(best_of(self.root.subset, self.max_leaves), found.steps)
+        return found
+
+    cdef int start(self, const Step* greedy) except -1 nogil:
+        self.explorer.roll_out(&self.root, NULL, NULL, self.max_leaves)
+        self.explorer.seeding = True
+        if greedy.size > 1 and self.explorer.impose(&self.root, &greedy.condition):
+            self.explorer.roll_out(
+                &self.root, child_step(greedy, False), child_step(greedy, True), self.max_leaves
+            )
+        self.explorer.seeding = False
+        return 0
+
+    cdef int make_round(self) except -1 nogil:
+        cdef Place* place = &self.path[0]
+        check_interrupt(self.explorer.columns)
+        cdef const Best* best = best_of(self.root.subset, self.max_leaves)
+        self.explorer.least_gain = LEAST_GAIN * weakest_gain(best)
+        place.subset, place.option = self.root.subset, self.root.option
+        self.copier.copy(self.root.pending, &place.pending)
+        self.explorer.work += place.pending.node.count
+        self.visit(place, self.max_leaves)
+        free_pending(place.pending)
+        place.pending = NULL
+        return 0
+
+    cdef int visit(self, Place* place, int size) except -1 nogil:
+        """Improve the subset's trees of about `size` leaves, and then those of its children."""
+        cdef const Node* node = &place.pending.node
+        cdef Place* children = &self.path[2 * node.depth + 1]
+        cdef int side, _turn
+        if not place.option or size < 2 or self.explorer.work >= self.budget:
+            return 0
+        if node.depth + 1 == node.params.max_depth:
+            size = 2
+        if size == 2 and self.explorer.loss.kind != ERRORS:
+            return 0
+        for _turn in range(<int>PROPOSALS_A_VISIT):
+            self.proposer.propose(place, size)
+        cdef Best best = self.choose(place.subset, size)
+        if best.cost == INFINITY:
+            return 0
+        if best.option.recut_at != best.cost:
+            best.option.recut_at = best.cost
+            self.proposer.recut(place, &best, size)
+            best = self.choose(place.subset, size)
+        best.option.visits += 1
+        if size == 2 or not self.explorer.impose(place, &best.option.condition):
+            return 0
+        self.explorer.divide(place, children)
+        for side in range(2):
+            self.visit(&children[side], size - best.sizes[1 - side])
+            free_pending(children[side].pending)
+            children[side].pending = NULL
+        return self.graph.update(place.subset, best.option)
+
+    cdef Best choose(self, const Subset* subset, int size) noexcept nogil:
+        """The option to work on. Those that have had few visits are expected to gain from more."""
+        cdef double hope = HOPE * (subset.best[1].cost - best_of(subset, size).cost)
+        cdef double least = INFINITY, outlook
+        cdef Option* option = subset.options
+        cdef Best best, rival
+        while option:  # the oldest comes last, and wins a tie
+            rival = self.graph.best_with(option, size)
+            outlook = rival.cost - hope / (1 + option.visits)
+            if outlook <= least + self.graph.tolerance:
+                least, best = outlook, rival
+            option = option.next
+        return best
+
+
+cdef double weakest_gain(const Best* best) noexcept nogil:
+    """The least net gain of the splits whose children are both leaves."""
+    cdef double least = INFINITY
+    cdef const Best* below
+    cdef int side
+    if not best.option:
+        return 0
+    for side in range(2):
+        if best.sizes[side] > 1:
+            below = best_of(best.option.children[side], best.sizes[side])
+            least = min(least, weakest_gain(below)) if below.option else least
+    return least if least < INFINITY else max(best.option.net_gain, 0.0)

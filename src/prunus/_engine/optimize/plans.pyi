@@ -1,0 +1,5 @@
+from typing import Any
+
+class PlannedTree:
+    @staticmethod
+    def of(nodes: Any) -> PlannedTree: ...
