@@ -42,12 +42,17 @@ def fit_tree(
     settings: Settings | None = None,
 ) -> Fit:
     """``validation`` sums up a validation set, which takes the place of the folds."""
-    settings = settings or plan.settings(rows.size(plan.frequency_weights))
+    if settings is None:
+        settings = plan.settings(rows.size(plan.frequency_weights))
+        settings = plan.constrained(settings, rows.schema, rows.kind, rows.size(True))
     needs = Evidence.NONE if validation else plan.evidence
     nodes, trials = rows.grow(plan, settings, needs)
     if trials and needs is Evidence.HOLDOUT:
         nodes = with_held_out(nodes, trials[0].held_out, rows.kind)
-    grown = Tree(rows.schema, rows.kind, nodes, plan.first_smoothing)
+    rows.kind.check_mean(nodes.value[0])
+    grown = Tree(
+        rows.schema, rows.kind, nodes, plan.first_smoothing, directions=settings.directions
+    )
     if plan.pruner is None:
         return Fit(plan, grown, grown)
     if validation and plan.evidence is not Evidence.NONE:

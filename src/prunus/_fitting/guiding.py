@@ -6,14 +6,15 @@ Each of these runs the ordinary search on the node's rows.
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from math import log
-from typing import Any
+from math import inf, log
+from typing import Any, NoReturn
 
 import numpy as np
 
 from prunus._checks import is_whole
 from prunus._data import Features, extend_schema, read_features, read_target
 from prunus._data.cuts import read_cut, read_levels
+from prunus._engine.predict.monotone import value_range
 from prunus._fitting.flow import fit_tree
 from prunus._fitting.folds import NoFoldsError
 from prunus._fitting.memory import MemorySource
@@ -73,6 +74,8 @@ class Guide:
         if not below.any():
             raise ValueError(f"No row of X reaches node {node}.")
         settings = plan.settings(tree.nodes.rows[0])
+        settings = plan.constrained(settings, tree.schema, tree.target, tree.nodes.weight[0])
+        tree = replace(tree, directions=settings.directions)
         if position and settings.correction and only is None:
             priors = MemorySource(rows.features, rows.target, settings, Workers()).root_priors()
             settings = replace(settings, priors=priors)
@@ -80,7 +83,8 @@ class Guide:
 
     def candidates(self) -> Table:
         """Every column's best split, in the order in which growth would prefer them."""
-        source = MemorySource(self.data.features, self.data.target, self.settings, Workers())
+        settings = self._settings_at(self.position)
+        source = MemorySource(self.data.features, self.data.target, settings, Workers())
         stumps, gain, rank, too_small = source.stumps(self.rows)
         order = np.lexsort((-_rounded(gain), _rounded(rank), too_small, np.isnan(rank)))
         log_p = np.array([stumps[j].log_p[0] for j in order])
@@ -98,16 +102,9 @@ class Guide:
 
     def split(self, j: int, at: Any) -> Tree:
         """The tree with a forced split on column ``j`` at the node."""
-        column, values = self.tree.schema.columns[j], self.data.features.column(j)
-        # The user may have chosen the column after seeing how well all the others do.
-        others = len(self.tree.schema.columns) - 1
-        stump = self._stump(column, values, others)[0] if at is None else self._stump_at(j, at)
+        stump = self._best_stump(j) if at is None else self._stump_at(j, at)
         if len(stump) == 1:
-            where = "" if at is None else f" at {at!r}"
-            raise ValueError(
-                f"Column {column.name!r} cannot split this node{where}: its rows "
-                "would all go one way, or already share one target."
-            )
+            self._refuse_split(j, at)
         stump = replace(
             stump,
             feature=np.array([j, -1, -1]),
@@ -117,16 +114,27 @@ class Guide:
         nodes = self._graft(self.tree.nodes, self.position, stump, self.next_number)
         return replace(self.tree, nodes=nodes)
 
+    def _refuse_split(self, j: int, at: Any) -> NoReturn:
+        free = replace(self, settings=replace(self.settings, directions=None))
+        cause = "its rows would all go one way, or already share one target"
+        if len(free._best_stump(j) if at is None else free._stump_at(j, at)) > 1:
+            cause = "that would break monotonic_cst"
+        elif self.tree.target.power:
+            cause += ", or one side would have no y above zero"
+        name, where = self.tree.schema.columns[j].name, "" if at is None else f" at {at!r}"
+        raise ValueError(f"Column {name!r} cannot split this node{where}: {cause}.")
+
+    def _settings_at(self, position: int) -> Settings:
+        nodes, directions = self.tree.nodes, self.settings.directions
+        values = (-inf, inf) if directions is None else value_range(nodes, position, directions)
+        return self.settings.below(int(nodes.depth[position]), values)
+
     def grow(self) -> Tree:
         """The tree with a fitted branch in place of each leaf below the node."""
-        nodes, settings, number = self.tree.nodes, self.settings, self.next_number
+        nodes, limit, number = self.tree.nodes, self.settings.max_leaves, self.next_number
         for leaf in np.unique(self.leaves[self.rows])[::-1].tolist():  # a graft shifts later ones
-            depth, leaves = settings.max_depth, settings.max_leaves
-            remaining = replace(
-                settings,
-                max_depth=depth and max(depth - int(nodes.depth[leaf]), 0),
-                max_leaves=leaves and max(leaves - len(nodes) // 2, 1),
-            )
+            leaves = limit and max(limit - len(nodes) // 2, 1)
+            remaining = replace(self._settings_at(leaf), max_leaves=leaves)
             rows = self.data.where(self.leaves == leaf)
             try:
                 branch = fit_tree(self.plan, rows, settings=remaining).tree.nodes
@@ -150,10 +158,17 @@ class Guide:
         weight = branch.weight * (nodes.weight[position] / branch.weight[0] if position else 1)
         return nodes.grafted(position, replace(branch, weight=weight), number)
 
-    def _stump(self, column: Column, values: Any, n_unread: int = 0) -> tuple[Nodes, float]:
-        """The best split of one column, and its gain."""
+    def _best_stump(self, j: int) -> Nodes:
+        columns = self.tree.schema.columns
+        # The user may have chosen the column after seeing how well all the others do.
+        return self._stump(j, columns[j], self.data.features.column(j), len(columns) - 1)[0]
+
+    def _stump(self, j: int, column: Column, values: Any, n_unread: int = 0) -> tuple[Nodes, float]:
+        """The best split of ``values``, which stand for column ``j``, and its gain."""
+        settings = self._settings_at(self.position)
+        settings = replace(settings, directions=settings.directions and (settings.directions[j],))
         features = Features(Schema((column,), named=False), len(values), [values])
-        source = MemorySource(features, self.data.target, self.settings, Workers())
+        source = MemorySource(features, self.data.target, settings, Workers())
         stumps, gain, _, _ = source.stumps(self.rows, n_unread)
         return stumps[0], gain[0]
 
@@ -171,8 +186,8 @@ class Guide:
             right = values.astype(np.float64) > cut
         divides = right[self.rows].any() and not (right | missing)[self.rows].all()
         sides = [right, right | missing] if has_missing and divides else [right]
-        stumps = [self._stump(Column("", "boolean"), side) for side in sides]
-        best = int(np.argmax([gain for _, gain in stumps]))
+        stumps = [self._stump(j, Column("", "boolean"), side) for side in sides]
+        best = int(np.argmax([gain if len(stump) > 1 else -1 for stump, gain in stumps]))
         stump = stumps[best][0]
         if len(stump) == 1:
             return stump

@@ -40,6 +40,6 @@ def with_held_out(nodes: Nodes, extra: HeldOut, kind: TargetKind) -> Nodes:
     """The same splits, with the held-out rows counted in every node."""
     weight = nodes.weight + extra.weight
     weight_squares = nodes.weight**2 / nodes.effective_rows + extra.weight_squares
-    value, variance = kind.pooled(nodes, extra)
+    pooled: dict[str, Any] = kind.pooled(nodes, extra)
     nodes = replace(nodes, rows=nodes.rows + extra.rows, effective_rows=weight**2 / weight_squares)
-    return replace(nodes, weight=weight, value=value, variance=variance)
+    return replace(nodes, weight=weight, **pooled)

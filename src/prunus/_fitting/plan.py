@@ -13,11 +13,13 @@ import numpy as np
 
 from prunus._checks import expect, is_flag, is_number, is_one_of, is_whole
 from prunus._data import cost_matrix
+from prunus._fitting.directions import check_directions, read_directions
 from prunus._fitting.settings import Settings
-from prunus._targets import KINDS, Classes
+from prunus._targets import KINDS, Classes, Rates
 from prunus.pruning import CostComplexity, ErrorBased, ReducedError, Significance
 from prunus.pruning._base import Evidence, Pruner
 from prunus.tree.nodes import Floats
+from prunus.tree.schema import Schema
 from prunus.tree.target import TargetKind
 
 _PRUNERS: dict[str, type[Pruner]] = {
@@ -43,6 +45,8 @@ class Plan:
     significance: Any
     correction: bool
     min_samples_leaf: float
+    min_weight_fraction_leaf: float
+    monotonic_cst: Any
     max_depth: int | None
     max_leaf_nodes: int | None
     pruning: Any
@@ -56,12 +60,13 @@ class Plan:
     random_state: Any
     verbose: int
     costs: Any
+    tweedie_power: Any
 
     @classmethod
     def of(cls, model: Any, classify: bool) -> Plan:
         """Refuse bad parameters before any data is read."""
         given: list[Any] = [getattr(model, field.name, None) for field in fields(cls)]
-        given = [copy(x) if isinstance(x, dict | list | Pruner) else x for x in given]
+        given = [copy(x) if isinstance(x, dict | list | np.ndarray | Pruner) else x for x in given]
         plan = cls(*given)
         _check_growth(plan, classify)
         _check_rest(plan)
@@ -71,7 +76,10 @@ class Plan:
     @cached_property
     def kind(self) -> TargetKind:
         """The kind of target, before its name or its classes are known."""
-        return KINDS[self.criterion](self.criterion)
+        kind = KINDS[self.criterion](self.criterion)
+        if not isinstance(kind, Rates):
+            return kind
+        return replace(kind, tweedie_power=self.tweedie_power, counted=self.frequency_weights)
 
     @cached_property
     def pruner(self) -> Pruner | None:
@@ -113,7 +121,20 @@ class Plan:
             lookahead=int(self.lookahead),
             frequency_weights=bool(self.frequency_weights),
             optimize=self._optimized_loss(),
+            power=self.kind.power,
         )
+
+    def constrained(
+        self, settings: Settings, schema: Schema, kind: TargetKind, weight: float
+    ) -> Settings:
+        """With the constraints, for these columns and a total ``weight``."""
+        directions = self.directions(schema, kind)
+        least = float(self.min_weight_fraction_leaf * weight)
+        return replace(settings, min_weight=least, directions=directions)
+
+    def directions(self, schema: Schema, kind: TargetKind) -> tuple[int, ...] | None:
+        """As ``Tree.directions``."""
+        return read_directions(self.monotonic_cst, schema, kind)
 
     def checked_cv(self) -> Any:
         """Only work that makes folds needs ``cv``, which a saved model may have lost."""
@@ -165,6 +186,12 @@ def _check_growth(plan: Plan, classify: bool) -> None:
     least = plan.min_samples_leaf
     valid = 1 <= least < 2**53 if is_whole(least) else is_number(least) and 0 < least < 1
     expect(valid, "min_samples_leaf", least, "a count of at least 1 or a share between 0 and 1")
+    least, power = plan.min_weight_fraction_leaf, plan.tweedie_power
+    valid = is_number(least) and 0 <= least <= 0.5
+    expect(valid, "min_weight_fraction_leaf", least, "a share from 0 to 0.5")
+    valid = classify or (is_number(power) and 1 <= power <= 2)
+    expect(valid, "tweedie_power", power, "a number from 1 (Poisson) to 2 (gamma)")
+    check_directions(plan.monotonic_cst)
     for name, lowest in (("max_depth", 1), ("max_leaf_nodes", 2)):
         limit = getattr(plan, name)
         valid = limit is None or (is_whole(limit) and limit >= lowest)

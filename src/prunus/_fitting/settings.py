@@ -30,7 +30,7 @@ class Settings:
     design_effects: Floats | None = None
     """For each column, how many rows are worth one independent row. Infinity drops a category."""
     power: float = 0.0
-    """Of the deviance that scores splits; 0 for the other criteria."""
+    """Of the deviance, if the criterion is one."""
     min_weight: float = 0.0
     directions: tuple[int, ...] | None = None
     """Whether the mean, or the share of class 1, must rise (1) or fall (-1) with each column."""

@@ -106,9 +106,9 @@ class Classes(TargetKind):
         cells = np.bincount(leaves * width + y, w, len(nodes) * width).reshape(-1, width)
         return walks.sum_upward(nodes.parent, cells[:, :-1])
 
-    def pooled(self, nodes: Nodes, extra: HeldOut) -> tuple[Floats, Floats]:
+    def pooled(self, nodes: Nodes, extra: HeldOut) -> dict[str, Floats]:
         own = nodes.value * nodes.weight[:, None]
-        return (own + extra.sums) / (nodes.weight + extra.weight)[:, None], nodes.variance
+        return {"value": (own + extra.sums) / (nodes.weight + extra.weight)[:, None]}
 
     def _by_actual_class(self, estimate: Floats, loss: str) -> Floats:
         if loss == "brier":

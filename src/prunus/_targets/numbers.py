@@ -43,11 +43,12 @@ class Numbers(TargetKind):
         each = np.broadcast_to(1.0, len(leaves)) if w is None else w
         return walks.sum_powers(nodes.parent, nodes.value[:, 0], leaves, y, each, _unit(nodes))
 
-    def pooled(self, nodes: Nodes, extra: HeldOut) -> tuple[Floats, Floats]:
+    def pooled(self, nodes: Nodes, extra: HeldOut) -> dict[str, Floats]:
         unit, weight = _unit(nodes), nodes.weight + extra.weight
         shift = extra.sums[:, 0] * unit / weight
         squares = nodes.variance * nodes.weight + extra.sums[:, 1] * unit**2
-        return nodes.value + shift[:, None], (squares / weight - shift**2).clip(0)
+        variance = (squares / weight - shift**2).clip(0)
+        return {"value": nodes.value + shift[:, None], "variance": variance}
 
     def training_loss(self, nodes: Nodes, loss: str) -> Floats:
         return nodes.variance

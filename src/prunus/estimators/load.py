@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 from prunus._fitting.fit import Fit
@@ -46,6 +47,7 @@ def _restore(saved: SavedModel) -> TreeClassifier | TreeRegressor:
     if not is_unsaved(plan.cv):
         plan.checked_cv()
     tree = read_tree(saved, plan.kind)
+    tree = replace(tree, directions=plan.directions(tree.schema, tree.target))
     check(tree.nodes.number < saved.next_number, "'next_number' is already in use")
     model._state = Fit(plan, tree, tree, read_path(saved.pruning_path), saved.next_number)
     return model

@@ -43,9 +43,9 @@ def _write(name: str, value: Any) -> Any:
         held = getattr(value, "cvargs", {}) | vars(value)  # repeated splitters keep theirs apart
         arguments = {key: held[key] for key in inspect.signature(cls).parameters}
         return {"class": cls.__name__, "parameters": write_parameters(arguments)}
-    if name == "costs":
+    if name in ("costs", "monotonic_cst") and hasattr(value, "items"):
         return {"pairs": [[_write_labels(key), float(cost)] for key, cost in value.items()]}
-    if name == "categorical_features":
+    if name in ("categorical_features", "monotonic_cst"):
         return list(map(write_scalar, value))
     return f"{_UNSAVED} {cls.__name__}>"
 

@@ -21,6 +21,12 @@ _SHARED_PARAMETERS = """significance : "auto", float or None
         compared by them. If False the highest gain wins and a textbook test judges it.
     min_samples_leaf : int or float
         The fewest rows in a branch: a count, or a share of all rows.
+    min_weight_fraction_leaf : float
+        The least share of the total ``sample_weight``, such as exposure, in a branch.
+    monotonic_cst : dict by column name, or array, optional
+        1 if predictions must never fall as a column rises, -1 if they must never rise, and 0 for
+        neither. With two classes it constrains the probability of ``pos_label`` if that is given,
+        and otherwise of ``classes_[1]``. It says nothing of rows in which that column is missing.
     max_depth : int, optional
         The most splits above any leaf.
     max_leaf_nodes : int, optional
@@ -84,6 +90,8 @@ class TreeClassifier(ClassifierMixin, BaseTree):  # type: ignore[misc]
         significance: float | str | None = "auto",
         correction: bool = True,
         min_samples_leaf: float = 2,
+        min_weight_fraction_leaf: float = 0.0,
+        monotonic_cst: Any = None,
         max_depth: int | None = None,
         max_leaf_nodes: int | None = None,
         pruning: Any = "cost_complexity",
@@ -122,8 +130,11 @@ class TreeRegressor(RegressorMixin, BaseTree):  # type: ignore[misc]
 
     Parameters
     ----------
-    criterion : {"squared_error"}
-        The impurity that picks each column's best split.
+    criterion : {"squared_error", "poisson", "gamma", "tweedie"}
+        The loss that picks splits and prunes. The deviances suit counts, positive costs, and costs
+        with zeros. For them, ``y`` is the rate and ``sample_weight`` is the exposure.
+    tweedie_power : float
+        For "tweedie": the variance grows as the mean to this power, from 1 to 2.
     {shared}
 
     Examples
@@ -138,9 +149,12 @@ class TreeRegressor(RegressorMixin, BaseTree):  # type: ignore[misc]
         self,
         *,
         criterion: str = "squared_error",
+        tweedie_power: float = 1.5,
         significance: float | str | None = "auto",
         correction: bool = True,
         min_samples_leaf: float = 5,
+        min_weight_fraction_leaf: float = 0.0,
+        monotonic_cst: Any = None,
         max_depth: int | None = None,
         max_leaf_nodes: int | None = None,
         pruning: Any = "cost_complexity",

@@ -28,9 +28,9 @@ class CostComplexity(Pruner):
     ----------
     alpha : float, optional
         The price of a leaf, in mean training loss. By default held-out rows choose it.
-    loss : {"auto", "brier", "log_loss", "error", "squared_error"}
+    loss : {"auto", "brier", "log_loss", "error", "squared_error", "deviance"}
         What orders the links and judges the trees. "auto" is the Brier score for classes and
-        squared error for numbers. "error" counts the estimator's ``costs``.
+        the criterion for numbers. "error" counts the estimator's ``costs``.
     se_rule : float
         Take the smallest tree whose held-out loss is within this many standard errors of the
         least.

@@ -31,7 +31,13 @@ class Stop(IntEnum):
     MANUAL = 8
 
 
-_IF_UNSET = {"has_missing": True, "reliability": 1.0, "capped": 0.0, "kept": np.nan}
+_IF_UNSET = {
+    "has_missing": True,
+    "reliability": 1.0,
+    "deviance": 0.0,
+    "capped": 0.0,
+    "kept": np.nan,
+}
 
 
 def _unset() -> NDArray[Any]:
@@ -70,13 +76,15 @@ class Nodes:
     value: Floats
     """Unsmoothed class shares, or the mean in a single column: nodes x outputs."""
     variance: Floats
-    """Mean squared deviation from the mean; zero for classes."""
+    """Mean squared deviation from the mean, by squared weight if weights are exposures; or zero."""
     levels: Integers
     """The listed codes of all nodes, end to end, each node's in rising order."""
     has_missing: Mask = field(default_factory=_unset)
     """Whether any training row at the split may have lacked a value in its column."""
     reliability: Floats = field(default_factory=_unset)
     """The share of the split's difference that is not noise among many levels; otherwise 1."""
+    deviance: Floats = field(default_factory=_unset)
+    """The mean Poisson, gamma or Tweedie deviance from the mean; zero under other criteria."""
     capped: Floats = field(default_factory=_unset)
     """How much capping gross targets took off the mean."""
     kept: Floats = field(default_factory=_unset)

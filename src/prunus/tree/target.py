@@ -84,6 +84,11 @@ class TargetKind(ABC):
         return True
 
     @property
+    def power(self) -> float:
+        """Of the Tweedie deviance that scores splits; 0 for any other criterion."""
+        return 0.0
+
+    @property
     def gain_unit(self) -> float:
         """What ``impurity`` is divided by when it is shown."""
         return 1.0
@@ -127,6 +132,9 @@ class TargetKind(ABC):
     def check(self, values: NDArray[Any]) -> None:  # noqa: B027
         """Refuse target values that this kind cannot model."""
 
+    def check_mean(self, mean: Floats) -> None:  # noqa: B027
+        """Refuse training rows with this raw estimate."""
+
     @abstractmethod
     def predict(self, estimate: Floats) -> NDArray[Any]:
         """The label or the number that each estimate stands for."""
@@ -144,8 +152,8 @@ class TargetKind(ABC):
         """``HeldOut.sums`` for rows whose leaves are at the positions ``leaves``."""
 
     @abstractmethod
-    def pooled(self, nodes: Nodes, extra: HeldOut) -> tuple[Floats, Floats]:
-        """Each node's value and variance, with the held-out rows counted too."""
+    def pooled(self, nodes: Nodes, extra: HeldOut) -> dict[str, Floats]:
+        """The nodes' value and measures of spread, by field, with the held-out rows counted too."""
 
     @abstractmethod
     def training_loss(self, nodes: Nodes, loss: str) -> Floats:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from prunus._engine.predict import shrinkage
+from prunus._engine.predict import monotone, shrinkage
 from prunus._engine.predict.routing import Router
 from prunus._engine.predict.shapley import Shapley
 from prunus.tree.nodes import Floats, Integers, Nodes, Stop
@@ -30,6 +30,8 @@ class Tree:
     """The user's weight that a weight of 1 in ``nodes`` stands for."""
     notes: tuple[str, ...] = ()
     """What the fit set aside or changed in the data."""
+    directions: tuple[int, ...] | None = None
+    """Whether the last output must rise (1) or fall (-1) with each column."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), tuple(getattr(self, field.name) for field in fields(self))
@@ -59,7 +61,7 @@ class Tree:
     @cached_property
     def estimate(self) -> Floats:
         """Smoothed class probabilities, or the smoothed mean: nodes x outputs."""
-        if self.smoothing == 0:
+        if self.smoothing == 0 and self.directions is None:
             return self.nodes.value
         return _frozen(shrinkage.estimates(self.nodes, self.kept))
 
@@ -68,9 +70,9 @@ class Tree:
         """The share of the step from its parent's value that each node's estimate keeps."""
         if not np.isnan(self.nodes.kept).any():
             return self.nodes.kept
-        if self.smoothing == 0:
-            return np.ones(len(self))
-        return self.target.kept(self.nodes, self.smoothing)
+        nodes, directions = self.nodes, self.directions
+        kept = self.target.kept(nodes, self.smoothing) if self.smoothing else np.ones(len(self))
+        return kept if directions is None else monotone.kept_in_order(nodes, kept, directions)
 
     @cached_property
     def observed(self) -> Floats:

@@ -12,12 +12,12 @@ from prunus._engine.grow.partition cimport cut_of
 
 
 cdef struct Record:
-    double cut, statistic, log_p, reliability, rows, weight, effective_rows, variance
+    double cut, statistic, log_p, reliability, rows, weight, effective_rows, variance, deviance
     int32_t start, depth, feature, level_count
     uint8_t missing_left, has_missing, forced, stop
 
 
-FLOATS = "cut statistic log_p reliability rows weight effective_rows variance"
+FLOATS = "cut statistic log_p reliability rows weight effective_rows variance deviance"
 RECORD = np.dtype(
     [(name, np.float64) for name in FLOATS.split()]
     + [(name, np.int32) for name in "start depth feature level_count".split()]
@@ -48,6 +48,7 @@ cdef class Records:
             weight=node.weight / node.scale.weight,
             effective_rows=node.stats.effective_rows,
             variance=node.stats.variance,
+            deviance=node.stats.deviance,
             start=node.start,
             depth=node.depth,
             feature=split.column if inner else -1,

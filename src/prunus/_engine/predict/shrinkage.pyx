@@ -8,6 +8,8 @@ import numpy as np
 
 from libc.stdint cimport int64_t
 
+from prunus._engine.predict.steps cimport stepped
+
 
 def estimates(nodes, const double[:] kept):
     """Nodes x outputs."""
@@ -15,12 +17,13 @@ def estimates(nodes, const double[:] kept):
     cdef const double[:, :] value = nodes.value
     result = np.array(nodes.value, order="C")
     cdef double[:, ::1] estimate = result
-    cdef Py_ssize_t node, output
+    cdef Py_ssize_t node, up, output
     with nogil:
         for node in range(1, estimate.shape[0]):
             for output in range(estimate.shape[1]):
-                estimate[node, output] = estimate[parent[node], output] + kept[node] * (
-                    value[node, output] - value[parent[node], output]
+                up = parent[node]
+                estimate[node, output] = stepped(
+                    estimate[up, output], value[up, output], value[node, output], kept[node]
                 )
     return result
 
@@ -86,4 +89,36 @@ def kept_for_means(nodes, double smoothing):
                 child = right[node] if side else node + 1
                 kept[child], state[child, 1], state[child, 2] = share, lowest, highest
                 state[child, 0] = estimate + share * (mean[child] - mean[node])
+    return result
+
+
+def kept_for_rates(nodes, double smoothing):
+    """Siblings share one credibility, by the events that the parent expects of the smaller.
+
+    It shrinks their ratios to the parent, so estimates stay positive and totals stay as they are.
+    """
+    cdef const int64_t[::1] right = nodes.right
+    cdef const double[:] mean = nodes.value[:, 0], variance = nodes.variance, weight = nodes.weight
+    cdef const double[:] rows = nodes.effective_rows, reliability = nodes.reliability
+    cdef const double[:] deviance = nodes.deviance
+    result = np.ones(len(right))
+    cdef double[::1] kept = result, estimate = np.array(mean)
+    cdef Py_ssize_t node, left, child, side
+    cdef double events, noise, share
+    with nogil:
+        for node in range(right.shape[0]):
+            if right[node] < 0:
+                continue
+            left = node + 1
+            # The number of equal events that would vary as much as the node's total does.
+            events = rows[node] / (1 + variance[node] / mean[node] / mean[node])
+            events *= weight[left] / weight[node] * weight[right[node]] / weight[node]
+            noise = max(deviance[left], deviance[right[node]])
+            noise = noise / deviance[node] if noise < deviance[node] else 1
+            share = reliability[node] * events / (events + smoothing * noise)
+            share = min(share * estimate[node] / mean[node], 1.0)
+            for side in range(2):
+                child = right[node] if side else left
+                kept[child] = share
+                estimate[child] = stepped(estimate[node], mean[node], mean[child], share)
     return result

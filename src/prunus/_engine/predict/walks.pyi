@@ -9,3 +9,13 @@ def sum_upward(parent: _Array, amounts: _Array) -> _Array: ...
 def sum_powers(
     parent: _Array, mean: _Array, leaves: _Array, y: _Array, weights: _Array, unit: float
 ) -> _Array: ...
+def unit_deviances(ratios: _Array, power: float) -> _Array: ...
+def sum_deviances(
+    n_nodes: int,
+    leaves: _Array,
+    y: _Array,
+    weights: _Array | None,
+    unit: float,
+    power: float,
+    counted: bool,
+) -> _Array: ...

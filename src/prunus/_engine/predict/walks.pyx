@@ -4,6 +4,8 @@ import numpy as np
 
 from libc.stdint cimport int64_t, uint8_t
 
+from prunus._engine.core.deviance cimport unit_deviance
+
 
 def link(is_leaf):
     """Each node's parent, right child, subtree end and depth, from the pattern of leaves."""
@@ -69,4 +71,35 @@ def sum_powers(
                     part *= deviation
                     sums[node, power] += part
                 node = parent[node]
+    return result
+
+
+def unit_deviances(const double[:] ratios, double power):
+    """The Tweedie deviance of each ratio from a mean of 1."""
+    result = np.empty(ratios.shape[0])
+    cdef double[::1] deviances = result
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(ratios.shape[0]):
+            deviances[i] = unit_deviance(ratios[i], power)
+    return result
+
+
+def sum_deviances(
+    Py_ssize_t n_nodes, const int64_t[:] leaves, const double[:] y, const double[:] weights,
+    double unit, double power, bint counted,
+):
+    """For each leaf, the sums that `prunus._targets.rates.Rates` describes."""
+    result = np.zeros((n_nodes, 9))
+    cdef double[:, ::1] sums = result
+    cdef double terms[9]
+    cdef double u, a, w, v
+    cdef Py_ssize_t row, k
+    with nogil:
+        for row in range(leaves.shape[0]):
+            u, w = y[row] / unit, 1 if weights is None else weights[row]
+            a, v = unit_deviance(u, power), w if counted else w * w
+            terms[:] = [w * u, w * a, w * u * u, v, v * u, v * a, v * u * u, v * u * a, v * a * a]
+            for k in range(9):
+                sums[leaves[row], k] += terms[k]
     return result

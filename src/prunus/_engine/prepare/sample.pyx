@@ -24,8 +24,8 @@ cdef GrowthParams read_params(settings, int n_classes, bint weighted, Arena aren
     if settings.design_effects is not None:
         design_effects = <const double*>arena.hold(settings.design_effects, np.float64)
     return GrowthParams(
-        criterion=DEVIANCE if settings.power else CRITERIA[settings.criterion],
-        power=settings.power,
+        criterion=CRITERIA.get(settings.criterion, DEVIANCE),
+        power=0 if settings.criterion in CRITERIA else settings.power,
         n_classes=n_classes,
         width=max(n_classes, 2) + weighted,
         weighted=weighted,

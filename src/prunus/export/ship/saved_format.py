@@ -67,6 +67,7 @@ class SavedNodes(Struct):
     levels: Counts
     has_missing: list[bool]
     reliability: Shares
+    deviance: Amounts
     capped: list[float]
     kept: Shares
 
@@ -135,6 +136,7 @@ def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
     nodes = document["nodes"] | {
         "has_missing": [True] * len(sizes),
         "reliability": [1.0] * len(sizes),
+        "deviance": [0.0] * len(sizes),
         "capped": [0.0] * len(sizes),
         "kept": [size / (size + old.smoothing) for size in sizes],
     }

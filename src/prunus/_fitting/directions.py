@@ -1,0 +1,54 @@
+"""Reads ``monotonic_cst``."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from prunus._checks import expect, is_number, is_whole
+from prunus.tree.schema import Schema
+from prunus.tree.target import TargetKind
+
+
+def check_directions(given: Any) -> None:
+    """Refuse what is wrong whatever the columns are."""
+    values = list(dict(given).values()) if hasattr(given, "items") else given
+    valid = given is None or (
+        np.ndim(values) == 1 and all(is_number(x) and x in (-1, 0, 1) for x in values)
+    )
+    expect(valid, "monotonic_cst", given, "None, or a dict by column name or an array, of 1, 0, -1")
+
+
+def read_directions(given: Any, schema: Schema, kind: TargetKind) -> tuple[int, ...] | None:
+    """The way in which each column must move the target's last output; None if all are free."""
+    if given is None:
+        return None
+    directions = _by_name(dict(given), schema) if hasattr(given, "items") else list(given)
+    if len(directions) != len(schema.columns):
+        raise ValueError(
+            f"monotonic_cst has {len(directions)} items, but X has {len(schema.columns)} columns."
+        )
+    if not any(directions):
+        return None
+    if kind.n_classes > 2:
+        raise ValueError(f"monotonic_cst needs two classes, but y has {kind.n_classes}.")
+    for column, direction in zip(schema.columns, directions, strict=True):
+        if direction and column.kind == "category" and column.levels:
+            raise ValueError(
+                f"monotonic_cst constrains column {column.name!r}, whose levels have no order. "
+                "Make it an ordered categorical, or leave it free."
+            )
+    return tuple(map(int, directions))
+
+
+def _by_name(given: dict[Any, Any], schema: Schema) -> list[Any]:
+    positions = {name: j for j, name in enumerate(schema.names)}
+    directions = [0] * len(positions)
+    for key, direction in given.items():
+        name = f"x{key}" if is_whole(key) and not schema.named else str(key)
+        if name not in positions:
+            cause = "is not a column of X" if schema.named else "needs X to have column names"
+            raise ValueError(f"monotonic_cst names {key!r}, which {cause}.")
+        directions[positions[name]] = direction
+    return directions

@@ -1,0 +1,192 @@
+"""A count, a rate or a cost as the target, under a Poisson, gamma or Tweedie deviance."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from prunus._engine.predict import shrinkage, walks
+from prunus.tree.nodes import Floats, Integers, Nodes
+from prunus.tree.target import HeldOut, TargetKind, Terms
+from prunus.tree.tree import Tree
+
+# A fold may have no events to grow on. This share of the root's mean keeps its losses finite.
+_LEAST_RATIO = 1e-12
+
+
+@dataclass(frozen=True, eq=False)
+class Rates(TargetKind):
+    """The variance of a row is proportional to its mean to the ``power``, over its weight.
+
+    Held-out sums are of ``u = y / root mean`` and its deviance ``a`` from 1. A row's deviance from
+    any estimate is ``a`` plus a line in ``u``, so they give every loss and its square. They are
+    u, a and u² by weight; then the products of (1, u, a) with each other, by squared exposure.
+    """
+
+    criterion: str = "poisson"
+    tweedie_power: float = 1.5
+    counted: bool = False
+    """Whether weights count rows, and so are not exposures."""
+
+    criteria = ("poisson", "gamma", "tweedie")
+    losses = ("deviance",)
+    loss_title = "deviance"
+
+    @property
+    def power(self) -> float:
+        return {"poisson": 1.0, "gamma": 2.0}.get(self.criterion, self.tweedie_power)
+
+    @property
+    def terms(self) -> Terms:
+        if self.power == 2:
+            return Terms("mean", "weight", "total", "relative")
+        return Terms("rate", "exposure", "events" if self.power == 1 else "total", "relative")
+
+    def check(self, values: NDArray[Any]) -> None:
+        bad = values <= 0 if self.power == 2 else values < 0
+        if bad.any():
+            needed = "above zero" if self.power == 2 else "zero or more"
+            hint = " For costs with zeros, use 'tweedie'." if values.min() == 0 else ""
+            raise ValueError(
+                f"criterion={self.criterion!r} needs y to be {needed}, but it is "
+                f"{values[bad][0]:g} in row {bad.argmax()}.{hint}"
+            )
+
+    def check_mean(self, mean: Floats) -> None:
+        if mean[0] == 0:
+            raise ValueError(f"criterion={self.criterion!r} needs some y above zero; all are zero.")
+
+    def strata(self, values: NDArray[Any]) -> NDArray[Any]:
+        return values > 0
+
+    def kept(self, nodes: Nodes, smoothing: float) -> Floats:
+        return shrinkage.kept_for_rates(nodes, smoothing)
+
+    def predict(self, estimate: Floats) -> NDArray[Any]:
+        return estimate[:, 0]
+
+    def impurity(self, nodes: Nodes) -> Floats:
+        return nodes.deviance
+
+    def training_loss(self, nodes: Nodes, loss: str) -> Floats:
+        return nodes.deviance
+
+    def interval(self, tree: Tree) -> tuple[Floats, Floats]:
+        """It spans both the raw mean, which chance made extreme, and the estimate."""
+        nodes, unit = tree.nodes, _unit(tree.nodes)
+        mean, estimate = nodes.value[:, 0] / unit, tree.estimate[:, 0] / unit
+        noise = nodes.variance / unit**2 / nodes.effective_rows
+        size = self._event_size(nodes, mean, mean, noise, nodes.weight, nodes.effective_rows)
+        low = _gamma_interval(np.minimum(mean, estimate), size)[0]
+        high = _gamma_interval(np.maximum(mean, estimate), size)[1]
+        return unit * low[:, None], unit * high[:, None]
+
+    def _event_size(
+        self, nodes: Nodes, mean: Floats, model: Floats, noise: Floats, weight: Floats, rows: Floats
+    ) -> Floats:
+        """The step of the Poisson count that varies as each node's mean does.
+
+        ``noise`` is the variance of that mean. A few rows seldom show their tail, so a node is
+        taken to be at least as dispersed as the leaves are on average, about the ``model`` mean.
+        """
+        leaves = nodes.is_leaf & (rows > 1)
+        dispersions = (noise * weight / model**self.power)[leaves]
+        dispersion = dispersions @ rows[leaves] / max((rows[leaves] - 1).sum(), 1)
+        own = noise / np.maximum(mean, _LEAST_RATIO) * rows / np.maximum(rows - 1, 1)
+        usual = dispersion * model ** (self.power - 1) / weight
+        return np.asarray(np.maximum(own, usual).clip(_LEAST_RATIO * model))
+
+    def sums(self, nodes: Nodes, leaves: Integers, y: NDArray[Any], w: Floats | None) -> Floats:
+        own = walks.sum_deviances(len(nodes), leaves, y, w, _unit(nodes), self.power, self.counted)
+        return walks.sum_upward(nodes.parent, own)
+
+    def pooled(self, nodes: Nodes, extra: HeldOut) -> dict[str, Floats]:
+        unit, weight = _unit(nodes), nodes.weight + extra.weight
+        old = nodes.value[:, 0]
+        mean = (old * nodes.weight + extra.sums[:, 0] * unit) / weight
+        own_squares = nodes.weight**2 / nodes.effective_rows
+        squares = (nodes.variance + (old - mean) ** 2) * own_squares
+        squares += _squares_about(extra, mean / unit) * unit**2
+        deviance = (nodes.deviance + self.row_losses(mean[:, None], old)) * nodes.weight
+        deviance += self.held_out_loss(nodes, mean[:, None], extra, "deviance")
+        return {
+            "value": mean[:, None],
+            "variance": squares / (own_squares + extra.weight_squares),
+            "deviance": (deviance / weight).clip(0),
+        }
+
+    def _line(self, nodes: Nodes, estimate: Floats) -> tuple[Floats, Floats]:
+        """The intercept and the slope in ``u`` of each node's deviance, less ``a``."""
+        ratio = (estimate[:, 0] / _unit(nodes)).clip(_LEAST_RATIO)
+        slope = -2 * special.boxcox(ratio, 1 - self.power)
+        return -walks.unit_deviances(ratio, self.power) - slope * ratio, slope
+
+    def held_out_loss(self, nodes: Nodes, estimate: Floats, rows: HeldOut, loss: str) -> Floats:
+        intercept, slope = self._line(nodes, estimate)
+        total = rows.sums[:, 1] + intercept * rows.weight + slope * rows.sums[:, 0]
+        return np.asarray(total * _unit(nodes) ** (2 - self.power))
+
+    def held_out_squares(
+        self, nodes: Nodes, estimate: Floats, rows: HeldOut, loss: str, scale: float
+    ) -> tuple[Floats, Floats]:
+        intercept, slope = self._line(nodes, estimate)
+        ones, u, a, uu, ua, aa = rows.sums.T[3:]
+
+        def squares(intercept: Floats, slope: Floats) -> Floats:
+            return np.asarray(intercept * (intercept * ones + 2 * slope * u) + slope**2 * uu)
+
+        own = squares(intercept, slope) + 2 * (intercept * a + slope * ua) + aa
+        factor = (_unit(nodes) ** (2 - self.power) / scale) ** 2 * rows.weight[0] / ones[0]
+        return own * factor, squares(intercept - intercept[0], slope - slope[0]) * factor
+
+    def row_losses(self, estimate: Floats, y: NDArray[Any]) -> Floats:
+        mean = estimate[:, 0].clip(_LEAST_RATIO * (estimate.max(initial=0) or 1))
+        return np.asarray(walks.unit_deviances(y / mean, self.power) * mean ** (2 - self.power))
+
+    def scores(self, tree: Tree, rows: HeldOut) -> dict[str, float]:
+        unit, leaves = _unit(tree.nodes), tree.nodes.is_leaf
+        u, _, uu = rows.sums.T[:3] / rows.weight[0]
+        ratio, share = tree.estimate[:, 0] / unit, rows.weight / rows.weight[0]
+        squared = max((uu + ratio * (ratio * share - 2 * u))[leaves].sum(), 0)
+        deviance = self.leaf_loss(tree, rows, "deviance")
+        mean = np.full((len(tree), 1), u[0] * unit)
+        null = self.held_out_loss(tree.nodes, mean, rows, "deviance")[0] / rows.weight[0]
+        varies = uu[0] - u[0] ** 2 > _LEAST_RATIO * uu[0]
+        return {
+            "r2": float(1 - squared / (uu[0] - u[0] ** 2) if varies else squared < _LEAST_RATIO),
+            "rmse": float(squared**0.5 * unit),
+            "deviance": deviance,
+            "d2": float(1 - deviance / null if varies else squared < _LEAST_RATIO),
+        }
+
+    def compare(self, tree: Tree, rows: HeldOut, output: Integers) -> dict[str, Floats]:
+        unit, weight = _unit(tree.nodes), np.where(rows.weight > 0, rows.weight, np.nan)
+        expected, observed = tree.estimate[:, 0] / unit, rows.sums[:, 0] / weight
+        noise = _squares_about(rows, observed) / weight**2
+        size = self._event_size(tree.nodes, observed, expected, noise, weight, rows.rows)
+        events, due = observed / size, expected / size
+        # The two tails of the Poisson distribution.
+        tail = np.minimum(special.gammainc(events, due), special.gammaincc(events + 1, due))
+        low, high = _gamma_interval(observed, size)
+        figures = {"expected": expected, "observed": observed, "low": low, "high": high}
+        return {name: x * unit for name, x in figures.items()} | {"p_value": (2 * tail).clip(0, 1)}
+
+
+def _unit(nodes: Nodes) -> float:
+    return float(nodes.value[0, 0]) or 1.0
+
+
+def _squares_about(rows: HeldOut, ratio: Floats) -> Floats:
+    """The sum of (exposure * (u - ratio))² in each node."""
+    ones, u, _, uu = rows.sums.T[3:7]
+    return np.asarray((uu + ratio * (ratio * ones - 2 * u)).clip(0))
+
+
+def _gamma_interval(mean: Floats, size: Floats) -> tuple[Floats, Floats]:
+    """The exact 95% limits of a Poisson count, for events of a given ``size``."""
+    low = np.where(mean == 0, 0, special.gammaincinv(mean / size, 0.025))
+    return size * low, size * special.gammaincinv(mean / size + 1, 0.975)
