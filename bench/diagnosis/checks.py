@@ -11,6 +11,7 @@ from bench.datasets import is_regression
 from bench.diagnosis import faults
 from prunus.diagnosis.clock import Clock
 from prunus.diagnosis.drift import find_drift
+from prunus.diagnosis.reading import read_study
 from prunus.diagnosis.study import Study
 
 PLACED_WITHIN = 0.05
@@ -81,7 +82,7 @@ def _drift(study: Study, time: np.ndarray):
 def false_alarms(X, y, trials: int, rng) -> dict:
     """Under a shuffled time, and under one that moves the mix of rows but no pattern."""
     model = fit(X, y)
-    study = Study.of(model.tree_, X, y, seed=0)
+    study = read_study(model.tree_, X, y)[0]
     ranks = X.rank(pct=True).fillna(0.5).to_numpy()
     shuffled = mixed = 0
     for trial in range(trials):
@@ -98,6 +99,6 @@ def planted_change(X, y, rng, *, time_is_a_column: bool) -> dict:
     time, moment = rng.random(len(X)), rng.uniform(0.25, 0.75)
     y = faults.shift_outcome(y, faults.segment(X, rng) & (time >= moment), rng)
     X = X.assign(time=time) if time_is_a_column else X
-    found = _drift(Study.of(fit(X, y).tree_, X, y, seed=0), time)["changed_at"]
+    found = _drift(read_study(fit(X, y).tree_, X, y)[0], time)["changed_at"]
     placed = len(found) > 0 and abs(found[0] - moment) <= PLACED_WITHIN
     return {"found": float(len(found) > 0), "placed": float(placed)}

@@ -99,6 +99,42 @@ def real_columns(y: pd.Series, rng) -> pd.DataFrame:
     return pd.DataFrame({"number": number, "twin": twin, "category": levels}).add_prefix("real_")
 
 
+def leaks(y: pd.Series, rng) -> dict[str, np.ndarray]:
+    """Columns made from the target, or filled in for some rows of a common outcome."""
+    n_rows = len(y)
+    if is_regression(y):
+        recoded, near = 1.2 * y + 7, y + 0.1 * y.std() * rng.normal(size=n_rows)
+        happened = y > y.quantile(rng.uniform(0.5, 0.8))
+    else:
+        near = flip_labels(y, rng.random(n_rows) < 0.02, rng)
+        recoded, near = (np.char.add("v", pd.factorize(c)[0].astype(str)) for c in (y, near))
+        happened = y == rng.choice(y.value_counts().index[:2])
+    filled = happened & (rng.random(n_rows) < rng.uniform(0.5, 1))
+    amount = rng.lognormal(5, 1, n_rows).round(2)
+    return {
+        "recoded": np.asarray(recoded),
+        "near-copy": np.asarray(near),
+        "filled in": np.where(filled | (rng.random(n_rows) < 0.005), amount, np.nan),
+        "else zero": np.where(filled, amount, 0.0),
+    }
+
+
+def strong_column(y: pd.Series, rng) -> np.ndarray:
+    """An honest measurement, with an R² of 0.9 or an AUC of 0.96."""
+    noise = rng.normal(size=len(y))
+    if is_regression(y):
+        return (y + y.std() / 3 * noise).to_numpy()
+    return 2.5 * (y == y.mode()[0]).to_numpy() + noise
+
+
+def measurements(X: pd.DataFrame) -> list[str]:
+    """Columns in which zero is impossible: their least value is over a quarter of their median."""
+    numbers = X.select_dtypes("number")
+    return list(
+        numbers.columns[(numbers.nunique() > 20) & (numbers.min() > numbers.median().abs() / 4)]
+    )
+
+
 def segment(X: pd.DataFrame, rng) -> np.ndarray:
     """About a third of the rows: those high in one numeric column, or at one level."""
     for name in rng.permutation(X.columns):

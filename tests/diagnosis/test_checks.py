@@ -11,11 +11,6 @@ N = 2000
 
 
 @pytest.fixture
-def rng():
-    return np.random.default_rng(3)
-
-
-@pytest.fixture
 def X(rng):
     return pd.DataFrame(rng.random((N, 4)), columns=list("abcd"))
 
@@ -47,8 +42,23 @@ def test_a_wrong_number_is_suspect_even_when_it_is_within_the_range(X, rng):
     assert labels["suggested"][0] < 10
 
 
-def test_a_rare_class_is_not_suspect_for_being_rare(X, rng):
-    assert fit_and_diagnose(X, rng.random(N) < 0.05).labels["suspect"].mean() < 0.01
+@pytest.mark.parametrize("slope", [0, 4, 12])
+def test_a_rare_class_is_not_suspect_for_being_rare(X, rng, slope):
+    y = slope * X["a"] + rng.logistic(size=N)
+    labels = fit_and_diagnose(X, y > y.quantile(0.96)).labels
+    assert labels["suspect"][labels["label"]].mean() < 0.05
+
+
+def test_rows_wrongly_given_a_distinct_rare_class_are_suspect(X):
+    truth = X["a"] > 0.96
+    wrong = np.flatnonzero(X["a"] < 0.8)[:10]
+    labels = fit_and_diagnose(X, truth | X.index.isin(wrong)).labels
+    assert set(wrong) <= set(labels["row"][labels["suspect"]])
+
+
+def test_rare_amounts_among_zeros_are_not_suspect_for_being_rare(X, rng):
+    labels = fit_and_diagnose(X, (rng.random(N) < 0.04) * rng.gamma(2, 100, N)).labels
+    assert labels["suspect"].sum() <= 2
 
 
 def test_few_rows_of_many_classes_are_too_little_data(X):

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,16 +11,9 @@ from prunus.diagnosis.extremes import detached, sentinels
 from prunus.diagnosis.refits import out_of_fold
 from prunus.diagnosis.similar_rows import far_from_peers
 from prunus.diagnosis.spelling import misspellings
-from prunus.diagnosis.study import (
-    Finding,
-    Study,
-    listed,
-    only_columns,
-    own_values,
-    percent,
-    rounded,
-    some_rows,
-)
+from prunus.diagnosis.study import Study, only_columns, own_values, some_rows
+from prunus.diagnosis.words import Finding, Paragraph, listed, percent, rounded
+from prunus.diagnosis.zeros import zero_codes
 from prunus.export.show.summary import counted
 from prunus.tree.nodes import Integers, Mask
 from prunus.tree.schema import Column
@@ -31,6 +24,7 @@ _MOST_PREDICTORS = 24
 _BLOCK = 256  # columns at a time, so that a wide table needs no full matrix of correlations
 _GROUP, _ROWS_BESIDE_A_GROUP = 8, 10_000  # fewer odd rows are too few to learn from
 _EXPLAINED = 0.25  # the rise in the chance of being odd that explains a row
+_CERTAIN = 10  # a suspect cell is nearly always wrong, so it outweighs so many suspect labels
 _CODE, _MISSPELT, _DETACHED, _UNLIKE_PEERS = range(4)
 
 
@@ -49,7 +43,10 @@ def find_cells(study: Study) -> Finding:
     """Each column is checked alone, and then the remaining rows against similar ones."""
     columns, workers = study.tree.schema.columns, study.workers
     predictors = _predictors(study)
-    alone = workers.map(lambda j: _check_alone(study, j, predictors[j]), range(len(columns)))
+    zeros = zero_codes(study, predictors)
+    alone = workers.map(
+        lambda j: _check_alone(study, j, predictors[j], j in zeros), range(len(columns))
+    )
     cells = [cell for found in alone for cell in found]
     # One wrong cell makes the others in its row look odd, so a row gets no second blame.
     blamed = np.zeros(study.n_rows, bool)
@@ -61,7 +58,7 @@ def find_cells(study: Study) -> Finding:
             blamed[cell.row] = True
             cells.append(cell)
     table = _table(study, sorted(cells))
-    return Finding(table, _words(study, table))
+    return Finding(table, [_paragraph(study, table)])
 
 
 def _predictors(study: Study) -> list[list[int]]:
@@ -78,7 +75,7 @@ def _predictors(study: Study) -> list[list[int]]:
     return predictors
 
 
-def _check_alone(study: Study, j: int, others: list[int]) -> list[Cell]:
+def _check_alone(study: Study, j: int, others: list[int], zero_is_code: bool) -> list[Cell]:
     column = study.tree.schema.columns[j]
     if column.has_levels:
         return _misspelt(study, j, column)
@@ -86,6 +83,7 @@ def _check_alone(study: Study, j: int, others: list[int]) -> list[Cell]:
         return []
     values = study.numbers(j)
     coded = sentinels(values) if column.kind == "number" else np.zeros(study.n_rows, bool)
+    coded |= zero_is_code & (values == 0)
     rest = np.where(coded, np.nan, values)
     odd = detached(rest)
     usual = rest[~odd & ~np.isnan(rest)]
@@ -161,6 +159,11 @@ def _text(column: Column, value: float) -> str:
 
 
 def _table(study: Study, cells: list[Cell]) -> Table:
+    """A suspect cell is listed for each row of X that its row stands for."""
+    given = defaultdict(list)
+    for row in np.flatnonzero(np.isin(study.stand_in, [cell.row for cell in cells])).tolist():
+        given[study.stand_in[row]].append(row)
+    cells = [replace(cell, row=row) for cell in cells for row in given[cell.row]]
     rows, columns = np.array([(cell.row, cell.column) for cell in cells], np.intp).reshape(-1, 2).T
     values = np.empty(len(cells), object)
     for j in np.unique(columns).tolist():
@@ -174,14 +177,17 @@ def _table(study: Study, cells: list[Cell]) -> Table:
     return table
 
 
-def _words(study: Study, table: Table) -> str:
+def _paragraph(study: Study, table: Table) -> Paragraph:
     if table.n_rows == 0:
-        return "Fields: no cell looks corrupted."
+        return Paragraph("Fields: no cell looks corrupted.")
     by_column = [f"{name} ({n:,})" for name, n in Counter(table["feature"]).most_common()]
-    share = percent(table.n_rows / (study.n_rows * study.n_columns))
-    row, name, value, reason = (cells[0] for cells in table.values())
-    return (
-        f"Corrupted fields: {counted(table.n_rows, 'suspect cell')} ({share}), in "
-        f"{listed(by_column)}. First, row {row} has {plain(name)} = {plain(str(value))}: {reason}. "
-        "Correct those that are wrong, or mark them as missing."
+    cells = counted(table.n_rows, "suspect cell")
+    share = percent(table.n_rows / (study.n_given * study.n_columns))
+    row, name, value, reason = (column[0] for column in table.values())
+    return Paragraph(
+        f"Corrupted fields: {cells} ({share}), in {listed(by_column)}. First, row {row} has "
+        f"{plain(name)} = {plain(str(value))}: {reason}. Correct those that are wrong, or mark "
+        "them as missing.",
+        min(_CERTAIN * len(np.unique(table["row"])) / study.n_given, 1),
+        cells,
     )

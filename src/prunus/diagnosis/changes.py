@@ -10,7 +10,7 @@ import numpy as np
 from prunus._data import Features, Target
 from prunus.diagnosis.clock import Clock
 from prunus.diagnosis.refits import as_target, grow, out_of_fold, source_of
-from prunus.diagnosis.study import Study, only_columns, some_rows, z_score
+from prunus.diagnosis.study import Study, only_columns, some_rows
 from prunus.tree.nodes import Floats, Integers
 from prunus.tree.schema import Column, Schema
 
@@ -44,8 +44,8 @@ def best_change(clock: Clock, node: int, rows: Integers, target: Target) -> Chan
 
 def changed_output(study: Study, clock: Clock, rows: Integers, first: int) -> int:
     """The output whose mean changes most. Two classes change alike, so the second is taken."""
-    later = clock.times[rows] >= clock.times[first]
-    shifts = np.abs((later - later.mean()) @ study.outputs[rows])
+    later, weights = clock.times[rows] >= clock.times[first], study.weights[rows]
+    shifts = np.abs((weights * (later - np.average(later, weights=weights))) @ study.outputs[rows])
     return 1 if len(shifts) == 2 else int(shifts.argmax())
 
 
@@ -62,13 +62,15 @@ def like_for_like(study: Study, clock: Clock, change: Change) -> tuple[Change, F
     others = [j for j in range(study.n_columns) if j not in clock.columns]
     features = only_columns(study.features, others).take(rows)
 
+    weights = study.target.take(rows).weights
+
     def residuals(values: Floats) -> Floats:
         return values - out_of_fold(features, values, rng) if others else values
 
     values = _centred(study.outputs[rows, changed_output(study, clock, rows, change.first)])
     surprise = residuals(values)
     # With the other columns' share of the scatter gone, the moment may show more sharply.
-    sharper = best_change(clock, change.node, rows, as_target(surprise))
+    sharper = best_change(clock, change.node, rows, as_target(surprise, weights))
     if sharper and sharper.log_p < change.log_p:
         change = replace(change, first=sharper.first)
     later = _centred(clock.times[rows] >= clock.times[change.first])
@@ -76,7 +78,11 @@ def like_for_like(study: Study, clock: Clock, change: Change) -> tuple[Change, F
     evidence = np.zeros(study.n_rows)
     evidence[rows] = np.sign(step) * side * surprise
     keeps_size = evidence.sum() >= _KEPT_SHARE * abs(step) * (side @ side)
-    return (change, evidence) if keeps_size and z_score(evidence[rows]) >= CLEAR_Z else None
+    return (
+        (change, evidence)
+        if keeps_size and study.z_score(evidence[rows], rows) >= CLEAR_Z
+        else None
+    )
 
 
 def _centred(values: Any) -> Floats:

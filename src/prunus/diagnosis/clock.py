@@ -12,7 +12,7 @@ from prunus._data.columns import as_numbers
 from prunus._data.frames import open_vector, read_named
 from prunus._data.raw import Raw
 from prunus.diagnosis.study import Study, own_values, some_rows, unit_ranks
-from prunus.tree.nodes import Floats
+from prunus.tree.nodes import Floats, Integers
 
 _SAME_ORDER = 0.98  # a rank correlation
 _ROWS_TO_COMPARE = 20_000
@@ -25,6 +25,7 @@ class Clock:
     name: str
     times: Floats
     own: Any
+    origin: Integers
     columns: frozenset[int]
     """The model's columns that are the time, or rise or fall with it, as a month does in a year."""
 
@@ -35,21 +36,25 @@ class Clock:
             frame, position = study.frame, _position(study, time)
         else:
             frame, position = open_vector(time, "time")[0], 0
-            if frame.shape != (study.n_rows, 1):
-                raise ValueError(f"time must hold one value for each of the {study.n_rows:,} rows.")
+            if frame.shape != (study.n_given, 1):
+                raise ValueError(
+                    f"time must hold one value for each of the {study.n_given:,} rows."
+                )
         own = frame.column(position)
-        times = _as_times(read_named(frame.reader, own, "time"))
+        times = _as_times(read_named(frame.reader, own, "time"))[study.origin]
         if np.isnan(times).all():
             raise ValueError("time is missing in every row.")
         rows = some_rows(np.flatnonzero(~np.isnan(times)), _ROWS_TO_COMPARE, study.rng(3))
         ranks = unit_ranks(times[rows])
         alike = [abs(unit_ranks(study.numbers(j)[rows]) @ ranks) for j in range(study.n_columns)]
         columns = frozenset(j for j, value in enumerate(alike) if value >= _SAME_ORDER)
-        return cls(frame.names[position] if frame.names else "time", times, own, columns)
+        return cls(
+            frame.names[position] if frame.names else "time", times, own, study.origin, columns
+        )
 
     def at(self, row: int) -> Any:
         """A row's time in the user's own type."""
-        return own_values(self.own, np.array([row]))[0]
+        return own_values(self.own, self.origin[[row]])[0]
 
 
 def _position(study: Study, time: str | int) -> int:

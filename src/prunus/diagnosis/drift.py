@@ -15,7 +15,8 @@ import numpy as np
 
 from prunus.diagnosis.changes import CLEAR_Z, Change, best_change, changed_output, like_for_like
 from prunus.diagnosis.clock import Clock
-from prunus.diagnosis.study import Finding, Study, leaves_of, rounded, with_columns, z_score
+from prunus.diagnosis.study import Study, leaves_of, with_columns
+from prunus.diagnosis.words import Finding, Paragraph, percent, rounded
 from prunus.export.show.summary import counted
 from prunus.tree.nodes import Floats, Integers
 from prunus.tree.table import Table
@@ -37,15 +38,19 @@ class Drift(Finding):
 def find_drift(study: Study, clock: Clock | None) -> Drift:
     """The leaves whose outcome changes, with a 1% chance of any false alarm."""
     if clock is None:
-        return Drift(_table([]), "Change over time: not checked. Pass time= to check it.")
-    nodes, groups = study.tree.nodes, _groups(study, clock)
-    searched = _searched(study, groups)
+        return Drift(
+            _table([]), [Paragraph("Change over time: not checked. Pass time= to check it.")]
+        )
+    nodes, members = study.tree.nodes, _members(study, clock)
+    searched = _searched(study, members)
     if not searched:
-        return Drift(_table([]), "Change over time: too few rows have a time to check it.")
+        return Drift(
+            _table([]), [Paragraph("Change over time: too few rows have a time to check it.")]
+        )
     changes: list[Change] = []
     lines: dict[int, dict[str, Any]] = {}
     best = study.workers.map(
-        lambda node: best_change(clock, node, groups[node], study.target.take(groups[node])),
+        lambda node: best_change(clock, node, members[node], study.target.take(members[node])),
         searched,
     )
     for found in sorted(filter(None, best), key=lambda change: change.log_p):
@@ -57,15 +62,15 @@ def find_drift(study: Study, clock: Clock | None) -> Drift:
             continue
         if confirmed := like_for_like(study, clock, found):
             change, evidence = confirmed
-            for leaf in (leaves := _changed_leaves(study, clock, change, evidence, groups)):
-                line = _line(study, clock, change, leaf, groups[leaf])
+            for leaf in (leaves := _changed_leaves(study, clock, change, evidence, members)):
+                line = _line(study, clock, change, leaf, members[leaf])
                 lines[leaf] = line | {"p_value": np.exp(change.log_p) * len(searched)}
             changes += [change] if leaves else []
     table = _table(list(lines.values()))
-    return Drift(table, _words(study, clock, changes, table), tuple(changes))
+    return Drift(table, [_paragraph(study, clock, changes, table)], tuple(changes))
 
 
-def _groups(study: Study, clock: Clock) -> dict[int, Integers]:
+def _members(study: Study, clock: Clock) -> dict[int, Integers]:
     """For each node, the rows with a time that meet its rule, apart from conditions on time.
 
     A tree that splits on time puts a change between its leaves, where no leaf would see it. So
@@ -79,48 +84,48 @@ def _groups(study: Study, clock: Clock) -> dict[int, Integers]:
         for row in in_order[np.linspace(0, len(timed) - 1, _REFERENCE_TIMES).astype(int)]:
             frozen = {j: np.full(study.n_rows, features.column(j)[row]) for j in used}
             routings.append(leaves_of(tree, with_columns(features, frozen), timed))
-    groups: dict[int, Integers] = {}
+    members: dict[int, Integers] = {}
     for leaves in routings:
         order = np.argsort(leaves, kind="stable")
         rows, starts = timed[order], np.searchsorted(leaves[order], np.arange(len(tree) + 1))
         for node, (start, stop) in enumerate(zip(starts[:-1], starts[tree.nodes.end], strict=True)):
-            if stop - start > len(groups.get(node, ())):
-                groups[node] = rows[start:stop]
-    return groups
+            if stop - start > len(members.get(node, ())):
+                members[node] = rows[start:stop]
+    return members
 
 
-def _searched(study: Study, groups: dict[int, Integers]) -> list[int]:
+def _searched(study: Study, members: dict[int, Integers]) -> list[int]:
     is_leaf = study.tree.nodes.is_leaf
-    large = [node for node in groups if len(groups[node]) >= _FEWEST_ROWS]
-    large.sort(key=lambda node: (-len(groups[node]), node))
+    large = [node for node in members if len(members[node]) >= _FEWEST_ROWS]
+    large.sort(key=lambda node: (-len(members[node]), node))
     branches = [node for node in large if not is_leaf[node]][:_BRANCHES]
     return branches + [node for node in large if is_leaf[node]]
 
 
 def _changed_leaves(
-    study: Study, clock: Clock, change: Change, evidence: Floats, groups: dict[int, Integers]
+    study: Study, clock: Clock, change: Change, evidence: Floats, members: dict[int, Integers]
 ) -> list[int]:
     """The leaves that show a node's change clearly, or else the one that shows it best."""
     nodes, moment = study.tree.nodes, clock.times[change.first]
     z_scores = {}
     for leaf in range(change.node, nodes.end[change.node]):
-        if nodes.is_leaf[leaf] and leaf in groups:
-            times = clock.times[groups[leaf]]
+        if nodes.is_leaf[leaf] and leaf in members:
+            times = clock.times[members[leaf]]
             if times.min() < moment <= times.max():
-                z_scores[leaf] = z_score(evidence[groups[leaf]])
+                z_scores[leaf] = study.z_score(evidence[members[leaf]], members[leaf])
     ranked = sorted(z_scores, key=z_scores.__getitem__, reverse=True)
     return [leaf for leaf in ranked if z_scores[leaf] >= CLEAR_Z] or ranked[:1]
 
 
 def _line(study: Study, clock: Clock, change: Change, leaf: int, rows: Integers) -> dict[str, Any]:
     output = changed_output(study, clock, rows, change.first)
-    values = study.outputs[rows, output]
+    values, weights = study.outputs[rows, output], study.weights[rows]
     later, number = clock.times[rows] >= clock.times[change.first], study.tree.nodes.number
     return {
         "leaf": number[leaf],
         "changed_at": clock.at(change.first),
-        "before": values[~later].mean(),
-        "after": values[later].mean(),
+        "before": np.average(values[~later], weights=weights[~later]),
+        "after": np.average(values[later], weights=weights[later]),
         "label": study.target.kind.output_label(output),
         "rows": len(rows),
         "node": number[change.node],
@@ -139,21 +144,26 @@ def _table(lines: list[dict[str, Any]]) -> Table:
     )
 
 
-def _words(study: Study, clock: Clock, changes: list[Change], table: Table) -> str:
+def _paragraph(study: Study, clock: Clock, changes: list[Change], table: Table) -> Paragraph:
     if not changes:
-        return f"Stable over time: no leaf's outcome clearly moves along {plain(clock.name)}."
+        return Paragraph(
+            f"Stable over time: no leaf's outcome clearly moves along {plain(clock.name)}."
+        )
     change = changes[0]
     line = _line(study, clock, change, change.node, change.rows)
     output = changed_output(study, clock, change.rows, change.first)
     what = plain(study.target.kind.output_title(output))
+    show = percent if study.target.kind.terms.is_share else rounded
     leaves = counted(table.n_rows, "leaf", "leaves")
     rule = study.rule(change.node, without=clock.columns)
-    return (
+    return Paragraph(
         f"Drift: the outcome changes over time in {leaves}, beyond what the mix of rows explains. "
         f"The clearest change is at {plain(clock.name)} = {moment_text(line['changed_at'])}, when "
-        f"the {what} went from {rounded(line['before'])} to {rounded(line['after'])} in node "
+        f"the {what} went from {show(line['before'])} to {show(line['after'])} in node "
         f"{line['node']}: {rule}. Find out what happened then, and fit on recent rows or validate "
-        "on later ones."
+        "on later ones.",
+        min(table["rows"].sum() / study.n_rows, 1),
+        "a change over time",
     )
 
 

@@ -12,7 +12,7 @@ from prunus.diagnosis.clock import Clock
 from prunus.diagnosis.drift import moment_text
 from prunus.diagnosis.study import Study
 from prunus.export.show.canvas import BLUE, EDGE, FONT_SIZE, SKY, VERMILION, new_axes
-from prunus.tree.nodes import Floats
+from prunus.tree.nodes import Floats, Integers
 from prunus.tree.table import Table
 from prunus.tree.wording import plain, shortened
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 _WIDTH, _HEIGHT = 460, 230
 _BARS, _PERIODS, _TICKS = 25, 30, 5
-_COLOURS = {"useful": BLUE, "redundant": SKY, "irrelevant": EDGE}
+_COLOURS = {"leak": VERMILION, "useful": BLUE, "redundant": SKY, "irrelevant": EDGE}
 _AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False, "size": FONT_SIZE}
 
 
@@ -42,16 +42,20 @@ class Course:
         rows = change.rows[np.argsort(clock.times[change.rows], kind="stable")]
         times, moment = clock.times[rows], clock.times[change.first]
         output = changed_output(study, clock, rows, change.first)
-        values = study.outputs[rows, output]
+        values, weights = study.outputs[rows, output], study.weights[rows]
+
+        def mean(part: Integers | slice) -> float:
+            return float(np.average(values[part], weights=weights[part]))
+
         cut = int(np.searchsorted(times, moment))
         periods = np.array_split(np.arange(len(rows)), min(_PERIODS, len(rows) // 10))
         marks = np.searchsorted(times[:-1], np.linspace(times[0], times[-1], _TICKS))
-        before, after = values[:cut].mean(), values[cut:].mean()
+        before, after = mean(slice(cut)), mean(slice(cut, None))
         return cls(
             f"Node {study.tree.nodes.number[change.node]} changes at {_tick(clock, change.first)}",
             (clock.name, study.target.kind.output_title(output)),
             np.array([times[period].mean() for period in periods]),
-            np.array([values[period].mean() for period in periods]),
+            np.array([mean(period) for period in periods]),
             ([times[0], moment, moment, times[-1]], [before, before, after, after]),
             {float(times[mark]): _tick(clock, int(rows[mark])) for mark in marks},
         )
@@ -64,7 +68,7 @@ def _tick(clock: Clock, row: int) -> str:
 
 def draw_curve(curve: Table) -> Axes:
     """Held-out loss against training rows."""
-    axes = _axes("Learning curve", "training rows", "held-out loss ± standard error")
+    axes = _axes("Learning curve", "training rows", "held-out loss and its standard error")
     axes.errorbar(curve["rows"], curve["loss"], curve["se"], fmt="o-", color=BLUE, capsize=3)
     axes.set_xscale("log")
     axes.set_xticks(curve["rows"], [f"{rows:,}" for rows in curve["rows"]])

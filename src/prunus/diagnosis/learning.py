@@ -9,7 +9,8 @@ import numpy as np
 from prunus._fitting.folds import Fold, count_folds
 from prunus._fitting.memory import MemorySource
 from prunus.diagnosis.refits import SMOOTHING
-from prunus.diagnosis.study import Finding, Study, leaves_of, listed, percent
+from prunus.diagnosis.study import Study, leaves_of
+from prunus.diagnosis.words import Finding, Paragraph, listed, percent
 from prunus.export.show.summary import counted
 from prunus.pruning._path import Path
 from prunus.tree.nodes import Floats, Integers
@@ -27,9 +28,9 @@ _MOST_REPEATS = 2
 _WORTHWHILE_GAIN = 0.01
 # Where the pattern is weak, this share of all that the columns have gained so far is enough.
 _WORTHWHILE_PROGRESS = 0.05
-# A leaf is thin if its 95% interval spans more standard deviations of the target than this. Class
-# shares record no variance, so they get the largest that a share can have.
-_WIDEST_INTERVAL, _SD_OF_A_SHARE = 0.6, 0.5
+# A leaf is thin if its 95% interval spans more standard deviations of the target than this.
+_WIDEST_INTERVAL = 0.6
+_SD_OF_A_SHARE = 0.5  # at most
 
 
 @dataclass(frozen=True)
@@ -52,15 +53,16 @@ def learning_curve(study: Study, source: MemorySource) -> Learning:
     once = folds[: len(folds) // repeats]
     by_size = [_losses(study, source, folds if n in sizes[-3:] else once, n) for n in sizes]
     losses = np.reshape(by_size, (len(sizes), study.n_rows))
+    means, errors = np.reshape([_mean_and_error(study, row) for row in losses], (-1, 2)).T
     unit = study.target.kind.loss_title
     table = Table(
-        {"rows": np.array(sizes, int), "loss": losses.mean(axis=1), "se": _se(losses)},
+        {"rows": np.array(sizes, int), "loss": means, "se": errors},
         f"loss is the mean held-out {unit} of pruned trees grown on so many rows.",
     )
-    falling, words = _trend(study, losses)
+    gain, words = _trend(study, losses, means)
     nodes, (low, high) = study.tree.nodes, study.tree.interval
-    widest = _WIDEST_INTERVAL * (np.sqrt(nodes.variance[0]) or _SD_OF_A_SHARE)
-    thin = np.flatnonzero(nodes.is_leaf & ((high - low).max(axis=1) > widest))
+    spread = _SD_OF_A_SHARE if study.target.kind.terms.is_share else np.sqrt(nodes.variance[0])
+    thin = np.flatnonzero(nodes.is_leaf & ((high - low).max(axis=1) > _WIDEST_INTERVAL * spread))
     numbers = np.sort(nodes.number[thin]).astype(np.intp)
     if len(thin):
         share = nodes.rows[thin].sum() / nodes.rows[0]
@@ -69,7 +71,8 @@ def learning_curve(study: Study, source: MemorySource) -> Learning:
             f" ({listed(numbers.tolist())}), with {percent(share)} of the training rows. Prune "
             "them, or raise min_samples_leaf."
         )
-    return Learning(table, words, falling, numbers)
+    headline = "too few rows" if study.n_rows < _ROWS_TO_JUDGE else ""
+    return Learning(table, [Paragraph(words, gain, headline)], bool(gain), numbers)
 
 
 def _losses(study: Study, source: MemorySource, folds: list[Fold], size: int) -> Floats:
@@ -92,37 +95,38 @@ def _losses(study: Study, source: MemorySource, folds: list[Fold], size: int) ->
     return np.asarray(total / times)
 
 
-def _se(losses: Floats) -> Floats:
-    scale = np.abs(losses).max(initial=0) or 1.0  # squares of squared errors can overflow
-    return np.asarray((losses / scale).std(axis=-1) * scale / np.sqrt(losses.shape[-1]))
+def _mean_and_error(study: Study, values: Floats) -> tuple[float, float]:
+    mean = float(study.weights @ values) / study.n_rows
+    return mean, study.error_of_sum(values - mean) / study.n_rows
 
 
-def _trend(study: Study, losses: Floats) -> tuple[bool, str]:
+def _trend(study: Study, losses: Floats, means: Floats) -> tuple[float, str]:
+    """The share of the loss that twice the rows would remove, if that is clear, and the words."""
     if study.base_loss == 0:
-        return False, "Amount of data: every row has the same target, so there is nothing to learn."
+        return 0, "Amount of data: every row has the same target, so there is nothing to learn."
     if study.n_rows < _ROWS_TO_JUDGE:
-        return True, (
+        return 1, (
             f"Too little data: with {counted(study.n_rows, 'row')}, these checks can show very "
             "little. Collect more data."
         )
-    if losses[-1].mean() > (1 - _WORTHWHILE_GAIN) * study.base_loss:
-        return False, (
+    if means[-1] > (1 - _WORTHWHILE_GAIN) * study.base_loss:
+        return 0, (
             "Amount of data: at no size do the trees do much better than a constant guess, so any "
             "pattern is too weak to see in these rows."
         )
     # The last doubling alone is noisy, so the last two must agree with it.
-    last, last_two = losses[-2] - losses[-1], (losses[-3] - losses[-1]) / 2
+    last = means[-2] - means[-1]
+    last_two, error = _mean_and_error(study, (losses[-3] - losses[-1]) / 2)
     worthwhile = min(
         _WORTHWHILE_GAIN * study.base_loss,
-        _WORTHWHILE_PROGRESS * (study.base_loss - losses[-1].mean()),
+        _WORTHWHILE_PROGRESS * (study.base_loss - means[-1]),
     )
-    is_sure = last_two.mean() > 2 * _se(last_two)
-    if is_sure and min(last.mean(), last_two.mean()) >= worthwhile:
-        return True, (
+    if last_two > 2 * error and min(last, last_two) >= worthwhile:
+        return last / means[-2], (
             "Too little data: the learning curve is still falling. The last doubling of the rows "
-            f"cut the held-out loss by {percent(last.mean() / losses[-2].mean())}, so more data "
+            f"cut the held-out loss by {percent(last / means[-2])}, so more data "
             "would help."
         )
-    if (last_two.mean() + 2 * _se(last_two)) / study.base_loss > 3 * _WORTHWHILE_GAIN:
-        return False, "Amount of data: the learning curve is too noisy to show where it is going."
-    return False, "Enough data: the learning curve has levelled off."
+    if (last_two + 2 * error) / study.base_loss > 3 * _WORTHWHILE_GAIN:
+        return 0, "Amount of data: the learning curve is too noisy to show where it is going."
+    return 0, "Enough data: the learning curve has levelled off."

@@ -51,13 +51,13 @@ def source_of(
 
 def grow(source: MemorySource, rows: Integers | None = None) -> Tree:
     """The tree of ``rows``, given in rising order. None means all, and uses the source up."""
-    nodes = source.grow_on(rows, None, source.workers)
+    nodes = source.grow_on(rows, source.target.weights, source.workers)
     return Tree(source.features.schema, source.target.kind, nodes, SMOOTHING)
 
 
-def as_target(values: Array) -> Target:
+def as_target(values: Array, weights: Floats | None = None) -> Target:
     """Any numbers or flags, as something to predict."""
-    return Target(Numbers(), np.ascontiguousarray(values, np.float64), None)
+    return Target(Numbers(), np.ascontiguousarray(values, np.float64), weights)
 
 
 @dataclass(frozen=True)

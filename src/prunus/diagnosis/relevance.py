@@ -16,21 +16,21 @@ import numpy as np
 from scipy import special
 
 from prunus._data import Target
+from prunus.diagnosis.leaks import find_leaks
 from prunus.diagnosis.refits import Forest, as_target, grow, source_of
 from prunus.diagnosis.study import (
-    Finding,
     Study,
     leaves_of,
-    listed,
     only_columns,
     some_rows,
     unit_ranks,
     with_columns,
-    z_score,
 )
+from prunus.diagnosis.words import Finding, Paragraph, listed
 from prunus.tree.nodes import Floats, Integers, Mask
 from prunus.tree.schema import UNSEEN
 from prunus.tree.table import Table
+from prunus.tree.wording import plain
 
 _LEVEL = 0.05
 _ADDS_LEVEL = 0.15  # loose, since a column that is called redundant may get dropped
@@ -39,6 +39,7 @@ _SHUFFLED_TREES, _SHUFFLED_ROWS = 8, 50_000
 _MIN_LEAF = 5
 _TWIN = 0.9  # a rank correlation
 _MANY_LEVELS = 10
+_STAKE = 0.02  # the tests on splits keep most irrelevant columns out of a tree anyway
 
 
 def judge_columns(study: Study, forest: Forest) -> Finding:
@@ -46,7 +47,10 @@ def judge_columns(study: Study, forest: Forest) -> Finding:
     importance, shuffled = _shuffle_tests(study, forest)
     output = int(study.outputs.sum(axis=0).argmax())  # of classes, the commonest
     values = study.outputs[:, output].astype(np.float64)
-    branches, residuals = _branches(study), as_target(values - forest.estimates[:, output])
+    branches, residuals = (
+        _branches(study),
+        as_target(values - forest.estimates[:, output], study.target.weights),
+    )
     tests = study.workers.map(
         lambda j: _split_tests(study, j, branches, values, residuals), range(study.n_columns)
     )
@@ -58,8 +62,12 @@ def judge_columns(study: Study, forest: Forest) -> Finding:
     adds = by_test[:, 2:].min(axis=1) <= _ADDS_LEVEL
     if relevant.any():  # columns cannot all stand in for one another
         adds[np.where(relevant, importance, -np.inf).argmax()] = True
+    # A few outliers can hide even a leak from these tests, but only they allow for groups.
+    leaks = find_leaks(study, np.flatnonzero(relevant | (study.groups is None)).tolist())
+    relevant[list(leaks)] = True
     role = np.where(relevant, np.where(adds, "useful", "redundant"), "irrelevant")
-    order = np.lexsort((p_value, -importance, ~relevant))
+    role[list(leaks)] = "leak"
+    order = np.lexsort((p_value, -importance, ~relevant, role != "leak"))
     names = np.array(study.tree.schema.names, object)
     table = Table(
         {
@@ -74,7 +82,8 @@ def judge_columns(study: Study, forest: Forest) -> Finding:
         "loss without any column. p_value allows for the number of columns. twin is a more "
         "important column that puts the rows in nearly the same order.",
     )
-    return Finding(table, _words(table))
+    reasons = {names[j]: leaks[j] for j in order[: len(leaks)]}
+    return Finding(table, [_paragraph(table), *([_leak_paragraph(reasons)] if leaks else [])])
 
 
 def _twins(study: Study, relevant: Mask, importance: Floats) -> Integers:
@@ -117,7 +126,10 @@ def _shuffle(study: Study, forest: Forest, i: int) -> Floats:
         after = leaves_of(tree, with_columns(features, {j: features.column(j)[order]}))
         moved = np.flatnonzero(after != leaves)
         rise = (losses(tree.estimate[after[moved]], y[moved]) - before[moved]) / study.base_loss
-        result[:, j] = rise.sum() / len(rows), z_score(rise)
+        result[:, j] = (
+            rise @ study.weights[rows[moved]] / study.weights[rows].sum(),
+            study.z_score(rise, rows[moved]),
+        )
     return result
 
 
@@ -163,7 +175,7 @@ def _likeness_test(values: Floats, codes: Integers) -> float:
     return float(special.chdtrc(df, max(df + z * np.sqrt(2 * df), 0)))
 
 
-def _words(table: Table) -> str:
+def _paragraph(table: Table) -> Paragraph:
     irrelevant = table["feature"][table["role"] == "irrelevant"].tolist()
     redundant = table["feature"][table["role"] == "redundant"].tolist()
     words = "Columns: every one is related to the target."
@@ -175,4 +187,16 @@ def _words(table: Table) -> str:
         )
     if redundant:
         words += f" Related but redundant, given the other columns: {listed(redundant)}."
-    return words
+    return Paragraph(words, _STAKE * len(irrelevant) / table.n_rows)
+
+
+def _leak_paragraph(reasons: dict[str, str]) -> Paragraph:
+    first, *rest = reasons
+    also = f" So {'does' if len(rest) == 1 else 'do'} {listed(rest)}." if rest else ""
+    return Paragraph(
+        f"Leak: {plain(first)} gives the target away: {reasons[first]}.{also} A column that is "
+        "made from the target or recorded after it will not be there when you predict. Drop it, "
+        "then fit and diagnose again, since it distorts the scores and the findings below.",
+        np.inf,
+        f"a leak of the target in {listed(list(reasons))}",
+    )

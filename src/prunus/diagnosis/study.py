@@ -8,51 +8,45 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import stats
+from scipy import linalg, stats
 
-from prunus._data import Features, Target, extend_schema, read_features, read_target
-from prunus._data.frames import Frame, open_frame
-from prunus._data.pairing import warn_if_reordered
+from prunus._data import Features, Target
+from prunus._data.frames import Frame
 from prunus._data.raw import Array
 from prunus._fitting.workers import Workers
 from prunus.tree.conditions import ALL_ROWS, Condition, edges
 from prunus.tree.nodes import Floats, Integers
-from prunus.tree.table import Table
 from prunus.tree.tree import Tree
-from prunus.tree.wording import plain
 
-_LISTED = 5
 _ROWS_TO_CORRELATE = 2000
 _LEVELS_IN_A_RULE = 4
 
 
 @dataclass(frozen=True)
-class Finding:
-    """A check's table, and its paragraph of the verdict."""
-
-    table: Table
-    words: str
-
-
-@dataclass(frozen=True)
 class Study:
-    """A tree and some rows. ``tree`` knows every level of the rows, seen in training or not."""
+    """A tree and some rows. ``tree`` knows every level of the rows, seen in training or not.
+
+    The rows are those of X, less copies and rows without weight. ``frame``, ``labels`` and
+    ``stand_in`` cover all of X.
+    """
 
     tree: Tree
     frame: Frame
+    labels: Array
+    stand_in: Integers
+    """The row that stands for each row of X; -1 if it has no weight."""
+    origin: Integers
+    """Each row's position in X."""
     features: Features
     target: Target
+    groups: Integers | None
     seed: int
     workers: Workers
 
-    @classmethod
-    def of(cls, tree: Tree, X: Any, y: Any, seed: int) -> Study:
-        """Read the rows."""
-        frame = open_frame(X)
-        target = read_target(y, frame.shape[0], tree.target)
-        warn_if_reordered(X, y=y)
-        tree = replace(tree, schema=extend_schema(tree.schema, X))
-        return cls(tree, frame, read_features(X, tree.schema), target, seed, Workers())
+    @property
+    def n_given(self) -> int:
+        """The number of rows of X."""
+        return len(self.stand_in)
 
     @property
     def n_rows(self) -> int:
@@ -70,9 +64,17 @@ class Study:
         return leaves_of(self.tree, self.features)
 
     @cached_property
+    def weights(self) -> Floats:
+        """Each row's weight, with a mean of 1."""
+        weights = self.target.weights
+        return np.ones(self.n_rows) if weights is None else weights / weights.mean()
+
+    @cached_property
     def base_loss(self) -> float:
         """The mean loss of the best guess that uses no column."""
-        return float(self.losses_within(np.zeros(self.n_rows, np.intp)).mean())
+        return (
+            float(self.weights @ self.losses_within(np.zeros(self.n_rows, np.intp))) / self.n_rows
+        )
 
     @cached_property
     def outputs(self) -> Array:
@@ -83,8 +85,9 @@ class Study:
         """Each row's loss under the mean outcome of its part of the rows."""
         # Summing about the first row keeps the mean of a constant target exact.
         origin = self.outputs[0].astype(np.float64)
-        sums = np.column_stack([np.bincount(parts, column) for column in (self.outputs - origin).T])
-        means = origin + sums / np.bincount(parts).clip(1)[:, None]
+        sums = [np.bincount(parts, self.weights * output) for output in (self.outputs - origin).T]
+        sizes = np.bincount(parts, self.weights)
+        means = origin + np.column_stack(sums) / np.where(sizes > 0, sizes, 1)[:, None]
         return self.target.kind.row_losses(means[parts], self.target.values)
 
     @cached_property
@@ -92,6 +95,16 @@ class Study:
         """Columns x sampled rows. The dot product of two lines is their rank correlation."""
         rows = some_rows(np.arange(self.n_rows), _ROWS_TO_CORRELATE, self.rng(5))
         return np.array([unit_ranks(self.numbers(j)[rows]) for j in range(self.n_columns)])
+
+    def error_of_sum(self, terms: Floats, rows: Integers | slice = slice(None)) -> float:
+        """The standard error of the weighted sum of the rows' terms, if their mean is zero."""
+        weighted = terms * self.weights[rows]
+        sums = weighted if self.groups is None else np.bincount(self.groups[rows], weighted)
+        return float(linalg.norm(sums))  # unlike NumPy's, it does not overflow
+
+    def z_score(self, terms: Floats, rows: Integers) -> float:
+        """How many standard errors the weighted sum of the rows' terms is above zero."""
+        return float(terms @ self.weights[rows]) / (self.error_of_sum(terms, rows) or 1.0)
 
     def rng(self, *purpose: int) -> np.random.Generator:
         """A stream of its own for each purpose, so that threads cannot change the draws."""
@@ -116,11 +129,9 @@ class Study:
         path = tree.nodes.path(position)
         merged: dict[int, Condition] = {}
         tested = tree.nodes.feature[path[:-1]].tolist()
-        for j, edge in zip(tested, edges(tree, path[1:], show_missing=True), strict=True):
+        for j, edge in zip(tested, edges(tree, path[1:]), strict=True):
             if j not in without:
                 merged[j] = edge.within(merged[j]) if j in merged else edge  # type: ignore[arg-type]
-        for j, condition in merged.items():
-            condition.missing &= bool(np.isnan(self.numbers(j)).any())
         clauses = [condition.alternatives(_LEVELS_IN_A_RULE) for condition in merged.values()]
         words = [f"({' or '.join(parts)})" if len(parts) > 1 else parts[0] for parts in clauses]
         return " and ".join(words) or ALL_ROWS
@@ -160,24 +171,3 @@ def own_values(column: Any, rows: Integers) -> list[Any]:
     """Some cells of a library's column, as scalars."""
     cells = [column[row] for row in rows.tolist()]
     return [cell.as_py() if hasattr(cell, "as_py") else cell for cell in cells]
-
-
-def z_score(terms: Floats) -> float:
-    """How many standard errors the sum of independent terms is above zero."""
-    return float(terms.sum() / (np.linalg.norm(terms) or 1.0))
-
-
-def listed(items: list[Any]) -> str:
-    """The first few items, and how many more there are."""
-    shown = ", ".join(plain(str(item)) for item in items[:_LISTED])
-    return shown if len(items) <= _LISTED else f"{shown} and {len(items) - _LISTED:,} more"
-
-
-def percent(share: float, /) -> str:
-    """A share, which is never rounded to nothing."""
-    return f"{share:.0%}" if share >= 0.095 or share == 0 else f"{100 * share:.2g}%"
-
-
-def rounded(value: float, /) -> str:
-    """About four significant digits."""
-    return f"{value:,.0f}" if 1e3 <= abs(value) < 1e15 else f"{value:.4g}"

@@ -5,7 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from prunus.diagnosis.refits import Forest, as_target, grow, source_of
-from prunus.diagnosis.study import Finding, Study, leaves_of, percent
+from prunus.diagnosis.study import Study, leaves_of
+from prunus.diagnosis.words import Finding, Paragraph, percent
 from prunus.export.show.summary import counted
 from prunus.tree.nodes import Floats, Integers, Mask
 from prunus.tree.table import Table
@@ -15,6 +16,7 @@ _LARGE = 30
 # from the other leaves and is not negligible.
 _MIXED, _STANDS_OUT, _NEGLIGIBLE = 0.25, 1.25, 0.01
 _HELPED = 0.15  # the share of a leaf's loss that refitted trees must remove
+_STAKE = 0.01  # nearly every real table has such leaves, so other faults come first
 _SEARCHED = 10
 _MOST = 0.6  # the share of a leaf's loss that its worst part must hold
 
@@ -24,12 +26,12 @@ def find_unexplained(study: Study, forest: Forest) -> Finding:
     nodes, leaves = study.tree.nodes, study.leaves
     rows = np.bincount(leaves, minlength=len(nodes))
     own = study.losses_within(leaves)
-    loss = np.bincount(leaves, own, len(nodes))
+    loss = np.bincount(leaves, study.weights * own, len(nodes))
     refitted = study.target.kind.row_losses(forest.estimates, study.target.values)
-    gain = np.bincount(leaves, own - refitted, len(nodes))
-    mean = loss / rows.clip(1)
+    gain = np.bincount(leaves, study.weights * (own - refitted), len(nodes))
+    mean = loss / np.where(rows > 0, np.bincount(leaves, study.weights, len(nodes)), 1)
     is_mixed = (mean > _MIXED * study.base_loss) | (
-        (mean > _STANDS_OUT * own.mean()) & (mean > _NEGLIGIBLE * study.base_loss)
+        (mean > _STANDS_OUT * loss.sum() / study.n_rows) & (mean > _NEGLIGIBLE * study.base_loss)
     )
     is_mixed &= (rows >= _LARGE) & (study.base_loss > 0)
     found = np.flatnonzero(is_mixed & (gain < _HELPED * loss))
@@ -52,7 +54,7 @@ def find_unexplained(study: Study, forest: Forest) -> Finding:
         words += f" A larger tree would improve {counted(n_helped, 'mixed leaf', 'mixed leaves')}."
     if rows[rows < _LARGE].sum() > study.n_rows / 2:
         words += f" Most rows are in leaves of fewer than {_LARGE}, which cannot be judged."
-    return Finding(table, words)
+    return Finding(table, [Paragraph(words, _STAKE * table["share_of_loss"].sum())])
 
 
 def _worst_part(study: Study, leaf: int, losses: Floats) -> str | None:
@@ -60,16 +62,17 @@ def _worst_part(study: Study, leaf: int, losses: Floats) -> str | None:
 
     No tree splits for that, so look for the split here.
     """
-    if not study.tree.nodes.variance[0]:  # class shares have no spread of their own
+    if study.target.kind.terms.is_share:  # a share fixes its own spread
         return None
     rows = np.flatnonzero(study.leaves == leaf)
-    target = as_target(np.sqrt(losses[rows]))
+    target = as_target(np.sqrt(losses[rows]), study.target.take(rows).weights)
     source = source_of(study.features.take(rows), target, level=0.01, min_leaf=10, max_depth=1)
     stump = grow(source)
     if len(stump) == 1:
         return None
     worse = 1 + int(stump.nodes.value[1:, 0].argmax())
-    share = losses[rows][leaves_of(stump, source.features) == worse].sum() / losses[rows].sum()
+    is_worse = leaves_of(stump, source.features) == worse
+    share = np.average(is_worse, weights=(study.weights * losses)[rows])
     return study.rule(worse, stump) if share > _MOST else None
 
 

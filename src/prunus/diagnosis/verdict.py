@@ -17,10 +17,12 @@ from prunus.diagnosis.drift import find_drift
 from prunus.diagnosis.figures import Course, draw_columns, draw_course, draw_curve
 from prunus.diagnosis.labels import rank_labels
 from prunus.diagnosis.learning import learning_curve
+from prunus.diagnosis.reading import read_study
 from prunus.diagnosis.refits import Forest, source_of
 from prunus.diagnosis.relevance import judge_columns
 from prunus.diagnosis.study import Study
 from prunus.diagnosis.unexplained import find_unexplained
+from prunus.diagnosis.words import Paragraph
 from prunus.estimators.base import BaseTree
 from prunus.export.show.summary import counted
 from prunus.tree.nodes import Integers
@@ -31,6 +33,7 @@ if TYPE_CHECKING:
 
 # Trees of many rows differ less, so fewer of them are needed.
 _REPEATED_ROWS, _FEWEST_REPEATS, _MOST_REPEATS = 1_000_000, 6, 20
+_SERIOUS = 0.05  # a fault with less at stake is not named in the heading
 _TABLES = {
     "Suspect cells": "cells",
     "Suspect labels": "labels",
@@ -48,7 +51,7 @@ class Diagnosis:
     Attributes
     ----------
     verdict : str
-        A paragraph on each kind of noise, with what to do next.
+        A paragraph on each kind of fault, the most serious first, with what to do next.
     cells : Table
         Cells that look corrupted, the most suspect first.
     labels : Table
@@ -58,7 +61,7 @@ class Diagnosis:
     unexplained : Table
         Large leaves that stay mixed although no column helps.
     features : Table
-        Whether each column is useful, redundant or irrelevant.
+        Whether each column is a leak of the target, useful, redundant or irrelevant.
     drift : Table
         Leaves whose outcome changes along ``time``.
     needs_more_rows : bool
@@ -99,8 +102,16 @@ class Diagnosis:
         return {title: drawn.figure for title, drawn in axes.items()}  # type: ignore[misc]
 
 
-def diagnose(model: BaseTree, X: Any, y: Any, time: Any = None) -> Diagnosis:
-    """Say which kinds of noise are in some data, and what to do about each.
+def diagnose(
+    model: BaseTree,
+    X: Any,
+    y: Any,
+    time: Any = None,
+    *,
+    sample_weight: Any = None,
+    groups: Any = None,
+) -> Diagnosis:
+    """Say what is wrong with some data, and what to do about it.
 
     Parameters
     ----------
@@ -108,12 +119,17 @@ def diagnose(model: BaseTree, X: Any, y: Any, time: Any = None) -> Diagnosis:
         A fitted tree, which is left as it is. It supplies the leaves, the columns, ``n_jobs``
         and, if that is a whole number, ``random_state``.
     X : data frame or array of shape (rows, columns)
-        The training rows or new ones. Every row counts once.
+        The training rows or new ones. Copies of a row are named, and count as one row.
     y : array of shape (rows,)
         Their target.
     time : str, int or array of shape (rows,), optional
         When each row happened, or the name or position of that column of ``X``. It holds numbers
         or dates, and rows without one are left out of the search for changes.
+    sample_weight : array of shape (rows,), optional
+        Weights as in ``fit``. Rows of weight 0 are left out.
+    groups : array of shape (rows,), optional
+        The customer, patient or other unit of each row. Rows of one group are held out together,
+        and are not taken as independent evidence.
 
     Returns
     -------
@@ -132,14 +148,17 @@ def diagnose(model: BaseTree, X: Any, y: Any, time: Any = None) -> Diagnosis:
         raise TypeError(
             f"model must be a fitted TreeClassifier or TreeRegressor, not {type(model).__name__}."
         )
-    tree, seed = model.tree_, model._plan().random_state
-    study = Study.of(tree, X, y, int(seed) if is_whole(seed) else 0)
+    tree, plan = model.tree_, model._plan()
+    seed = int(plan.random_state) if is_whole(plan.random_state) else 0
+    study, notes = read_study(
+        tree, X, y, sample_weight, groups, frequency_weights=plan.frequency_weights, seed=seed
+    )
     clock = None if time is None else Clock.of(study, time)
     with Workers(model.n_jobs, study.n_rows * study.n_columns) as workers:
-        return _run_checks(replace(study, workers=workers), clock)
+        return _run_checks(replace(study, workers=workers), clock, notes)
 
 
-def _run_checks(study: Study, clock: Clock | None) -> Diagnosis:
+def _run_checks(study: Study, clock: Clock | None, notes: list[Paragraph]) -> Diagnosis:
     source = source_of(study.features, study.target)
     repeats = int(np.clip(_REPEATED_ROWS // study.n_rows, _FEWEST_REPEATS, _MOST_REPEATS))
     forest = Forest.of(source, repeats, study.rng(0), study.workers)
@@ -152,13 +171,19 @@ def _run_checks(study: Study, clock: Clock | None) -> Diagnosis:
         "features": judge_columns(study, forest),
         "drift": drift,
     }
-    size = f"{counted(study.n_rows, 'row')} and {counted(study.n_columns, 'column')}"
+    paragraphs = notes + [p for finding in findings.values() for p in finding.paragraphs]
     return Diagnosis(
-        verdict="\n\n".join(
-            [f"Diagnosis of {size}.", *(finding.words for finding in findings.values())]
-        ),
+        verdict=_verdict(study, paragraphs),
         **{name: finding.table for name, finding in findings.items()},
         needs_more_rows=learning.falling,
         thin_leaves=learning.thin_leaves,
         _course=Course.of(study, clock, drift.changes[0]) if clock and drift.changes else None,
     )
+
+
+def _verdict(study: Study, paragraphs: list[Paragraph]) -> str:
+    paragraphs = sorted(paragraphs, key=lambda paragraph: -paragraph.stake)
+    size = f"{counted(study.n_given, 'row')} and {counted(study.n_columns, 'column')}"
+    headlines = "; ".join(p.headline for p in paragraphs if p.headline and p.stake >= _SERIOUS)
+    heading = f"Diagnosis of {size}." + f" Look first at: {headlines}." * bool(headlines)
+    return "\n\n".join([heading, *(paragraph.text for paragraph in paragraphs)])
