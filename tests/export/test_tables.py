@@ -95,7 +95,7 @@ def test_print_tells_leaves_apart_far_from_zero():
 def test_print_shortens_long_lists_and_rules_do_not():
     column = Column("c", "category", tuple(f"level{i}" for i in range(100)))
     model = as_model(build([(0, list(range(40)), True), None, None], [column]))
-    assert "level2, ... 37 more}" in str(model)
+    assert "level1, ... 38 more}" in str(model)
     assert model.rules()["rule"][1].count("level") == 40
 
 

@@ -290,6 +290,7 @@ class Showing(FittedModel):
         if stability is None and new is not None:
             top = fold(fit.tree, _PRINTED_LEAVES, len(fit.tree)).tree
             stability = stability_table(fit.plan, top, X, y, sample_weight)
+            stability.note = "Measured on the new rows, for the splits at the top of the tree."
         elif not (stability is None or "rival" in stability):
             raise TypeError("stability must come from this model's stability().")
         names = self.get_params(deep=False).keys() - {"n_jobs", "verbose"}

@@ -17,7 +17,7 @@ from prunus.tree.tree import Tree
 from prunus.tree.wording import level_text, plain, shortened, value_text
 
 ALL_ROWS = "all rows"
-_FEWEST_LEVELS, _MOST_LEVELS, _LONGEST_NAME, _LONGEST_CONDITION = 3, 12, 44, 110
+_FEWEST_LEVELS, _MOST_LEVELS, _LONGEST_NAME, _LONGEST_CONDITION = 2, 12, 44, 110
 
 
 @dataclass(slots=True)
@@ -203,10 +203,10 @@ def edge_condition(tree: Tree, position: int) -> str:
     return path_conditions(tree, position)[-1]
 
 
-def brief_conditions(tree: Tree, length: int, show_missing: bool = False) -> list[str]:
-    """As ``edge_conditions``, with long names and lists visibly cut to about ``length``."""
+def brief_conditions(tree: Tree, lengths: Iterable[int], show_missing: bool = False) -> list[str]:
+    """As ``edge_conditions``, with long names and lists visibly cut to fit each node's length."""
     every = edges(tree, range(1, len(tree)), show_missing)
-    return [ALL_ROWS, *(_brief(edge, length) for edge in every)]
+    return [ALL_ROWS, *map(_brief, every, islice(lengths, 1, None))]
 
 
 def _brief(condition: Condition, length: int) -> str:

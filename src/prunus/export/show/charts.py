@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _SIZE = 400, 360
-_MAX_MARKS, _MAX_ERROR_BARS, _LONGEST_SUBJECT = 40, 60, 32
+_MAX_MARKS, _MAX_ERROR_BARS, _ROWS_TO_SCALE, _LONGEST_SUBJECT = 40, 60, 10, 32
 
 
 def plot_gains(curves: Mapping[str, Figures], ax: Axes | None, *, pyplot: bool = True) -> Axes:
@@ -45,22 +45,26 @@ def plot_gains(curves: Mapping[str, Figures], ax: Axes | None, *, pyplot: bool =
 def plot_calibration(tree: Tree, checked: Table, ax: Axes | None, *, pyplot: bool = True) -> Axes:
     """Observed against expected in each leaf that new rows reached."""
     ax = ax or new_axes(*_SIZE, pyplot=pyplot, fill=False)
+    summary = Summary(tree, np.zeros(1, int))
     names = "expected", "observed", "low", "high", "rows"
     x, y, low, high, rows = (checked[name][checked["rows"] > 0] for name in names)
     ax.scatter(x, y, 6 + 110 * rows / rows.max(), BLUE, alpha=0.75, lw=0, zorder=3, label="a leaf")
     ends = min(x.min(), y.min()), max(x.max(), y.max())
     ax.plot(ends, ends, color=MUTED, lw=0.9, ls="--", label="as expected")
-    # The scale is fixed first: the interval of a leaf of two rows would dwarf everything else.
-    ax.margins(0.08)
+    # The interval of a mean of two rows would dwarf everything else, so it may run off the scale.
+    in_scale = (rows >= _ROWS_TO_SCALE) | summary.terms.is_share
+    ax.update_datalim([(x[0], limit) for limit in (*low[in_scale], *high[in_scale])])
+    ax.autoscale_view()
     ax.set_ylim(ax.get_ylim())
     some = np.argsort(-rows, kind="stable")[:_MAX_ERROR_BARS]
     which = "" if len(some) == len(rows) else f", {len(some)} largest leaves"
     ax.vlines(x[some], low[some], high[some], EDGE, lw=1.2, label=f"95% interval{which}")
-    summary = Summary(tree, np.zeros(1, int))
     if summary.terms.is_share:
         _show_percents(ax)
     else:
-        ax.locator_params(axis="x", nbins=5)
+        ax.locator_params(axis="x", nbins=4)
+        for axis in (ax.xaxis, ax.yaxis):
+            axis.set_major_formatter(lambda value, _: summary.figure(value))
     what = "accuracy" if summary.follows_decision else summary.terms.estimate
     finish_chart(ax, _title("Calibration", summary), f"expected {what}", f"observed {what}")
     return ax

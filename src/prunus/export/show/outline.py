@@ -24,7 +24,7 @@ def outline(tree: Tree, max_leaves: int, *, alone: bool) -> str:
         "outline.html",
         summary=summary,
         nodes=nodes,
-        conditions=brief_conditions(folded.tree, _CONDITION_LENGTH),
+        conditions=brief_conditions(folded.tree, [_CONDITION_LENGTH] * len(nodes)),
         notes=[mark or note for mark, note in zip(folded.marks, split_notes(nodes), strict=True)],
         columns=columns,
         widths={k: max(map(len, [summary.heading(k), *cells])) for k, cells in columns.items()},

@@ -89,7 +89,7 @@ def stability(tree: Tree, found: Table) -> Table:
             np.where(found["rival_share"] > 0, found["rival_share"], np.nan), 0
         ),
     }
-    return Table(cells)
+    return Table(cells, found.note)
 
 
 def _cut(value: Any) -> str:

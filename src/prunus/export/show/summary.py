@@ -13,7 +13,7 @@ from prunus.tree.tree import Tree
 from prunus.tree.wording import label_text, plain, shortened
 
 INTERVAL = "95% interval"
-_LONGEST_LABEL = 26
+_LONGEST_LABEL = 32
 
 _FULL_TREE = (
     "For the full tree, set significance=None, correction=False, pruning=None and "
@@ -89,7 +89,7 @@ class Summary:
             return ".6g"
         last_digit = math.floor(math.log10(spread)) - 2
         if last_digit >= -6 and size < 1e15:
-            return f",.{max(0, -last_digit)}f"
+            return f"z,.{max(0, -last_digit)}f"
         return f".{min(16, max(2, math.floor(math.log10(size or spread)) - last_digit))}e"
 
     def figure(self, value: float) -> str:
@@ -154,7 +154,7 @@ def p_text(p_value: float) -> str:
 
 def ratio_text(value: float, digits: int = 1) -> str:
     """A ratio; nothing for NaN."""
-    return f"{value:,.{digits}f}" if value == value else ""
+    return f"{value:z,.{digits}f}" if value == value else ""
 
 
 def counts_text(amounts: Floats) -> list[str]:

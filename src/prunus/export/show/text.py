@@ -10,15 +10,16 @@ from prunus.tree.table import aligned
 from prunus.tree.tree import Tree
 from prunus.tree.wording import plain
 
-_CONDITION_LENGTH, _MAX_INDENT = 56, 16
+_TREE_WIDTH, _MAX_INDENT = 84, 16
 
 
 def tree_text(tree: Tree, max_leaves: int | None, show_missing: bool = False) -> str:
     """One line a node: its condition and its rows and, for a leaf, its figures."""
     folded = fold(tree, max_leaves or tree.n_leaves, len(tree))
     summary, nodes = Summary(tree, folded.positions), folded.tree.nodes
-    conditions = brief_conditions(folded.tree, _CONDITION_LENGTH, show_missing)
-    words = zip(_twigs(nodes), conditions, folded.marks, strict=True)
+    twigs, marks = _twigs(nodes), folded.marks
+    room = (_TREE_WIDTH - len(twig + mark) for twig, mark in zip(twigs, marks, strict=True))
+    words = zip(twigs, brief_conditions(folded.tree, room, show_missing), marks, strict=True)
     columns = [
         (["node", *map(str, nodes.number.tolist())], False),
         (["", *(f"{twig}{condition} {mark}".rstrip() for twig, condition, mark in words)], True),

@@ -57,7 +57,7 @@ class _Picture:
         self.on_path = np.isin(self.folded.positions, path)
         self.notes = split_notes(self.nodes)
         self.panel = LeafPanel(summary, self.folded)
-        self._place_columns(["", *brief_conditions(tree, _LABEL_LENGTH)[1:]])
+        self._place_columns(["", *brief_conditions(tree, [_LABEL_LENGTH] * len(tree))[1:]])
         self._place_rows()
         self.panel_left = float(self.x.max()) + 12
         self.title = shortened(summary.headline, 110)

@@ -21,7 +21,7 @@ from prunus.tree.target import HeldOut
 from prunus.tree.tree import Tree
 from prunus.tree.wording import label_text, shortened
 
-_WIDEST_CONFUSION = 30
+_WIDEST_CONFUSION, _LISTED_ERRORS = 150, 20
 
 
 @dataclass(frozen=True)
@@ -94,17 +94,18 @@ class Validation(Table):
 
     def errors(self) -> dict[str, Table]:
         """The confusion matrix by its title, or its largest errors if it is too wide to show."""
-        if self._sparse is None or len(self._actual) <= _WIDEST_CONFUSION:
+        width = sum(len(f"  predicted_{label}") for label in self._predictable)
+        if self._sparse is None or width <= _WIDEST_CONFUSION:
             return {} if self.confusion is None else {"Confusion matrix": self.confusion}
         (actual, predicted), amounts = self._sparse.coords, self._sparse.data
         wrong = np.flatnonzero(actual != predicted)
-        top = wrong[np.argsort(-amounts[wrong], kind="stable")[:_WIDEST_CONFUSION]]
+        top = wrong[np.argsort(-amounts[wrong], kind="stable")[:_LISTED_ERRORS]]
         columns = {
             "actual": [self._actual[k] for k in actual[top]],
             "predicted": [self._actual[k] for k in predicted[top]],
             "rows": amounts[top],
         }
-        return {"Most frequent errors": Table(columns)}
+        return {"Most frequent errors": Table(columns, "The confusion matrix is too wide to show.")}
 
     def _overall(self) -> dict[str, Table]:
         return {"Scores": Table({name: [x] for name, x in self.scores.items()})} | self.errors()
