@@ -178,7 +178,10 @@ def test_the_charts_draw_the_gains_and_the_validation():
     for line, gains in zip(ax.lines, (model.gains(), model.gains(X, y)), strict=False):
         assert line.get_xdata()[1:].tolist() == gains["cumulative_share"].tolist()
         assert line.get_ydata()[1:].tolist() == gains["cumulative_capture"].tolist()
-    ax, reached = model.plot_calibration(X, y), pd.DataFrame(model.validate(X, y)).query("rows > 0")
+    ax, reached = (
+        model.plot_calibration(X, y),
+        pd.DataFrame(model.validate(X, y)).query("rows > 0").sort_values("rows", ascending=False),
+    )
     np.testing.assert_array_equal(
         ax.collections[0].get_offsets(), reached[["expected", "observed"]]
     )

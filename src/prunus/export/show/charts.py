@@ -11,7 +11,7 @@ from prunus._extras import require
 from prunus.export.show.canvas import BLUE, EDGE, MUTED, VERMILION, finish_chart, new_axes
 from prunus.export.show.figures import Figures
 from prunus.export.show.gains import gains_columns
-from prunus.export.show.summary import Summary
+from prunus.export.show.summary import INTERVAL, Summary
 from prunus.tree.table import Table
 from prunus.tree.tree import Tree
 from prunus.tree.wording import shortened
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _SIZE = 400, 360
-_MAX_MARKS, _MAX_ERROR_BARS, _ROWS_TO_SCALE, _LONGEST_SUBJECT = 40, 60, 10, 32
+_MAX_MARKS, _MAX_DOTS, _ROWS_TO_SCALE, _LONGEST_SUBJECT = 40, 100, 10, 32
 
 
 def plot_gains(curves: Mapping[str, Figures], ax: Axes | None, *, pyplot: bool = True) -> Axes:
@@ -34,7 +34,7 @@ def plot_gains(curves: Mapping[str, Figures], ax: Axes | None, *, pyplot: bool =
     ax.plot([0, 1], [0, 1], color=MUTED, lw=0.9, ls="--", label="rows at random")
     summary = Summary(figures.tree, figures.positions)
     terms = summary.terms
-    captured = "correct predictions" if summary.follows_decision else terms.events or "the total"
+    captured = "correct predictions" if summary.follows_decision else terms.events or "total"
     taken = terms.weight if figures.is_weighted else "rows"
     _show_percents(ax)
     x_label = f"share of {taken}, from the highest leaf down"
@@ -47,8 +47,11 @@ def plot_calibration(tree: Tree, checked: Table, ax: Axes | None, *, pyplot: boo
     ax = ax or new_axes(*_SIZE, pyplot=pyplot, fill=False)
     summary = Summary(tree, np.zeros(1, int))
     names = "expected", "observed", "low", "high", "rows"
-    x, y, low, high, rows = (checked[name][checked["rows"] > 0] for name in names)
-    ax.scatter(x, y, 6 + 110 * rows / rows.max(), BLUE, alpha=0.75, lw=0, zorder=3, label="a leaf")
+    n_reached = np.count_nonzero(checked["rows"])
+    shown = np.argsort(-checked["rows"], kind="stable")[: min(n_reached, _MAX_DOTS)]
+    x, y, low, high, rows = (checked[name][shown] for name in names)
+    label = "a leaf" if len(shown) == n_reached else f"one of the {len(shown)} largest leaves"
+    ax.scatter(x, y, 6 + 110 * rows / rows.max(), BLUE, alpha=0.75, lw=0, zorder=3, label=label)
     ends = min(x.min(), y.min()), max(x.max(), y.max())
     ax.plot(ends, ends, color=MUTED, lw=0.9, ls="--", label="as expected")
     # The interval of a mean of two rows would dwarf everything else, so it may run off the scale.
@@ -56,9 +59,7 @@ def plot_calibration(tree: Tree, checked: Table, ax: Axes | None, *, pyplot: boo
     ax.update_datalim([(x[0], limit) for limit in (*low[in_scale], *high[in_scale])])
     ax.autoscale_view()
     ax.set_ylim(ax.get_ylim())
-    some = np.argsort(-rows, kind="stable")[:_MAX_ERROR_BARS]
-    which = "" if len(some) == len(rows) else f", {len(some)} largest leaves"
-    ax.vlines(x[some], low[some], high[some], EDGE, lw=1.2, label=f"95% interval{which}")
+    ax.vlines(x, low, high, EDGE, lw=1.2, label=INTERVAL)
     if summary.terms.is_share:
         _show_percents(ax)
     else:

@@ -59,5 +59,5 @@ def ratio(part: Floats, total: Floats | float) -> Floats:
 def whole(amounts: Floats) -> NDArray[Any]:
     """As integers, if only rounding error keeps them from being so."""
     rounded = np.rint(amounts)
-    is_whole = np.allclose(amounts, rounded, rtol=1e-10, atol=0) and np.all(abs(rounded) < 2.0**63)
+    is_whole = np.allclose(amounts, rounded, rtol=1e-9, atol=0) and np.all(abs(rounded) < 2.0**63)
     return rounded.astype(np.int64) if is_whole else amounts

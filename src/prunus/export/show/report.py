@@ -18,7 +18,7 @@ from prunus.export.show.charts import plot_calibration, plot_gains
 from prunus.export.show.gains import gains_curves
 from prunus.export.show.outline import outline
 from prunus.export.show.pruning_plot import plot_path
-from prunus.export.show.summary import Summary, counted
+from prunus.export.show.summary import Summary, counted, counts_text
 from prunus.export.show.tree_plot import plot_tree
 from prunus.export.show.validation import NewRows, Validation, unknown_note
 from prunus.tree.conditions import routing_note
@@ -61,6 +61,7 @@ def report_html(
         "report.html",
         version=__version__,
         counted=counted,
+        counts_text=counts_text,
         svg_url=_svg_url,
         tree=tree,
         summary=summary,

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from prunus.export.show.figures import Figures
+from prunus.export.show.figures import Figures, whole
 from prunus.tree.nodes import Floats, Integers, Nodes, Stop
 from prunus.tree.tree import Tree
 from prunus.tree.wording import label_text, plain, shortened
@@ -161,7 +161,7 @@ def counts_text(amounts: Floats) -> list[str]:
     """Rows, which weights can make fractional, with the same decimals throughout."""
     largest = float(np.abs(amounts).max(initial=0))
     digits = 0
-    if not np.allclose(amounts, np.rint(amounts), rtol=1e-10, atol=0):
+    if whole(amounts).dtype.kind == "f":
         digits = max(3 - math.floor(math.log10(largest)), int(largest < 1e5))
     form = f",.{digits}f" if digits <= 8 and largest < 1e15 else ".4g"
     return [format(amount, form) for amount in amounts.tolist()]
