@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -154,3 +156,22 @@ def test_what_a_fit_reports_does_not_follow_later_changes():
     model.set_params(criterion="gini", pruning__loss="error")
     np.testing.assert_array_equal(model.feature_importances_, importances)
     assert_same_tree(model.prune(n_leaves=6), small)
+
+
+def test_the_folds_of_many_classes_are_judged_alike_in_less_memory(monkeypatch):
+    y = np.repeat(np.arange(300), 10)
+    X = np.random.default_rng(0).normal(size=(300, 3))[y]
+
+    def fit():
+        tracemalloc.start()
+        try:
+            model = TreeClassifier().fit(X + np.random.default_rng(1).normal(0, 0.01, X.shape), y)
+            return model.pruning_path_["validation_loss"], tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    loss, peak = fit()
+    monkeypatch.setattr("prunus.pruning._base._MOST_DENSE_OUTPUTS", 300)
+    dense_loss, dense_peak = fit()
+    np.testing.assert_array_equal(loss, dense_loss)
+    assert peak < 0.8 * dense_peak

@@ -90,7 +90,8 @@ class MemorySource:
         """Sum up ``target``, which belongs to the ``rows`` of ``features``, in a tree's nodes."""
         router = Tree(features.schema, target.kind, nodes).router
         leaves = router.leaves(features.values, features.n_rows, rows)
-        return Trial(nodes, sum_rows(nodes, leaves, target, self.settings.frequency_weights))
+        held_out = sum_rows(nodes, leaves, target, self.settings.frequency_weights)
+        return Trial(nodes, held_out, wait=True)
 
     def root_priors(self) -> tuple[int, ...] | None:
         """The priors that the tree of all rows would learn. This uses the presort up."""

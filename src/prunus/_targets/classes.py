@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from math import log
 from typing import Any
@@ -20,6 +21,7 @@ from prunus.tree.wording import label_text
 _Z = float(special.ndtri(0.975))
 # As in scikit-learn. One row of probability 0 would otherwise make the log loss infinite.
 _LEAST_PROBABILITY = np.finfo(float).eps
+_BLOCK_CELLS = 1 << 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,17 +122,32 @@ class Classes(TargetKind):
             return np.asarray(decision[:, None] != np.arange(self.n_classes), dtype=float)
         return self.costs.T[decision]
 
+    def _by_blocks(self, estimate: Floats, loss: str) -> Iterator[tuple[slice, Floats]]:
+        """Some nodes at a time, so that many classes need no further nodes x classes array."""
+        size = _BLOCK_CELLS // self.n_classes + 1
+        for start in range(0, len(estimate), size):
+            block = slice(start, start + size)
+            yield block, self._by_actual_class(estimate[block], loss)
+
+    def _total_loss(self, weights: Floats, estimate: Floats, loss: str) -> Floats:
+        blocks = self._by_blocks(estimate, loss)
+        return np.concatenate([_row_dot(weights[block], own) for block, own in blocks])
+
     def training_loss(self, nodes: Nodes, loss: str) -> Floats:
-        return _row_dot(nodes.value, self._by_actual_class(nodes.value, loss))
+        return self._total_loss(nodes.value, nodes.value, loss)
 
     def held_out_loss(self, nodes: Nodes, estimate: Floats, rows: HeldOut, loss: str) -> Floats:
-        return _row_dot(rows.sums, self._by_actual_class(estimate, loss))
+        return self._total_loss(rows.sums, estimate, loss)
 
     def held_out_squares(
         self, nodes: Nodes, estimate: Floats, rows: HeldOut, loss: str, scale: float
     ) -> tuple[Floats, Floats]:
-        own = self._by_actual_class(estimate, loss) / scale
-        return _row_dot(rows.sums, own**2), _row_dot(rows.sums, (own - own[0]) ** 2)
+        root = self._by_actual_class(estimate[:1], loss)
+        squares, changes = np.empty((2, len(estimate)))
+        for block, own in self._by_blocks(estimate, loss):
+            squares[block] = _row_dot(rows.sums[block], (own / scale) ** 2)
+            changes[block] = _row_dot(rows.sums[block], ((own - root) / scale) ** 2)
+        return squares, changes
 
     def row_losses(self, estimate: Floats, y: NDArray[Any]) -> Floats:
         return np.asarray(self._by_actual_class(estimate, "brier")[np.arange(len(y)), y])

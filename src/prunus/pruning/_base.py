@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import TypeVar
 
+import numpy as np
+from scipy.sparse import csr_array
 from sklearn.base import BaseEstimator
 
 from prunus.tree.nodes import Nodes
@@ -16,6 +18,7 @@ from prunus.tree.target import HeldOut, TargetKind
 from prunus.tree.tree import Tree
 
 Fold = TypeVar("Fold")
+_MOST_DENSE_OUTPUTS = 256
 
 
 class Evidence(Enum):
@@ -32,12 +35,34 @@ class Evidence(Enum):
         return folds[-1:] if self is Evidence.HOLDOUT else folds
 
 
-@dataclass(frozen=True, slots=True)
 class Trial:
-    """A grown tree and the rows held out from it."""
+    """A grown tree and the rows held out from it.
 
-    nodes: Nodes
-    held_out: HeldOut
+    With many classes, nearly all shares and sums are 0. A trial that must ``wait`` for the other
+    folds then holds them as sparse arrays, and makes them dense on each use.
+    """
+
+    def __init__(self, nodes: Nodes, held_out: HeldOut, *, wait: bool = False) -> None:
+        self._sparse = None
+        if wait and nodes.value.shape[1] > _MOST_DENSE_OUTPUTS:
+            self._sparse = csr_array(nodes.value), csr_array(held_out.sums)
+            nothing = np.empty((len(nodes), 0))
+            nodes, held_out = replace(nodes, value=nothing), replace(held_out, sums=nothing)
+        self._nodes, self._held_out = nodes, held_out
+
+    @property
+    def nodes(self) -> Nodes:
+        """The tree."""
+        if self._sparse is None:
+            return self._nodes
+        return replace(self._nodes, value=self._sparse[0].toarray())
+
+    @property
+    def held_out(self) -> HeldOut:
+        """The sums of the held-out rows in each node."""
+        if self._sparse is None:
+            return self._held_out
+        return replace(self._held_out, sums=self._sparse[1].toarray())
 
 
 @dataclass(frozen=True)

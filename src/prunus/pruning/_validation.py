@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -26,48 +26,62 @@ class Curve:
 
 
 class Validation:
-    """Lets each trial's own path stand in for the path of the tree of all rows."""
+    """Lets each trial's own path stand in for the path of the tree of all rows.
+
+    Trials are taken up one at a time, since one can be large with many classes.
+    """
 
     def __init__(self, path: Path, trials: Sequence[Trial], loss: str) -> None:
-        self.loss, self._kind = loss, path.tree.target
+        self.loss, self._tree = loss, path.tree
         # A step is best over a range of alphas, and is judged at its geometric middle.
         roots = np.sqrt(path.alphas)
         middles = np.append(roots[:-1] * roots[1:], np.inf)
-        self._folds: list[tuple[Path, Integers, HeldOut]] = []
+        self._folds: list[tuple[Trial, Path, Integers]] = []
+        self._weight = squares = 0.0
         for trial in trials:
-            if trial.nodes is path.tree.nodes:
-                self._folds.append((path, np.arange(len(middles)), trial.held_out))
+            nodes, rows = trial.nodes, trial.held_out
+            if nodes is path.tree.nodes:
+                self._folds.append((trial, path, np.arange(len(middles))))
             else:
-                own = Path.of(replace(path.tree, nodes=trial.nodes), loss)
-                self._folds.append((own, own.step_at(middles), trial.held_out))
-        self._weight = sum(trial.held_out.weight[0] for trial in trials)
-        squares = sum(trial.held_out.weight_squares[0] for trial in trials)
+                # Only its steps are needed, so the path does not keep the trial's tree.
+                own = replace(Path.of(replace(path.tree, nodes=nodes), loss), tree=path.tree)
+                self._folds.append((trial, own, own.step_at(middles)))
+            self._weight, squares = self._weight + rows.weight[0], squares + rows.weight_squares[0]
+            del nodes, rows
         self._effective_rows = self._weight**2 / squares
 
-    def _mean_loss(self, smoothing: float, loss: str) -> Floats:
-        total = sum(
-            path.over_leaves(self._kind.held_out_loss(*_smoothed(path, smoothing), rows, loss))[at]
-            for path, at, rows in self._folds
-        )
-        return np.asarray(total / self._weight).clip(0)
+    def _mean(self, by_node: Callable[[Nodes, HeldOut], Iterable[Floats]]) -> Floats:
+        """Amounts x steps: the sum over each step's leaves, per unit of held-out weight."""
+        totals = [
+            [path.over_leaves(amounts)[at] for amounts in by_node(trial.nodes, trial.held_out)]
+            for trial, path, at in self._folds
+        ]
+        return np.asarray(np.sum(totals, axis=0) / self._weight)
+
+    def _estimate(self, nodes: Nodes, smoothing: float) -> Floats:
+        return replace(self._tree, nodes=nodes, smoothing=smoothing).estimate
+
+    def _mean_losses(self, smoothings: Sequence[float], loss: str) -> Floats:
+        def losses(nodes: Nodes, rows: HeldOut) -> list[Floats]:
+            of = self._tree.target.held_out_loss
+            return [of(nodes, self._estimate(nodes, each), rows, loss) for each in smoothings]
+
+        return self._mean(losses).clip(0)
 
     def best_smoothing(self) -> float:
         """The strength under which some step does best. Errors are too coarse to choose it."""
-        loss = self._kind.losses[0] if self.loss == "error" else self.loss
-        least = np.array([self._mean_loss(smoothing, loss).min() for smoothing in _SMOOTHINGS])
+        loss = self._tree.target.losses[0] if self.loss == "error" else self.loss
+        least = self._mean_losses(_SMOOTHINGS, loss).min(axis=1)
         return _SMOOTHINGS[np.argmax(least <= least.min() * (1 + 1e-9))]
 
     def curve(self, smoothing: float) -> Curve:
         """The loss of each step, with standard errors over the held-out rows."""
-        mean = self._mean_loss(smoothing, self.loss)
+        (mean,) = self._mean_losses([smoothing], self.loss)
         scale = float(mean.max()) or 1.0
-        squares = np.zeros((2, len(mean)))
-        for path, at, rows in self._folds:
-            sums = self._kind.held_out_squares(*_smoothed(path, smoothing), rows, self.loss, scale)
-            squares += [path.over_leaves(amounts)[at] for amounts in sums]
-        variance = squares / self._weight - (np.stack([mean, mean - mean[-1]]) / scale) ** 2
+
+        def squares(nodes: Nodes, rows: HeldOut) -> tuple[Floats, Floats]:
+            estimate = self._estimate(nodes, smoothing)
+            return self._tree.target.held_out_squares(nodes, estimate, rows, self.loss, scale)
+
+        variance = self._mean(squares) - (np.stack([mean, mean - mean[-1]]) / scale) ** 2
         return Curve(mean, *(scale * np.sqrt(variance.clip(0) / self._effective_rows)))
-
-
-def _smoothed(path: Path, smoothing: float) -> tuple[Nodes, Floats]:
-    return path.tree.nodes, replace(path.tree, smoothing=smoothing).estimate
