@@ -109,3 +109,4 @@ def test_a_record_read_alone_is_predicted_by_a_loaded_model(tmp_path):
     record = {"ticket": 42, "note": [1.5], "size": "large"}  # the tree uses only the ticket
     for rows in ([record], pd.DataFrame([record]), pl.DataFrame([record])):
         assert model.predict(rows).tolist() == [2]
+    assert model.explain(record)["node"][-1] == model.apply(X)[2]

@@ -23,8 +23,9 @@ def sort_levels(raw: Raw) -> tuple[Array, list[Any]]:
     codes, labels = labelled(raw)
     if raw.is_sorted:
         return codes.astype(code_dtype(len(labels)), copy=False), labels
-    occurs = np.zeros(len(labels) + 1, bool)
-    occurs[codes] = True
+    occurs = np.full(len(labels) + 1, raw.all_occur)
+    if not raw.all_occur:
+        occurs[codes] = True
     order = occurs[:-1].nonzero()[0].tolist()
     try:
         order.sort(key=labels.__getitem__)

@@ -56,12 +56,13 @@ def refuse_target_column(features: Features, target: Target, y: Any) -> None:
 
 
 def _equals_target(column: Column, values: Array, target: Target) -> bool:
-    kind = target.kind
-    # A few rows rule out nearly every column.
-    for rows in (slice(None, None, len(values) // 8 + 1), slice(None)):
-        own, wanted = values[rows].tolist(), target.values[rows]
+    classes = target.kind.classes if isinstance(target.kind, Classes) else None
+    for row in range(0, len(values), len(values) // 64 + 1):  # rules out nearly every column
+        own, wanted = values.item(row), target.values.item(row)
         if column.has_levels:
-            own = [column.levels[code] if code >= 0 else None for code in own]
-        if own != (kind.classes[wanted] if isinstance(kind, Classes) else wanted).tolist():
+            own = column.levels[own] if own >= 0 else None
+        if own != (wanted if classes is None else classes.item(wanted)):
             return False
-    return True
+    if column.has_levels:
+        values = np.array([*column.levels, None], object)[values]
+    return bool((values == (target.values if classes is None else classes[target.values])).all())

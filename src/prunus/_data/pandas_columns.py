@@ -12,12 +12,22 @@ from prunus._data.objects import from_distinct, from_objects
 from prunus._data.raw import FEW_ROWS, Raw, compact, from_dictionary, from_times, zone_name
 
 NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal")
+_COPIED_ROWS = 1000
 
 
 def is_small_matrix(X: Any) -> bool:
-    """Whether it has one numeric type, and so few rows that a copy beats a Series per column."""
-    first, *others = X.dtypes.tolist() if len(X) <= 1000 and X.shape[1] > 3 else [None]
-    return isinstance(first, np.dtype) and first.kind in "fiub" and set(others) == {first}
+    """Whether it has one numeric type, and ``to_numpy`` is faster than a Series per column."""
+    if X.shape[1] <= 3:
+        return False
+    first, *others = X.dtypes.tolist()
+    if not (isinstance(first, np.dtype) and first.kind in "fiub"):
+        return False
+    if not all(dtype is first for dtype in others):
+        return False
+    if len(X) <= _COPIED_ROWS:
+        return True
+    head = X[:2]
+    return np.may_share_memory(head.to_numpy(), head.to_numpy())  # then it makes no copy
 
 
 def read(column: Any) -> Raw:

@@ -6,12 +6,13 @@ import re
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime
 from itertools import filterfalse
 from typing import Any
 
 import numpy as np
 
+from prunus._data.objects import EPOCH, MICROSECOND
 from prunus._data.raw import Array, Raw, compact, from_times
 from prunus.tree.labels import CLOCK, ISO_TIME, NUMBER, as_duration, as_flag, as_time
 from prunus.tree.schema import Column
@@ -35,6 +36,7 @@ _AMOUNT = re.compile(
 )
 _MARKS_AMOUNT = re.compile(rf"[%,]|{_CURRENCY}")
 _DIGIT = re.compile(r"\d")
+_ZEROS = str.maketrans("123456789", "0" * 9)
 _FEW_LEVELS = 10
 
 
@@ -87,14 +89,16 @@ def _parse(codes: Array, labels: list[Any], column: Column) -> Raw | None:
 def _parse_times(codes: Array, labels: list[Any]) -> Raw | None:
     """None unless all labels are valid and agree on having a time zone. Empty text is missing."""
     with suppress(ValueError, TypeError):
-        matches = (ISO_TIME.fullmatch(label) for label in labels if label != "")
+        # With every digit as 0, a million labels have only a few shapes to check.
+        shapes = set("\n".join(labels).translate(_ZEROS).split("\n")) - {""}
+        matches = map(ISO_TIME.fullmatch, shapes)
         zoned = {match and match.lastindex == 1 for match in matches}
         if zoned <= {False}:
             return from_times(np.array([*labels, ""], "datetime64[us]")[codes])
         if zoned == {True}:
-            epoch = datetime.fromisoformat("1970-01-01T00:00Z")
-            lengths = [datetime.fromisoformat(x) - epoch if x else None for x in labels]
-            return Raw("datetime", _microseconds(lengths)[codes], time_zone="UTC")
+            epoch, parse = EPOCH.replace(tzinfo=UTC), datetime.fromisoformat
+            values = [(parse(x) - epoch) / MICROSECOND if x else np.nan for x in [*labels, ""]]
+            return Raw("datetime", np.array(values)[codes], time_zone="UTC")
     return None
 
 
@@ -102,27 +106,25 @@ def _parse_durations(codes: Array, labels: list[Any], time_of_day: bool) -> Raw 
     lengths = [as_duration(str(label)) for label in labels]
     if lengths.count(None) > labels.count(""):
         return None
-    return Raw("duration", _microseconds(lengths)[codes], time_of_day=time_of_day)
+    values = from_times(np.array([*lengths, None], "timedelta64[us]")).values
+    return Raw("duration", values[codes], time_of_day=time_of_day)
 
 
-def _microseconds(lengths: list[Any]) -> Array:
-    return from_times(np.array([*lengths, None], "timedelta64[us]")).values
-
-
-def warn_if_misread(column: Column, codes: Array, n_values: int) -> None:
+def warn_if_misread(column: Column, codes: Array, n_values: int = 0) -> None:
     """Warn if text that became levels was probably meant as dates or numbers.
 
-    ``codes`` gives the order in which the levels occur, and ``n_values`` counts their rows.
+    If ``codes`` lists each level only once, ``n_values`` gives the number of their rows.
     """
     levels = column.levels
-    sample = [str(level) for level in levels[:: len(levels) // 32 + 1]]
-    if len(levels) < 2 or 2 * sum(map(bool, map(_DIGIT.search, sample))) < len(sample):
+    sample = list(map(str, levels[:: len(levels) // 16 + 1]))
+    if len(levels) < 2 or not _DIGIT.search("".join(sample)):
         return
-    if _most(_ANY_DATE, sample):
+    if _share(_ANY_DATE, sample) >= 0.75:
         strays = [level for level in levels if not as_time(str(level))] or list(levels)
         finding = "looks like dates but is not all in one ISO 8601 form"
         fix = "Parse it, as with pandas.to_datetime(column, format=...)"
     else:
+        n_values = n_values or int(np.count_nonzero(codes >= 0))
         strays = _stray_text(levels, sample) or _amounts(levels, sample, n_values)
         finding, fix = "looks like numbers but holds text", "Convert it to numbers"
     if strays:
@@ -135,13 +137,13 @@ def warn_if_misread(column: Column, codes: Array, n_values: int) -> None:
         )
 
 
-def _most(pattern: re.Pattern[str], sample: list[str]) -> bool:
-    return 4 * sum(map(bool, map(pattern.fullmatch, sample))) >= 3 * len(sample)
+def _share(pattern: re.Pattern[str], sample: list[str]) -> float:
+    return sum(map(bool, map(pattern.fullmatch, sample))) / len(sample)
 
 
 def _stray_text(levels: Sequence[Any], sample: list[str]) -> list[str]:
     """The few words that kept a reader from parsing numbers, or else the fractions."""
-    if 4 * sum(map(bool, map(NUMBER.fullmatch, sample))) < len(sample):
+    if _share(NUMBER, sample) < 0.25:
         return []
     texts = [level for level in levels if isinstance(level, str) and not level.isdecimal()]
     words = list(filterfalse(NUMBER.fullmatch, texts))
@@ -158,7 +160,7 @@ def _stray_text(levels: Sequence[Any], sample: list[str]) -> list[str]:
 
 def _amounts(levels: Sequence[Any], sample: list[str], n_values: int) -> list[Any]:
     """All levels, if they are amounts. Plain digits that repeat or start with 0 are codes."""
-    if len(levels) <= 2 * _FEW_LEVELS or not _most(_AMOUNT, sample):
+    if len(levels) <= 2 * _FEW_LEVELS or _share(_AMOUNT, sample) < 0.9:
         return []
     is_marked = any(map(_MARKS_AMOUNT.search, filter(_AMOUNT.fullmatch, sample)))
     is_padded = any(re.match(r"0\d", text) for text in sample)

@@ -163,6 +163,7 @@ class LevelIndex:
         elif isinstance(meant, datetime) and not meant.tzinfo:
             shortest = str(meant).rstrip("0") if meant.microsecond else str(meant)
             texts += [str(meant.date()), str(meant), shortest, meant.isoformat()]
+            texts.append(meant.isoformat(" ", "microseconds"))
         elif isinstance(meant, timedelta):
             texts.append(str(meant).zfill(8))
         elif self._all_flags:

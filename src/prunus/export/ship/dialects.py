@@ -123,6 +123,7 @@ _MYSQL = Dialect(
     naive=("CAST({0} AS DATETIME(6))", "TIMESTAMP '{text}'"),
     zoned=("UNIX_TIMESTAMP({0}) * 1000000", _MICROSECONDS),
     infinity=f"{{sign}}{sys.float_info.max!r}",  # MySQL cannot hold infinity
+    is_number="COERCIBILITY({0}) = 5",
     source=(
         "{table} AS t,\nJSON_TABLE(JSON_ARRAY({tree}), '$[*]' COLUMNS (leaf INT PATH '$')) AS n"
     ),
