@@ -17,6 +17,7 @@ from prunus._engine.core.scoring cimport (
 from prunus._engine.core.source cimport value_at
 from prunus._engine.core.structs cimport Column, Node, Rows, Span, Split, no_floor
 from prunus._engine.search.bounds cimport cut_ceiling, is_gain_cheap, may_lie_between, position_of
+from prunus._engine.search.room cimport Room, has_room, has_room_between, room_of
 from prunus._engine.search.scratch cimport MIN_BLOCK, Scratch, block_rows, spare_bin
 
 
@@ -33,6 +34,7 @@ cdef struct Run:
     Py_ssize_t block
     Py_ssize_t first, last  # the cuts that leave enough rows; cut i follows i entries
     bint checks_ties
+    Room room, room_at_end  # under monotone constraints; the last cut may part only missing values
     bint found, found_inside  # the second: between two entries of one run
 
 
@@ -66,6 +68,10 @@ cdef void scan_runs(target* t, Run* run) noexcept nogil:
     cdef Sums sums
     cdef int side
     run.found = run.found_inside = False
+    if node.params.directions:
+        run.room = run.room_at_end = room_of(node, direction_of(node, run.split.column))
+        if span.missing:
+            run.room_at_end = room_of(node, 0)
     if span.missing:
         clear(t, node, &sums, spare_bin(node, scratch, 0))
         add_entries(t, &node.rows, &sums, span.entries + listed, span.missing)
@@ -169,6 +175,10 @@ cdef void sum_blocks(target* t, Run* run) noexcept nogil:
         run.scratch.spread[block] = spread
 
 
+cdef inline const Room* room_up_to(const Run* run, Py_ssize_t cut) noexcept nogil:
+    return &run.room if cut < run.count else &run.room_at_end
+
+
 cdef void bisect(target* t, Run* run, Py_ssize_t low, Py_ssize_t high) noexcept nogil:
     """Search blocks `low` up to `high`, from left to right."""
     cdef Py_ssize_t middle = (low + high) // 2
@@ -179,6 +189,11 @@ cdef void bisect(target* t, Run* run, Py_ssize_t low, Py_ssize_t high) noexcept 
     load(t, run, low, &start, 0)
     load(t, run, high, &end, 1)
     if not may_lie_between(t, run.node, &start, &end, spread[high] - spread[low], run.split.floor):
+        return
+    if not many(t) and run.node.params.directions and not has_room_between(
+        t, run.node, room_up_to(run, high * run.block), &start, &end, spread[high] - spread[low],
+        run.split.floor,
+    ):
         return
     if high - low == 1:
         sweep(t, run, low, high * run.block)
@@ -235,13 +250,15 @@ cdef inline double list_ceilings(
     cdef const uint32_t* entries = run.entries
     cdef double* ceilings = run.scratch.ceilings
     cdef double top = no_floor(), floor = run.split.floor
-    cdef bint cheap = is_gain_cheap(t, node)
+    cdef bint cheap = is_gain_cheap(t, node), constrained = not many(t) and node.params.directions
     cdef Py_ssize_t start = first[0], i
     cdef Sums next = left
     if not many(t):
         while start < last:
             add_entry(t, &node.rows, &next, entries[start])
-            if passes_quadratic(node, &next, floor):
+            if passes_quadratic(node, &next, floor) and (
+                not constrained or has_room(node, room_up_to(run, start + 1), &next)
+            ):
                 break
             left, start = next, start + 1
     elif cheap:
@@ -252,6 +269,8 @@ cdef inline double list_ceilings(
         else:
             add_entry(t, &node.rows, &left, entries[i])
         ceilings[i - start] = cut_ceiling(t, node, &left)
+        if constrained and not has_room(node, room_up_to(run, i + 1), &left):
+            ceilings[i - start] = no_floor()
         top = max(top, ceilings[i - start])
     first[0] = start
     return top
