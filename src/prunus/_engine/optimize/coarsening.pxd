@@ -17,6 +17,14 @@ cdef struct Bands:
     Keyed* keyed
 
 
+cdef struct Ranks:  # a node's rows that have a value in a sorted column, in order of value
+    const Column* column
+    const Node* node
+    const uint32_t* entries
+    Py_ssize_t below, n_frequent  # where the most frequent value's rows start, and how many
+    Py_ssize_t count
+
+
 cdef inline void coarsen(
     const Columns* columns, const Column* column, const Node* node, const Bands* bands
 ) noexcept nogil:
@@ -30,29 +38,85 @@ cdef inline void coarsen(
 cdef inline void band_entries(
     const Column* column, const Node* node, const Bands* bands
 ) noexcept nogil:
+    """The bands that `band_bins` would give, so that they do not depend on the column's layout."""
     cdef const Span* span = &node.spans[column.slot]
-    cdef Py_ssize_t n_values = node.count - span.missing, listed = span.below + span.above
-    cdef Py_ssize_t n_frequent = n_values - listed, i = 0, stop, rank, skipped
-    cdef Py_ssize_t count = max(bands.count - (span.missing > 0), 1), band
+    cdef Py_ssize_t listed = span.below + span.above, n_values = node.count - span.missing
+    cdef Ranks ranks = Ranks(column, node, span.entries, span.below, n_values - listed, n_values)
+    cdef Keyed* ends = bands.keyed  # the rank at which each band ends, and the band
+    cdef Py_ssize_t n_ends = list_values(&ranks, bands.count - (span.missing > 0), ends)
+    cdef Py_ssize_t missing_band = n_ends, start = 0, stop, i, k = 0
+    if n_ends < 0:
+        n_ends = list_bands(&ranks, bands.count - (span.missing > 0), ends)
+        missing_band = bands.count - 1
+    if ranks.n_frequent:
+        while ends[k].key <= span.below:
+            k += 1
+        for i in range(node.count):
+            bands.out[i * bands.stride] = ends[k].item
+    for k in range(n_ends):
+        stop = <Py_ssize_t>ends[k].key - (ranks.n_frequent if ends[k].key > span.below else 0)
+        fill_band(bands, span.entries + start, stop - start, ends[k].item)
+        start = stop
+    fill_band(bands, span.entries + listed, span.missing, missing_band)
+
+
+cdef inline void fill_band(
+    const Bands* bands, const uint32_t* entries, Py_ssize_t count, uint8_t band
+) noexcept nogil:
     cdef uint8_t* out = bands.out
-    if n_frequent:
-        for rank in range(node.count):
-            out[rank * bands.stride] = span.below * count // n_values
-    while i < listed:
-        skipped = n_frequent if i >= span.below else 0
-        band = (i + skipped) * count // n_values
-        stop = ((band + 1) * n_values + count - 1) // count - skipped
-        stop = min(stop, span.below if n_frequent and i < span.below else listed)
-        while column.tie_share and stop < listed and (
-            value_at(&column.source, node.rows.index[span.entries[stop] >> 2])
-            == value_at(&column.source, node.rows.index[span.entries[stop - 1] >> 2])
-        ):
-            stop += 1
-        for rank in range(i, stop):
-            out[(span.entries[rank] >> 2) * bands.stride] = band
-        i = stop
-    for i in range(listed, listed + span.missing):
-        out[(span.entries[i] >> 2) * bands.stride] = bands.count - 1
+    cdef Py_ssize_t i, stride = bands.stride
+    for i in range(count):
+        out[(entries[i] >> 2) * stride] = band
+
+
+cdef inline Py_ssize_t list_values(const Ranks* ranks, Py_ssize_t most, Keyed* ends) noexcept nogil:
+    """Give each value a band and return their number, or -1 if there are more than `most`."""
+    cdef Py_ssize_t count = 0, stop = 0
+    while stop < ranks.count:
+        if count == most:
+            return -1
+        stop = end_of_tie(ranks, stop, 1) + 1
+        ends[count] = Keyed(stop, count)
+        count += 1
+    return count
+
+
+cdef inline Py_ssize_t list_bands(const Ranks* ranks, Py_ssize_t most, Keyed* ends) noexcept nogil:
+    """Put each value in the band of its middle rank, and return how many bands are filled."""
+    cdef Py_ssize_t count = 0, start = 0, stop, band, limit, first
+    while start < ranks.count:
+        stop = end_of_tie(ranks, start, 1) + 1
+        band = (start + stop) // 2 * most // ranks.count
+        limit = ((band + 1) * ranks.count + most - 1) // most  # the next band's first rank
+        if limit > stop:
+            first, stop = end_of_tie(ranks, limit - 1, -1), end_of_tie(ranks, limit - 1, 1) + 1
+            stop = stop if (first + stop) // 2 < limit else first
+        ends[count] = Keyed(stop, band)
+        start, count = stop, count + 1
+    return count
+
+
+cdef inline Py_ssize_t end_of_tie(const Ranks* ranks, Py_ssize_t rank, int way) noexcept nogil:
+    """The furthest rank of the same value, upward if `way` is 1 and downward if it is -1."""
+    if ranks.below <= rank < ranks.below + ranks.n_frequent:
+        return ranks.below + ranks.n_frequent - 1 if way > 0 else ranks.below
+    if ranks.column.n_ties == 0:
+        return rank
+    cdef double value = value_of_rank(ranks, rank)
+    cdef Py_ssize_t step = way
+    while step:
+        if 0 <= rank + step < ranks.count and value_of_rank(ranks, rank + step) == value:
+            rank, step = rank + step, 2 * step
+        else:
+            step //= 2  # toward zero, as in C
+    return rank
+
+
+cdef inline double value_of_rank(const Ranks* ranks, Py_ssize_t rank) noexcept nogil:
+    if ranks.below <= rank < ranks.below + ranks.n_frequent:
+        return ranks.column.most_frequent
+    cdef uint32_t entry = ranks.entries[rank if rank < ranks.below else rank - ranks.n_frequent]
+    return value_at(&ranks.column.source, ranks.node.rows.index[entry >> 2])
 
 
 cdef inline uint32_t bin_of(
