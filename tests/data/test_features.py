@@ -17,7 +17,6 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
-import scipy.sparse
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
@@ -461,7 +460,6 @@ def test_bad_categorical_features_are_refused(table, choice):
         (pl.DataFrame({"a": [[1]]}), "'a'.*not List"),
         (pa.table({"a": [[1]]}), "'a'.*not list"),
         ([[dt.datetime(2020, 1, 1)], [dt.datetime(2020, 1, 1, tzinfo=PARIS)]], "time zone"),
-        (scipy.sparse.csr_array(np.eye(2)), "Sparse"),
         (pd.DataFrame({"a": pd.arrays.SparseArray([0, 1])}), "'a'. Sparse"),
         (pl.LazyFrame({"a": [1]}), "lazy polars LazyFrame"),
         (dd.from_dict({"a": [1]}, 1), "lazy dask DataFrame"),

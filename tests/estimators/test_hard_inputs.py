@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from oracles import KINDS, TASKS, assert_same_tree, flights, plain, random_table
-from scipy import sparse
 
 import prunus
 from prunus import TreeClassifier, TreeRegressor
@@ -270,5 +269,3 @@ def test_input_of_the_wrong_sort_is_refused_by_name():
         TreeClassifier().fit(column(range(4)), [0.1, 0.2, 0.3, 0.4])
     with pytest.raises(ValueError, match="10,000"):
         TreeClassifier().fit(column(range(10_001)), np.arange(10_001))
-    with pytest.raises(TypeError, match="Sparse"):
-        TreeClassifier().fit(sparse.eye(4, format="csr"), Y)

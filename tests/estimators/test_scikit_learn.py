@@ -21,7 +21,9 @@ def expected_failures(estimator):
     if estimator.frequency_weights:
         return {}
     reason = "Weights are relative by default; they count rows only with frequency_weights=True."
-    return {"check_sample_weight_equivalence_on_dense_data": reason}
+    return {
+        f"check_sample_weight_equivalence_on_{form}_data": reason for form in ("dense", "sparse")
+    }
 
 
 @parametrize_with_checks(
@@ -80,7 +82,7 @@ BAD = {
     "cv": [1, "five", 2.5, [([0], [999])], []],
     "smoothing": [-1, np.inf, "much"],
     "lookahead": [2, -1],
-    "costs": ["equal", {7: 1}, {0: -1}],
+    "costs": ["equal", {0: -1}],
     "categorical_features": [["absent"], [9]],
     "frequency_weights": [1],
     "n_jobs": [0, 1.5],

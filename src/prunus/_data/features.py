@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 
 from prunus._data.columns import extend_column, learn_column, match_column
 from prunus._data.frames import Frame, open_frame
@@ -16,6 +17,7 @@ from prunus._data.levels import sort_levels
 from prunus._data.limits import check_training_shape
 from prunus._data.raw import Array, Raw
 from prunus._data.rows import open_row
+from prunus._data.sparse import Sparse, by_column, dense_column, with_columns
 from prunus._data.text import warn_if_misread
 from prunus.tree.schema import Column, Kind, Schema
 
@@ -24,16 +26,19 @@ from prunus.tree.schema import Column, Kind, Schema
 class Features:
     """Rows in the form that ``schema`` describes.
 
-    ``values`` is a numeric matrix, or a list with an array for each column (None for one that
-    was not asked for). The arrays may be the caller's own, so they must never be written to.
+    ``values`` is a numeric matrix, a sparse one, or a list with an array for each column (None for
+    one that was not asked for). They may be the caller's own, so they must never be written to.
     """
 
     schema: Schema
     n_rows: int
-    values: Array | list[Array | None]
+    values: Array | Sparse | list[Array | None]
 
     def column(self, j: int) -> Array:
         """The values of one column."""
+        if issparse(self.values):
+            dense = dense_column(self.values, j)
+            return dense.astype(np.int32) if self.schema.columns[j].has_levels else dense
         values = self.values[:, j] if isinstance(self.values, np.ndarray) else self.values[j]
         if values is None:
             raise LookupError(f"Column {self.schema.columns[j].name!r} was not read.")
@@ -44,6 +49,9 @@ class Features:
         if isinstance(self.values, np.ndarray):
             matrix = self.values[rows]
             return Features(self.schema, len(matrix), matrix)
+        if issparse(self.values):
+            taken = by_column(self.values[rows])
+            return Features(self.schema, taken.shape[0], taken)
         if not isinstance(rows, slice):
             rows = np.asarray(rows)
             rows = rows.nonzero()[0] if rows.dtype == bool else rows.astype(np.intp, copy=False)
@@ -54,12 +62,15 @@ class Features:
         """As if the schema had been learnt from these rows alone."""
         if isinstance(self.values, np.ndarray):
             return self
-        columns, values = list(self.schema.columns), list(self.values)
+        columns, values = list(self.schema.columns), {}
         for j, column in enumerate(columns):
             if column.kind == "category":
                 values[j], levels = sort_levels(Raw("category", self.column(j), [*column.levels]))
                 columns[j] = replace(column, levels=tuple(levels))
-        return Features(replace(self.schema, columns=tuple(columns)), self.n_rows, values)
+        schema = replace(self.schema, columns=tuple(columns))
+        if issparse(self.values):
+            return Features(schema, self.n_rows, with_columns(self.values, values))
+        return Features(schema, self.n_rows, [values.get(j, v) for j, v in enumerate(self.values)])
 
 
 def name_columns(frame: Frame, categorical_features: Any) -> tuple[list[str], set[int]]:
@@ -76,13 +87,27 @@ def learn_features(X: Any, categorical_features: Any = "from_dtype") -> Features
     n_rows, n_columns = frame.shape
     check_training_shape(n_rows, n_columns)
     names, categorical = name_columns(frame, categorical_features)
+    if frame.sparse is not None:
+        return _learn_sparse(frame, names, categorical)
     if frame.matrix is not None and not categorical:
-        kind: Kind = "boolean" if frame.matrix.dtype.kind == "b" else "number"
-        schema = Schema(tuple([Column(name, kind) for name in names]), named=False)
+        schema = Schema(tuple(_matrix_columns(frame.matrix, names)), named=False)
         return Features(schema, n_rows, frame.matrix)
     learnt = [_learn(name, frame.read(j, name), j in categorical) for j, name in enumerate(names)]
     columns, values = zip(*learnt, strict=True)
     return Features(Schema(columns, named=frame.names is not None), n_rows, list(values))
+
+
+def _matrix_columns(matrix: Array | Sparse, names: list[str]) -> list[Column]:
+    kind: Kind = "boolean" if matrix.dtype.kind == "b" else "number"
+    return [Column(name, kind) for name in names]
+
+
+def _learn_sparse(frame: Frame, names: list[str], categorical: set[int]) -> Features:
+    columns, codes = _matrix_columns(frame.sparse, names), {}
+    for j in categorical:
+        columns[j], codes[j] = _learn(names[j], frame.read(j, names[j]), True)
+    values = with_columns(by_column(frame.sparse), codes)
+    return Features(Schema(tuple(columns), named=False), frame.shape[0], values)
 
 
 def _learn(name: str, raw: Raw, categorical: bool) -> tuple[Column, Array]:
@@ -144,10 +169,18 @@ def _read_frame(frame: Frame, schema: Schema, used: Iterable[int] | None, owner:
     if frame.matrix is not None and schema.is_numeric:
         return Features(schema, frame.shape[0], frame.matrix)
     columns = schema.columns
+
+    def match(j: int) -> Array:
+        raw = frame.read_values(positions[j], columns[j].name)
+        return match_column(columns[j], raw, warn=used is not None)
+
+    if frame.sparse is not None:
+        wanted = () if schema.is_numeric else range(len(columns)) if used is None else used
+        codes = {j: match(j) for j in wanted if columns[j].kind not in ("number", "boolean")}
+        return Features(schema, frame.shape[0], with_columns(by_column(frame.sparse, used), codes))
     values: list[Array | None] = [None] * len(columns)
     for j in range(len(columns)) if used is None else used:
-        raw = frame.read_values(positions[j], columns[j].name)
-        values[j] = match_column(columns[j], raw, warn=used is not None)
+        values[j] = match(j)
     return Features(schema, frame.shape[0], values)
 
 

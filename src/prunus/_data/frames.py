@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import narwhals as nw
@@ -16,7 +17,7 @@ import numpy as np
 from narwhals import dependencies as libraries
 from scipy.sparse import issparse
 
-from prunus._data import numpy_columns
+from prunus._data import numpy_columns, sparse
 from prunus._data.objects import from_objects, from_text
 from prunus._data.raw import Array, Raw
 
@@ -28,8 +29,8 @@ Reader = Callable[[Any], Raw]
 class Frame:
     """A table whose columns are read on demand.
 
-    ``matrix`` is set for a plain numeric array. ``cells`` is set for a pandas frame of one row,
-    because fetching a value from pandas is several times faster than fetching its column.
+    ``matrix`` is set for a plain numeric array, and ``sparse`` for a sparse one. ``cells`` is set
+    for a pandas frame of one row, because a value is several times faster to fetch than a column.
     ``is_numbered`` marks a pandas frame whose labels are 0, 1, 2, ...
     """
 
@@ -40,6 +41,7 @@ class Frame:
     matrix: Array | None = None
     cells: Any = None
     is_numbered: bool = False
+    sparse: Any = None
 
     def read(self, position: int, name: str) -> Raw:
         """Read a column, naming it in any error."""
@@ -155,8 +157,12 @@ def _open_pandas(X: Any) -> Frame:
 
 
 def _open_other(X: Any, name: str) -> Frame | None:
+    if issparse(X) and name != "X":
+        raise TypeError(f"Only X may be sparse; convert {name} with {name}.toarray().")
     if issparse(X):
-        raise TypeError(f"Sparse input is not supported; convert it with {name}.toarray().")
+        matrix = sparse.checked(X)
+        column = partial(sparse.dense_column, matrix)
+        return Frame(matrix.shape, None, column, numpy_columns.read, sparse=matrix)
     library = type(X).__module__.partition(".")[0]
     is_dask = library in ("dask", "dask_expr")
     frame = None if is_dask else nw.from_native(X, pass_through=True)

@@ -12,6 +12,7 @@ cdef enum Storage:
     INT16
     INT8
     UINT8
+    SPARSE  # float64 values, of the rows that are not zero
 
 
 cdef struct Source:
@@ -19,6 +20,8 @@ cdef struct Source:
     Py_ssize_t stride
     Storage storage
     bint negative_is_missing  # the codes of an ordered column
+    const int32_t* stored_rows  # of a sparse column's values, rising
+    int32_t n_stored, n_absent
 
 
 cdef class Sources:
@@ -27,6 +30,7 @@ cdef class Sources:
     cdef list arrays  # keeps `columns` alive
 
     cdef int describe(self, Source* source, object array) except -1
+    cdef int describe_sparse(self, matrix, features) except -1
 
 
 ctypedef fused stored:
@@ -47,6 +51,24 @@ cdef inline void _widen(
         out[i] = <double>(<const stored*>(<const char*>first + i * stride))[0]
 
 
+cdef inline void _scatter(
+    const Source* source, Py_ssize_t start, Py_ssize_t count, double* out
+) noexcept nogil:
+    cdef const int32_t* rows = source.stored_rows
+    # A row's value lies no later than its own number, and at most `n_absent` places sooner.
+    cdef Py_ssize_t at = max(start - source.n_absent, 0), half, i
+    cdef Py_ssize_t places = min(start, <Py_ssize_t>source.n_stored) - at + 1
+    while places > 1:
+        half = places >> 1
+        at += half if rows[at + half - 1] < start else 0
+        places -= half
+    for i in range(count):
+        out[i] = 0
+    while at < source.n_stored and rows[at] < start + count:
+        out[rows[at] - start] = (<const double*>source.data)[at]
+        at += 1
+
+
 cdef inline void read_values(
     const Source* source, Py_ssize_t start, Py_ssize_t count, double* out
 ) noexcept nogil:
@@ -65,8 +87,10 @@ cdef inline void read_values(
         _widen(<const int16_t*>first, source.stride, count, out)
     elif source.storage == INT8:
         _widen(<const int8_t*>first, source.stride, count, out)
-    else:
+    elif source.storage == UINT8:
         _widen(<const uint8_t*>first, source.stride, count, out)
+    else:
+        _scatter(source, start, count, out)
     if source.negative_is_missing:
         for i in range(count):
             out[i] = NAN if out[i] < 0 else out[i]

@@ -1,4 +1,4 @@
-"""Pointers into a matrix or a list of columns."""
+"""Pointers into a matrix, a sparse matrix by columns (CSC) or a list of columns."""
 
 import numpy as np
 
@@ -41,11 +41,13 @@ cdef class Sources:
             step = values.strides[1]
             if self.n_columns and max(features) >= values.shape[1]:
                 raise ValueError("The matrix has too few columns.")
+        elif not isinstance(values, (list, tuple)):
+            self.describe_sparse(values, features)
         for j, feature in enumerate(features):
             if is_matrix:
                 self.columns[j] = first
                 self.columns[j].data += <Py_ssize_t>feature * step
-            else:
+            elif isinstance(values, (list, tuple)):
                 self.describe(&self.columns[j], readable(values[feature]))
             self.columns[j].negative_is_missing = kinds[j] == "ordered"
 
@@ -61,4 +63,24 @@ cdef class Sources:
         PyBuffer_Release(&view)
         source.storage = STORAGE[array.dtype]
         self.arrays.append(array)
+        return 0
+
+    cdef int describe_sparse(self, matrix, features) except -1:
+        if matrix.format != "csc" or matrix.shape[0] != self.n_rows:
+            raise ValueError("A sparse matrix must be held by columns, and have every row.")
+        if not matrix.has_canonical_format:
+            raise ValueError("The rows of each sparse column must rise.")
+        if self.n_columns and max(features) >= matrix.shape[1]:
+            raise ValueError("The matrix has too few columns.")
+        cdef const double[::1] data = np.require(matrix.data, np.float64, ["C", "A"])
+        cdef const int32_t[::1] rows = np.require(matrix.indices, np.int32, ["C", "A"])
+        cdef const int64_t[::1] starts = matrix.indptr.astype(np.int64)
+        cdef Py_ssize_t j, feature, start, count
+        self.arrays += [data, rows]
+        for j, feature in enumerate(features):
+            start, count = starts[feature], starts[feature + 1] - starts[feature]
+            self.columns[j] = Source(
+                <const char*>&data[start], 0, SPARSE, False, &rows[start], count,
+                self.n_rows - count,
+            )
         return 0

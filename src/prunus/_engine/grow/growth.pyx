@@ -5,7 +5,7 @@ cimport cython
 from prunus._engine.core.structs cimport MAX_LEAF_NODES, NONE
 from prunus._engine.grow.dividing cimport Divider
 from prunus._engine.grow.frontier cimport Frontier
-from prunus._engine.grow.pending cimport PendingNode, free_pending
+from prunus._engine.grow.pending cimport PendingNode, free_pending, shelve, unshelve
 from prunus._engine.grow.records cimport Records
 from prunus._engine.optimize.lookahead cimport Lookahead
 from prunus._engine.optimize.plans cimport Follower
@@ -87,6 +87,7 @@ cdef class Grower:
         cdef int side
         if pending.stop == NONE and not self.frontier.take_split():
             pending.stop = MAX_LEAF_NODES
+        unshelve(pending, self.sample.columns.n_sorted)
         self.records.add(self.sample.columns, &pending.node, &pending.split, pending.stop)
         if pending.stop != NONE:
             return 0
@@ -94,6 +95,7 @@ cdef class Grower:
         for side in range(2):
             child = self.children[side]
             self.revise(side)
+            shelve(child, self.sample.columns.n_sorted)
             if child.stop == NONE and fewest <= child.node.count <= most:
                 with gil:
                     handed_over.append(self.hand_over(side))

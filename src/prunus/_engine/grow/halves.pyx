@@ -6,6 +6,7 @@ from libc.stdint cimport uint8_t, uint32_t
 from libc.string cimport memcpy
 
 from prunus._engine.core.memory cimport Arena
+from prunus._engine.core.spans cimport count_entries
 from prunus._engine.core.structs cimport Node, Rows
 from prunus._engine.grow.dividing cimport Divider
 from prunus._engine.grow.partition cimport copy_node, cut_of
@@ -34,7 +35,7 @@ cdef class Halver:
             self.lookahead = Lookahead(sample, self.divider)
         self.rows = sample.spare_rows(self.arena)
         self.entries = <uint32_t*>self.arena.take(
-            sample.count * sample.columns.n_sorted, sizeof(uint32_t)
+            count_entries(sample.spans, sample.columns.n_sorted), sizeof(uint32_t)
         )
         self.divider.describe_root(&sample.params, &self.whole)
         self.divider.describe_root(&sample.params, &self.copy)

@@ -4,6 +4,7 @@ from libc.stdint cimport int64_t, uint32_t
 from libc.string cimport memcpy
 
 from prunus._engine.core.memory cimport Arena, allocate
+from prunus._engine.core.spans cimport count_entries
 from prunus._engine.core.structs cimport Node
 from prunus._engine.grow.dividing cimport Divider
 from prunus._engine.grow.partition cimport copy_node
@@ -18,7 +19,7 @@ cdef class NodeCopier:
         self.n_sorted, self.histogram_size = divider.columns.n_sorted, divider.histogram_size
         self.rows = divider.sample.spare_rows(self.arena)
         self.entries = <uint32_t*>self.arena.take(
-            divider.sample.count * self.n_sorted, sizeof(uint32_t)
+            count_entries(divider.sample.spans, self.n_sorted), sizeof(uint32_t)
         )
 
     cdef int copy(self, const PendingNode* original, PendingNode** copied) except -1 nogil:

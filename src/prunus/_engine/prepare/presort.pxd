@@ -11,12 +11,15 @@ cdef class Presort:
     cdef Arena arena
     cdef Sources sources
     cdef const uint16_t* class_bits
-    cdef uint8_t* first_codes  # columns x rows, in order of appearance
+    cdef Column** coded  # the columns that may be narrow
+    cdef Py_ssize_t n_coded
+    cdef uint8_t* first_codes  # those columns x rows, in order of appearance
     cdef uint8_t* ranks  # the bin of each of those codes
     cdef double* values
     cdef object first_code_array
     cdef bint spent
 
+    cdef int reserve_codes(self) except -1
     cdef int place(self) except -1
     cdef int code_levels(self, const Column* column) except -1
     cdef int reserve_entries(self) except -1

@@ -2,13 +2,14 @@
 
 import numpy as np
 
+from libc.math cimport isnan
 from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport free
 
 from prunus._engine.core.hints cimport prefetch
 from prunus._engine.core.interrupts cimport check_interrupt
 from prunus._engine.core.memory cimport Arena, allocate
-from prunus._engine.core.source cimport Source, Sources, read_values
+from prunus._engine.core.source cimport FLOAT64, SPARSE, Source, Sources, read_values
 from prunus._engine.core.structs cimport (
     CATEGORY, DAY, IGNORED, INSTANT, NARROW, NUMBER, RANK, SORTED, THIN_LEVEL, WIDE, Column,
     Meaning, Span,
@@ -23,6 +24,7 @@ from prunus._engine.prepare.sort_keys cimport (
 cdef enum:
     GROUP = 32  # columns read side by side, so that a row-major matrix is read only once
     ROWS_BETWEEN_CHECKS = 1 << 19
+    ROWS_A_STORED_VALUE = 16  # a sparser column is sorted, since codes take a byte for every row
 
 THIN_ROWS = THIN_LEVEL
 MOST_NARROW_LEVELS = MAX_CODES - 2  # missing values and pooled levels have a bin each
@@ -59,12 +61,8 @@ cdef class Presort:
         cdef Column* column
         self.columns.count, self.columns.n_rows = count, n_rows
         self.columns.items = <Column*>self.arena.take_zeroed(count, sizeof(Column))
-        self.values = <double*>self.arena.take(count * MAX_CODES, sizeof(double))
-        self.ranks = <uint8_t*>self.arena.take(count * MAX_CODES, 1)
         if class_bits is not None:
             self.class_bits = <const uint16_t*>self.arena.hold(class_bits, np.uint16)
-        self.first_code_array = np.empty(count * n_rows + 1, np.uint8)
-        self.first_codes = <uint8_t*>Arena().hold(self.first_code_array, np.uint8)
         for j in range(count):
             column = &self.columns.items[j]
             column.source, column.meaning = self.sources.columns[j], meaning_of(kinds[j])
@@ -72,16 +70,31 @@ cdef class Presort:
             if column.meaning == CATEGORY:
                 column.n_bins = level_counts[j] + 2
                 column.layout = NARROW if column.n_bins <= MAX_CODES else WIDE
+            elif ROWS_A_STORED_VALUE * count_stored(&column.source, n_rows) < n_rows:
+                column.layout = SORTED
             if j in set_aside:
                 column.layout = IGNORED
-        workers.share(self._find_layouts, count)
+        self.reserve_codes()
+        workers.share(self._find_layouts, self.n_coded)
         self.place()
         workers.share(self._gather_codes, n_rows)
         self.reserve_entries()
         workers.share(self._sort, self.columns.n_sorted)
 
+    cdef int reserve_codes(self) except -1:
+        cdef Py_ssize_t j
+        self.coded = <Column**>self.arena.take(self.columns.count, sizeof(Column*))
+        for j in range(self.columns.count):
+            self.coded[self.n_coded] = &self.columns.items[j]
+            self.n_coded += self.columns.items[j].layout == NARROW
+        self.values = <double*>self.arena.take(self.n_coded * MAX_CODES, sizeof(double))
+        self.ranks = <uint8_t*>self.arena.take(self.n_coded * MAX_CODES, 1)
+        self.first_code_array = np.empty(self.n_coded * self.columns.n_rows + 1, np.uint8)
+        self.first_codes = <uint8_t*>Arena().hold(self.first_code_array, np.uint8)
+        return 0
+
     def _find_layouts(self, Py_ssize_t first, Py_ssize_t last):
-        """Code the narrow ones among these columns, and find which need sorting instead."""
+        """Code the narrow ones among these of `coded`, and find which need sorting instead."""
         cdef Dictionary* known = <Dictionary*>allocate(
             min(<Py_ssize_t>GROUP, last - first) * sizeof(Dictionary), False
         )
@@ -141,22 +154,27 @@ cdef class Presort:
         with nogil:
             while first < last and width:
                 stop = min(first + 128, last)
-                for j in range(self.columns.count):
-                    if self.columns.items[j].layout == NARROW:
+                for j in range(self.n_coded):
+                    if self.coded[j].layout == NARROW:
                         codes = self.first_codes + j * self.columns.n_rows
                         ranks = self.ranks + j * MAX_CODES
-                        target = <uint8_t*>self.columns.narrow + self.columns.items[j].slot
+                        target = <uint8_t*>self.columns.narrow + self.coded[j].slot
                         for i in range(first, stop):
                             target[i * width] = ranks[codes[i]]
                 first = stop
 
     cdef int reserve_entries(self) except -1:
         self.first_code_array, self.first_codes = None, NULL
-        cdef Py_ssize_t slot, count = self.columns.n_sorted, n_rows = self.columns.n_rows
-        cdef uint32_t* entries = <uint32_t*>self.arena.take(count * n_rows, sizeof(uint32_t))
-        self.spans = <Span*>self.arena.take(count, sizeof(Span))
-        for slot in range(count):
-            self.spans[slot].entries = entries + slot * n_rows
+        cdef Py_ssize_t j, total = 0, n_rows = self.columns.n_rows
+        cdef const Column* items = self.columns.items
+        for j in range(self.columns.count):
+            total += count_stored(&items[j].source, n_rows) if items[j].layout == SORTED else 0
+        cdef uint32_t* entries = <uint32_t*>self.arena.take(total, sizeof(uint32_t))
+        self.spans = <Span*>self.arena.take(self.columns.n_sorted, sizeof(Span))
+        for j in range(self.columns.count):
+            if items[j].layout == SORTED:
+                self.spans[items[j].slot].entries = entries
+                entries += count_stored(&items[j].source, n_rows)
         return 0
 
     def _sort(self, Py_ssize_t first, Py_ssize_t last):
@@ -172,15 +190,26 @@ cdef class Presort:
             column = &self.columns.items[j]
             if column.layout != SORTED or not first <= column.slot < last:
                 continue
-            group[count] = column
-            count += 1
-            if count == GROUP or column.slot == last - 1:
+            if column.source.storage == SPARSE:
+                check_interrupt(&self.columns)
+                sort_sparse(self, column, packed)
+            else:
+                group[count] = column
+                count += 1
+            if count == GROUP or (count and column.slot == last - 1):
                 with nogil:
                     key_group(self, group, keyings, count)
                 for i in range(count):
                     check_interrupt(&self.columns)
-                    sort_column(self, group[i], &keyings[i], packed)
+                    sort_column(
+                        group[i], &self.spans[group[i].slot], &keyings[i], self.class_bits,
+                        self.columns.n_rows, packed,
+                    )
                 count = 0
+
+
+cdef inline Py_ssize_t count_stored(const Source* source, Py_ssize_t n_rows) noexcept nogil:
+    return source.n_stored if source.storage == SPARSE else n_rows
 
 
 cdef inline void fetch_rows(
@@ -206,7 +235,7 @@ cdef int code_group(
     while start < n_rows:
         count = min(<Py_ssize_t>TILE, n_rows - start)
         for j in range(first, last):
-            column, codes = &self.columns.items[j], self.first_codes + j * n_rows + start
+            column, codes = self.coded[j], self.first_codes + j * n_rows + start
             if column.layout != NARROW:
                 continue
             fetch_rows(&column.source, start + TILE, n_rows, j - first, last - first)
@@ -220,7 +249,7 @@ cdef int code_group(
         if start % ROWS_BETWEEN_CHECKS == 0:
             check_interrupt(&self.columns)
     for j in range(first, last):
-        column = &self.columns.items[j]
+        column = self.coded[j]
         if column.layout == NARROW and column.meaning != CATEGORY:
             column.values = self.values + j * MAX_CODES
             column.n_bins = put_in_order(
@@ -250,13 +279,37 @@ cdef int key_group(Presort self, Column** group, Keying* keyings, Py_ssize_t siz
     return 0
 
 
-cdef int sort_column(Presort self, Column* column, const Keying* keying, packed) except -1:
-    cdef uint64_t* items = <uint64_t*>Arena().hold(packed, np.uint64)
+cdef int sort_sparse(Presort self, Column* column, packed) except -1:
+    """Sort the stored values as a short dense column, then give each entry its true row."""
+    cdef Source source = column.source
     cdef Span* span = &self.spans[column.slot]
-    cdef Py_ssize_t n_rows = self.columns.n_rows, count = n_rows - keying.n_frequent
+    cdef Keying keying = Keying(0, False, 0, 0)
+    cdef Py_ssize_t start, count, i
+    cdef uint32_t row
+    cdef double tile[TILE]
+    column.source.storage, column.source.stride, column.most_frequent = FLOAT64, sizeof(double), 0
+    for start in range(0, source.n_stored, TILE):
+        count = min(<Py_ssize_t>TILE, source.n_stored - start)
+        read_values(&column.source, start, count, tile)
+        make_keys(column, &keying, tile, count, span.entries + start)
+    sort_column(column, span, &keying, NULL, source.n_stored, packed)
+    column.source = source
+    for i in range(span.below + span.above + span.missing):
+        row = source.stored_rows[span.entries[i] >> 2]
+        span.entries[i] = row << 2 | (self.class_bits[row] << 1 if self.class_bits else 0)
+    return 0
+
+
+cdef int sort_column(
+    Column* column, Span* span, const Keying* keying, const uint16_t* class_bits,
+    Py_ssize_t n_rows, packed,
+) except -1:
+    """Turn the keys in `span` into sorted entries."""
+    cdef uint64_t* items = <uint64_t*>Arena().hold(packed, np.uint64)
+    cdef Py_ssize_t count = n_rows - keying.n_frequent
     cdef Py_ssize_t listed = count - keying.n_missing, ties, i
     with nogil:
-        pack(span.entries, self.class_bits, n_rows, keying.n_frequent > 0, items)
+        pack(span.entries, class_bits, n_rows, keying.n_frequent > 0, items)
     packed[:count].sort()
     with nogil:
         ties = unpack(items, listed, span.entries)
@@ -266,6 +319,8 @@ cdef int sort_column(Presort self, Column* column, const Keying* keying, packed)
         if ties and keying.lossy:
             ties = settle_ties(column, items, listed, span.entries)
     column.n_ties, column.tie_share = ties, ties / max(<double>listed, 1.0)
-    span.below = count_below_frequent(column, span.entries, listed) if keying.n_frequent else listed
+    span.below = listed
+    if not isnan(column.most_frequent):
+        span.below = count_below_frequent(column, span.entries, listed)
     span.above, span.missing = listed - span.below, keying.n_missing
     return 0

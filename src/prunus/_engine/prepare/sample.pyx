@@ -7,6 +7,7 @@ from libc.stdint cimport int8_t, int32_t, int64_t, uint16_t, uint32_t
 
 from prunus._engine.core.interrupts cimport check_interrupt
 from prunus._engine.core.memory cimport Arena
+from prunus._engine.core.spans cimport count_entries, span_size
 from prunus._engine.core.structs cimport (
     DEVIANCE, ENTROPY, GINI, SQUARED_ERROR, GrowthParams, LevelTest, Range, Rows, Span,
 )
@@ -116,7 +117,8 @@ cdef class Sample:
         )
         cdef uint32_t* spare = <uint32_t*>temporary.take(n_rows - self.count + 1, sizeof(uint32_t))
         cdef uint32_t* entries = <uint32_t*>self.arena.take(
-            n_sorted * (self.count + 1), sizeof(uint32_t)
+            min(n_sorted * self.count, count_entries(self.presort.spans, n_sorted)) + 1,
+            sizeof(uint32_t),
         )
         cdef const uint16_t* label = self.rows.label if self.params.n_classes <= 2 else NULL
         cdef Span dropped
@@ -124,10 +126,11 @@ cdef class Sample:
             for i in range(self.count):
                 destination[self.rows.index[i]] = i << 2 | (label[i] << 1 if label else 0)
             for slot in range(n_sorted):
-                self.spans[slot].entries = entries + slot * (self.count + 1)
+                self.spans[slot].entries = entries
                 filter_span(
                     &self.presort.spans[slot], destination, spare, &self.spans[slot], &dropped
                 )
+                entries += span_size(&self.spans[slot])
                 if n_rows > 1000000:
                     check_interrupt(self.columns)
         return 0
