@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,7 +17,7 @@ from prunus._data.levels import sort_levels
 from prunus._data.limits import check_training_shape
 from prunus._data.raw import Array, Raw
 from prunus._data.rows import open_row
-from prunus._data.sparse import Sparse, by_column, dense_column, with_columns
+from prunus._data.sparse import Sparse, by_column, dense_column, take_columns, with_columns
 from prunus._data.text import warn_if_misread
 from prunus.tree.schema import Column, Kind, Schema
 
@@ -58,6 +58,20 @@ class Features:
         n_rows = len(range(self.n_rows)[rows] if isinstance(rows, slice) else rows)
         return Features(self.schema, n_rows, [v if v is None else v[rows] for v in self.values])
 
+    def only_columns(self, kept: Sequence[int]) -> Features:
+        """The same rows with the columns at some positions."""
+        schema = replace(self.schema, columns=tuple(self.schema.columns[j] for j in kept))
+        if issparse(self.values):
+            return Features(schema, self.n_rows, take_columns(self.values, kept))
+        return Features(schema, self.n_rows, [self.column(j) for j in kept])
+
+    def with_columns(self, changed: Mapping[int, Array]) -> Features:
+        """The same rows with other values in some columns."""
+        if issparse(self.values):
+            return replace(self, values=with_columns(self.values, changed))
+        columns = self.values.T if isinstance(self.values, np.ndarray) else self.values
+        return replace(self, values=[changed.get(j, column) for j, column in enumerate(columns)])
+
     def without_absent_levels(self) -> Features:
         """As if the schema had been learnt from these rows alone."""
         if isinstance(self.values, np.ndarray):
@@ -68,9 +82,7 @@ class Features:
                 values[j], levels = sort_levels(Raw("category", self.column(j), [*column.levels]))
                 columns[j] = replace(column, levels=tuple(levels))
         schema = replace(self.schema, columns=tuple(columns))
-        if issparse(self.values):
-            return Features(schema, self.n_rows, with_columns(self.values, values))
-        return Features(schema, self.n_rows, [values.get(j, v) for j, v in enumerate(self.values)])
+        return replace(self.with_columns(values), schema=schema)
 
 
 def name_columns(frame: Frame, categorical_features: Any) -> tuple[list[str], set[int]]:

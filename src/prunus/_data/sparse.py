@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -47,6 +47,11 @@ def dense_column(matrix: Sparse, j: int) -> Array:
     return np.asarray(matrix[:, [j]].toarray()[:, 0])
 
 
+def take_columns(matrix: Sparse, kept: Sequence[int] | Array) -> Sparse:
+    """The columns of a CSC array at some positions."""
+    return by_column(matrix[:, np.asarray(kept, np.intp)])
+
+
 def with_columns(matrix: Sparse, replaced: Mapping[int, Array]) -> Sparse:
     """The CSC array with other values in some columns."""
     if not replaced:
@@ -54,4 +59,4 @@ def with_columns(matrix: Sparse, replaced: Mapping[int, Array]) -> Sparse:
     order = np.arange(matrix.shape[1])
     order[list(replaced)] = len(order) + np.arange(len(replaced))
     added = [sparse.csc_array(values[:, None], dtype=float) for values in replaced.values()]
-    return by_column(sparse.hstack([matrix, *added], format="csc")[:, order])
+    return take_columns(sparse.hstack([matrix, *added], format="csc"), order)

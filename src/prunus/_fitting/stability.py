@@ -78,8 +78,7 @@ def _choices(
     # The earlier of two equal columns wins, so every other resample sees them in reverse.
     for step, wanted in ((1, count - count // 2), (-1, count // 2)):
         own = replace(settings, priors=settings.priors and settings.priors[::step])
-        schema = replace(features.schema, columns=features.schema.columns[::step])
-        view = Features(schema, features.n_rows, list(map(features.column, order[::step])))
+        view = features.only_columns(order[::step])
         halver = MemorySource(view, target, own, workers.alone(), branch=True).halver()
         halvings = _halvings(features.n_rows, counts, ceil(wanted / 2), rng)
         choices = [choice for halving in halvings for choice in halver.search(*halving)]

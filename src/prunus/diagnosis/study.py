@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Container
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -142,17 +142,7 @@ def leaves_of(tree: Tree, features: Features, rows: Integers | None = None) -> I
     return tree.router.leaves(features.values, features.n_rows, rows)
 
 
-def with_columns(features: Features, changed: dict[int, Array]) -> Features:
-    """The same rows with other values in some columns."""
-    values = features.values
-    columns = values.T if isinstance(values, np.ndarray) else values
-    return replace(features, values=[changed.get(j, column) for j, column in enumerate(columns)])
-
-
-def only_columns(features: Features, kept: list[int]) -> Features:
-    """The same rows with fewer columns."""
-    schema = replace(features.schema, columns=tuple(features.schema.columns[j] for j in kept))
-    return Features(schema, features.n_rows, [features.column(j) for j in kept])
+only_columns, with_columns = Features.only_columns, Features.with_columns
 
 
 def some_rows(rows: Integers, most: int, rng: np.random.Generator) -> Integers:
