@@ -15,7 +15,6 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
-import pyarrow.compute as pc
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -369,6 +368,11 @@ def test_other_integer_labels_are_names(table, labels):
         assert_array_equal(np.concatenate(read_row(row, schema).values), [2.5, 0, 8])
 
 
+def test_categorical_features_takes_integer_names(table):
+    schema = learn_features(table.set_axis([2021, 2022, 2023], axis=1), [2023]).schema
+    assert schema.columns[2].levels == (7, 8)
+
+
 def test_records_are_matched_by_key_and_may_omit_missing_values(table):
     records = [{"n": 8, "kind": "b"}, {"size, [cm]": 2.0, "kind": "a", "n": 7, "extra": []}]
     assert_array_equal(read(records, table), [NAN, 2])
@@ -379,8 +383,10 @@ def test_arrow_intervals_are_durations_unless_they_hold_months():
     column, values = learn(pa.table({"a": pa.chunked_array([spans[1:3], spans[3:]])}))
     assert column.kind == "duration"
     assert_array_equal(values, [DAY + 1.5, NAN, -2 * DAY])
-    with pytest.raises(ValueError, match=r"'a'.*months"):
-        learn(pa.table({"a": spans}))
+    assert_array_equal(learn(pa.table({"a": spans[1:]}).to_pandas())[1], values)
+    for X in (pa.table({"a": spans}), pa.table({"a": spans}).to_pylist()):
+        with pytest.raises(ValueError, match=r"'a'.*months"):
+            learn(X)
 
 
 def dictionaries(*chunks, ordered=False):
@@ -407,12 +413,17 @@ def test_arrow_dictionaries_may_hold_nulls_and_outgrow_their_index_type():
     assert_array_equal(codes, [*range(100, 200), MISSING, *range(100)])
 
 
-@pytest.mark.parametrize("values", [["b", "b", None, "a", "a"], [1.5, 1.5, None, 2.0, 2.0]])
-def test_run_end_encoding_changes_nothing(values):
-    plain = pa.array(values)
-    column, learnt = learn(pa.table({"a": pc.run_end_encode(plain)}).slice(1))
-    assert column == learn(pa.table({"a": plain}))[0]
-    assert_array_equal(learnt, learn(pa.table({"a": plain}))[1][1:])
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        (pa.array([1.5, None, 2.0]), [1.5, NAN, 2, 2]),
+        (pa.array(["b", None, "a"], pa.string_view()), [1, MISSING, 0, 0]),
+        (pa.array(["b", None, "a"]).dictionary_encode(), [1, MISSING, 0, 0]),
+    ],
+)
+def test_run_end_encoding_is_read(values, expected):
+    runs = pa.RunEndEncodedArray.from_arrays([2, 3, 5], values)
+    assert_array_equal(learn(pa.table({"a": runs}).slice(1))[1], expected)
 
 
 @pytest.mark.parametrize("dtype", [pl.Categorical, pl.Enum([f"l{i:03}" for i in range(100)])])

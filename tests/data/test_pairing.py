@@ -17,7 +17,7 @@ HIGH = pd.Series(X["x"].to_numpy() > 5, name="high")
 
 def test_an_index_in_another_order_gives_a_warning():
     model = TreeClassifier().fit(X, HIGH)
-    for call in (TreeClassifier().fit,):
+    for call in (TreeClassifier().fit, model.validate):
         with pytest.warns(UserWarning, match="X and y have the same index labels in another order"):
             call(X, HIGH[::-1])
     with pytest.warns(UserWarning, match="X and sample_weight have"):
@@ -33,6 +33,12 @@ def test_the_target_among_the_columns_is_refused(convert, model, name):
         model().fit(table, table[name])
     with pytest.warns(UserWarning, match=f"'{name}' of X is the target"):
         model().fit(table, X[name].to_numpy())
+
+
+def test_the_target_among_numbered_columns_is_refused():
+    table = X.set_axis([0, 1], axis=1)
+    with pytest.raises(ValueError, match="'x1' of X is the target"):
+        TreeClassifier().fit(table, table[1])
 
 
 def test_a_target_that_only_inherits_a_name_is_taken():

@@ -47,12 +47,12 @@ def test_iso_text_is_the_parsed_column(parsed, form):
 
 
 def test_a_saved_tree_of_iso_text_takes_later_days(tmp_path):
-    X = pd.DataFrame({"day": TIMES.dt.strftime("%Y-%m-%d")})
+    X = pd.DataFrame({"day": TIMES.dt.strftime("%Y-%m-%d"), "at": "10:00"})
     model = prunus.TreeClassifier().fit(X, np.arange(200) > 150)
     model.save(tmp_path / "model.json")
     loaded = prunus.load(tmp_path / "model.json")
     assert loaded.tree_.schema == model.tree_.schema
-    assert loaded.predict([{"day": "2030-01-01"}]).tolist() == [True]
+    assert loaded.predict([{"day": "2030-01-01", "at": "10:00"}]).tolist() == [True]
 
 
 def test_declared_categories_are_not_parsed():

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import types
 
-from prunus._data.objects import from_objects, from_text, unsupported
+from prunus._data.objects import HOLDS_MONTHS, from_objects, from_text, unsupported
 from prunus._data.raw import (
     FEW_ROWS,
     Array,
@@ -50,7 +50,9 @@ def read(array: Any) -> Raw:
     if types.is_interval(dtype):
         return _read_intervals(array)
     if types.is_run_end_encoded(dtype):
-        return read(pc.run_end_decode(array))
+        return read(
+            pa.chunked_array([*map(_expand_runs, _chunks(array))], _takeable(dtype.value_type))
+        )
     if getattr(dtype, "extension_name", "").startswith("pandas."):  # intervals and periods
         from prunus._data import pandas_columns
 
@@ -77,16 +79,15 @@ def _read_text(array: Any) -> Raw:
 
 
 def _read_intervals(array: Any) -> Raw:
-    chunks = array.chunks if isinstance(array, pa.ChunkedArray) else [array]
     layout = np.dtype([("months", "i4"), ("days", "i4"), ("nanoseconds", "i8")])
     parts = [
         np.frombuffer(chunk.buffers()[1], layout, len(chunk), chunk.offset * layout.itemsize)
-        for chunk in chunks
+        for chunk in _chunks(array)
         if len(chunk)
     ]
     fields, missing = np.concatenate([np.empty(0, layout), *parts]), _to_numpy(array.is_null())
     if fields["months"][~missing].any():
-        raise ValueError("It holds intervals of months, which have no fixed length; use days.")
+        raise ValueError(HOLDS_MONTHS)
     lengths = fields["days"] * float(DAY) + fields["nanoseconds"] / 1000
     return Raw("duration", np.where(missing, np.nan, lengths))
 
@@ -128,10 +129,24 @@ def _read_dictionary(array: Any) -> Raw:
     codes, entries, ordered = _codes(array), array.dictionary, array.type.ordered
     if len(codes) + FEW_ROWS < len(entries) and not ordered:
         codes, used = compact(codes)
-        # Arrow cannot take from string views, which are what Polars exports.
-        entries = entries.cast(pa.large_string()) if types.is_string_view(entries.type) else entries
-        entries = entries.take(used)
+        entries = entries.cast(_takeable(entries.type)).take(used)
     return from_dictionary(codes, read(entries), ordered=ordered)
+
+
+def _expand_runs(runs: Any) -> Any:
+    """Arrow's own decoder takes neither dictionaries nor string views."""
+    rows = np.arange(runs.offset, runs.offset + len(runs))
+    values = runs.values.cast(_takeable(runs.values.type))
+    return values.take(np.searchsorted(_to_numpy(runs.run_ends), rows, side="right"))
+
+
+def _takeable(dtype: Any) -> Any:
+    """Arrow cannot take from string views, which are what Polars exports."""
+    return pa.large_string() if types.is_string_view(dtype) else dtype
+
+
+def _chunks(array: Any) -> list[Any]:
+    return list(array.chunks) if isinstance(array, pa.ChunkedArray) else [array]
 
 
 def _in_one_piece(array: Any) -> Any:

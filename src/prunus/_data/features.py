@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -125,7 +125,7 @@ def _learn_sparse(frame: Frame, names: list[str], categorical: set[int]) -> Feat
 def _learn(name: str, raw: Raw, categorical: bool) -> tuple[Column, Array]:
     column, values = learn_column(name, raw, categorical=categorical)
     if raw.kind == "text" and column.kind == "category" and not categorical:
-        warn_if_misread(column, values, int(np.count_nonzero(values >= 0)))
+        warn_if_misread(column, values)
     return column, values
 
 
@@ -173,6 +173,22 @@ def extend_schema(schema: Schema, X: Any) -> Schema:
         extend_column(column, frame.read(j, column.name)) if column.kind == "category" else column
         for column, j in zip(schema.columns, positions, strict=True)
     ]
+    return replace(schema, columns=tuple(columns))
+
+
+def relearn_changed(schema: Schema, X: Any, used: Collection[int]) -> Schema:
+    """Learn afresh the columns that are not ``used`` and have changed their type."""
+    frame = open_frame(X)
+    if frame.matrix is not None and schema.is_numeric:
+        return schema
+    columns = list(schema.columns)
+    for j, position in enumerate(_positions(frame, schema, "the model")):
+        if j not in used:
+            raw = frame.read(position, columns[j].name)
+            try:
+                match_column(columns[j], raw)
+            except TypeError:
+                columns[j] = learn_column(columns[j].name, raw)[0]
     return replace(schema, columns=tuple(columns))
 
 
@@ -262,5 +278,7 @@ def _categorical_positions(choice: Any, frame: Frame) -> set[int]:
             f"booleans, not {choice!r}."
         )
     if min(items) < 0 or max(items) >= n_columns:
+        if set(map(str, items)) <= set(frame.names or ()):  # labels such as 2021
+            return _categorical_positions(list(map(str, items)), frame)
         raise ValueError(f"categorical_features must hold positions from 0 to {n_columns - 1}.")
     return set(map(int, items))

@@ -149,7 +149,7 @@ def _open_pandas(X: Any) -> Frame:
     frame.is_numbered = names is None
     if shape[0] == 1:
         frame.cells = X.iat
-    elif pandas_columns.is_small_matrix(X):
+    elif pandas_columns.is_cheap_matrix(X):
         frame.column, frame.reader = X.to_numpy().T.__getitem__, numpy_columns.read
     elif X.columns.is_unique and (names is labels or names is None):
         frame.column = lambda j: X[labels[j]]  # twice as fast as by position

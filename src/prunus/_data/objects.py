@@ -18,6 +18,9 @@ from prunus.tree.schema import MISSING
 NONE = type(None)
 EPOCH = datetime(1970, 1, 1)
 MICROSECOND = timedelta(microseconds=1)
+HOLDS_MONTHS = "It holds intervals of months, which have no fixed length; use days."
+# What Arrow's intervals become in Python and in pandas. Either library may be absent.
+_INTERVALS = ("MonthDayNano", "DateOffset")
 
 
 def from_objects(items: list[Any]) -> Raw:
@@ -101,7 +104,7 @@ def _kind_of(cls: type) -> RawKind:
         return "boolean"
     if issubclass(cls, date | np.datetime64):
         return "datetime"
-    if issubclass(cls, timedelta | time | np.timedelta64):
+    if issubclass(cls, timedelta | time | np.timedelta64) or cls.__name__ in _INTERVALS:
         return "duration"
     return "number" if issubclass(cls, Real | Decimal) and not issubclass(cls, Enum) else "text"
 
@@ -124,6 +127,12 @@ def _since_epoch(item: Any) -> float:
 
 
 def _length(item: Any) -> float:
+    if type(item).__name__ in _INTERVALS:
+        if getattr(item, "months", 0) or getattr(item, "years", 0):
+            raise ValueError(HOLDS_MONTHS)
+        units = ("weeks", "days", "hours", "minutes", "seconds", "milliseconds", "microseconds")
+        length = timedelta(**{unit: getattr(item, unit, 0) for unit in units}) / MICROSECOND
+        return float((length + getattr(item, "nanoseconds", 0) / 1000) * getattr(item, "n", 1))
     if isinstance(item, time):
         item = datetime.combine(EPOCH, item, None) - EPOCH
     return float(

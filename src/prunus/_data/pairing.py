@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -34,9 +35,11 @@ def warn_if_reordered(X: Any, **others: Any) -> None:
 
 def refuse_target_column(features: Features, target: Target, y: Any) -> None:
     """Refuse a column that has the name and the values of y. A y without a name gets a warning."""
-    if not features.schema.named:
-        return
     name = target.kind.name if hasattr(y, "columns") else getattr(y, "name", None)
+    if not features.schema.named:
+        if not isinstance(name, Integral):
+            return
+        name = f"x{name}"  # a column of a pandas frame whose labels are 0, 1, 2, ...
     has_name = name is not None and str(name) != ""
     # A column of an Arrow table does not carry its name.
     is_column = has_name or hasattr(y, "num_chunks")

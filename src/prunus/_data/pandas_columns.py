@@ -15,7 +15,7 @@ NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal")
 _COPIED_ROWS = 1000
 
 
-def is_small_matrix(X: Any) -> bool:
+def is_cheap_matrix(X: Any) -> bool:
     """Whether it has one numeric type, and ``to_numpy`` is faster than a Series per column."""
     if X.shape[1] <= 3:
         return False

@@ -11,6 +11,7 @@ from scipy import sparse, stats
 from sklearn.metrics import mean_absolute_error
 
 from prunus._data import Target, learn_target, read_features, read_target
+from prunus._data.pairing import warn_if_reordered
 from prunus._fitting.held_out import sum_rows
 from prunus._html import render
 from prunus.export.show.figures import Figures, reported_outputs, whole
@@ -41,6 +42,7 @@ class NewRows:
         """If ``counted``, weights are frequencies. Errors name the ``owner``."""
         kind = tree.target
         features = read_features(X, tree.schema, tree.used_features, owner=owner)
+        warn_if_reordered(X, y=y, sample_weight=weights)
         # Read as frequencies, weights keep the caller's units.
         target = read_target(
             y, features.n_rows, kind, weights, frequency_weights=True, allow_unknown=True
