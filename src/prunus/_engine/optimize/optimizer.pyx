@@ -14,7 +14,7 @@ from prunus._engine.core.memory cimport Arena
 from prunus._engine.core.structs cimport Node
 from prunus._engine.grow.dividing cimport Divider
 from prunus._engine.grow.pending cimport free_pending
-from prunus._engine.optimize.conditions cimport Step, child_step
+from prunus._engine.optimize.conditions cimport Condition, Step, child_step
 from prunus._engine.optimize.copies cimport NodeCopier
 from prunus._engine.optimize.graph cimport Best, Graph, Option, Subset, best_of, write_tree
 from prunus._engine.optimize.losses cimport BRIER, NUMERIC, ERRORS, LOG_LOSS, Loss
@@ -48,7 +48,7 @@ cdef class Optimizer:
     cdef Place root
     cdef Place* path  # the round's copy of the root, and then two children for each depth
     cdef int max_leaves
-    cdef double budget
+    cdef double budget, greedy_cost
 
     def __cinit__(self, Sample sample, int max_leaves, loss, costs, significance, workers):
         cdef Divider divider = Divider(sample, workers.count, workers.map)
@@ -82,16 +82,21 @@ cdef class Optimizer:
             while self.root.option and self.explorer.work < self.budget:
                 self.make_round()
             write_tree(best_of(self.root.subset, self.max_leaves), found.steps)
+        import builtins
+        builtins.INFO = self.greedy_cost, best_of(self.root.subset, self.max_leaves).cost, self.root.subset.best[1].cost, (found.steps.size + 1) // 2
         return found
 
     cdef int start(self, const Step* greedy) except -1 nogil:
-        self.explorer.roll_out(&self.root, NULL, NULL, self.max_leaves)
+        cdef Condition first = self.root.option.condition
         self.explorer.seeding = True
         if greedy.size > 1 and self.explorer.impose(&self.root, &greedy.condition):
             self.explorer.roll_out(
                 &self.root, child_step(greedy, False), child_step(greedy, True), self.max_leaves
             )
         self.explorer.seeding = False
+        self.greedy_cost = best_of(self.root.subset, self.max_leaves).cost
+        if self.explorer.impose(&self.root, &first):
+            self.explorer.roll_out(&self.root, NULL, NULL, self.max_leaves)
         return 0
 
     cdef int make_round(self) except -1 nogil:

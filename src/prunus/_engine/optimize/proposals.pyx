@@ -18,8 +18,7 @@ from prunus._engine.optimize.pairs cimport Pairs
 from prunus._engine.optimize.recutting cimport Recut, Recutter
 from prunus._engine.optimize.rollouts cimport Explorer, Place
 
-# Pairs of columns cost several rollouts, so only a node that has had this many proposals gets them.
-cdef double PAIRS_AFTER = 12
+# How many of the best two-level trees have their roots tried.
 cdef double PAIRED_ROOTS = 2
 
 
@@ -45,8 +44,8 @@ cdef class Proposer:
         subset.proposals += 1
         if not subset.ranking:
             rank_columns(self, place)
-        if subset.proposals == PAIRS_AFTER and size > 2:
-            try_pairs(self, place, size)
+            if size > 2 and runs_dry(place, size):
+                try_pairs(self, place, size)
         if source == 0:
             return try_lower_split(self, place, size)
         if source == 1 and turn + 1 < subset.n_ranked:
@@ -87,16 +86,19 @@ cdef int roll_out(
     return 0
 
 
+cdef int impose_new(Proposer self, Place* place, const Condition* condition) except -1 nogil:
+    """Return whether the split is admissible and has yet to be rolled out."""
+    return (
+        not find_option(place.subset, condition)
+        and self.explorer.impose(place, condition)
+        and not place.option.children[0]
+    )
+
+
 cdef int try_greedily(
     Proposer self, Place* place, const Condition* condition, int size
 ) except -1 nogil:
-    """Return whether the split is a new one."""
-    if find_option(place.subset, condition) or not self.explorer.impose(place, condition):
-        return False
-    if place.option.children[0]:
-        return False
-    roll_out(self, place, NULL, NULL, size)
-    return True
+    return impose_new(self, place, condition) and roll_out(self, place, NULL, NULL, size)
 
 
 cdef int try_split(
@@ -111,8 +113,7 @@ cdef int try_split(
 cdef int try_lower_split(Proposer self, Place* place, int size) except -1 nogil:
     """Raise the highest untried split of the node's best tree to the top.
 
-    It is rolled out greedily, and again with that whole tree on either side, which keeps what the
-    search has found so far.
+    That whole tree then guides both sides, which keeps what the search has found so far.
     """
     cdef int head = 0, tail = 1, side
     cdef const Step* step
@@ -122,7 +123,7 @@ cdef int try_lower_split(Proposer self, Place* place, int size) except -1 nogil:
         step, head = self.queue[head], head + 1
         if step.size == 1:
             continue
-        if try_greedily(self, place, &step.condition, size):
+        if impose_new(self, place, &step.condition):
             return roll_out(self, place, self.tree, self.tree, size)
         for side in range(2):
             self.queue[tail], tail = child_step(step, side), tail + 1
@@ -151,6 +152,12 @@ cdef int rank_columns(Proposer self, const Place* place) except -1 nogil:
 cdef int try_column(Proposer self, Place* place, int column, int size) except -1 nogil:
     cdef const Split* split = self.explorer.measurer.search_column(place.pending, column)
     return split.column >= 0 and try_split(self, place, &place.pending.node, split, size)
+
+
+cdef inline bint runs_dry(const Place* place, int size) noexcept nogil:
+    """Whether greedy growth finds too little here. Only then are pairs worth what they cost."""
+    cdef int enough = size // 2 if place.pending.node.depth == 0 else 1
+    return best_of(place.subset, size).cost == best_of(place.subset, enough).cost
 
 
 cdef int try_pairs(Proposer self, Place* place, int size) except -1 nogil:
