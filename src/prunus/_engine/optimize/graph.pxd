@@ -9,6 +9,7 @@ cdef struct Option:  # one way to split a subset
     Condition condition
     Subset* children[2]  # NULL until the split has been carried out
     double loss  # of its two children as leaves
+    double noise  # the gain that chance would give it, had it been fixed in advance
     double penalty
     double net_gain  # in the criterion, less the penalty
     double log_trials  # that the tests below it must allow for
@@ -58,8 +59,13 @@ cdef class Graph:
 
 
 cdef Option* find_option(const Subset* subset, const Condition* condition) noexcept nogil
-cdef int write_tree(const Best* best, Step* steps) noexcept nogil
+cdef void write_tree(const Best* best, Step* steps) noexcept nogil
 
 
 cdef inline Best* best_of(const Subset* subset, int size) noexcept nogil:
     return &subset.best[min(size, subset.n_sizes)]
+
+
+cdef inline const Best* best_below(const Best* best, int side) noexcept nogil:
+    """The subtree on one side of a tree's first split, or NULL if that side has one leaf."""
+    return best_of(best.option.children[side], best.sizes[side]) if best.sizes[side] > 1 else NULL

@@ -113,16 +113,12 @@ cdef Option* find_option(const Subset* subset, const Condition* condition) noexc
     return option
 
 
-cdef int write_tree(const Best* best, Step* steps) noexcept nogil:
-    """Write a best tree in preorder, and return the number of steps."""
+cdef void write_tree(const Best* best, Step* steps) noexcept nogil:
+    """Write a best tree in preorder."""
     cdef int side
     steps.size = 1
-    if not best.option:
-        return 1
-    steps.condition = best.option.condition
-    for side in range(2):
-        steps[steps.size].size = 1
-        if best.sizes[side] > 1:
-            write_tree(best_of(best.option.children[side], best.sizes[side]), steps + steps.size)
-        steps.size += steps[steps.size].size
-    return steps.size
+    if best and best.option:
+        steps.condition = best.option.condition
+        for side in range(2):
+            write_tree(best_below(best, side), steps + steps.size)
+            steps.size += steps[steps.size].size

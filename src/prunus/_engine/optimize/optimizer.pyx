@@ -7,7 +7,7 @@ whatever has been found below a split is kept and built on.
 cimport cython
 import numpy as np
 
-from libc.math cimport INFINITY, log
+from libc.math cimport INFINITY, log, sqrt
 
 from prunus._engine.core.interrupts cimport check_interrupt
 from prunus._engine.core.memory cimport Arena
@@ -16,7 +16,7 @@ from prunus._engine.grow.dividing cimport Divider
 from prunus._engine.grow.pending cimport free_pending
 from prunus._engine.optimize.conditions cimport Condition, Step, child_step
 from prunus._engine.optimize.copies cimport NodeCopier
-from prunus._engine.optimize.graph cimport Best, Graph, Option, Subset, best_of, write_tree
+from prunus._engine.optimize.graph cimport Best, Graph, Option, Subset, best_below, best_of, write_tree
 from prunus._engine.optimize.losses cimport BRIER, NUMERIC, ERRORS, LOG_LOSS, Loss
 from prunus._engine.optimize.plans cimport PlannedTree
 from prunus._engine.optimize.proposals cimport Proposer
@@ -33,6 +33,9 @@ cdef double LEAST_GAIN = 0.5
 # steadies the choice among trees of nearly equal errors; without it, it only breaks ties.
 cdef double BRIER_SHARE = 0.1
 cdef double TIE_BREAK = 1e-7
+# In units of a split's noise, for the root of the number of leaves. On fifteen real sets, trees
+# that saved less were on average no better on new rows.
+cdef double CHANCE_SAVING = 9
 
 
 @cython.final
@@ -82,9 +85,14 @@ cdef class Optimizer:
             while self.root.option and self.explorer.work < self.budget:
                 self.make_round()
             write_tree(best_of(self.root.subset, self.max_leaves), found.steps)
-        import builtins
-        builtins.INFO = self.greedy_cost, best_of(self.root.subset, self.max_leaves).cost, self.root.subset.best[1].cost, (found.steps.size + 1) // 2
         return found
+
+    def is_clearly_better(self):
+        """Whether the tree found saves more, over the greedy one, than a search saves by chance."""
+        cdef const Best* best = best_of(self.root.subset, self.max_leaves)
+        cdef int n_splits = 0
+        cdef double noise = total_noise(best, &n_splits) / max(n_splits, 1)
+        return self.greedy_cost - best.cost > CHANCE_SAVING * sqrt(n_splits + 1) * noise
 
     cdef int start(self, const Step* greedy) except -1 nogil:
         cdef Condition first = self.root.option.condition
@@ -157,6 +165,15 @@ cdef class Optimizer:
         return best
 
 
+cdef double total_noise(const Best* best, int* n_splits) noexcept nogil:
+    """Sum the noise of a tree's splits, and count them."""
+    if not best or not best.option:
+        return 0
+    n_splits[0] += 1
+    cdef double left = total_noise(best_below(best, 0), n_splits)
+    return best.option.noise + left + total_noise(best_below(best, 1), n_splits)
+
+
 cdef double weakest_gain(const Best* best) noexcept nogil:
     """The least net gain of the splits whose children are both leaves."""
     cdef double least = INFINITY
@@ -165,7 +182,7 @@ cdef double weakest_gain(const Best* best) noexcept nogil:
     if not best.option:
         return 0
     for side in range(2):
-        if best.sizes[side] > 1:
-            below = best_of(best.option.children[side], best.sizes[side])
-            least = min(least, weakest_gain(below)) if below.option else least
+        below = best_below(best, side)
+        if below and below.option:
+            least = min(least, weakest_gain(below))
     return least if least < INFINITY else max(best.option.net_gain, 0.0)

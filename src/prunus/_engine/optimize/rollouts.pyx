@@ -29,9 +29,8 @@ cdef double FIRST = 1e300
 cdef double NODE_ROWS = 60
 # What measuring a split costs, as a share of dividing the node.
 cdef double IMPOSING_WORK = 0.3
-# A split's penalty, in units of its test statistic, for each degree of freedom and for the log of
-# its trials. Chance alone gives the best split about 1 and 2 of these; tuned on the benchmark.
-cdef double PENALTY_PER_DF = 1
+# Chance adds about twice the log of its trials to the best split's statistic. Real splits owe less
+# to chance, and this value did best on the benchmark.
 cdef double PENALTY_PER_TRIAL = 1.5
 
 
@@ -203,13 +202,14 @@ cdef int settle_option(
     option.loss, option.left_rows = loss, split.left_rows
     option.significant = self.seeding or is_allowed(pending, split, self.log_significance)
     option.log_trials = 0 if greedy else log_search_trials(pending, split)
-    option.penalty = optimism(pending) if pending.node.params.correction else 0
+    if pending.node.params.correction:
+        penalise(option, pending)
     option.net_gain = split.gain * pending.node.scoring.gain_unit - option.penalty
     return self.graph.update(place.subset, option)
 
 
-cdef double optimism(const PendingNode* pending) noexcept nogil:
-    """The part of the gain of a node's split that new rows are not expected to repeat."""
+cdef void penalise(Option* option, const PendingNode* pending) noexcept nogil:
+    """By the part of the split's gain that new rows are not expected to repeat."""
     cdef const Node* node = &pending.node
     cdef const Split* split = &pending.split
     cdef double df = degrees_of_freedom(node)
@@ -217,8 +217,9 @@ cdef double optimism(const PendingNode* pending) noexcept nogil:
     cdef double unit = node.scoring.impurity / (node.stats.test_rows * df)
     if split.statistic > 2:
         unit = split.gain / split.statistic
-    cdef double chance = PENALTY_PER_DF * df + PENALTY_PER_TRIAL * log_search_trials(pending, split)
-    return chance * unit * node.scoring.gain_unit
+    unit *= node.scoring.gain_unit
+    option.noise = unit * df
+    option.penalty = option.noise + PENALTY_PER_TRIAL * unit * log_search_trials(pending, split)
 
 
 cdef uint64_t hash_rows(const Node* node) noexcept nogil:
