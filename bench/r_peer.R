@@ -86,6 +86,17 @@ rpart_for_brier <- function(table) {
   prune(model, cp = model$cptable[which.min(brier), "CP"])
 }
 
+# As above, two classes become 0 and 1, so that the subtrees are the best for the Brier score.
+rpart_to_prune <- function(table) {
+  if (nlevels(table$y) == 2) table$y <- as.integer(table$y) - 1
+  validated_rpart(table, xval = 0)
+}
+
+prune_to <- function(model, leaves) {
+  path <- model$cptable
+  prune(model, cp = path[max(which(path[, "nsplit"] < leaves)), "CP"])
+}
+
 prune_within <- function(model, standard_errors) {
   path <- model$cptable
   if (nrow(path) == 1) return(model)

@@ -69,18 +69,23 @@ def constant(fold: Fold, task: Task) -> dict[str, Outcome]:
     return {"constant": Outcome(1, task.predict(model, fold.X_test))}
 
 
-def sklearn_tree(fold: Fold, task: Task, tuned: bool) -> dict[str, Outcome]:
+def one_hot_encoded(fold: Fold) -> tuple[np.ndarray, np.ndarray]:
+    """The training and test columns, as scikit-learn needs them."""
     one_hot = OneHotEncoder(handle_unknown="ignore", max_categories=100, sparse_output=False)
     text = one_hot, text_columns(fold.X_train)
     encoder = make_column_transformer(text, remainder="passthrough")
-    X, y = encoder.fit_transform(fold.X_train).astype(np.float32), fold.y_train.to_numpy()
+    return encoder.fit_transform(fold.X_train).astype(np.float32), encoder.transform(fold.X_test)
+
+
+def sklearn_tree(fold: Fold, task: Task, tuned: bool) -> dict[str, Outcome]:
+    (X, X_test), y = one_hot_encoded(fold), fold.y_train.to_numpy()
     model = (DecisionTreeClassifier if task.classes else DecisionTreeRegressor)(random_state=0)
     settings = {"sklearn default": {}}
     if tuned:
         measures = (" for accuracy", " for Brier") if task.classes else ("",)
         names = [f"sklearn tuned{measure}" for measure in measures]
         settings = dict(zip(names, best_settings(model, X, y), strict=True))
-    X_test, outcomes = encoder.transform(fold.X_test), {}
+    outcomes = {}
     for name, chosen in settings.items():
         model.set_params(**chosen).fit(X, y)
         outcomes[name] = Outcome(model.get_n_leaves(), task.predict(model, X_test))
@@ -106,7 +111,7 @@ def ydf_cart(fold: Fold, task: Task) -> dict[str, Outcome]:
     return {"ydf CART": Outcome(len(np.unique(model.predict_leaves(train))), values)}
 
 
-def _send_to_r(fold: Fold, task: Task, most_levels: float) -> None:
+def send_to_r(fold: Fold, task: Task, most_levels: float) -> None:
     """Set R's ``train`` and ``test``, together so that their factors have the same levels."""
     X = with_categories(pd.concat([fold.X_train, fold.X_test], ignore_index=True))
     y = np.r_[fold.y_train, np.zeros(len(fold.X_test))]
@@ -115,7 +120,7 @@ def _send_to_r(fold: Fold, task: Task, most_levels: float) -> None:
 
 
 def rpart(fold: Fold, task: Task) -> dict[str, Outcome]:
-    _send_to_r(fold, task, 15 if task.classes > 2 else np.inf)
+    send_to_r(fold, task, 15 if task.classes > 2 else np.inf)
     task.r.set_folds(len(fold.X_train))
     task.r.run("model <- validated_rpart(train)")
     models = {
@@ -130,7 +135,7 @@ def rpart(fold: Fold, task: Task) -> dict[str, Outcome]:
 
 
 def ctree(fold: Fold, task: Task) -> dict[str, Outcome]:
-    _send_to_r(fold, task, 10)
+    send_to_r(fold, task, 10)
     task.r.run("model <- partykit::ctree(y ~ ., train)")
     return {"ctree": Outcome(*task.r.describe("model", "test", task.classes))}
 

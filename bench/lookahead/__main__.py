@@ -1,19 +1,17 @@
-"""What lookahead finds, what it costs, and how near it comes to the optimal tree.
+"""What lookahead finds, and what it costs.
 
 With no option this writes bench/results/lookahead.json.
 """
 
 from bench import results
-from bench.lookahead import cost, interactions, optimal
+from bench.lookahead import cost, interactions
 
-SECTIONS = {"interactions": interactions, "cost": cost, "optimal": optimal}
+SECTIONS = {"interactions": interactions, "cost": cost}
 
 
 def main() -> None:
     parser = results.command_line(__doc__)
-    add = parser.add_argument
-    add("--only", nargs="+", choices=SECTIONS, help="run these sections only")
-    add("--time-limit", type=float, default=12, help="seconds for the solver (default 12)")
+    parser.add_argument("--only", nargs="+", choices=SECTIONS, help="run these sections only")
     options = parser.parse_args()
     path = options.show
     if path is None:
