@@ -138,7 +138,8 @@ def test_frequency_weights_equal_repeated_rows(task, correction):
     rows = np.arange(200).repeat(counts)
     settings = {"pruning": None, "correction": correction, "min_samples_leaf": 0.02}
     counted = estimator_for(task, frequency_weights=True, **settings).fit(X, y, counts)
-    assert_same_tree(counted, estimator_for(task, **settings).fit(X.iloc[rows], y[rows]))
+    repeated = estimator_for(task, robust=False, **settings)
+    assert_same_tree(counted, repeated.fit(X.iloc[rows], y[rows]))
 
 
 @pytest.mark.parametrize("criterion", ["entropy", "gini", "squared_error"])

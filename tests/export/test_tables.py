@@ -10,7 +10,6 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from random_trees import PLAIN, as_model, build, random_rows, random_tree
-from scipy import stats
 from sklearn.exceptions import NotFittedError
 
 from prunus import TreeClassifier, TreeRegressor
@@ -142,14 +141,12 @@ def test_nodes_give_cuts_and_levels_as_values():
     assert set(nodes["feature"].dropna()) == set(X)
 
 
-def test_rules_for_numbers_have_students_interval():
+def test_rules_for_numbers_have_the_sample_deviation_and_an_interval():
     y = np.array([1.0, 2, 4, 8])
     rules = TreeRegressor(**PLAIN).fit(np.zeros((4, 1)), y).rules()
     assert list(rules["rule"]) == ["all rows"]
-    limits = stats.ttest_1samp(y, 0).confidence_interval()
-    assert [rules[name][0] for name in ("low", "high", "std")] == pytest.approx(
-        [*limits, y.std(ddof=1)]
-    )
+    assert rules["std"][0] == pytest.approx(y.std(ddof=1))
+    assert rules["low"][0] == 0 < y.mean() < rules["high"][0]
 
 
 def test_nodes_link_by_number_after_pruning():

@@ -1,5 +1,6 @@
 """Continuous columns, cross-validation and lost workers."""
 
+import gc
 import time
 
 import dask.dataframe as dd
@@ -82,13 +83,13 @@ def test_killing_a_worker_in_mid_fit_changes_nothing(client, spread, monkeypatch
     expected = TreeRegressor(cv=2).fit(*xy(lazy))
     run, passes, killed = ClusterSource._run_pass, [], []
 
-    def run_and_kill(source, work):
+    def run_and_kill(source, *work):
         passes.append(work)
         if len(passes) == 3:
             (holder, *_) = client.who_has(source._blocks[:1]).popitem()[1]
             killed.append(psutil.Process(client.run(lambda: psutil.Process().pid)[holder]))
             killed[0].kill()
-        return run(source, work)
+        return run(source, *work)
 
     monkeypatch.setattr(ClusterSource, "_run_pass", run_and_kill)
     found = TreeRegressor(cv=2).fit(*xy(lazy))
@@ -111,6 +112,7 @@ def test_waiting_for_results_makes_the_workers_release_memory(client, monkeypatc
 
 def test_a_fit_leaves_nothing_on_the_workers(client, spread):
     model = TreeClassifier(cv=2).fit(*xy(spread(few_valued(500))))
+    gc.collect()  # a wait that timed out leaves its futures in a traceback
     for _ in range(200):
         if not any(client.has_what().values()):
             break

@@ -40,7 +40,7 @@ def test_groups_stop_repeated_rows_from_validating_each_other():
     X, y = random_table(0, 150, ["continuous"] * 4, 2, signal=0)
     rows = np.arange(150).repeat(8)
     X, y, names = X.iloc[rows], y[rows], [f"g{row}" for row in rows]
-    leaky = TreeClassifier().fit(X, y).get_n_leaves()
+    leaky = TreeClassifier(robust=False).fit(X, y).get_n_leaves()
     for cv in (5, GroupKFold(3)):
         assert TreeClassifier(cv=cv).fit(X, y, groups=names).get_n_leaves() < leaky / 3
 
@@ -88,15 +88,16 @@ def test_smoothed_probabilities_are_never_certain_and_add_up():
     np.testing.assert_allclose(probability.sum(axis=1), 1)
 
 
-def test_intervals_match_scipy():
+def test_intervals_are_wider_than_those_of_groups_fixed_in_advance():
     X, y = random_table(0, 300, ["continuous"], 0)
     model = plain("squared_error", max_depth=2, min_samples_leaf=9).fit(X, y)
     for leaf in pd.DataFrame(model.rules()).itertuples():
-        expected = stats.ttest_1samp(y[model.apply(X) == leaf.leaf], 0).confidence_interval()
-        assert (leaf.low, leaf.high) == pytest.approx(expected)
+        low, high = stats.ttest_1samp(y[model.apply(X) == leaf.leaf], 0).confidence_interval()
+        assert 1.2 < (leaf.high - leaf.low) / (high - low) < 1.5
+        assert leaf.low + leaf.high == pytest.approx(low + high)
     for leaf in pd.DataFrame(plain(max_depth=2).fit(X, y > 0).rules()).itertuples():
-        test = stats.binomtest(round(leaf.probability * leaf.rows), leaf.rows)
-        assert (leaf.low, leaf.high) == pytest.approx(test.proportion_ci(method="wilson"))
+        low, high = stats.binomtest(leaf.events, leaf.rows).proportion_ci(method="wilson")
+        assert leaf.low <= low < high <= leaf.high
 
 
 def test_prune_moves_along_the_path_both_ways_and_keeps_numbers():
@@ -139,19 +140,12 @@ def test_a_sure_difference_in_a_rare_event_is_kept(n_rows, rates):
         assert TreeClassifier().fit(X, y).tree_.root.feature == "x0"
 
 
-def test_a_target_that_outweighs_all_others_is_named():
-    X, y = random_table(0, 1000, ["continuous", "few"], 0, signal=3)
-    y[100] = 150
-    with pytest.warns(UserWarning, match="150 in row 100"):
-        assert TreeRegressor().fit(X, y).get_n_leaves() > 3
-
-
 def test_what_a_fit_reports_does_not_follow_later_changes():
     X, y = flights()
     model = TreeClassifier(pruning=CostComplexity()).fit(X, y)
     importances, small = model.feature_importances_, model.prune(n_leaves=6)
     small.set_params(pruning__se_rule=9)
-    assert model.pruning.se_rule == 0.25
+    assert model.pruning.se_rule == "auto"
     model.pruning_path_["leaves"][:] = 1
     model.set_params(criterion="gini", pruning__loss="error")
     np.testing.assert_array_equal(model.feature_importances_, importances)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -11,13 +11,14 @@ import numpy as np
 from prunus._dask.coding import Coding
 from prunus._dask.sums import Key
 from prunus._dask.unused_memory import release_unused_memory
-from prunus._data import Target, read_features, read_target
+from prunus._data import Features, Target, read_features, read_target
 from prunus._data.raw import Array, code_dtype
 from prunus._data.target import weights_as_given
 from prunus._engine.distributed.blocks import divide_rows
+from prunus._fitting.caps import Caps
 from prunus._fitting.settings import Settings
 from prunus.tree.nodes import Mask
-from prunus.tree.schema import UNSEEN
+from prunus.tree.schema import UNSEEN, Schema
 from prunus.tree.target import TargetKind
 
 WHOLE = -1
@@ -36,6 +37,7 @@ class Job:
     n_folds: int
     seed: int
     n_jobs: int | None
+    caps: Caps = field(default_factory=Caps)
 
     @property
     def only_counts(self) -> bool:
@@ -113,26 +115,34 @@ class Block:
         return Target(job.kind, self.targets[rows], weights)
 
 
+def read_partition(
+    X: Any, y: Any, sample_weight: Any, schema: Schema, kind: TargetKind, unit: float | None
+) -> tuple[Features, Target]:
+    """The training rows that have any weight, which is divided by ``unit``."""
+    features = read_features(X, schema)
+    values = read_target(y, features.n_rows, kind).values
+    if unit is None:
+        return features, Target(kind, values, None)
+    weights = weights_as_given(sample_weight, features.n_rows)
+    kept = slice(None) if weights.all() else np.flatnonzero(weights)
+    return features.take(kept), Target(kind, values[kept], weights[kept] / unit)
+
+
 def code_partition(
     number: int, X: Any, y: Any, sample_weight: Any, *, job: Job, spans: dict[int, range]
 ) -> Block:
     """Code a partition whose rows have the numbers ``spans[number]`` among all rows."""
-    features = read_features(X, job.coding.schema)
-    targets = read_target(y, features.n_rows, job.kind).values
-    kept: Array | slice = slice(None)
-    weights = None
-    if job.weight_unit is not None:
-        weights = weights_as_given(sample_weight, features.n_rows)
-        kept = kept if weights.all() else np.flatnonzero(weights)
-        weights = weights[kept] / job.weight_unit
-    features, span = features.take(kept), spans.get(number, range(0))
+    features, target = read_partition(
+        X, y, sample_weight, job.coding.schema, job.kind, job.weight_unit
+    )
+    target, span = job.caps.applied(target), spans.get(number, range(0))
     columns = [code.encode(features.column(j)) for j, code in enumerate(job.coding.codes)]
     if features.n_rows != len(span) or any((codes == UNSEEN).any() for codes in columns):
         raise ValueError(
             "The rows changed between two readings. Seed whatever is random in X, or persist it."
         )
     # The copy lets go of the partition, of which the targets may be a view.
-    return Block(columns, targets[kept].copy(), weights, _folds(span, job))
+    return Block(columns, target.values.copy(), target.weights, _folds(span, job))
 
 
 def join_partitions(*coded: Block) -> Block:
@@ -141,17 +151,22 @@ def join_partitions(*coded: Block) -> Block:
     return Block.joined(*coded)
 
 
+def mixed(keys: Array, seed: int) -> Array:
+    """A seeded hash of each key."""
+    keys = keys + np.uint64(seed)
+    for _ in range(2):
+        keys *= np.uint64(0x9E3779B97F4A7C15)
+        keys ^= keys >> np.uint64(32)
+    return keys
+
+
 def _folds(rows: range, job: Job) -> Array:
     """Each run of ``n_folds`` rows has one in every fold, however the rows are partitioned."""
     count = job.n_folds
     if count == 0:
         return np.zeros(len(rows), np.int8)
     runs = np.arange(rows.start // count, rows.stop // count + 1, dtype=np.uint64)
-    mixed = runs + np.uint64(job.seed)
-    for _ in range(2):
-        mixed *= np.uint64(0x9E3779B97F4A7C15)
-        mixed ^= mixed >> np.uint64(32)
-    first = (mixed % np.uint64(count)).astype(np.intp)
+    first = (mixed(runs, job.seed) % np.uint64(count)).astype(np.intp)
     cycle = (np.arange(2 * count) % count).astype(code_dtype(count))
     folds = np.lib.stride_tricks.sliding_window_view(cycle, count)[first].ravel()
     return folds[rows.start % count :][: len(rows)]

@@ -79,6 +79,12 @@ class Coding:
         )
         return cls(Schema(columns, survey.named), codes)
 
+    @property
+    def identifiers(self) -> list[int]:
+        """The columns that were set aside."""
+        columns = enumerate(self.schema.columns)
+        return [j for j, column in columns if column.levels and not self.codes[j].count]
+
     @cached_property
     def first_bin(self) -> Integers:
         """Where each column starts in a node's histogram, and where the last one ends."""

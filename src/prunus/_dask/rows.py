@@ -8,18 +8,22 @@ from typing import Any
 import numpy as np
 
 from prunus._checks import is_whole
-from prunus._dask.blocks import Job
+from prunus._dask.blocks import Job, read_partition
 from prunus._dask.coding import Coding
 from prunus._dask.partitions import Cluster, line_up
 from prunus._dask.source import ClusterSource
 from prunus._dask.survey import Survey, merge_surveys, survey_partition
 from prunus._data.limits import check_training_shape
 from prunus._data.target import weight_unit
+from prunus._fitting.caps import Caps, Extremes
+from prunus._fitting.held_out import sum_rows
 from prunus._fitting.plan import Plan
+from prunus._fitting.rows import Grown
 from prunus._fitting.settings import Settings
 from prunus._fitting.workers import Workers
-from prunus.pruning._base import Evidence, Trial
-from prunus.tree.nodes import Nodes
+from prunus.pruning._base import Evidence
+from prunus.tree.target import HeldOut
+from prunus.tree.tree import Tree
 
 
 class DaskRows:
@@ -60,17 +64,44 @@ class DaskRows:
         assert survey.extent
         return survey.extent["weight"] / self._unit
 
-    def grow(self, plan: Plan, settings: Settings, needs: Evidence) -> tuple[Nodes, list[Trial]]:
+    @property
+    def weight_unit(self) -> float:
+        return float(self._unit or self._survey.weight_range[1])
+
+    def extremes(self) -> Extremes:
+        return self._survey.extremes.in_units_of(self.weight_unit)
+
+    def has_missing(self, column: int) -> bool:
+        return self._survey.columns[column].has_missing
+
+    def grow(self, plan: Plan, settings: Settings, needs: Evidence, caps: Caps) -> Grown:
         n_rows, survey = int(self.size(False)), self._survey
         n_folds = 0 if needs is Evidence.NONE or n_rows == 1 else min(int(plan.cv), n_rows)
-        seed = int(plan.rng().integers(2**63))
-        job = Job(self._coding, self.kind, settings, self._unit, n_folds, seed, plan.n_jobs)
+        seed = int(plan.rng().integers(2**63)) if n_folds else 0
+        job = Job(self._coding, self.kind, settings, self._unit, n_folds, seed, plan.n_jobs, caps)
         folds = needs.choose(range(n_folds))
         assert survey.extent
+        # Too wide an extent costs one more pass, in which the root is summed on a finer scale.
         extent = survey.extent | {"weight": self.size(True)}
         with Workers(verbose=plan.verbose) as progress:
             source = ClusterSource(self._cluster, job, self._partitions, survey.rows)
-            return source.grow(folds, not folds or needs is Evidence.FOLDS, extent, progress)
+            seeks_copies = plan.is_robust and not plan.frequency_weights
+            dependence = source.allow_for_copies() if seeks_copies else None
+            grown = source.grow(folds, not folds or needs is Evidence.FOLDS, extent, progress)
+        return Grown(*grown, dependence, self._coding.identifiers)
+
+    def summed(self, tree: Tree, caps: Caps) -> HeldOut:
+        work = partial(_sum_partition, tree=tree, caps=caps, unit=self._unit)
+        parts = self._cluster.on_partitions(work, self._partitions)
+        total: HeldOut = self._cluster.total(HeldOut.added, parts)
+        return total
+
+
+def _sum_partition(_: int, *data: Any, tree: Tree, caps: Caps, unit: float | None) -> HeldOut:
+    X, y, sample_weight = data
+    features, target = read_partition(X, y, sample_weight, tree.schema, tree.target, unit)
+    leaves = tree.router.leaves(features.values, features.n_rows)
+    return sum_rows(tree.nodes, leaves, caps.applied(target), False)
 
 
 _INSTEAD = "pass X_val and y_val instead"

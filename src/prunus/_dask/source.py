@@ -4,18 +4,20 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import accumulate, pairwise, product
 from operator import getitem
 from typing import Any
 
-from prunus._dask import tasks
+from prunus._dask import copies, tasks
 from prunus._dask.blocks import WHOLE, Job, Route, code_partition, join_partitions
 from prunus._dask.partitions import Cluster, Future, Partitions
 from prunus._dask.passes import Passes
 from prunus._dask.pending import PendingNode
 from prunus._dask.sizes import Sizes
 from prunus._dask.sums import Extent, Key, NodeSums, merge_sums
+from prunus._fitting.dependence import Dependence
 from prunus._fitting.settings import Settings
 from prunus._fitting.workers import Workers
 from prunus.pruning._base import Trial
@@ -52,6 +54,20 @@ class ClusterSource:
         """How many tasks to give some rows to: a multiple of the threads."""
         threads = max(len(self._cluster.slots), 1)
         return -(-rows // (self._sizes.block_rows * threads)) * threads
+
+    def allow_for_copies(self) -> Dependence | None:
+        """If rows repeat beyond chance, keep them in one fold and count them for less."""
+        job, share = self._job, copies.sampled_share(self._sizes.rows)
+        samples = self._cluster.gather(self._on_blocks(copies.sample_block, share=share))
+        if not (found := copies.copies_in(samples, share)):
+            return None
+        dependence = found.dependence(len(job.coding.codes))
+        settings = replace(job.settings, design_effects=dependence.by_column)
+        self._job = replace(job, settings=settings)
+        self._shared_job = self._cluster.share(self._job)
+        if job.n_folds:
+            self._blocks = self._on_blocks(copies.folded_by_content)
+        return dependence
 
     def grow(
         self, folds: Sequence[int], whole: bool, extent: Extent, progress: Workers

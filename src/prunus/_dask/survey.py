@@ -19,6 +19,7 @@ from prunus._data.limits import check_classes
 from prunus._data.pairing import refuse_target_column
 from prunus._data.raw import Array, Raw
 from prunus._data.target import weights_as_given
+from prunus._fitting.caps import Extremes
 from prunus._targets import Classes
 from prunus.tree.schema import Column, Kind, Schema
 from prunus.tree.target import TargetKind
@@ -35,6 +36,7 @@ class Seen:
     column: Column
     sizes: Counter[Any]
     sketch: Sketch | None
+    has_missing: bool
     is_free_text: bool = False
 
     @property
@@ -56,11 +58,12 @@ class Survey:
     class_type: Any
     extent: Extent | None
     weight_range: tuple[float, float]
+    extremes: Extremes
 
     def target_kind(self) -> TargetKind:
         """The target, with the classes of all partitions."""
         if not self.class_weights:
-            return self.kind
+            return self.kind.learnt_from(self.extent["lowest"] if self.extent else 0)
         check_classes(len(self.class_weights))
         if len({isinstance(label, str) for label in self.class_weights}) > 1:
             raise ValueError("Unknown label type: y mixes numbers and text.")
@@ -98,6 +101,7 @@ def survey_partition(
         class_weights=class_weights,
         class_type=None if classes is None else classes.dtype,
         extent=_extent(values, None if weights is None else weights[kept]),
+        extremes=Extremes.of(replace(target, weights=weights).take(kept)),
         weight_range=(1.0, 1.0) if weights is None else (weights.min(), weights.max()),
     )
 
@@ -105,14 +109,15 @@ def survey_partition(
 def _see(name: str, raw: Raw, categorical: bool, kept: Any, rng: np.random.Generator) -> Seen:
     is_free_text = raw.kind == "text" and not categorical
     column, values = learn_column(name, raw, categorical=categorical)
+    has_missing = column.lacks_any(values[kept])
     if not column.has_levels:
-        return Seen(column, Counter(), Sketch.of(values[kept], rng))
+        return Seen(column, Counter(), Sketch.of(values[kept], rng), has_missing)
     _check_levels(name, len(column.levels))
     if column.kind == "ordered":
-        return Seen(column, Counter(), None)
+        return Seen(column, Counter(), None, has_missing)
     counts = np.bincount(values[kept].astype(np.intp) + 1, minlength=len(column.levels) + 1)
     sizes = Counter(dict(zip(column.levels, counts[1:].tolist(), strict=True)))
-    return Seen(replace(column, levels=()), sizes, None, is_free_text)
+    return Seen(replace(column, levels=()), sizes, None, has_missing, is_free_text)
 
 
 def _extent(values: Array, weights: Array | None) -> Extent | None:
@@ -141,11 +146,13 @@ def merge_surveys(parts: Sequence[Survey]) -> Survey:
         class_weights=dict(class_weights),
         class_type=np.result_type(*types) if class_weights else None,
         extent=merge_extents(extents) if extents else None,
+        extremes=Extremes.merged([part.extremes for part in parts]),
         weight_range=(min(lows), max(highs)),
     )
 
 
 def _merge_seen(parts: Sequence[Seen]) -> Seen:
+    has_missing = any(part.has_missing for part in parts)
     parts = [part for part in parts if not part.is_empty] or parts[:1]
     columns = {part.column for part in parts}
     if len(columns) > 1:
@@ -166,7 +173,7 @@ def _merge_seen(parts: Sequence[Seen]) -> Seen:
     _check_levels(column.name, len(sizes))
     sketches = [part.sketch for part in parts if part.sketch]
     sketch = Sketch.merged(sketches) if sketches else None
-    return Seen(column, sizes, sketch, any(part.is_free_text for part in parts))
+    return Seen(column, sizes, sketch, has_missing, any(part.is_free_text for part in parts))
 
 
 def _check_levels(name: str, count: int) -> None:

@@ -30,6 +30,8 @@ class Target:
     kind: TargetKind
     values: Array
     weights: Array | None
+    weight_unit: float = 1.0
+    """The user's weight that a weight of 1 stands for."""
 
     def class_weights(self) -> Array:
         """The total weight of each class."""
@@ -40,7 +42,7 @@ class Target:
         weights = None if self.weights is None else np.ascontiguousarray(self.weights[rows])
         if weights is not None and (weights == 1).all():
             weights = None
-        return Target(self.kind, np.ascontiguousarray(self.values[rows]), weights)
+        return replace(self, values=np.ascontiguousarray(self.values[rows]), weights=weights)
 
 
 def learn_target(
@@ -55,12 +57,13 @@ def learn_target(
     name, raw = _read_y(y, n_rows)
     weights = _read_weights(sample_weight, n_rows, frequency_weights)
     if not isinstance(kind, Classes):
-        return Target(replace(kind, name=name), _numbers(raw, kind), weights)
+        values = _numbers(raw, kind)
+        return Target(replace(kind, name=name).learnt_from(values.min()), values, *weights)
     classes, codes = _classes(raw)
     check_classes(len(classes))
     if classes.dtype == object and _is_numpy_text(y):
         classes = classes.astype(y.dtype if isinstance(y, np.ndarray) else str)
-    return Target(replace(kind, name=name, classes=classes), codes.astype(np.uint16), weights)
+    return Target(replace(kind, name=name, classes=classes), codes.astype(np.uint16), *weights)
 
 
 def read_target(
@@ -76,7 +79,7 @@ def read_target(
     _, raw = _read_y(y, n_rows)
     weights = _read_weights(sample_weight, n_rows, frequency_weights)
     if not isinstance(kind, Classes):
-        return Target(kind, _numbers(raw, kind), weights)
+        return Target(kind, _numbers(raw, kind), *weights)
     # Categories may be fractions, and come back from predict as plain numbers.
     labels, codes = _classes(raw, fractions=not _are_whole(kind.classes))
     known = class_codes(labels.tolist(), kind.classes)
@@ -86,7 +89,7 @@ def read_target(
     is_text = isinstance(kind.classes[0], str)
     if len(unknown) == len(labels) and isinstance(unknown[0], str) != is_text:
         raise ValueError("y and the model's classes must both be text, or both be numbers.")
-    return Target(kind, known.take(codes), weights)
+    return Target(kind, known.take(codes), *weights)
 
 
 def labels_for_splitter(y: Any, n_rows: int, kind: TargetKind) -> Array:
@@ -229,9 +232,13 @@ def weight_unit(low: float, high: float, frequency_weights: bool) -> float | Non
     return 1.0 if frequency_weights else high
 
 
-def _read_weights(sample_weight: Any, n_rows: int, frequency_weights: bool) -> Array | None:
+def _read_weights(
+    sample_weight: Any, n_rows: int, frequency_weights: bool
+) -> tuple[Array | None, float]:
     if sample_weight is None:
-        return None
+        return None, 1.0
     weights = weights_as_given(sample_weight, n_rows)
     unit = weight_unit(weights.min(), weights.max(), frequency_weights)
-    return None if unit is None else weights if unit == 1 else weights / unit
+    if unit is None:
+        return None, float(weights[0])
+    return weights if unit == 1 else weights / unit, float(unit)

@@ -42,7 +42,7 @@ class Fit:
     def se_rule(self) -> float | None:
         """The rule that chose the tree, if held-out rows did."""
         validated = not np.isnan(self.pruning_path["validation_loss"]).all()
-        return self._pruner.se_rule if validated else None
+        return self._pruner._errors(self.tree.target) if validated else None
 
     def pruned(self, n_leaves: int | None, alpha: float | None) -> Fit:
         """Another tree of the path."""

@@ -1,38 +1,24 @@
-"""The one way from rows to a fitted tree: settle the target, grow, prune and number."""
+"""The one way from rows to a fitted tree: cap, grow, weigh the evidence, prune and number."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Protocol
 
 import numpy as np
 
+from prunus._fitting.caps import Caps
 from prunus._fitting.fit import Fit
 from prunus._fitting.held_out import with_held_out
+from prunus._fitting.notes import notes
 from prunus._fitting.plan import Plan
+from prunus._fitting.rows import Grown, Rows
+from prunus._fitting.safeguards import discounted, find_caps, recounted, retested
 from prunus._fitting.settings import Settings
 from prunus.pruning._base import Evidence, Pruned, Trial
 from prunus.tree.nodes import Integers, Nodes
-from prunus.tree.schema import Schema
-from prunus.tree.target import HeldOut, TargetKind
+from prunus.tree.target import HeldOut
 from prunus.tree.tree import Tree
-
-
-class Rows(Protocol):
-    """Training rows, in memory or on a cluster."""
-
-    @property
-    def schema(self) -> Schema: ...
-
-    @property
-    def kind(self) -> TargetKind: ...
-
-    def size(self, frequency_weights: bool) -> float:
-        """The number of rows, or their weight if weights count rows."""
-
-    def grow(self, plan: Plan, settings: Settings, needs: Evidence) -> tuple[Nodes, list[Trial]]:
-        """The tree to prune, and a trial for each fold that the evidence ``needs``."""
 
 
 def fit_tree(
@@ -40,24 +26,47 @@ def fit_tree(
     rows: Rows,
     validation: Callable[[Tree], HeldOut] | None = None,
     settings: Settings | None = None,
+    caps: Caps | None = None,
 ) -> Fit:
-    """``validation`` sums up a validation set, which takes the place of the folds."""
+    """``validation`` sums up a validation set, which takes the place of the folds.
+
+    A branch of a larger tree is given that tree's ``settings`` and ``caps``.
+    """
     if settings is None:
         settings = plan.settings(rows.size(plan.frequency_weights))
         settings = plan.constrained(settings, rows.schema, rows.kind, rows.size(True))
+    caps = find_caps(plan, rows) if caps is None else caps
     needs = Evidence.NONE if validation else plan.evidence
-    nodes, trials = rows.grow(plan, settings, needs)
-    if trials and needs is Evidence.HOLDOUT:
-        nodes = with_held_out(nodes, trials[0].held_out, rows.kind)
-    rows.kind.check_mean(nodes.value[0])
+    growth = rows.grow(plan, settings, needs, caps)
+    if plan.correction:
+        growth = retested(growth, rows, settings)
+    if growth.trials and needs is Evidence.HOLDOUT:
+        growth = replace(growth, nodes=_with_held_out(growth, rows))
+    growth = discounted(growth)
+    rows.kind.check_mean(growth.nodes.value[0])
+    said = tuple(notes(rows.schema, growth, caps))
     grown = Tree(
-        rows.schema, rows.kind, nodes, plan.first_smoothing, directions=settings.directions
+        rows.schema,
+        rows.kind,
+        growth.nodes,
+        plan.first_smoothing,
+        rows.weight_unit,
+        said,
+        settings.directions,
     )
+    grown, trials = recounted(grown, rows, caps) if caps else grown, growth.trials
     if plan.pruner is None:
         return Fit(plan, grown, grown)
     if validation and plan.evidence is not Evidence.NONE:
-        trials = [Trial(nodes, validation(grown))]
+        trials = [Trial(grown.nodes, validation(grown))]
     return _numbered(plan, grown, plan.pruner._prune(grown, trials, plan.tunes_smoothing))
+
+
+def _with_held_out(growth: Grown, rows: Rows) -> Nodes:
+    """The tree was grown without the only trial's rows, which now join it."""
+    nodes = with_held_out(growth.nodes, growth.trials[0].held_out, rows.kind)
+    lacking = [j for j in np.unique(nodes.feature)[1:].tolist() if rows.has_missing(j)]
+    return replace(nodes, has_missing=np.isin(nodes.feature, lacking))
 
 
 def _numbered(plan: Plan, grown: Tree, pruned: Pruned) -> Fit:

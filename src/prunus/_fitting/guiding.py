@@ -15,10 +15,12 @@ from prunus._checks import is_whole
 from prunus._data import Features, extend_schema, read_features, read_target
 from prunus._data.cuts import read_cut, read_levels
 from prunus._engine.predict.monotone import value_range
+from prunus._fitting.caps import Caps, Extremes
 from prunus._fitting.flow import fit_tree
 from prunus._fitting.folds import NoFoldsError
 from prunus._fitting.memory import MemorySource
 from prunus._fitting.plan import Plan
+from prunus._fitting.safeguards import find_caps, recounted
 from prunus._fitting.settings import Settings
 from prunus._fitting.training import Training
 from prunus._fitting.workers import Workers
@@ -39,6 +41,7 @@ class Guide:
     position: int
     next_number: int
     data: Training
+    caps: Caps
     leaves: Integers
     """The position of each row's leaf."""
     rows: Integers
@@ -66,6 +69,8 @@ class Guide:
         features = read_features(X, tree.schema, used)
         reading = {"frequency_weights": plan.frequency_weights, "allow_unknown": drop_unknown}
         target = read_target(y, features.n_rows, tree.target, weights, **reading)
+        if used and Extremes.of(target).target_caps():  # any column may explain extreme targets
+            features = read_features(X, tree.schema)
         rows = Training(features, target, X, y, groups, features.n_rows).with_weight()
         if drop_unknown and tree.target.n_classes:
             rows = rows.where(rows.target.values < tree.target.n_classes)
@@ -76,16 +81,20 @@ class Guide:
         settings = plan.settings(tree.nodes.rows[0])
         settings = plan.constrained(settings, tree.schema, tree.target, tree.nodes.weight[0])
         tree = replace(tree, directions=settings.directions)
+        caps = find_caps(plan, rows)
         if position and settings.correction and only is None:
-            priors = MemorySource(rows.features, rows.target, settings, Workers()).root_priors()
+            priors = rows.prepare(plan, settings, caps, Workers()).source.root_priors()
             settings = replace(settings, priors=priors)
-        return cls(plan, settings, tree, position, next_number, rows, leaves, np.flatnonzero(below))
+        return cls(
+            plan, settings, tree, position, next_number, rows, caps, leaves, np.flatnonzero(below)
+        )
 
     def candidates(self) -> Table:
         """Every column's best split, in the order in which growth would prefer them."""
         settings = self._settings_at(self.position)
-        source = MemorySource(self.data.features, self.data.target, settings, Workers())
+        source = self.data.prepare(self.plan, settings, self.caps, Workers()).source
         stumps, gain, rank, too_small = source.stumps(self.rows)
+        stumps = [self._retested(stump, source.settings) for stump in stumps]
         order = np.lexsort((-_rounded(gain), _rounded(rank), too_small, np.isnan(rank)))
         log_p = np.array([stumps[j].log_p[0] for j in order])
         return Table(
@@ -111,8 +120,21 @@ class Guide:
             forced=np.array([True, False, False]),
             stop=np.where(stump.stop == Stop.MAX_DEPTH, Stop.MANUAL, stump.stop),
         )
-        nodes = self._graft(self.tree.nodes, self.position, stump, self.next_number)
-        return replace(self.tree, nodes=nodes)
+        if self.caps:
+            rows = self.data.where(np.isin(np.arange(len(self.leaves)), self.rows))
+            stump = recounted(replace(self.tree, nodes=stump), rows, self.caps).nodes
+        return self._with(self._graft(self.tree.nodes, self.position, stump, self.next_number))
+
+    def _with(self, nodes: Nodes) -> Tree:
+        # A new root has the weights of the rows in hand; any other graft takes the tree's.
+        is_new = self.position == 0 and nodes.weight[0] != self.tree.nodes.weight[0]
+        unit = self.data.weight_unit if is_new else self.tree.weight_unit
+        return replace(self.tree, nodes=nodes, weight_unit=unit)
+
+    def _retested(self, stump: Nodes, settings: Settings) -> Nodes:
+        if not settings.correction:
+            return stump
+        return self.tree.target.retested(stump, settings.design_effects)
 
     def _refuse_split(self, j: int, at: Any) -> NoReturn:
         free = replace(self, settings=replace(self.settings, directions=None))
@@ -137,26 +159,30 @@ class Guide:
             remaining = replace(self._settings_at(leaf), max_leaves=leaves)
             rows = self.data.where(self.leaves == leaf)
             try:
-                branch = fit_tree(self.plan, rows, settings=remaining).tree.nodes
+                branch = fit_tree(self.plan, rows, settings=remaining, caps=self.caps).tree.nodes
             except NoFoldsError:  # one group or one period, so no split of it can be validated
                 if len(rows.target.values) == len(self.rows):
                     raise
                 continue
             nodes = self._graft(nodes, leaf, branch, number)
             number += len(branch) - 1
-        return replace(self.tree, nodes=nodes)
+        return self._with(nodes)
 
     def _graft(self, nodes: Nodes, position: int, branch: Nodes, number: int) -> Nodes:
         # Below the root, other rows would leave the nodes above with totals that do not add up.
         spread = np.sqrt(nodes.variance[position])
         same = np.allclose(branch.value[0], nodes.value[position], 1e-9, 1e-9 * spread + 1e-12)
-        if position and not (same and np.isclose(branch.rows[0], nodes.rows[position], 1e-9)):
+        same = same and bool(np.isclose(branch.rows[0], nodes.rows[position], 1e-9))
+        if position and not same:
             raise ValueError(
                 f"The rows that reach node {nodes.number[position]} differ in number, target or "
                 "weight from those that it was grown on. Pass the training X, y and sample_weight."
             )
         weight = branch.weight * (nodes.weight[position] / branch.weight[0] if position else 1)
-        return nodes.grafted(position, replace(branch, weight=weight), number)
+        # What copies and groups took off the node's effective rows holds below it too.
+        discount = min(nodes.effective_rows[position] / branch.effective_rows[0], 1) if same else 1
+        branch = replace(branch, weight=weight, effective_rows=branch.effective_rows * discount)
+        return nodes.grafted(position, branch, number)
 
     def _best_stump(self, j: int) -> Nodes:
         columns = self.tree.schema.columns
@@ -168,9 +194,9 @@ class Guide:
         settings = self._settings_at(self.position)
         settings = replace(settings, directions=settings.directions and (settings.directions[j],))
         features = Features(Schema((column,), named=False), len(values), [values])
-        source = MemorySource(features, self.data.target, settings, Workers())
+        source = MemorySource(features, self.caps.applied(self.data.target), settings, Workers())
         stumps, gain, _, _ = source.stumps(self.rows, n_unread)
-        return stumps[0], gain[0]
+        return self._retested(stumps[0], settings), gain[0]
 
     def _stump_at(self, j: int, at: Any) -> Nodes:
         """The split that the user describes. Missing values go where they fit better."""

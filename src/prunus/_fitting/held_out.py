@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from prunus._data import Target, read_features, read_target
+from prunus._data.pairing import warn_if_reordered
 from prunus._engine.predict import walks
 from prunus.tree.nodes import Floats, Integers, Nodes
 from prunus.tree.target import HeldOut, TargetKind
@@ -33,6 +34,7 @@ def sum_table(
     """Read new rows and sum them up. ``reading`` goes to ``read_target``."""
     features = read_features(X, tree.schema, tree.used_features, owner=owner)
     target = read_target(y, features.n_rows, tree.target, sample_weight, **reading)
+    warn_if_reordered(X, y=y, sample_weight=sample_weight)
     return sum_rows(tree.nodes, tree.router.leaves(features.values, features.n_rows), target, False)
 
 

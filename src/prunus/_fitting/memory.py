@@ -54,12 +54,13 @@ class MemorySource:
             self._x_log_x = _x_log_x_table(features.n_rows, workers)
         columns = features.schema.columns
         pools = settings.correction and not settings.frequency_weights and not branch
-        self._presort = Presort(
+        self.identifiers = _identifiers(features) if pools else set()
+        self.presort = Presort(
             features.values,
             features.n_rows,
             [column.kind for column in columns],
             [len(column.levels) for column in columns],
-            _identifiers(features) if pools else (),
+            self.identifiers,
             target.values if 0 < self._n_classes <= 2 else None,
             workers,
         )
@@ -112,7 +113,7 @@ class MemorySource:
     def _sample(self, settings: Settings, rows: Integers | None, weights: Floats | None) -> Sample:
         targets = self.target.values
         return Sample(
-            self._presort, settings, self._n_classes, targets, weights, rows, self._x_log_x
+            self.presort, settings, self._n_classes, targets, weights, rows, self._x_log_x
         )
 
     def grow_on(self, rows: Integers | None, weights: Floats | None, workers: Workers) -> Nodes:

@@ -33,6 +33,7 @@ _FORWARD_LEVEL = 0.01
 _LOOSE_LEVEL = 1.0
 # For the methods that have no folds to choose it by.
 _USUAL_SMOOTHING = 2.0
+_PLAIN_SE_RULE = 0.25
 # Up to this limit on leaves, the best tree is searched for unless the user says otherwise.
 _READABLE_LEAVES = 64
 
@@ -44,6 +45,7 @@ class Plan:
     criterion: str
     significance: Any
     correction: bool
+    robust: bool
     min_samples_leaf: float
     min_weight_fraction_leaf: float
     monotonic_cst: Any
@@ -84,12 +86,22 @@ class Plan:
     @cached_property
     def pruner(self) -> Pruner | None:
         """The method of backward pruning."""
-        return resolve_pruner(self.pruning)
+        pruner = resolve_pruner(self.pruning)
+        # "auto" relies on p-values, which only a robust fit can be trusted to get right.
+        is_plain = not self.is_robust
+        if is_plain and isinstance(pruner, CostComplexity) and is_one_of(pruner.se_rule, "auto"):
+            return CostComplexity(**pruner.get_params() | {"se_rule": _PLAIN_SE_RULE})
+        return pruner
 
     @cached_property
     def evidence(self) -> Evidence:
         """The held-out rows that the pruner needs."""
         return Evidence.NONE if self.pruner is None else self.pruner._check(self.kind)
+
+    @property
+    def is_robust(self) -> bool:
+        """Whether the fit allows for clusters and caps extremes. Textbook tests do neither."""
+        return bool(self.robust and self.correction)
 
     @property
     def tunes_smoothing(self) -> bool:
@@ -200,7 +212,7 @@ def _check_growth(plan: Plan, classify: bool) -> None:
     expect(valid, "lookahead", plan.lookahead, "0 or 1 (deeper lookahead is not supported)")
     valid = is_flag(plan.optimize) or is_one_of(plan.optimize, "auto")
     expect(valid, "optimize", plan.optimize, "'auto', True or False")
-    for name in ("correction", "frequency_weights"):
+    for name in ("correction", "robust", "frequency_weights"):
         expect(is_flag(getattr(plan, name)), name, getattr(plan, name), "True or False")
 
 

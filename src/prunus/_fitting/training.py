@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,15 +11,31 @@ from prunus._checks import is_whole
 from prunus._data import Features, Target, learn_features, learn_target, read_groups
 from prunus._data.pairing import refuse_target_column, warn_if_reordered
 from prunus._data.target import labels_for_splitter
-from prunus._fitting.folds import Fold, count_folds, splitter_folds
+from prunus._fitting.caps import Caps, Extremes
+from prunus._fitting.copies import Copies, Keys, content_keys, find_copies
+from prunus._fitting.dependence import Dependence
+from prunus._fitting.folds import Fold, content_order, count_folds, splitter_folds
+from prunus._fitting.held_out import sum_rows
 from prunus._fitting.memory import MemorySource
 from prunus._fitting.plan import Plan
+from prunus._fitting.rows import Grown
 from prunus._fitting.settings import Settings
 from prunus._fitting.workers import Workers
-from prunus.pruning._base import Evidence, Trial
-from prunus.tree.nodes import Integers, Mask, Nodes
+from prunus.pruning._base import Evidence
+from prunus.tree.nodes import Integers, Mask
 from prunus.tree.schema import Schema
-from prunus.tree.target import TargetKind
+from prunus.tree.target import HeldOut, TargetKind
+from prunus.tree.tree import Tree
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """Presorted rows, with their hashes and their copies if those were looked for."""
+
+    source: MemorySource
+    keys: Keys | None
+    copies: Copies | None
+    dependence: Dependence | None
 
 
 @dataclass(frozen=True)
@@ -49,8 +64,6 @@ class Training:
         rows = cls(features, target, X, y, groups, features.n_rows).with_weight()
         if rows.kept is not None:
             rows = replace(rows, features=rows.features.without_absent_levels())
-        if plan.correction and not target.kind.n_classes:
-            _warn_of_dominant_row(rows.target, rows.kept)
         return rows
 
     @property
@@ -65,12 +78,48 @@ class Training:
         counts = self.target.weights if frequency_weights else None
         return self.features.n_rows if counts is None else counts.sum()
 
-    def grow(self, plan: Plan, settings: Settings, needs: Evidence) -> tuple[Nodes, list[Trial]]:
-        folds = needs.choose([] if needs is Evidence.NONE else self._folds(plan))
+    @property
+    def weight_unit(self) -> float:
+        return self.target.weight_unit
+
+    def extremes(self) -> Extremes:
+        return Extremes.of(self.target)
+
+    def has_missing(self, column: int) -> bool:
+        return self.schema.columns[column].lacks_any(self.features.column(column))
+
+    def prepare(
+        self, plan: Plan, settings: Settings, caps: Caps, workers: Workers, ordered: bool = False
+    ) -> Prepared:
+        """Presort the rows, and find how they depend on one another."""
+        features, target = self.features, caps.applied(self.target)
+        source = MemorySource(features, target, settings, workers)
+        seeks_copies = plan.is_robust and self.groups is None and not plan.frequency_weights
+        keys = content_keys(source.presort, features) if ordered or seeks_copies else None
+        copies = find_copies(keys, target) if seeks_copies and keys is not None else None
+        dependence = copies.dependence(len(self.schema.columns)) if copies else None
+        if self.groups is not None and plan.is_robust:
+            groups = read_groups(self.groups, self.n_given)
+            groups = groups if self.kept is None else groups[self.kept]
+            dependence = Dependence.of_groups(groups, features, target)
+        if dependence:
+            source.settings = replace(settings, design_effects=dependence.by_column)
+        return Prepared(source, keys, copies, dependence)
+
+    def grow(self, plan: Plan, settings: Settings, needs: Evidence, caps: Caps) -> Grown:
+        cv = None if needs is Evidence.NONE else plan.checked_cv()
         cells = self.features.n_rows * len(self.schema.columns)
         with Workers(plan.n_jobs, cells, plan.verbose) as workers:
-            source = MemorySource(self.features, self.target, settings, workers)
-            return source.grow(folds, whole=not folds or needs is Evidence.FOLDS)
+            rows = self.prepare(plan, settings, caps, workers, is_whole(cv) and self.groups is None)
+            folds = needs.choose([] if cv is None else self._folds(plan, cv, rows))
+            source, dependence = rows.source, rows.dependence
+            del rows  # growth can reuse the memory of the keys
+            nodes, trials = source.grow(folds, whole=not folds or needs is Evidence.FOLDS)
+        return Grown(nodes, trials, dependence, source.identifiers)
+
+    def summed(self, tree: Tree, caps: Caps) -> HeldOut:
+        leaves = tree.router.leaves(self.features.values, self.features.n_rows)
+        return sum_rows(tree.nodes, leaves, caps.applied(self.target), False)
 
     def where(self, keep: Mask) -> Training:
         """Only the marked rows."""
@@ -85,27 +134,12 @@ class Training:
         """Only the rows whose weight is not zero."""
         return self if self.target.weights is None else self.where(self.target.weights > 0)
 
-    def _folds(self, plan: Plan) -> list[Fold]:
-        cv = plan.checked_cv()
-        if is_whole(cv) and self.groups is None:
-            return count_folds(cv, self.target, plan.frequency_weights, plan.rng())
+    def _folds(self, plan: Plan, cv: Any, rows: Prepared) -> list[Fold]:
+        target = rows.source.target
+        if is_whole(cv) and rows.keys is not None:
+            clusters = rows.copies.codes if rows.copies else None
+            order = None if rows.copies else content_order(rows.keys, target)
+            return count_folds(cv, target, plan.frequency_weights, plan.rng(), order, clusters)
         groups = None if self.groups is None else read_groups(self.groups, self.n_given)
         y = labels_for_splitter(self.y, self.n_given, self.kind)
-        return splitter_folds(cv, self.X, y, groups, self.target, self.kept, self.n_given)
-
-
-def _warn_of_dominant_row(target: Target, kept: Integers | None) -> None:
-    """No test can see past a target that outweighs all the others together."""
-    y = target.values
-    if len(y) < 100:
-        return
-    squares = (y - np.average(y, weights=target.weights)) ** 2
-    squares *= 1 if target.weights is None else target.weights
-    row = int(squares.argmax())
-    if squares[row] > 0.5 * squares.sum():
-        warnings.warn(
-            f"y is {y[row]:g} in row {row if kept is None else kept[row]}, which alone makes up "
-            "most of its variance and can hide every pattern. Correct or drop that row, or "
-            "transform y.",
-            stacklevel=4,
-        )
+        return splitter_folds(cv, self.X, y, groups, target, self.kept, self.n_given)

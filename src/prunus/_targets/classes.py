@@ -9,16 +9,14 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import special
 from sklearn.metrics import roc_curve
 
 from prunus._engine.predict import shrinkage, walks
 from prunus.tree.nodes import Floats, Integers, Nodes
-from prunus.tree.target import HeldOut, TargetKind, Terms
+from prunus.tree.target import Z_95, HeldOut, TargetKind, Terms, rows_after_selection
 from prunus.tree.tree import Tree
 from prunus.tree.wording import label_text
 
-_Z = float(special.ndtri(0.975))
 # As in scikit-learn. One row of probability 0 would otherwise make the log loss infinite.
 _LEAST_PROBABILITY = np.finfo(float).eps
 _BLOCK_CELLS = 1 << 16
@@ -37,6 +35,7 @@ class Classes(TargetKind):
     criteria = ("entropy", "gini")
     losses = ("brier", "log_loss", "error")
     loss_title = "Brier score"
+    usual_se_rule = 0.3
 
     @property
     def gain_unit(self) -> float:
@@ -100,7 +99,15 @@ class Classes(TargetKind):
         return self.training_loss(nodes, "log_loss" if self.criterion == "entropy" else "brier")
 
     def interval(self, tree: Tree) -> tuple[Floats, Floats]:
-        return wilson_interval(tree.estimate, tree.nodes.effective_rows[:, None])
+        """Agresti and Coull's, about both the raw share and the estimate."""
+        rows = rows_after_selection(tree.nodes)[:, None] + Z_95**2
+
+        def limit(share: Floats, sign: int) -> Floats:
+            centre = share + (0.5 - share) * Z_95**2 / rows
+            return (centre + sign * Z_95 * np.sqrt(centre * (1 - centre) / rows)).clip(0, 1)
+
+        shares = tree.nodes.value, tree.estimate.clip(0, 1)
+        return limit(np.minimum(*shares), -1), limit(np.maximum(*shares), 1)
 
     def sums(self, nodes: Nodes, leaves: Integers, y: NDArray[Any], w: Floats | None) -> Floats:
         """The weight of each class. The code after the last stands for an unknown one."""
@@ -166,17 +173,10 @@ class Classes(TargetKind):
             "log_loss": self.leaf_loss(tree, rows, "log_loss") + log_loss,
         }
 
-    def compare(self, tree: Tree, rows: HeldOut, output: Integers) -> dict[str, Floats]:
-        at = np.arange(len(tree)), output
-        size = np.where(rows.rows > 0, rows.rows, np.nan)
-        expected, hits = tree.estimate[at].clip(0, 1), rows.sums[at]
-        misses = size - hits
-        # The two tails of the binomial distribution.
-        at_least = np.where(hits == 0, 1, special.betainc(hits, misses + 1, expected))
-        at_most = np.where(misses == 0, 1, special.betainc(misses, hits + 1, 1 - expected))
-        low, high = wilson_interval(hits / size, size)
-        figures = {"expected": expected, "observed": hits / size, "low": low, "high": high}
-        return figures | {"p_value": np.minimum(2 * np.minimum(at_least, at_most), 1)}
+    def measure(self, tree: Tree, rows: HeldOut, output: Integers) -> tuple[Floats, Floats, Floats]:
+        weight = np.where(rows.weight > 0, rows.weight, np.nan)
+        share = (rows.sums[np.arange(len(tree)), output] / weight).clip(0, 1)
+        return share, *wilson_interval(share, weight**2 / rows.weight_squares)
 
 
 def rarer_class(sizes: Floats) -> int | None:
@@ -186,7 +186,7 @@ def rarer_class(sizes: Floats) -> int | None:
 
 def wilson_interval(share: Floats, rows: Floats) -> tuple[Floats, Floats]:
     """The 95% score interval of a share."""
-    pull = _Z**2 / rows
+    pull = Z_95**2 / rows
     centre = (share + pull / 2) / (1 + pull)
     half = np.sqrt(pull * (share * (1 - share)).clip(0) + pull**2 / 4) / (1 + pull)
     # Rounding must not leave a share of exactly 0 or 1 outside its own interval.

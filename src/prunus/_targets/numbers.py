@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
 from prunus._engine.predict import walks
+from prunus._engine.stats.spread import allow_for_spread
 from prunus.tree.nodes import Floats, Integers, Nodes
-from prunus.tree.target import HeldOut, TargetKind
+from prunus.tree.target import HeldOut, TargetKind, rows_after_selection
 from prunus.tree.tree import Tree
 
 # A variance below this share of the sum that it was subtracted from is rounding error.
@@ -23,21 +24,34 @@ class Numbers(TargetKind):
     """Held-out sums are of the powers 1 to 4 of ``(y - node mean) / unit``."""
 
     criterion: str = "squared_error"
+    nonnegative: bool = False
+    """Whether no training target was below zero. No interval is, then."""
 
     criteria = losses = ("squared_error",)
     loss_title = "squared error"
 
+    def learnt_from(self, lowest: float) -> Self:
+        return replace(self, nonnegative=bool(lowest >= 0))
+
     def predict(self, estimate: Floats) -> NDArray[Any]:
         return estimate[:, 0]
+
+    def retested(self, nodes: Nodes, design_effects: Floats | None) -> Nodes:
+        statistic, log_p = allow_for_spread(nodes, design_effects)
+        return replace(nodes, statistic=statistic, log_p=log_p)
 
     def impurity(self, nodes: Nodes) -> Floats:
         return nodes.variance
 
     def interval(self, tree: Tree) -> tuple[Floats, Floats]:
-        size = tree.nodes.effective_rows
-        # A single row shows no spread, so it borrows its parent's.
-        lender = np.where(size < 2, tree.nodes.parent.clip(0), np.arange(len(tree)))
-        return student_interval(tree.estimate, tree.std[lender, None], size[:, None])
+        """Student's, about both the raw mean and the estimate."""
+        nodes, size = tree.nodes, tree.nodes.effective_rows
+        # A few rows seldom show their whole spread, so each node borrows a row from its parent.
+        variance = nodes.variance + nodes.variance[nodes.parent.clip(0)] / size
+        means = nodes.value[:, 0], tree.estimate[:, 0]
+        half = _half_width(np.sqrt(variance / rows_after_selection(nodes)), size + 1)
+        low = (np.minimum(*means) - half).clip(0 if self.nonnegative else -np.inf)
+        return low[:, None], (np.maximum(*means) + half)[:, None]
 
     def sums(self, nodes: Nodes, leaves: Integers, y: NDArray[Any], w: Floats | None) -> Floats:
         each = np.broadcast_to(1.0, len(leaves)) if w is None else w
@@ -83,21 +97,17 @@ class Numbers(TargetKind):
         r2 = 1 - squared / variance if variance else squared == 0
         return {"r2": float(r2), "rmse": squared**0.5, "deviance": squared}
 
-    def compare(self, tree: Tree, rows: HeldOut, output: Integers) -> dict[str, Floats]:
-        expected, (observed, variance) = tree.estimate[:, 0], _moments(tree.nodes, rows)
-        size = np.where(rows.rows > 1, rows.rows, np.nan)
-        std = np.sqrt(variance * size / (size - 1))
+    def measure(self, tree: Tree, rows: HeldOut, output: Integers) -> tuple[Floats, Floats, Floats]:
+        mean, variance = _moments(tree.nodes, rows)
+        size = rows.weight**2 / np.where(rows.rows > 1, rows.weight_squares, np.nan)
         with np.errstate(divide="ignore", invalid="ignore"):
-            t = np.where(observed == expected, 0, abs(observed - expected) * np.sqrt(size) / std)
-        low, high = student_interval(observed, std, size)
-        figures = {"expected": expected, "observed": observed, "low": low, "high": high}
-        return figures | {"p_value": 2 * special.stdtr(size - 1, -t)}
+            half = _half_width(np.sqrt(variance / (size - 1)), size)
+        return mean, mean - half, mean + half
 
 
-def student_interval(mean: Floats, std: Floats, rows: Floats) -> tuple[Floats, Floats]:
-    """The 95% interval of a mean."""
-    half = special.stdtrit(np.maximum(rows - 1, 1), 0.975) * std / np.sqrt(rows)
-    return mean - half, mean + half
+def _half_width(error: Floats, rows: Floats) -> Floats:
+    """Of Student's 95% interval."""
+    return np.asarray(special.stdtrit(np.maximum(rows - 1, 1), 0.975) * error)
 
 
 def _unit(nodes: Nodes) -> float:

@@ -35,6 +35,8 @@ class Rates(TargetKind):
     criteria = ("poisson", "gamma", "tweedie")
     losses = ("deviance",)
     loss_title = "deviance"
+    # Totals must be the actual ones, and the tests allow for the tail.
+    is_capped = False
 
     @property
     def power(self) -> float:
@@ -163,17 +165,13 @@ class Rates(TargetKind):
             "d2": float(1 - deviance / null if varies else squared < _LEAST_RATIO),
         }
 
-    def compare(self, tree: Tree, rows: HeldOut, output: Integers) -> dict[str, Floats]:
+    def measure(self, tree: Tree, rows: HeldOut, output: Integers) -> tuple[Floats, Floats, Floats]:
         unit, weight = _unit(tree.nodes), np.where(rows.weight > 0, rows.weight, np.nan)
         expected, observed = tree.estimate[:, 0] / unit, rows.sums[:, 0] / weight
         noise = _squares_about(rows, observed) / weight**2
         size = self._event_size(tree.nodes, observed, expected, noise, weight, rows.rows)
-        events, due = observed / size, expected / size
-        # The two tails of the Poisson distribution.
-        tail = np.minimum(special.gammainc(events, due), special.gammaincc(events + 1, due))
         low, high = _gamma_interval(observed, size)
-        figures = {"expected": expected, "observed": observed, "low": low, "high": high}
-        return {name: x * unit for name, x in figures.items()} | {"p_value": (2 * tail).clip(0, 1)}
+        return observed * unit, low * unit, high * unit
 
 
 def _unit(nodes: Nodes) -> float:

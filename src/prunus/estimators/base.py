@@ -10,15 +10,18 @@ from numpy.typing import NDArray
 from prunus._dask.partitions import is_dask
 from prunus._dask.predicting import look_up_lazily, summing
 from prunus._dask.rows import DaskRows
-from prunus._fitting.flow import Rows, fit_tree
+from prunus._fitting.adjustments import adjusted_rows
+from prunus._fitting.flow import fit_tree
 from prunus._fitting.plan import resolve_pruner
 from prunus._fitting.predicting import look_up
+from prunus._fitting.rows import Rows
 from prunus._fitting.training import Training
 from prunus.estimators.editing import Editing
 from prunus.estimators.exchanging import Exchanging
 from prunus.estimators.other_parameters import refuse_other_parameters
 from prunus.estimators.showing import Showing
 from prunus.tree.nodes import Integers
+from prunus.tree.table import Table
 
 
 class BaseTree(Showing, Editing, Exchanging):
@@ -48,7 +51,8 @@ class BaseTree(Showing, Editing, Exchanging):
         X_val, y_val : optional
             A validation set. It takes the place of ``cv`` for the methods that hold rows out.
         groups : array of shape (rows,), optional
-            Rows of one group stay in the same fold.
+            Rows that are not independent, such as a customer's. They stay in one fold, and the
+            tests allow for them.
 
         Returns
         -------
@@ -74,6 +78,17 @@ class BaseTree(Showing, Editing, Exchanging):
     def predict(self, X: Any) -> NDArray[Any]:
         """The class of least expected cost, or the smoothed mean, of each row's leaf."""
         return self._look_up(self.tree_.prediction, X)
+
+    def adjustments(self, X: Any, y: Any, sample_weight: Any = None) -> Table:
+        """List the training rows that a fit treats as copies, or whose target or weight it caps.
+
+        Returns
+        -------
+        Table
+            ``row`` (its position), ``adjustment`` ("copy", "capped target" or "capped weight")
+            and ``copy_of``, the first row with the same columns or else -1.
+        """
+        return adjusted_rows(self._fit.plan, X, y, sample_weight)
 
     def get_n_leaves(self) -> int:
         """The number of leaves."""

@@ -19,6 +19,9 @@ _SHARED_PARAMETERS = """significance : "auto", float or None
     correction : bool
         Whether p-values allow for the search over cuts, groupings and columns, and columns are
         compared by them. If False the highest gain wins and a textbook test judges it.
+    robust : bool
+        With the correction, whether copies of a row and the rows of a group count for less, and
+        gross targets and dominant weights are capped. The printout says what was done.
     min_samples_leaf : int or float
         The fewest rows in a branch: a count, or a share of all rows.
     min_weight_fraction_leaf : float
@@ -89,6 +92,7 @@ class TreeClassifier(ClassifierMixin, BaseTree):  # type: ignore[misc]
         costs: Any = None,
         significance: float | str | None = "auto",
         correction: bool = True,
+        robust: bool = True,
         min_samples_leaf: float = 2,
         min_weight_fraction_leaf: float = 0.0,
         monotonic_cst: Any = None,
@@ -152,6 +156,7 @@ class TreeRegressor(RegressorMixin, BaseTree):  # type: ignore[misc]
         tweedie_power: float = 1.5,
         significance: float | str | None = "auto",
         correction: bool = True,
+        robust: bool = True,
         min_samples_leaf: float = 5,
         min_weight_fraction_leaf: float = 0.0,
         monotonic_cst: Any = None,

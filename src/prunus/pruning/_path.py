@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from prunus._engine.predict import walks
 from prunus._engine.predict.weakest_link import collapse_alphas
-from prunus.tree.nodes import Floats, Integers
+from prunus.tree.nodes import Floats, Integers, Nodes
 from prunus.tree.table import Table
 from prunus.tree.tree import Tree
 
@@ -33,7 +34,7 @@ class Path:
         """The path from a grown tree to its root."""
         share = tree.nodes.weight / tree.nodes.weight[0]
         loss = tree.target.training_loss(tree.nodes, loss_name) * share
-        node_alphas = collapse_alphas(tree.nodes.right, loss)
+        node_alphas = collapse_alphas(tree.nodes.right, _without_noise(tree.nodes, loss))
         distinct = np.unique(node_alphas)
         apart = np.diff(distinct) > _RELATIVE_TIE * distinct[1:] + _SHARE_OF_ROOT_LOSS * loss[0]
         alphas = distinct[np.concatenate([[True], apart])]
@@ -54,6 +55,14 @@ class Path:
         nudged = alpha * (1 + _RELATIVE_TIE / 2)
         return np.asarray(np.searchsorted(self.alphas, nudged, side="right") - 1)
 
+    def last_step_with(self, significance: float) -> int:
+        """The smallest tree with every split that forward pruning at this level would keep."""
+        nodes = self.tree.nodes
+        stops = nodes.is_leaf | ~(nodes.log_p <= np.log(significance))
+        return (
+            int(self.first_step[nodes.survivors(stops) & ~stops].min(initial=len(self.alphas))) - 1
+        )
+
     def tree_at(self, step: int) -> Tree:
         """The tree of one step."""
         return replace(self.tree, nodes=self.tree.nodes.collapsed(self.first_step <= step))
@@ -71,3 +80,11 @@ class Path:
                 "chosen": np.arange(len(self.alphas)) == chosen,
             }
         )
+
+
+def _without_noise(nodes: Nodes, loss: Floats) -> Floats:
+    """Losses whose differences count only the reliable part of a grouping of many levels."""
+    if nodes.reliability.min() == 1:
+        return loss
+    gain = loss - np.roll(loss, -1) - loss[nodes.right]
+    return loss - walks.sum_upward(nodes.parent, gain * (1 - nodes.reliability**2))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 from math import inf, log
+from typing import Any
 
 import numpy as np
 
@@ -19,6 +20,10 @@ from prunus.tree.tree import Tree
 # On pure noise some tree beats the root by luck. So a tree needs one of two proofs.
 _ROOT_LEVEL = 0.01
 _ERRORS_BELOW_ROOT = 2.0
+# Held-out rows are too noisy to size the tree if its gain over the root is under so many errors.
+_CLEAR_GAIN = 5.0
+# Splits of these levels stay unless held-out rows speak against them: if those are clear, or noisy.
+_SURE_LEVEL, _LIKELY_LEVEL = 1e-4, 0.2
 
 
 class CostComplexity(Pruner):
@@ -31,12 +36,13 @@ class CostComplexity(Pruner):
     loss : {"auto", "brier", "log_loss", "error", "squared_error", "deviance"}
         What orders the links and judges the trees. "auto" is the Brier score for classes and
         the criterion for numbers. "error" counts the estimator's ``costs``.
-    se_rule : float
+    se_rule : "auto" or float
         Take the smallest tree whose held-out loss is within this many standard errors of the
-        least.
+        least. "auto" is a fraction of one, and also keeps the significant splits that held-out
+        rows are too noisy to judge, as with rare events.
     """
 
-    def __init__(self, alpha: float | None = None, loss: str = "auto", se_rule: float = 0.25):
+    def __init__(self, alpha: float | None = None, loss: str = "auto", se_rule: Any = "auto"):
         self.alpha = alpha
         self.loss = loss
         self.se_rule = se_rule
@@ -46,11 +52,15 @@ class CostComplexity(Pruner):
         losses = ("auto", *kind.losses)
         expect(alpha is None or (is_number(alpha) and alpha >= 0), "alpha", alpha, "None or >= 0")
         expect(is_one_of(self.loss, *losses), "loss", self.loss, f"one of {losses}")
-        expect(is_number(rule) and 0 <= rule < inf, "se_rule", rule, "a number >= 0")
+        valid = is_one_of(rule, "auto") or (is_number(rule) and 0 <= rule < inf)
+        expect(valid, "se_rule", rule, "'auto' or a number >= 0")
         return Evidence.FOLDS if alpha is None else Evidence.NONE
 
     def _loss(self, kind: TargetKind) -> str:
         return kind.losses[0] if self.loss == "auto" else self.loss
+
+    def _errors(self, kind: TargetKind) -> float:
+        return kind.usual_se_rule if isinstance(self.se_rule, str) else float(self.se_rule)
 
     def _prune(self, tree: Tree, trials: Sequence[Trial], tune_smoothing: bool) -> Pruned:
         path = Path.of(tree, self._loss(tree.target))
@@ -60,19 +70,28 @@ class CostComplexity(Pruner):
         validation = Validation(path, trials, self._loss(tree.target))
         smoothing = validation.best_smoothing() if tune_smoothing else tree.smoothing
         curve = validation.curve(smoothing)
-        step, se = self._choose(curve, root_log_p=tree.nodes.log_p[0])
+        step, se = self._choose(path, curve)
         return Pruned(
             replace(path.tree_at(step), smoothing=smoothing), path.table(step, curve.loss, se)
         )
 
-    def _choose(self, curve: Curve, root_log_p: float) -> tuple[int, Floats]:
+    def _choose(self, path: Path, curve: Curve) -> tuple[int, Floats]:
         """The step, and the standard errors that chose it."""
         best, root = np.argmin(curve.loss), len(curve.loss) - 1
         margin = curve.loss[root] - curve.loss[best]
         beats_root = margin > _ERRORS_BELOW_ROOT * curve.se_from_root[best]
-        if not (beats_root or root_log_p <= log(_ROOT_LEVEL)):
+        is_significant = path.tree.nodes.log_p[0] <= log(_ROOT_LEVEL)
+        if not (beats_root or is_significant):
             return root, curve.se
         # With rare events or outliers, the noise that all trees share swamps even a sure gain.
         se = curve.se if curve.se[best] < margin else np.minimum(curve.se, curve.se_from_root)
-        limit = curve.loss[best] + self.se_rule * se[best] + 1e-12 * curve.loss[root]
-        return int(np.flatnonzero(curve.loss <= limit)[-1]), se
+        limit = (
+            curve.loss[best] + self._errors(path.tree.target) * se[best] + 1e-12 * curve.loss[root]
+        )
+        step = np.flatnonzero(curve.loss <= limit)[-1]
+        # The error rate cannot tell most significant splits from none, and is not meant to.
+        if isinstance(self.se_rule, str) and is_significant and self.loss != "error":
+            level = _SURE_LEVEL if margin > _CLEAR_GAIN * curve.se[best] else _LIKELY_LEVEL
+            largest = np.argmax(curve.loss <= curve.loss[best] + curve.se[best])
+            step = min(step, max(path.last_step_with(level), largest))
+        return int(step), se

@@ -34,6 +34,10 @@ class Column:
         """Whether values are level codes."""
         return self.kind in ("ordered", "category")
 
+    def lacks_any(self, values: Any) -> bool:
+        """Whether any of the column's values or level codes is missing."""
+        return bool((values < 0 if self.has_levels else values != values).any())
+
     @cached_property
     def index(self) -> LevelIndex:
         """Finds the code of a label."""

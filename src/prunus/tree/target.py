@@ -5,16 +5,22 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import special
 
 from prunus._engine.predict import shrinkage
-from prunus.tree.nodes import Floats, Integers, Nodes
+from prunus.tree.nodes import Floats, Integers, Mask, Nodes
 
 if TYPE_CHECKING:
     from prunus.tree.tree import Tree
+
+Z_95 = float(special.ndtri(0.975))
+# A split is chosen because its sides differ, which makes them stray further than a fixed group of
+# rows would. This factor on the variance gave 95% intervals their level on real tables.
+_SELECTION = 1.7
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +39,10 @@ class HeldOut:
         """The sums of all the parts' rows."""
         totals: list[Any] = [sum(getattr(part, f.name) for part in parts) for f in fields(HeldOut)]
         return HeldOut(*totals)
+
+    def take(self, nodes: Mask) -> HeldOut:
+        """The sums of some nodes."""
+        return HeldOut(*(getattr(self, f.name)[nodes] for f in fields(HeldOut)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +70,10 @@ class TargetKind(ABC):
     criteria: ClassVar[tuple[str, ...]]
     losses: ClassVar[tuple[str, ...]]
     """What pruning may minimise. The first judges estimates, and the last judges predictions."""
+    usual_se_rule: ClassVar[float] = 0.15
+    """The standard errors of held-out loss that a smaller tree is worth."""
+    is_capped: ClassVar[bool] = True
+    """Whether gross targets and dominant weights may be capped."""
     loss_title: ClassVar[str] = "loss"
     """The first of ``losses``, in words."""
 
@@ -96,6 +110,14 @@ class TargetKind(ABC):
     def kept(self, nodes: Nodes, smoothing: float) -> Floats:
         """The share of the step from its parent's value that each node's estimate keeps."""
         return shrinkage.kept_for_means(nodes, smoothing)
+
+    def learnt_from(self, lowest: float) -> Self:
+        """With what it needs to know of the training targets."""
+        return self
+
+    def retested(self, nodes: Nodes, design_effects: Floats | None) -> Nodes:
+        """With tests that use what growth found out about both sides of each split."""
+        return nodes
 
     def decide(self, estimate: Floats) -> Integers:
         """The output that each node's prediction is of."""
@@ -178,10 +200,30 @@ class TargetKind(ABC):
         """How well the leaves do on held-out rows. The first is what ``score`` returns."""
 
     @abstractmethod
+    def measure(self, tree: Tree, rows: HeldOut, output: Integers) -> tuple[Floats, Floats, Floats]:
+        """One output's value among each node's held-out rows, and its 95% limits."""
+
     def compare(self, tree: Tree, rows: HeldOut, output: Integers) -> dict[str, Floats]:
-        """For one output of each node: ``expected``, ``observed``, its limits and a p-value."""
+        """For one output of each node: ``expected``, ``observed``, its limits and a p-value.
+
+        Both are uncertain, so their intervals are joined as in Newcombe's test of a difference.
+        """
+        at = np.arange(len(tree)), output
+        expected, (observed, low, high) = tree.estimate[at], self.measure(tree, rows, output)
+        above = np.hypot(tree.interval[1][at] - expected, observed - low)
+        below = np.hypot(expected - tree.interval[0][at], high - observed)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            z = Z_95 * np.abs(observed - expected) / np.where(observed > expected, above, below)
+        p_value = np.where(observed == expected, 1, 2 * special.ndtr(-z))
+        figures = {"expected": expected, "observed": observed, "low": low, "high": high}
+        return figures | {"p_value": p_value}
 
     def leaf_loss(self, tree: Tree, rows: HeldOut, loss: str) -> float:
         """The mean loss of the held-out rows in their leaves."""
         total = self.held_out_loss(tree.nodes, tree.estimate, rows, loss)[tree.nodes.is_leaf].sum()
         return float(max(total, 0) / rows.weight[0])
+
+
+def rows_after_selection(nodes: Nodes) -> Floats:
+    """The rows that an interval may count on in each node."""
+    return nodes.effective_rows / np.where(nodes.parent < 0, 1, _SELECTION)

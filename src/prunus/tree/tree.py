@@ -103,7 +103,7 @@ class Tree:
 
     @cached_property
     def interval(self) -> tuple[Floats, Floats]:
-        """The 95% limits of ``estimate``. They are optimistic: the same rows chose the splits."""
+        """The 95% limits of ``estimate``."""
         return self.target.interval(self)
 
     def importances(self) -> Floats:

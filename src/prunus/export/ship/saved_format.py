@@ -44,6 +44,7 @@ class SavedTarget(Struct):
     classes: Annotated[Labels, Meta(min_length=1)] | None
     dtype: Annotated[str, Meta(pattern=r"^(object|str|bool|(u?int|float)\d\d?)$")] = "object"
     costs: Amounts | None = None
+    nonnegative: bool = False
     positive: Annotated[int, Meta(ge=0)] | None = None
 
 

@@ -56,7 +56,11 @@ def _write_column(column: Column, is_used: bool) -> dict[str, Any]:
 
 def _write_target(kind: TargetKind) -> dict[str, Any]:
     if not isinstance(kind, Classes):
-        return {"name": kind.name, "classes": None}
+        return {
+            "name": kind.name,
+            "classes": None,
+            "nonnegative": getattr(kind, "nonnegative", True),
+        }
     return {
         "name": kind.name,
         "classes": list(map(write_scalar, kind.classes.tolist())),
@@ -96,7 +100,7 @@ def _read_column(fields: saved.SavedColumn) -> Column:
 
 def _read_target(fields: saved.SavedTarget, kind: TargetKind) -> TargetKind:
     if fields.classes is None or not isinstance(kind, Classes):
-        return replace(kind, name=fields.name)
+        return replace(kind, name=fields.name).learnt_from(0 if fields.nonnegative else -1)
     labels = _read_labels(fields.classes)
     classes = np.array(labels, fields.dtype)
     check(classes.tolist() == labels, f"the classes are not of type {fields.dtype!r}")

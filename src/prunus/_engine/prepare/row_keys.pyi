@@ -1,0 +1,9 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from prunus._engine.prepare.presort import Presort
+from prunus.tree.nodes import Integers
+
+def count_values(presort: Presort) -> Integers: ...
+def rank_keys(salt: int, count: int) -> NDArray[np.uint64]: ...
+def row_keys(presort: Presort, parts: Integers, n_parts: int) -> NDArray[np.uint64]: ...

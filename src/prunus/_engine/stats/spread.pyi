@@ -1,0 +1,3 @@
+from prunus.tree.nodes import Floats, Nodes
+
+def allow_for_spread(nodes: Nodes, design_effects: Floats | None) -> tuple[Floats, Floats]: ...

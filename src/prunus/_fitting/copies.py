@@ -1,0 +1,88 @@
+"""Finds rows whose columns repeat beyond chance, as after a join or oversampling.
+
+A table of a few short columns repeats by chance, and then its rows also agree in part far more
+often than in full. So the columns are dealt into two halves. A row is *isolated* if each half alone
+tells it from all different rows, and only the repeats of isolated rows count as copies.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from prunus._data import Features, Target
+from prunus._engine.prepare.presort import Presort
+from prunus._engine.prepare.row_keys import count_values, row_keys
+from prunus._fitting.dependence import Dependence, design_effect
+from prunus.tree.nodes import Integers, Mask
+
+Keys = NDArray[np.uint64]
+
+# With fewer, the halves could be two codings of one short column, or the repeats a coincidence.
+_FEWEST_ISOLATED, _FEWEST_REPEATED = 50, 10
+# Copies that overstate the evidence by less than this do no harm.
+_LEAST_EFFECT = 1.15
+_UNUSED, _ROW_NUMBERS = -1, 2
+
+
+@dataclass(frozen=True)
+class Copies:
+    """``codes`` are equal for rows with the same columns; ``effect`` is their design effect."""
+
+    codes: Integers
+    effect: float
+
+    def dependence(self, n_columns: int) -> Dependence:
+        """Copies are alike in every column."""
+        copied = 1 - (int(self.codes.max()) + 1) / len(self.codes)
+        return Dependence(self.effect, np.ones(n_columns), copied)
+
+
+def halves(n_values: Integers) -> Integers:
+    """Deal the columns that vary into two halves that tell rows apart about equally well."""
+    parts = np.full(len(n_values), _UNUSED, np.int64)
+    varying = np.argsort(-n_values, kind="stable")[: np.count_nonzero(n_values > 1)]
+    parts[varying] = (np.arange(1, len(varying) + 1) // 2) % 2
+    return parts
+
+
+def content_keys(presort: Presort, features: Features) -> Keys:
+    """Each row's hashes: of either half, and of the columns that merely number the rows."""
+    n_values = count_values(presort)
+    distinct = np.flatnonzero(n_values == features.n_rows).tolist()
+    numbering = [j for j in distinct if _is_whole(features.column(j))]
+    n_values[numbering] = 0
+    parts = halves(n_values)
+    parts[numbering] = _ROW_NUMBERS
+    return row_keys(presort, parts, 3)
+
+
+def _is_whole(values: NDArray[np.generic]) -> bool:
+    return all(np.array_equal(part, np.floor(part)) for part in (values[:2], values))
+
+
+def find_copies(keys: Keys, target: Target, judged: Mask | None = None) -> Copies | None:
+    """None unless they matter. In a sample, only ``judged`` rows come with all their peers."""
+    whole = keys[0] + keys[1]
+    ordered = np.sort(whole)
+    n_distinct = 1 + np.count_nonzero(ordered[1:] != ordered[:-1])
+    if n_distinct < _FEWEST_ISOLATED or len(whole) - n_distinct < _FEWEST_REPEATED:
+        return None
+    _, codes, sizes = np.unique(whole, return_inverse=True, return_counts=True)
+    example = np.empty(n_distinct, np.intp)
+    example[codes] = np.arange(len(codes))
+    isolated = _is_alone(keys[0, example]) & _is_alone(keys[1, example])
+    if judged is not None:
+        isolated &= judged[example]
+    if isolated.sum() < _FEWEST_ISOLATED or (sizes[isolated] > 1).sum() < _FEWEST_REPEATED:
+        return None
+    rows = isolated[codes]
+    effect = design_effect(codes[rows], target.take(rows), trimmed=True)
+    return Copies(codes, effect) if effect >= _LEAST_EFFECT else None
+
+
+def _is_alone(keys: Keys) -> Mask:
+    _, position, counts = np.unique(keys, return_inverse=True, return_counts=True)
+    return np.asarray(counts[position] == 1)

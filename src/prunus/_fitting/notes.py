@@ -1,0 +1,42 @@
+"""What a fit says about the columns that it set aside and the rows that it adjusted."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+
+import numpy as np
+
+from prunus._fitting.caps import Caps
+from prunus._fitting.rows import Grown
+from prunus.tree.schema import Schema
+from prunus.tree.wording import plain
+
+_MOST_NAMES = 5
+
+
+def notes(schema: Schema, grown: Grown, caps: Caps) -> Iterator[str]:
+    """One short sentence for each finding."""
+    dependence = grown.dependence
+    nested = np.flatnonzero(np.isinf(dependence.likeness)).tolist() if dependence else []
+    if naming_rows := sorted({*grown.identifiers} - {*nested}):
+        yield f"Set aside as an identifier of rows: {_names(schema, naming_rows)}."
+    if nested:
+        yield f"Set aside as an identifier of groups: {_names(schema, nested)}."
+    if copied := dependence and dependence.copied:
+        yield f"{copied:.0%} of rows are copies, so {dependence.effect:.1f} rows count as one."
+    if caps.n_targets:
+        yield f"Capped {_count(caps.n_targets, 'gross target')} to {caps.low:g}..{caps.high:g}."
+    if caps.n_weights:
+        yield f"Capped {_count(caps.n_weights, 'dominant weight')} while choosing splits."
+    if caps or copied:
+        yield "See adjustments(); robust=False turns this off."
+
+
+def _names(schema: Schema, columns: Collection[int]) -> str:
+    shown = ", ".join(plain(schema.columns[j].name) for j in [*columns][:_MOST_NAMES])
+    more = len(columns) - _MOST_NAMES
+    return f"{shown} and {more:,} more" if more > 0 else shown
+
+
+def _count(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count > 1)}"
