@@ -38,7 +38,7 @@ cdef inline void sort_spread(
     `ends` has room for `count + 1` numbers.
     """
     if count <= 16:
-        sort_keyed(items, spare, count)
+        _sort_few(items, spare, count)
         return
     cdef double low = items[0].key, high = low, scale
     cdef Py_ssize_t i, j, start = 0
@@ -65,6 +65,18 @@ cdef inline void sort_spread(
             items[j] = items[j - 1]
             j -= 1
         items[j] = item
+
+
+cdef inline void _sort_few(Keyed* items, Keyed* spare, Py_ssize_t count) noexcept nogil:
+    """Counting each item's predecessors takes more steps than inserting it, but no guesses."""
+    cdef Py_ssize_t i, j, place
+    cdef double key
+    memcpy(spare, items, count * sizeof(Keyed))
+    for i in range(count):
+        key, place = spare[i].key, 0
+        for j in range(count):
+            place += (spare[j].key < key) | ((spare[j].key == key) & (j < i))
+        items[place] = spare[i]
 
 
 cdef inline bint _is_sorted(const Keyed* items, Py_ssize_t count) noexcept nogil:

@@ -32,20 +32,23 @@ cdef void summarise(Node* node, const Scale* inherited, double* class_squares) n
 
 
 cdef Extent survey(const Node* node) noexcept nogil:
-    cdef const Rows* rows = &node.rows
-    cdef double weight = node.count, lowest, highest, first, shift = 0
-    cdef Py_ssize_t i
-    if rows.w:
-        weight = 0
-        for i in range(node.count):
-            weight += rows.w[i]
-    if not rows.y:
+    cdef const double* y = node.rows.y
+    cdef const double* w = node.rows.w
+    cdef double weight = node.count, lowest, highest, first, shift = 0, a, b
+    cdef Py_ssize_t i, odd = node.count % 2, half = node.count // 2
+    # Rows go in pairs, since each step of a sum or an extreme waits for the last.
+    if w:
+        weight = w[0] * odd
+        for i in range(odd, odd + half):
+            weight += w[i] + w[i + half]
+    if not y:
         return Extent(weight, 0, 0, 0)
     # Summing differences keeps a constant target exact and a large offset harmless.
-    lowest = highest = first = rows.y[0]
-    for i in range(node.count):
-        lowest, highest = min(lowest, rows.y[i]), max(highest, rows.y[i])
-        shift += (rows.y[i] - first) * (rows.w[i] if rows.w else 1)
+    lowest = highest = first = y[0]
+    for i in range(odd, odd + half):
+        a, b = y[i], y[i + half]
+        lowest, highest = min(lowest, min(a, b)), max(highest, max(a, b))
+        shift += (a - first) * w[i] + (b - first) * w[i + half] if w else (a - first) + (b - first)
     return Extent(weight, lowest, highest, first + shift / weight)
 
 
@@ -72,34 +75,17 @@ cdef void encode(Node* node, Moments* moments) noexcept nogil:
     cdef Rows rows = node.rows
     cdef int64_t* total = node.total
     cdef Py_ssize_t i, count = node.count
-    cdef double squares = 0, unit = node.scale.weight
-    cdef double squares_of_ones = 0
-    cdef int64_t weight = 0, weight_of_ones = 0
     cdef uint32_t ones = 0
     memset(total, 0, params.width * sizeof(int64_t))
+    moments.weight_squares = count
     if params.weighted:
         total[params.width - 1] = count
-        for i in range(count):
-            rows.weight[i] = max(<int64_t>(rows.w[i] * unit), 1)
-            squares += <double>rows.weight[i] * <double>rows.weight[i]
-    moments.weight_squares = squares if params.weighted else count
     if params.power:
         encode_positive_amounts(node, moments)
     elif rows.y:
         encode_amounts(node, moments)
-    elif params.weighted and params.n_classes == 2:  # as below, but in registers
-        for i in range(count):
-            weight_of_ones += rows.weight[i] * rows.label[i]
-            weight += rows.weight[i]
-            squares_of_ones += <double>(rows.weight[i] * rows.label[i]) * rows.weight[i]
-        total[0], total[1] = weight - weight_of_ones, weight_of_ones
-        moments.class_squares[0] = max(squares - squares_of_ones, 0.0)
-        moments.class_squares[1] = squares_of_ones
     elif params.weighted:
-        memset(moments.class_squares, 0, params.n_classes * sizeof(double))
-        for i in range(count):
-            total[rows.label[i]] += rows.weight[i]
-            moments.class_squares[rows.label[i]] += <double>rows.weight[i] * rows.weight[i]
+        encode_class_weights(node, moments)
     elif params.n_classes <= 2:
         for i in range(count):
             ones += rows.label[i]
@@ -109,27 +95,61 @@ cdef void encode(Node* node, Moments* moments) noexcept nogil:
             total[rows.label[i]] += 1
 
 
+cdef inline int64_t encode_weight(const Rows* rows, Py_ssize_t i, double unit) noexcept nogil:
+    rows.weight[i] = max(<int64_t>(rows.w[i] * unit), 1)
+    return rows.weight[i]
+
+
+cdef void encode_class_weights(Node* node, Moments* moments) noexcept nogil:
+    cdef Rows rows = node.rows
+    cdef double unit = node.scale.weight, squares = 0, squares_of_ones = 0, square
+    cdef int64_t weight, total = 0, ones = 0
+    cdef bint two_classes = node.params.n_classes == 2
+    cdef Py_ssize_t i
+    memset(moments.class_squares, 0, node.params.n_classes * sizeof(double))
+    for i in range(node.count):
+        weight = encode_weight(&rows, i, unit)
+        square = <double>weight * weight
+        squares += square
+        if two_classes:  # as below, but in registers
+            total, ones = total + weight, ones + weight * rows.label[i]
+            squares_of_ones += square * rows.label[i]
+        else:
+            node.total[rows.label[i]] += weight
+            moments.class_squares[rows.label[i]] += square
+    moments.weight_squares = squares
+    if two_classes:
+        node.total[0], node.total[1] = total - ones, ones
+        moments.class_squares[0] = max(squares - squares_of_ones, 0.0)
+        moments.class_squares[1] = squares_of_ones
+
+
 cdef void encode_amounts(Node* node, Moments* moments) noexcept nogil:
     cdef Rows rows = node.rows
     cdef double centre = node.scale.centre, mean = node.stats.mean, shrink = 1 / node.scale.reach
-    cdef double to_amount = node.scale.amount * shrink
-    cdef double squares = 0, weighted_squares = 0, fourth = 0, signed_fourth = 0, r, w = 1, part
-    cdef int64_t total = 0, weight = 0 if rows.w else node.count
+    cdef double to_amount = node.scale.amount * shrink, unit = node.scale.weight, w = 1, r, part
+    cdef double squares = 0, weight_squares = 0, weighted_squares = 0, fourth = 0, signed_fourth = 0
+    cdef int64_t total = 0, weight = 0 if rows.w else node.count, own
+    cdef bint tails = node.params.correction or node.params.lookahead  # nothing else reads them
     cdef Py_ssize_t i
     for i in range(node.count):
+        r = (rows.y[i] - mean) * shrink
+        part = r * r
         if rows.w:
-            weight += rows.weight[i]
-            w = <double>rows.weight[i]
+            own = encode_weight(&rows, i, unit)
+            w, weight = own, weight + own
+            part *= w
+            weight_squares += w * w
+            weighted_squares += w * part
         rows.amount[i] = <int64_t>((rows.y[i] - centre) * to_amount * w)
         total += rows.amount[i]
-        r = (rows.y[i] - mean) * shrink
-        part = w * r * r
         squares += part
-        weighted_squares += w * part
-        fourth += part * r * r
-        signed_fourth += part * r * fabs(r)
+        if tails:
+            fourth += part * (r * r)
+            signed_fourth += part * (r * fabs(r))
     node.total[0], node.total[1] = total, weight
-    moments.squares, moments.weighted_squares = squares, weighted_squares
+    moments.weight_squares = weight_squares if rows.w else node.count
+    moments.squares, moments.weighted_squares = squares, weighted_squares if rows.w else squares
     moments.fourth_powers, moments.high_fourth_powers = fourth, (fourth + signed_fourth) / 2
 
 
@@ -140,13 +160,15 @@ cdef void encode_positive_amounts(Node* node, Moments* moments) noexcept nogil:
     cdef double to_amount = node.scale.amount, to_ratio = 1 / max(mean, 1e-300)
     cdef double power = node.params.power, at_zero = 0 if power == 2 else unit_deviance(0, power)
     cdef double squares = 0, fourth = 0, signed_fourth = 0, deviance = 0, y, r, w = 1, part
+    cdef double unit = node.scale.weight, weight_squares = 0
     cdef bint exposure = node.params.weighted and not node.params.frequency
     cdef int64_t total = 0, weight = 0 if rows.w else node.count
     cdef Py_ssize_t i
     for i in range(node.count):
         if rows.w:
-            weight += rows.weight[i]
+            weight += encode_weight(&rows, i, unit)
             w = <double>rows.weight[i]
+            weight_squares += w * w
         y = rows.y[i] * shrink
         rows.amount[i] = <int64_t>(y * to_amount * w) + (rows.y[i] > 0)
         total += rows.amount[i]
@@ -157,6 +179,7 @@ cdef void encode_positive_amounts(Node* node, Moments* moments) noexcept nogil:
         fourth += part * r * r
         signed_fourth += part * r * fabs(r)
     node.total[0], node.total[1] = total, weight
+    moments.weight_squares = weight_squares if rows.w else node.count
     moments.squares, moments.deviance = squares, deviance * pow(mean, 2 - power)
     moments.fourth_powers, moments.high_fourth_powers = fourth, (fourth + signed_fourth) / 2
 

@@ -81,13 +81,15 @@ cdef void number_children(
 ) noexcept nogil:
     """Write each position's entry in its child, with the side in the scratch bit."""
     cdef const uint16_t* label = node.rows.label if node.params.n_classes <= 2 else NULL
-    cdef uint32_t i, right = 0, side, left
+    cdef uint32_t right = 0, side, left, i
+    for i in range(<uint32_t>node.count):  # only this short loop cannot use vectors
+        destination[i] = right
+        right += sides[i]
     for i in range(<uint32_t>node.count):
-        side, left = sides[i], i - right
+        side, right = sides[i], destination[i]
+        left = i - right
         destination[i] = (left ^ ((left ^ right) & (0 - side))) << 2 | side
-        right += side
-    if label:
-        for i in range(<uint32_t>node.count):
+        if label:
             destination[i] |= label[i] << 1
 
 

@@ -8,6 +8,10 @@ from prunus._engine.core.ordering cimport sort_keyed, sort_spread
 from prunus._engine.core.structs cimport Keyed
 
 
+cdef extern from * nogil:
+    bint unlikely(bint condition)  # Cython defines it for every compiler
+
+
 cdef enum:
     MAX_CODES = 256  # code 0 is for missing values
     HASH_BITS = 12
@@ -31,18 +35,21 @@ cdef inline bint assign_codes(
     """Code values in order of appearance. Return False if the codes run out."""
     cdef Py_ssize_t i
     cdef uint64_t bits, slot
+    cdef uint8_t code
     for i in range(count):
         memcpy(&bits, &values[i], 8)
         slot = (bits * 0x9E3779B97F4A7C15ULL) >> (64 - HASH_BITS)
-        while known.bits[known.slots[slot]] != bits:
-            if known.slots[slot]:
+        code = known.slots[slot]
+        while unlikely(known.bits[code] != bits):
+            if code:
                 slot = (slot + 1) % HASH_SLOTS
             elif known.count == MAX_CODES:
                 return False
             else:
                 known.bits[known.count], known.slots[slot] = bits, known.count
                 known.count += 1
-        codes[i] = known.slots[slot]
+            code = known.slots[slot]
+        codes[i] = code
     return True
 
 

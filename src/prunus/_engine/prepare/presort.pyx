@@ -18,7 +18,7 @@ from prunus._engine.prepare.few_values cimport (
     MAX_CODES, Dictionary, assign_codes, put_in_order, start_dictionary,
 )
 from prunus._engine.prepare.sort_keys cimport (
-    TILE, Keying, count_below_frequent, longest_tie, make_keys, pack, probe, settle_ties, unpack,
+    TILE, Keying, count_below_frequent, make_keys, pack, probe, unpack,
 )
 
 cdef enum:
@@ -227,18 +227,20 @@ cdef int code_group(
     Presort self, Dictionary* known, Py_ssize_t first, Py_ssize_t last
 ) except -1 nogil:
     cdef Py_ssize_t n_rows = self.columns.n_rows, start = 0, count, i, j
+    cdef Py_ssize_t n_read = last - first, n_open  # the columns that share the fetching of a tile
     cdef double tile[TILE]
     cdef Column* column
     cdef uint8_t* codes
     for j in range(first, last):
         start_dictionary(&known[j - first])
-    while start < n_rows:
-        count = min(<Py_ssize_t>TILE, n_rows - start)
+    while start < n_rows and n_read:
+        count, n_open, n_read = min(<Py_ssize_t>TILE, n_rows - start), n_read, 0
         for j in range(first, last):
             column, codes = self.coded[j], self.first_codes + j * n_rows + start
             if column.layout != NARROW:
                 continue
-            fetch_rows(&column.source, start + TILE, n_rows, j - first, last - first)
+            fetch_rows(&column.source, start + TILE, n_rows, n_read, n_open)
+            n_read += 1
             read_values(&column.source, start, count, tile)
             if column.meaning == CATEGORY:
                 for i in range(count):
@@ -307,18 +309,15 @@ cdef int sort_column(
     """Turn the keys in `span` into sorted entries."""
     cdef uint64_t* items = <uint64_t*>Arena().hold(packed, np.uint64)
     cdef Py_ssize_t count = n_rows - keying.n_frequent
-    cdef Py_ssize_t listed = count - keying.n_missing, ties, i
+    cdef Py_ssize_t listed = count - keying.n_missing, i
     with nogil:
         pack(span.entries, class_bits, n_rows, keying.n_frequent > 0, items)
     packed[:count].sort()
     with nogil:
-        ties = unpack(items, listed, span.entries)
+        unpack(column, items, listed, keying.lossy, span.entries)
         for i in range(listed, count):
             span.entries[i] = <uint32_t>items[i]
-        column.longest_tie = longest_tie(items, listed) if ties else 1
-        if ties and keying.lossy:
-            ties = settle_ties(column, items, listed, span.entries)
-    column.n_ties, column.tie_share = ties, ties / max(<double>listed, 1.0)
+    column.tie_share = column.n_ties / max(<double>listed, 1.0)
     span.below = listed
     if not isnan(column.most_frequent):
         span.below = count_below_frequent(column, span.entries, listed)

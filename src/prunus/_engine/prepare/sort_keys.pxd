@@ -8,7 +8,7 @@ from libc.stdint cimport int32_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy
 
-from prunus._engine.core.hints cimport ROWS_AHEAD, prefetch
+from prunus._engine.core.hints cimport AHEAD, prefetch
 from prunus._engine.core.memory cimport allocate
 from prunus._engine.core.ordering cimport sort_keyed
 from prunus._engine.core.source cimport FLOAT32, value_at
@@ -18,6 +18,7 @@ from prunus._engine.core.structs cimport Column, Keyed
 cdef enum:
     TILE = 256  # rows read at a time
     PROBES = 64
+    STRETCH = 32  # sorted keys that are checked for ties at once
 
 
 cdef struct Keying:
@@ -54,7 +55,7 @@ cdef inline void make_keys(
     """A missing value's key has every bit set, and the most frequent value's is zero."""
     cdef float rounded[TILE]
     cdef double centre = keying.centre, frequent = column.most_frequent
-    cdef int32_t bits, missing, n_missing = 0, n_frequent = 0
+    cdef int32_t bits, missing, n_missing = 0, n_frequent = 0, lost = 0
     cdef int i
     for i in range(count):
         rounded[i] = <float>(values[i] - centre) + <float>0
@@ -65,10 +66,9 @@ cdef inline void make_keys(
         n_missing += missing
     keying.n_missing += n_missing
     if column.source.storage != FLOAT32 and not keying.lossy:
-        for i in range(count):
-            if fabs(rounded[i] + centre - values[i]) > 0:
-                keying.lossy = True
-                break
+        for i in range(count):  # by way of a float32, so that the compiler uses vectors
+            lost |= <float>(1.0 if fabs(rounded[i] + centre - values[i]) > 0 else 0.0) != 0
+        keying.lossy = lost
     if frequent == frequent:
         for i in range(count):
             rounded[i] = <float>(0.0 if values[i] == frequent else 1.0)
@@ -87,48 +87,48 @@ cdef inline void pack(
     cdef uint32_t entry
     for i in range(count):
         entry = <uint32_t>i << 2 | (class_bits[i] << 1 if class_bits else 0)
-        packed[kept if has_frequent else i] = <uint64_t>keys[i] << 32 | entry
-        kept += keys[i] != 0
+        packed[i] = <uint64_t>keys[i] << 32 | entry
+    if has_frequent:
+        for i in range(count):
+            packed[kept] = packed[i]
+            kept += keys[i] != 0
 
 
-cdef inline Py_ssize_t unpack(
-    const uint64_t* packed, Py_ssize_t count, uint32_t* entries
-) noexcept nogil:
-    """Return how many keys equal the one before."""
-    cdef Py_ssize_t i
-    cdef uint32_t ties = 0
-    for i in range(1, count):
-        entries[i] = <uint32_t>packed[i]
-        ties += <uint32_t>(packed[i] >> 32) == <uint32_t>(packed[i - 1] >> 32)
-    if count:
-        entries[0] = <uint32_t>packed[0]
-    return ties
-
-
-cdef inline Py_ssize_t longest_tie(const uint64_t* packed, Py_ssize_t count) noexcept nogil:
-    """The length of the longest run of one key."""
-    cdef Py_ssize_t start = 0, longest = 1, middle
-    while start + longest < count:
-        middle = start + longest // 2
-        if (packed[middle] ^ packed[start + longest]) >> 32:
-            start = middle + 1  # a longer run that began any sooner would hold both
-        elif (packed[start] ^ packed[start + longest]) >> 32:
-            start += 1
-        else:
-            longest += 1
-    return longest
-
-
-cdef inline Py_ssize_t settle_ties(
-    const Column* column, const uint64_t* packed, Py_ssize_t count, uint32_t* entries
+cdef inline int unpack(
+    Column* column, const uint64_t* packed, Py_ssize_t count, bint lossy, uint32_t* entries
 ) except -1 nogil:
-    """Order the entries that share a key by their true values. Return how many still tie."""
-    cdef Py_ssize_t start = 0, stop, ties = 0
-    for stop in range(1, count + 1):
-        if stop == count or (packed[stop] ^ packed[start]) >> 32:
-            if stop - start > 1:
-                ties += sort_run(column, entries + start, stop - start)
-            start = stop
+    """Write the entries, ordering those that share a key by their values, and count the ties."""
+    cdef Py_ssize_t start, stop = 1, i
+    for i in range(count):
+        entries[i] = <uint32_t>packed[i]
+    column.n_ties, column.longest_tie = 0, 1
+    while stop < count:
+        if stop + STRETCH <= count and not has_tie(packed + stop - 1):
+            stop += STRETCH
+            continue
+        while stop < count and not same_key(packed[stop - 1], packed[stop]):
+            stop += 1
+        start = stop - 1
+        while stop < count and same_key(packed[start], packed[stop]):
+            stop += 1
+        column.longest_tie = max(column.longest_tie, stop - start)
+        if lossy and stop - start > 1:
+            column.n_ties += sort_run(column, entries + start, stop - start, count - start)
+        else:
+            column.n_ties += stop - start - 1
+        stop += 1
+    return 0
+
+
+cdef inline bint same_key(uint64_t a, uint64_t b) noexcept nogil:
+    return <uint32_t>(a >> 32) == <uint32_t>(b >> 32)
+
+
+cdef inline bint has_tie(const uint64_t* packed) noexcept nogil:
+    """Whether any of the next STRETCH items has the key of the one before."""
+    cdef int i, ties = 0
+    for i in range(STRETCH):
+        ties += same_key(packed[i], packed[i + 1])
     return ties
 
 
@@ -146,15 +146,16 @@ cdef inline Py_ssize_t count_below_frequent(
 
 
 cdef inline Py_ssize_t sort_run(
-    const Column* column, uint32_t* entries, Py_ssize_t count
+    const Column* column, uint32_t* entries, Py_ssize_t count, Py_ssize_t readable
 ) except -1 nogil:
+    """Return how many values equal the one before. Entries up to `readable` are fetched ahead."""
     cdef Keyed few[2 * PROBES]
     cdef Keyed* keyed = few
     cdef double first = value_at(&column.source, entries[0] >> 2)
     cdef Py_ssize_t i, differing = 0, ties = 0
     for i in range(1, count):
-        if i + ROWS_AHEAD < count:
-            prefetch(column.source.data + (entries[i + ROWS_AHEAD] >> 2) * column.source.stride)
+        if i + AHEAD < readable:
+            prefetch(column.source.data + (entries[i + AHEAD] >> 2) * column.source.stride)
         differing += value_at(&column.source, entries[i] >> 2) != first
     if not differing:
         return count - 1

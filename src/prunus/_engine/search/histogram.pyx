@@ -13,6 +13,11 @@ for _bit in range(64):
     BIT_INDEX[(DE_BRUIJN << <int>_bit) >> 58] = _bit
 
 
+cdef struct Share:  # what one row adds to a bin
+    Py_ssize_t slot
+    int64_t amount, weight
+
+
 cdef void build_histogram(
     target* t,
     const Node* node,
@@ -28,33 +33,41 @@ cdef void build_histogram(
     With `marks`, also note which bins were touched, so that a small node need not look at all.
     """
     cdef Rows rows = node.rows
-    cdef Py_ssize_t width = bin_width(t, node), i, j, slot = 0, count = node.count
-    cdef int64_t amount = 1, weight = 1
+    cdef Py_ssize_t width = bin_width(t, node), i, j, count = node.count
     cdef int64_t* histograms[CHUNK]
-    cdef int64_t* bin
     cdef const code* row
+    cdef Share share
+    if n_columns == 1 and not marks:  # the same, without the inner loops
+        for i in range(count):
+            row = codes + rows.index[i] * row_stride
+            add_share(t, histogram + row[0] * width, width, share_of(t, &rows, i))
+        return
     for j in range(n_columns):
         histograms[j] = histogram + (first_bin[j] - first_bin[0]) * width
     for i in range(count):
         if i + ROWS_AHEAD < count:
             prefetch(codes + rows.index[i + ROWS_AHEAD] * row_stride)
-        row = codes + rows.index[i] * row_stride
-        if weighted(t):
-            weight = rows.weight[i]
-        if two(t) or many(t):
-            slot, amount = rows.label[i], weight
-        else:
-            amount = rows.amount[i]
+        row, share = codes + rows.index[i] * row_stride, share_of(t, &rows, i)
         for j in range(n_columns):
-            bin = histograms[j] + row[j] * width
-            bin[slot] += amount
-            if not two(t) and not many(t):
-                bin[1] += weight
-            if weighted(t):
-                bin[width - 1] += 1
+            add_share(t, histograms[j] + row[j] * width, width, share)
         if marks:
             for j in range(n_columns):
                 marks[j * MARK_WORDS + (row[j] >> 6)] |= (<uint64_t>1) << (row[j] & 63)
+
+
+cdef inline Share share_of(target* t, const Rows* rows, Py_ssize_t position) noexcept nogil:
+    cdef int64_t weight = rows.weight[position] if weighted(t) else 1
+    if two(t) or many(t):
+        return Share(rows.label[position], weight, weight)
+    return Share(0, rows.amount[position], weight)
+
+
+cdef inline void add_share(target* t, int64_t* bin, Py_ssize_t width, Share share) noexcept nogil:
+    bin[share.slot] += share.amount
+    if not two(t) and not many(t):
+        bin[1] += share.weight
+    if weighted(t):
+        bin[width - 1] += 1
 
 
 cdef int list_occupied(

@@ -148,7 +148,6 @@ cdef void sum_blocks(target* t, Run* run) noexcept nogil:
     cdef const uint32_t* entries = run.entries
     cdef Py_ssize_t block = 0, start = 0, count, i
     cdef double spread = 0, block_spread
-    cdef int64_t weight
     cdef Sums sums
     clear(t, node, &sums, spare_bin(node, run.scratch, 0))
     add_bin(t, node, &sums, run.scratch.prefix, 1)
@@ -167,12 +166,23 @@ cdef void sum_blocks(target* t, Run* run) noexcept nogil:
         elif two(t) or many(t):
             add_entries(t, &rows, &sums, entries + start, count)
         else:
-            for i in range(start, start + count):
-                weight = add_entry(t, &rows, &sums, entries[i])
-                block_spread += fabs(excess(node, rows.amount[entries[i] >> 2], weight))
+            for i in range(count // 2):  # in pairs, since each addition waits for the last
+                block_spread += add_sized(t, node, &sums, entries[start + 2 * i]) + add_sized(
+                    t, node, &sums, entries[start + 2 * i + 1]
+                )
+            if count % 2:
+                block_spread += add_sized(t, node, &sums, entries[start + count - 1])
         start, block, spread = start + count, block + 1, spread + block_spread
         store_bin(t, node, &sums, run.scratch.prefix + block * bin_width(t, node))
         run.scratch.spread[block] = spread
+
+
+cdef inline double add_sized(
+    target* t, const Node* node, Sums* sums, uint32_t entry
+) noexcept nogil:
+    """Add a row of a numeric target, and return its absolute excess."""
+    cdef int64_t weight = add_entry(t, &node.rows, sums, entry)
+    return fabs(excess(node, node.rows.amount[entry >> 2], weight))
 
 
 cdef inline const Room* room_up_to(const Run* run, Py_ssize_t cut) noexcept nogil:

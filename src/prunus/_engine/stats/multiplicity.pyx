@@ -30,20 +30,31 @@ cdef double SELECTED_SLOPE = 0.25
 # As G rises, a column's trials fall at most from 2.37 to 2 (at span 0), or by 0.17 as a logarithm.
 cdef double MOST_LOST_TRIALS = 0.25
 
+cdef enum:
+    KNOWN_LOGS = 4096
+
+cdef double LOGS[KNOWN_LOGS]  # of priors and counts of cuts, which every column of every node needs
+for _number in range(1, KNOWN_LOGS):
+    LOGS[_number] = log(_number)
+
+
+cdef inline double log_whole(double number) noexcept nogil:
+    return LOGS[<int>number] if number < KNOWN_LOGS else log(number)
+
 
 cdef void allow_for_splits(const Node* node, Split* split) noexcept nogil:
     """Turn the split's statistic into a p-value that allows for the search within its column.
 
     The bound is not capped at 1, so that it still ranks weak columns.
     """
-    cdef double df = degrees_of_freedom(node)
+    cdef double df = degrees_of_freedom(node), log_tail = log_chi2_tail(split.statistic, df)
     split.log_trials = log_split_trials(node, split, split.statistic)
-    split.log_p = log_chi2_tail(split.statistic, df) + split.log_trials
+    split.log_p = log_tail + split.log_trials
     if split.is_grouping and split.choices > 2:  # no grouping beats the test of all the levels
         split.log_p = min(split.log_p, log_chi2_tail(split.statistic, df * (split.choices - 1)))
     if split.levels.reliability > 0:
         allow_for_reliability(split, df)
-    split.rank = split.log_p - log(prior_of(node, split.column))
+    split.rank = split.log_p - log_whole(prior_of(node, split.column))
 
 
 cdef void allow_for_reliability(Split* split, double df) noexcept nogil:
@@ -75,8 +86,8 @@ cdef double log_split_trials(const Node* node, const Split* split, double statis
     if split.is_grouping:  # 2^(levels - 1) - 1
         return (split.choices - 1) * M_LN2 + log1p(-exp2(1 - split.choices))
     if split.choices <= FEW_CUTS:
-        return log(max(split.choices, 1.0))
-    return min(log(split.choices), log_selected_trials(node, statistic, split.has_missing))
+        return log_whole(max(split.choices, 1.0))
+    return min(log_whole(split.choices), log_selected_trials(node, statistic, split.has_missing))
 
 
 cdef double log_selected_trials(const Node* node, double x, bint has_missing) noexcept nogil:
@@ -116,7 +127,7 @@ cdef double cuts_that_matter(
     """With this many cuts or more, a split has one p-value, or else loses to `best`, if given."""
     cdef double selected = log_selected_trials(node, split.statistic, split.has_missing), spare
     if best:
-        spare = best.rank + log(prior_of(node, split.column))
+        spare = best.rank + log_whole(prior_of(node, split.column))
         spare -= log_chi2_tail(split.statistic, degrees_of_freedom(node))
         spare += 1e-6 * (1 + fabs(best.rank))  # more than counts as a tie
         if spare < selected:
@@ -128,14 +139,14 @@ cdef double statistic_to_rival(
     const Node* node, const Split* best, int column, double cuts, bint has_missing
 ) noexcept nogil:
     """A statistic below which no split of `column`, which has at least `cuts`, can beat `best`."""
-    cdef double lead = log(<double>prior_of(node, column) / prior_of(node, best.column))
+    cdef double lead = log_whole(prior_of(node, column)) - log_whole(prior_of(node, best.column))
     if best.is_grouping or best.choices <= FEW_CUTS or best.has_missing > has_missing:
         return statistic_with_lead(node, best, lead + best.log_trials, PLAIN_SLOPE)
     # The column pays either the selected trials, as `best` would, or its number of cuts.
     cdef double selected = statistic_with_lead(node, best, lead, SELECTED_SLOPE)
     if cuts >= best.choices:
         return selected
-    lead += best.log_trials - log(cuts)
+    lead += best.log_trials - log_whole(cuts)
     return min(selected, statistic_with_lead(node, best, lead, PLAIN_SLOPE))
 
 

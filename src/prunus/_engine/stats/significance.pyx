@@ -1,6 +1,6 @@
 """The statistics that test a split. docs/methods.md gives the formulas and their sources."""
 
-from libc.math cimport INFINITY, expm1, log1p, sqrt
+from libc.math cimport INFINITY, log1p, sqrt
 from libc.stdint cimport int64_t
 
 from prunus._engine.core.scoring cimport balance, excess, x_log_x
@@ -117,14 +117,13 @@ cdef double entropy_gain(const Node* node, const Split* split) noexcept nogil:
 
 cdef double gain_to_match(const Node* node, int column, double statistic) noexcept nogil:
     """A gain below which no split can have so large a corrected statistic."""
-    cdef double rows = node.stats.test_rows / design_effect(node, column)
+    cdef double rows = node.stats.test_rows / design_effect(node, column), x
     if node.params.criterion == GINI or rows <= BARTLETT_ROWS or statistic <= 0:
         return no_floor()
     if node.params.power:
         return statistic * node.scoring.pearson / rows - 2 * node.scoring.tolerance
     if not node.params.n_classes:
-        return (
-            -expm1(-statistic / (rows - BARTLETT_ROWS)) * node.scoring.impurity
-            - 2 * node.scoring.tolerance
-        )
+        x = min(statistic / (rows - BARTLETT_ROWS), 1e9)
+        x *= 1 + x / 2 * (1 + x / 3)  # just under e^x - 1, and far quicker
+        return x / (1 + x) * node.scoring.impurity - 2 * node.scoring.tolerance
     return statistic * node.weight / (2 * rows) - 2 * node.scoring.tolerance

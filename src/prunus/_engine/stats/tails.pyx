@@ -5,6 +5,7 @@ from libc.math cimport INFINITY, M_PI, erfc, exp, fabs, lgamma, log, log1p, sqrt
 cdef double PRECISION = 1e-15
 cdef double TINY = 1e-300
 cdef int MAX_TERMS = 1000000
+cdef int FEW_DEGREES = 60  # of freedom, up to which the finite sum is the quickest way
 
 
 cdef struct Fraction:  # a continued fraction, evaluated by Lentz's method
@@ -27,6 +28,16 @@ cdef double log_gamma_kernel(double a, double x) noexcept nogil:
     return a * log(x) - x - (0.5 * log(M_PI) if a == 0.5 else lgamma(a))
 
 
+cdef inline double log_whole_chi2_tail(double half, int df) noexcept nogil:
+    """Each two degrees of freedom add one term to the tail of one, or of none."""
+    cdef double part = 2 * sqrt(half / M_PI) if df % 2 else 1, total = 0, a = 1 + df % 2 / 2.0
+    cdef int _term
+    for _term in range(df // 2):
+        total += part
+        part, a = part * (half / a), a + 1
+    return log(erfc(sqrt(half)) + total * exp(-half)) if df % 2 else log(total) - half
+
+
 cpdef double log_chi2_tail(double x, double df) noexcept nogil:
     """log P(X > x) for a chi-square variable."""
     cdef double a = df / 2, half = x / 2, part, total
@@ -37,6 +48,8 @@ cpdef double log_chi2_tail(double x, double df) noexcept nogil:
         return log(erfc(sqrt(half)))
     if df == 2 or x == INFINITY:
         return -half
+    if df <= FEW_DEGREES and df == <int>df and df < x < 1200:
+        return log_whole_chi2_tail(half, <int>df)
     if half < a + 1:
         part = total = 1 / a
         for i in range(1, MAX_TERMS):
