@@ -231,13 +231,14 @@ cdef inline double gain(target* t, const Node* node, const Sums* s) noexcept nog
 cdef inline double deviance_curvature(const Node* node, double size, double weight) noexcept nogil:
     """A closer `curvature`, for an excess of up to `size` whose lower side has at least `weight`.
 
-    A side whose mean falls by the share u has a unit deviance of at most u^2 / (1 - u), and one
-    whose mean rises has at most u^2.
+    A side whose mean falls by the share u has a unit deviance of at most
+    u^2 (1 + power / 2 * u / (1 - u)), and one whose mean rises has at most u^2.
     """
     cdef double expected = node.scoring.rate * weight
     if size >= expected:
         return node.scoring.curvature
-    return min(node.scoring.curvature, node.weight * expected / (expected - size))
+    cdef double bend = 1 + node.params.power / 2 * size / (expected - size)
+    return min(node.scoring.curvature, node.weight * bend)
 
 
 cdef inline double deviance_ceiling(const Node* node, const Sums* s) noexcept nogil:

@@ -157,9 +157,8 @@ cdef void encode_positive_amounts(Node* node, Moments* moments) noexcept nogil:
     """Weights that do not count rows are exposures, so the moments are of w r, unweighted."""
     cdef Rows rows = node.rows
     cdef double shrink = 1 / node.scale.reach, mean = node.stats.mean * shrink
-    cdef double to_amount = node.scale.amount, to_ratio = 1 / max(mean, 1e-300)
-    cdef double power = node.params.power, at_zero = 0 if power == 2 else unit_deviance(0, power)
-    cdef double squares = 0, fourth = 0, signed_fourth = 0, deviance = 0, y, r, w = 1, part
+    cdef double to_amount = node.scale.amount, power = node.params.power
+    cdef double squares = 0, fourth = 0, signed_fourth = 0, y, r, w = 1, part
     cdef double unit = node.scale.weight, weight_squares = 0
     cdef bint exposure = node.params.weighted and not node.params.frequency
     cdef int64_t total = 0, weight = 0 if rows.w else node.count
@@ -172,7 +171,6 @@ cdef void encode_positive_amounts(Node* node, Moments* moments) noexcept nogil:
         y = rows.y[i] * shrink
         rows.amount[i] = <int64_t>(y * to_amount * w) + (rows.y[i] > 0)
         total += rows.amount[i]
-        deviance += w * (unit_deviance(y * to_ratio, power) if y > 0 else at_zero)
         r = (y - mean) * (w if exposure else 1)
         part = r * r * (1 if exposure else w)
         squares += part
@@ -180,8 +178,28 @@ cdef void encode_positive_amounts(Node* node, Moments* moments) noexcept nogil:
         signed_fourth += part * r * fabs(r)
     node.total[0], node.total[1] = total, weight
     moments.weight_squares = weight_squares if rows.w else node.count
-    moments.squares, moments.deviance = squares, deviance * pow(mean, 2 - power)
+    moments.squares = squares
+    moments.deviance = sum_deviances(node, shrink, 1 / max(mean, 1e-300)) * pow(mean, 2 - power)
     moments.fourth_powers, moments.high_fourth_powers = fourth, (fourth + signed_fourth) / 2
+
+
+cdef double sum_deviances(const Node* node, double shrink, double to_ratio) noexcept nogil:
+    """Zeros share one deviance. The other rows are listed first, so no branch has to guess."""
+    cdef Rows rows = node.rows
+    cdef double power = node.params.power, total = 0
+    cdef Py_ssize_t positive[256]
+    cdef Py_ssize_t start, count, i, row
+    cdef int64_t zeros = node.total[1], weight
+    for start in range(0, node.count, 256):
+        count = 0
+        for row in range(start, min(start + 256, node.count)):
+            positive[count] = row
+            count += rows.y[row] > 0
+        for i in range(count):
+            weight = rows.weight[positive[i]] if rows.w else 1
+            total += weight * unit_deviance(rows.y[positive[i]] * shrink * to_ratio, power)
+            zeros -= weight
+    return total + zeros * unit_deviance(0, power) if zeros else total
 
 
 cdef void settle(Node* node, const Extent* extent, const Moments* moments) noexcept nogil:

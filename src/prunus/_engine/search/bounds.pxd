@@ -1,7 +1,8 @@
 # Ceilings: upper bounds on the gain of one cut, or of every cut within a block of rows.
 
-from libc.math cimport fabs, log
-from libc.stdint cimport int64_t
+from libc.math cimport M_LN2, fabs, log, sqrt
+from libc.stdint cimport int64_t, uint64_t
+from libc.string cimport memcpy
 
 from prunus._engine.core.scoring cimport (
     Sums, balance, deviance_ceiling, deviance_curvature, entropy_term, excess, gain, many, may_beat,
@@ -12,7 +13,8 @@ from prunus._engine.core.structs cimport ENTROPY, Node
 
 cdef enum:
     CHEAP_CLASSES = 12  # with more, a sum over the classes costs more than a cut's logarithms
-    CHORDS_A_UNIT = 1024
+    CHORD_BITS = 10
+    CHORDS_A_UNIT = 1 << CHORD_BITS
 
 
 cdef struct Chord:
@@ -25,7 +27,7 @@ cdef Chord CHORDS[2 * CHORDS_A_UNIT + 1]  # of p log p, which is convex, for p f
 cdef inline bint is_gain_cheap(target* t, const Node* node) noexcept nogil:
     """Whether a cut's ceiling is its gain. Otherwise it is a close bound with no logarithm."""
     if not (two(t) or many(t)):
-        return not node.params.power
+        return node.params.power == 0 or node.params.power == 1.5  # which takes only roots
     return not weighted(t) or node.params.criterion != ENTROPY or node.n_present > CHEAP_CLASSES
 
 
@@ -33,7 +35,11 @@ cdef inline double cut_ceiling(target* t, const Node* node, const Sums* s) noexc
     if is_gain_cheap(t, node):
         return gain(t, node, s)
     if not (two(t) or many(t)):
-        return deviance_ceiling(node, s)
+        if node.params.power != 1 and node.params.power != 2:
+            return deviance_ceiling(node, s)
+        return side_ceiling(node, s.sum, s.weight) + side_ceiling(
+            node, node.sum - s.sum, node.weight - s.weight
+        )
     cdef double left = max(<double>s.weight, 1.0)
     cdef double right = max(<double>(node.weight - s.weight), 1.0)
     cdef double ceiling = -node.scoring.unsplit
@@ -55,6 +61,48 @@ cdef inline double class_ceiling(
     cdef const Chord* a = &CHORDS[<Py_ssize_t>(here * (CHORDS_A_UNIT / left))]
     cdef const Chord* b = &CHORDS[<Py_ssize_t>(there * (CHORDS_A_UNIT / right))]
     return (a.intercept * left + a.slope * here) + (b.intercept * right + b.slope * there)
+
+
+cdef inline double side_ceiling(const Node* node, int64_t sum, int64_t weight) noexcept nogil:
+    """Of `side_deviance`, for Poisson and gamma."""
+    cdef double expected = node.scoring.rate * max(<double>weight, 1.0)
+    cdef double ratio = max(sum / expected, 1e-300), terms = x_log_x_ceiling(ratio), half
+    if node.params.power == 1:
+        half = terms - (ratio - 1) + 1e-14  # for rounding
+    else:  # a chord lies at most 1 / (8 CHORDS_A_UNIT^2) above the curve
+        half = (ratio - 1) - terms / ratio + 1.2e-7
+    return 2 * node.scoring.rate * expected * half
+
+
+cdef inline double x_log_x_ceiling(double x) noexcept nogil:
+    """A float is a power of two times a number from 1 to 2, whose first bits name its chord."""
+    cdef uint64_t bits
+    cdef double power_of_two
+    memcpy(&bits, &x, 8)
+    cdef const Chord* chord = &CHORDS[CHORDS_A_UNIT + (bits >> (52 - CHORD_BITS)) % CHORDS_A_UNIT]
+    cdef int exponent = <int>(bits >> 52) - 1023
+    bits = bits >> 52 << 52
+    memcpy(&power_of_two, &bits, 8)
+    return chord.intercept * power_of_two + (chord.slope + exponent * M_LN2) * x
+
+
+cdef inline double close_curvature(
+    target* t, const Node* node, double floor, int64_t least_side
+) noexcept nogil:
+    """A `curvature` that holds for cuts whose sides have this weight, if they are near `floor`.
+
+    A cut that fails the quadratic test shifts its sides little, and slight shifts bend least.
+    """
+    cdef double side = least_side, bend
+    if floor <= 0 or side <= 0:
+        return node.scoring.curvature
+    if two(t) and node.params.criterion == ENTROPY:
+        bend = max(node.scoring.bend_up, node.scoring.bend_down)
+        bend = node.scoring.bend + bend * sqrt(floor / (node.scoring.bend * side))
+        return min(node.scoring.curvature, node.weight * bend)
+    if not two(t) and node.params.power:
+        return deviance_curvature(node, sqrt(floor * side), side)
+    return node.scoring.curvature
 
 
 cdef inline bint may_lie_between(

@@ -16,7 +16,9 @@ from prunus._engine.core.scoring cimport (
 )
 from prunus._engine.core.source cimport value_at
 from prunus._engine.core.structs cimport Column, Node, Rows, Span, Split, no_floor
-from prunus._engine.search.bounds cimport cut_ceiling, is_gain_cheap, may_lie_between, position_of
+from prunus._engine.search.bounds cimport (
+    close_curvature, cut_ceiling, is_gain_cheap, may_lie_between, position_of,
+)
 from prunus._engine.search.room cimport Room, has_room, has_room_between, room_of
 from prunus._engine.search.scratch cimport MIN_BLOCK, Scratch, block_rows, spare_bin
 
@@ -127,7 +129,7 @@ cdef inline void scan_run(target* t, Run* run, bint needs_blocks) noexcept nogil
     if run.follows_frequent and run.first <= 0 <= run.last:
         offer(t, run, &sums, 0, False)
     if run.count < 4 * block_rows(run.node.params.width):
-        sweep(t, run, 0, run.count)
+        sweep(t, run, 0, run.count, 0)
         return
     if needs_blocks:
         sum_blocks(t, run)
@@ -148,6 +150,9 @@ cdef void sum_blocks(target* t, Run* run) noexcept nogil:
     cdef const uint32_t* entries = run.entries
     cdef Py_ssize_t block = 0, start = 0, count, i
     cdef double spread = 0, block_spread
+    # No amount of a deviance is negative, so a row's excess is at most its amount plus the expected
+    # one. That needs only the sums, and is close if most rows lie far from the mean.
+    cdef bint mostly_small = node.params.power > 0 and node.stats.variance > node.stats.mean ** 2
     cdef Sums sums
     clear(t, node, &sums, spare_bin(node, run.scratch, 0))
     add_bin(t, node, &sums, run.scratch.prefix, 1)
@@ -160,11 +165,12 @@ cdef void sum_blocks(target* t, Run* run) noexcept nogil:
         if target is not Two and node.count > CACHED_ROWS:
             for i in range(start + AHEAD, min(start + AHEAD + count, run.count)):
                 prefetch_entry(t, &rows, entries[i])
-        if target is Two and count == run.block:
-            for i in range(<size_t>count // MIN_BLOCK):
-                add_entries(t, &rows, &sums, entries + start + i * MIN_BLOCK, MIN_BLOCK)
-        elif two(t) or many(t):
-            add_entries(t, &rows, &sums, entries + start, count)
+        if two(t) or many(t):
+            add_block(t, &rows, &sums, entries + start, count)
+        elif mostly_small:
+            block_spread = -(sums.sum + node.scoring.rate * sums.weight)
+            add_block(t, &rows, &sums, entries + start, count)
+            block_spread += sums.sum + node.scoring.rate * sums.weight
         else:
             for i in range(count // 2):  # in pairs, since each addition waits for the last
                 block_spread += add_sized(t, node, &sums, entries[start + 2 * i]) + add_sized(
@@ -175,6 +181,17 @@ cdef void sum_blocks(target* t, Run* run) noexcept nogil:
         start, block, spread = start + count, block + 1, spread + block_spread
         store_bin(t, node, &sums, run.scratch.prefix + block * bin_width(t, node))
         run.scratch.spread[block] = spread
+
+
+cdef inline void add_block(
+    target* t, const Rows* rows, Sums* sums, const uint32_t* entries, Py_ssize_t count
+) noexcept nogil:
+    """As `add_entries`, in steps of a fixed length, which the compiler lays out in full."""
+    cdef Py_ssize_t length = MIN_BLOCK if target is Two else 8, done = 0
+    while done + length <= count:
+        add_entries(t, rows, sums, entries + done, length)
+        done += length
+    add_entries(t, rows, sums, entries + done, count - done)
 
 
 cdef inline double add_sized(
@@ -206,7 +223,7 @@ cdef void bisect(target* t, Run* run, Py_ssize_t low, Py_ssize_t high) noexcept 
     ):
         return
     if high - low == 1:
-        sweep(t, run, low, high * run.block)
+        sweep(t, run, low, high * run.block, min(start.weight, run.node.weight - end.weight))
         return
     # A good cut in the middle spares most of the blocks before it.
     load(t, run, middle, &end, 1)
@@ -220,8 +237,10 @@ cdef void bisect(target* t, Run* run, Py_ssize_t low, Py_ssize_t high) noexcept 
     bisect(t, run, middle, high)
 
 
-cdef void sweep(target* t, Run* run, Py_ssize_t block, Py_ssize_t stop) noexcept nogil:
-    """Try the cut after each entry, from the start of a block to `stop`."""
+cdef void sweep(
+    target* t, Run* run, Py_ssize_t block, Py_ssize_t stop, int64_t least_side
+) noexcept nogil:
+    """Try each cut from the start of a block to `stop`. No side has less weight than given."""
     cdef Py_ssize_t start = block * run.block, first = max(start, run.first - 1), i
     cdef Py_ssize_t last = min(stop, run.last), added = start
     cdef double* ceilings = run.scratch.ceilings
@@ -232,7 +251,7 @@ cdef void sweep(target* t, Run* run, Py_ssize_t block, Py_ssize_t stop) noexcept
         return
     load(t, run, block, &left, 0)
     add_entries(t, &run.node.rows, &left, run.entries + start, first - start)
-    cdef double top = list_ceilings(t, run, left, &first, last)
+    cdef double top = list_ceilings(t, run, left, &first, last, least_side)
     if top >= run.split.floor and run.checks_ties:
         top = drop_ties(run, first, last)
     if top < run.split.floor or top == no_floor():
@@ -250,7 +269,7 @@ cdef void sweep(target* t, Run* run, Py_ssize_t block, Py_ssize_t stop) noexcept
 
 
 cdef inline double list_ceilings(
-    target* t, Run* run, Sums left, Py_ssize_t* first, Py_ssize_t last
+    target* t, Run* run, Sums left, Py_ssize_t* first, Py_ssize_t last, int64_t least_side
 ) noexcept nogil:
     """Fill `scratch.ceilings` and return the highest. Hopeless cuts move `first` on instead.
 
@@ -264,6 +283,8 @@ cdef inline double list_ceilings(
     cdef Py_ssize_t start = first[0], i
     cdef Sums next = left
     if not many(t):
+        # A lower curvature has the effect of a higher floor.
+        floor *= node.scoring.curvature / close_curvature(t, node, floor, least_side)
         while start < last:
             add_entry(t, &node.rows, &next, entries[start])
             if passes_quadratic(node, &next, floor) and (
