@@ -44,7 +44,7 @@ def group_by(model, table, X, y, w):
     return sums.assign(observed=sums["events"] / sums["weight"])
 
 
-@pytest.mark.parametrize("weights", WEIGHTS[::2])
+@pytest.mark.parametrize("weights", WEIGHTS)
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_count_equals_a_group_by(kind, weights):
     model, old, new = fitted(kind, weights), sample(kind, weights, 0), sample(kind, weights, 1, 60)

@@ -47,7 +47,9 @@ class DaskRows:
         self._unit = weight_unit(*survey.weight_range, plan.frequency_weights)
         self._coding = Coding.of(survey, plan.correction and not plan.frequency_weights)
         self.schema, kind = self._coding.schema, survey.target_kind()
-        self.kind = plan.with_costs(kind, np.array([*map(survey.class_weights.get, kind.labels)]))
+        weights = np.array([survey.class_weights[label] for label in kind.labels])
+        rows = weights if counted else np.array([survey.class_rows[label] for label in kind.labels])
+        self.kind = plan.with_positive(plan.with_costs(kind, weights), rows)
 
     def _look(self, plan: Plan, n_columns: int) -> Survey:
         choice, cluster = plan.categorical_features, self._cluster

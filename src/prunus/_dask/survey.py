@@ -55,6 +55,7 @@ class Survey:
     columns: list[Seen]
     kind: TargetKind
     class_weights: dict[Any, float]
+    class_rows: Counter[Any]
     class_type: Any
     extent: Extent | None
     weight_range: tuple[float, float]
@@ -88,10 +89,12 @@ def survey_partition(
     columns = [
         _see(name, frame.read(j, name), j in categorical, kept, rng) for j, name in enumerate(names)
     ]
-    classes, class_weights = target.kind.classes, {}
+    classes, class_weights, class_rows = target.kind.classes, {}, Counter[Any]()
     if classes is not None:
         totals = replace(target, weights=weights).class_weights()
         class_weights = dict(zip(classes.tolist(), totals.tolist(), strict=True))
+        sizes = target.take(kept).class_weights()
+        class_rows.update(dict(zip(classes.tolist(), sizes.tolist(), strict=True)))
     values = target.values[kept]
     return Survey(
         rows={number: len(values)},
@@ -99,6 +102,7 @@ def survey_partition(
         columns=columns,
         kind=target.kind,
         class_weights=class_weights,
+        class_rows=class_rows,
         class_type=None if classes is None else classes.dtype,
         extent=_extent(values, None if weights is None else weights[kept]),
         extremes=Extremes.of(replace(target, weights=weights).take(kept)),
@@ -144,6 +148,7 @@ def merge_surveys(parts: Sequence[Survey]) -> Survey:
         rows={number: rows for part in parts for number, rows in part.rows.items()},
         columns=list(map(_merge_seen, zip(*(part.columns for part in parts), strict=True))),
         class_weights=dict(class_weights),
+        class_rows=sum((part.class_rows for part in parts), Counter()),
         class_type=np.result_type(*types) if class_weights else None,
         extent=merge_extents(extents) if extents else None,
         extremes=Extremes.merged([part.extremes for part in parts]),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from copy import copy
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
@@ -13,9 +13,11 @@ import numpy as np
 
 from prunus._checks import expect, is_flag, is_number, is_one_of, is_whole
 from prunus._data import cost_matrix
+from prunus._data.target import class_codes, describe_unknown
 from prunus._fitting.directions import check_directions, read_directions
 from prunus._fitting.settings import Settings
 from prunus._targets import KINDS, Classes, Rates
+from prunus._targets.classes import rarer_class
 from prunus.pruning import CostComplexity, ErrorBased, ReducedError, Significance
 from prunus.pruning._base import Evidence, Pruner
 from prunus.tree.nodes import Floats
@@ -62,6 +64,7 @@ class Plan:
     random_state: Any
     verbose: int
     costs: Any
+    pos_label: Any
     tweedie_power: Any
 
     @classmethod
@@ -120,6 +123,17 @@ class Plan:
         assert isinstance(kind, Classes)
         return replace(kind, costs=cost_matrix(self.costs, kind.classes, class_weights))
 
+    def with_positive(self, kind: TargetKind, class_rows: Floats) -> TargetKind:
+        """The kind of target, with the class to report on. Weights may hide which is the rarer."""
+        if not isinstance(kind, Classes):
+            return kind
+        positive = rarer_class(class_rows)
+        if self.pos_label is not None and kind.n_classes > 1:  # an early fold may have one class
+            positive = int(class_codes([self.pos_label], kind.classes)[0])
+            if positive == kind.n_classes:
+                raise ValueError(f"pos_label is {describe_unknown(self.pos_label, kind.classes)}.")
+        return replace(kind, positive=positive)
+
     def settings(self, n_rows: float) -> Settings:
         """How to grow on so many rows."""
         least = self.min_samples_leaf
@@ -146,7 +160,9 @@ class Plan:
 
     def directions(self, schema: Schema, kind: TargetKind) -> tuple[int, ...] | None:
         """As ``Tree.directions``."""
-        return read_directions(self.monotonic_cst, schema, kind)
+        directions = read_directions(self.monotonic_cst, schema, kind)
+        is_first = self.pos_label is not None and isinstance(kind, Classes) and kind.positive == 0
+        return tuple(-way for way in directions) if directions and is_first else directions
 
     def checked_cv(self) -> Any:
         """Only work that makes folds needs ``cv``, which a saved model may have lost."""
@@ -217,6 +233,7 @@ def _check_growth(plan: Plan, classify: bool) -> None:
 
 
 def _check_rest(plan: Plan) -> None:
+    expect(isinstance(plan.pos_label, Hashable), "pos_label", plan.pos_label, "None or one class")
     strength, seed, jobs = plan.smoothing, plan.random_state, plan.n_jobs
     valid = is_one_of(strength, "auto") or (is_number(strength) and 0 <= strength < inf)
     expect(valid, "smoothing", strength, "'auto' or a number of at least 0")

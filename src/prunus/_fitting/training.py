@@ -61,6 +61,11 @@ class Training:
         warn_if_reordered(X, y=y, sample_weight=sample_weight, groups=groups)
         if plan.costs is not None:
             target = replace(target, kind=plan.with_costs(target.kind, target.class_weights()))
+        if target.kind.n_classes:
+            counts = target.weights
+            counts = counts if counts is None or plan.frequency_weights else counts > 0
+            class_rows = replace(target, weights=counts).class_weights()
+            target = replace(target, kind=plan.with_positive(target.kind, class_rows))
         rows = cls(features, target, X, y, groups, features.n_rows).with_weight()
         if rows.kept is not None:
             rows = replace(rows, features=rows.features.without_absent_levels())
