@@ -12,6 +12,7 @@ from bench.diagnosis import faults
 from prunus.diagnosis.clock import Clock
 from prunus.diagnosis.drift import find_drift
 from prunus.diagnosis.reading import read_study
+from prunus.diagnosis.repeats import merge_copies
 from prunus.diagnosis.study import Study
 
 PLACED_WITHIN = 0.05
@@ -74,6 +75,48 @@ def columns(X, y, rng) -> dict:
     return {"noise": relevant[noise.columns].mean(), "real": relevant[real.columns].mean()}
 
 
+def _leaks(X, y) -> set[str]:
+    table = diagnose(X, y).features
+    return set(table["feature"][table["role"] == "leak"])
+
+
+def leaks(X, y, rng) -> dict:
+    """Each kind of leak is planted alone. So is a strong column, which must not be flagged."""
+    found = {k: k in _leaks(X.assign(**{k: leak}), y) for k, leak in faults.leaks(y, rng).items()}
+    false = _leaks(X, y) | _leaks(X.assign(strong=faults.strong_column(y, rng)), y)
+    return found | {"false": len(false)}
+
+
+def zero_codes(X, y, rng) -> dict:
+    """Up to three measurements each lose some values to zero. The set's own zeros are true."""
+    names = rng.permutation(faults.measurements(X))[:3].tolist()
+    lost = {name: rng.random(len(X)) < rng.choice([0.02, 0.05, 0.2]) for name in names}
+    spoilt = X.assign(**{name: X[name].mask(rows, 0) for name, rows in lost.items()})
+    cells = pd.DataFrame(diagnose(spoilt, y).cells)
+    is_code = cells["reason"].astype(str).str.contains("code for a missing")
+    counts = cells["feature"][is_code & (cells["value"] == 0)].value_counts()
+    found = [counts.get(name, 0) == rows.sum() for name, rows in lost.items()]
+    return {
+        "found": np.mean(found) if found else np.nan,
+        "false": len(set(counts.index) - set(lost)),
+    }
+
+
+def copies(X, y, rng) -> dict:
+    """The share of planted copies that are named, and what is named with none planted."""
+    row = {"untouched": diagnose(X, y).copies.n_rows / len(X)}
+    for name, rows in faults.repeats(len(X), rng).items():
+        named = diagnose(X.iloc[rows], y.iloc[rows]).copies["row"]
+        row[name] = np.isin(np.flatnonzero(pd.Index(rows).duplicated()), named).mean()
+    return row
+
+
+def _study(X, y) -> Study:
+    model = fit(X, y)
+    study = read_study(model.tree_, model._plan(), X, y)
+    return merge_copies(study, weights_count_rows=False)[0]
+
+
 def _drift(study: Study, time: np.ndarray):
     """The one check alone, as hundreds of trials cannot wait for the other five."""
     return find_drift(study, Clock.of(study, time)).table
@@ -81,8 +124,7 @@ def _drift(study: Study, time: np.ndarray):
 
 def false_alarms(X, y, trials: int, rng) -> dict:
     """Under a shuffled time, and under one that moves the mix of rows but no pattern."""
-    model = fit(X, y)
-    study = read_study(model.tree_, X, y)[0]
+    study = _study(X, y)
     ranks = X.rank(pct=True).fillna(0.5).to_numpy()
     shuffled = mixed = 0
     for trial in range(trials):
@@ -99,6 +141,6 @@ def planted_change(X, y, rng, *, time_is_a_column: bool) -> dict:
     time, moment = rng.random(len(X)), rng.uniform(0.25, 0.75)
     y = faults.shift_outcome(y, faults.segment(X, rng) & (time >= moment), rng)
     X = X.assign(time=time) if time_is_a_column else X
-    found = _drift(read_study(fit(X, y).tree_, X, y)[0], time)["changed_at"]
+    found = _drift(_study(X, y), time)["changed_at"]
     placed = len(found) > 0 and abs(found[0] - moment) <= PLACED_WITHIN
     return {"found": float(len(found) > 0), "placed": float(placed)}

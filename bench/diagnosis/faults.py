@@ -135,6 +135,17 @@ def measurements(X: pd.DataFrame) -> list[str]:
     )
 
 
+def repeats(n_rows: int, rng) -> dict[str, np.ndarray]:
+    """The rows of a table after some faulty steps, shuffled."""
+    rows = np.arange(n_rows)
+    repeated = {
+        "twice": rows.repeat(2),
+        "join": rows.repeat(rng.integers(1, 5, n_rows)),
+        "a tenth again": np.append(rows, rng.permutation(rows)[: n_rows // 10]),
+    }
+    return {name: rng.permutation(rows) for name, rows in repeated.items()}
+
+
 def segment(X: pd.DataFrame, rng) -> np.ndarray:
     """About a third of the rows: those high in one numeric column, or at one level."""
     for name in rng.permutation(X.columns):

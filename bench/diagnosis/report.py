@@ -8,6 +8,20 @@ from bench import results
 from bench.diagnosis.sections import SECONDS_ALLOWED
 
 HEADINGS = {
+    "leaks": (
+        "Leaks",
+        "Whether each planted kind is found. false counts the columns that are called leaks in the "
+        "untouched set, or after a merely strong column is added.",
+    ),
+    "copies": (
+        "Repeated rows",
+        "The share of planted copies that are named. untouched is the share of rows named before.",
+    ),
+    "zeros": (
+        "Zero as a code",
+        "The share of spoilt measurements whose zeros are all found, and the number of other "
+        "columns whose zeros are called codes.",
+    ),
     "cells": (
         "Corrupted fields",
         "untouched is the share of cells flagged before anything is planted. Precision and recall "
@@ -68,6 +82,15 @@ def _target(measure: str, figures: pd.Series, least=None, most=None, each=False)
 
 def _targets(section: str, table: pd.DataFrame) -> Iterator[dict]:
     match section:
+        case "leaks":
+            planted = table.drop(columns=["rows", "false"])
+            yield _target("Leaks: found", planted.mean(axis="columns"), least=0.9)
+            yield _target("Leaks: false", table["false"], most=0, each=True)
+        case "copies":
+            planted = table.drop(columns=["rows", "untouched"])
+            yield _target("Copies: found", planted.mean(axis="columns"), least=0.9)
+        case "zeros":
+            yield _target("Zero codes: found", table["found"], least=0.9)
         case "cells":
             yield _target("Cells: precision", table["precision"], least=0.8)
             yield _target("Cells: recall", table["recall"], least=0.8)

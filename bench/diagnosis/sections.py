@@ -77,6 +77,18 @@ def columns(run: Run) -> Iterator[dict]:
     return run.over_sets(checks.columns, 2000, trials=3)
 
 
+def leaks(run: Run) -> Iterator[dict]:
+    return run.over_sets(checks.leaks, 2000)
+
+
+def zeros(run: Run) -> Iterator[dict]:
+    return run.over_sets(checks.zero_codes, 2000, trials=3)
+
+
+def copies(run: Run) -> Iterator[dict]:
+    return run.over_sets(checks.copies, 1000)
+
+
 def drift(run: Run) -> Iterator[dict]:
     def check(X, y, rng) -> dict:
         alarms = checks.false_alarms(X, y, 40, rng)
@@ -104,4 +116,7 @@ def speed(run: Run) -> Iterator[dict]:
         }
 
 
-SECTIONS = {run.__name__: run for run in (cells, labels, amount, missing, columns, drift, speed)}
+SECTIONS = {
+    run.__name__: run
+    for run in (leaks, copies, zeros, cells, labels, amount, missing, columns, drift, speed)
+}

@@ -63,7 +63,9 @@ def _is_whole(values: NDArray[np.generic]) -> bool:
     return all(np.array_equal(part, np.floor(part)) for part in (values[:2], values))
 
 
-def find_copies(keys: Keys, target: Target, judged: Mask | None = None) -> Copies | None:
+def find_copies(
+    keys: Keys, target: Target, judged: Mask | None = None, least_effect: float = _LEAST_EFFECT
+) -> Copies | None:
     """None unless they matter. In a sample, only ``judged`` rows come with all their peers."""
     whole = keys[0] + keys[1]
     ordered = np.sort(whole)
@@ -80,7 +82,7 @@ def find_copies(keys: Keys, target: Target, judged: Mask | None = None) -> Copie
         return None
     rows = isolated[codes]
     effect = design_effect(codes[rows], target.take(rows), trimmed=True)
-    return Copies(codes, effect) if effect >= _LEAST_EFFECT else None
+    return Copies(codes, effect) if effect >= least_effect else None
 
 
 def _is_alone(keys: Keys) -> Mask:

@@ -31,11 +31,17 @@ class Change:
     """It allows for the search over times."""
 
 
-def best_change(clock: Clock, node: int, rows: Integers, target: Target) -> Change | None:
+def best_change(
+    study: Study, clock: Clock, node: int, rows: Integers, target: Target
+) -> Change | None:
     """The engine's best cut in time of ``target``, which belongs to the ``rows``."""
     times = clock.times[rows]
     column = Features(Schema((Column("time"),), named=False), len(rows), [times])
-    stump = grow(source_of(column, target, level=None, min_leaf=_FEWEST_A_SIDE, max_depth=1)).nodes
+    stump = grow(
+        source_of(
+            column, target, study.groups_of(rows), level=None, min_leaf=_FEWEST_A_SIDE, max_depth=1
+        )
+    ).nodes
     if len(stump) == 1:
         return None
     later = np.flatnonzero(times > stump.cut[0])
@@ -65,12 +71,14 @@ def like_for_like(study: Study, clock: Clock, change: Change) -> tuple[Change, F
     weights = study.target.take(rows).weights
 
     def residuals(values: Floats) -> Floats:
-        return values - out_of_fold(features, values, rng) if others else values
+        return (
+            values - out_of_fold(features, values, rng, study.groups_of(rows)) if others else values
+        )
 
     values = _centred(study.outputs[rows, changed_output(study, clock, rows, change.first)])
     surprise = residuals(values)
     # With the other columns' share of the scatter gone, the moment may show more sharply.
-    sharper = best_change(clock, change.node, rows, as_target(surprise, weights))
+    sharper = best_change(study, clock, change.node, rows, as_target(surprise, weights))
     if sharper and sharper.log_p < change.log_p:
         change = replace(change, first=sharper.first)
     later = _centred(clock.times[rows] >= clock.times[change.first])

@@ -50,7 +50,9 @@ def find_drift(study: Study, clock: Clock | None) -> Drift:
     changes: list[Change] = []
     lines: dict[int, dict[str, Any]] = {}
     best = study.workers.map(
-        lambda node: best_change(clock, node, members[node], study.target.take(members[node])),
+        lambda node: best_change(
+            study, clock, node, members[node], study.target.take(members[node])
+        ),
         searched,
     )
     for found in sorted(filter(None, best), key=lambda change: change.log_p):
@@ -127,7 +129,7 @@ def _line(study: Study, clock: Clock, change: Change, leaf: int, rows: Integers)
         "before": np.average(values[~later], weights=weights[~later]),
         "after": np.average(values[later], weights=weights[later]),
         "label": study.target.kind.output_label(output),
-        "rows": len(rows),
+        "rows": study.sizes[rows].sum(),
         "node": number[change.node],
     }
 
@@ -162,7 +164,7 @@ def _paragraph(study: Study, clock: Clock, changes: list[Change], table: Table) 
         f"the {what} went from {show(line['before'])} to {show(line['after'])} in node "
         f"{line['node']}: {rule}. Find out what happened then, and fit on recent rows or validate "
         "on later ones.",
-        min(table["rows"].sum() / study.n_rows, 1),
+        min(table["rows"].sum() / study.n_given, 1),
         "a change over time",
     )
 

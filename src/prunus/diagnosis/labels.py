@@ -53,12 +53,16 @@ def rank_labels(study: Study, forest: Forest) -> Finding:
 @singledispatch
 def _judge(kind: TargetKind, study: Study, estimates: Floats) -> tuple[dict[str, Array], str, str]:
     """The table's columns, its note, and any remark for the verdict."""
-    y, suggested = study.target.values, kind.predict(estimates)
-    errors = np.sqrt(kind.row_losses(estimates, y))
-    usual = _usual_errors(errors, suggested)
+    y, suggested = study.labels[study.origin], kind.predict(estimates)
+    # Under a deviance, the weight is an exposure, and a rate over a short one is more erratic.
+    exposure = study.weights if kind.power else 1
+    errors, capped = (
+        np.sqrt(kind.row_losses(estimates, v) * exposure) for v in (y, study.target.values)
+    )
+    usual = _usual_errors(capped, suggested)
     # Where most targets are zero, the others are a rare class, and are compared among themselves.
     if _FEWEST_EVENTS <= len(events := np.flatnonzero(y)) < len(y) / 2:
-        usual[events] = _usual_errors(errors[events], suggested[events])
+        usual[events] = _usual_errors(capped[events], suggested[events])
     score = errors / usual.clip(max(_LEAST_ERROR * study.base_loss**0.5, np.finfo(float).tiny))
     meaning = "score is the distance from the estimate, in usual errors of such estimates."
     return {"suggested": suggested, "score": score, "suspect": score > _SUSPECT_ERRORS}, meaning, ""

@@ -133,7 +133,7 @@ def find_leaks(study: Study, candidates: list[int]) -> dict[int, str]:
 
 def _sample(study: Study) -> Integers:
     """Some rows, among which a rare class keeps all of its own."""
-    strata = study.target.kind.strata(study.target.values)
+    strata = study.target.kind.strata(study.target.values).astype(np.intp)
     sizes = np.bincount(strata)
     chance = _MOST_ROWS / np.count_nonzero(sizes) / sizes[strata]
     rows = np.flatnonzero(study.rng(8).random(study.n_rows) < chance)

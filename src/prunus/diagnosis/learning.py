@@ -28,7 +28,7 @@ _MOST_REPEATS = 2
 _WORTHWHILE_GAIN = 0.01
 # Where the pattern is weak, this share of all that the columns have gained so far is enough.
 _WORTHWHILE_PROGRESS = 0.05
-# A leaf is thin if its 95% interval spans more standard deviations of the target than this.
+# A leaf is thin if its 95% interval spans more of the target's scale than this.
 _WIDEST_INTERVAL = 0.6
 _SD_OF_A_SHARE = 0.5  # at most
 
@@ -45,8 +45,12 @@ def learning_curve(study: Study, source: MemorySource) -> Learning:
     """The cross-validated loss of pruned trees, as their rows are halved again and again."""
     rng = study.rng(1)
     repeats = min(-(-_ROWS_FOR_ONE_REPEAT // study.n_rows), _MOST_REPEATS)
-    folds = [f for _ in range(repeats) for f in count_folds(_FOLDS, study.target, False, rng)]
-    folds = [replace(fold, train=rng.permutation(fold.train)) for fold in folds]
+    folds = [
+        f
+        for _ in range(repeats)
+        for f in count_folds(_FOLDS, study.target, False, rng, clusters=study.groups)
+    ]
+    folds = [replace(fold, train=_shuffled(study, fold.train, rng)) for fold in folds]
     most = min((len(fold.train) for fold in folds), default=0)
     sizes = [most >> k for k in reversed(range(_POINTS)) if most >> k >= (_FEWEST_ROWS if k else 1)]
     # The verdict rests on the last points, so only they get the repeats.
@@ -61,8 +65,9 @@ def learning_curve(study: Study, source: MemorySource) -> Learning:
     )
     gain, words = _trend(study, losses, means)
     nodes, (low, high) = study.tree.nodes, study.tree.interval
-    spread = _SD_OF_A_SHARE if study.target.kind.terms.is_share else np.sqrt(nodes.variance[0])
-    thin = np.flatnonzero(nodes.is_leaf & ((high - low).max(axis=1) > _WIDEST_INTERVAL * spread))
+    thin = np.flatnonzero(
+        nodes.is_leaf & ((high - low).max(axis=1) > _WIDEST_INTERVAL * _scale(study.tree))
+    )
     numbers = np.sort(nodes.number[thin]).astype(np.intp)
     if len(thin):
         share = nodes.rows[thin].sum() / nodes.rows[0]
@@ -73,6 +78,21 @@ def learning_curve(study: Study, source: MemorySource) -> Learning:
         )
     headline = "too few rows" if study.n_rows < _ROWS_TO_JUDGE else ""
     return Learning(table, [Paragraph(words, gain, headline)], bool(gain), numbers)
+
+
+def _shuffled(study: Study, rows: Integers, rng: np.random.Generator) -> Integers:
+    """Groups stay together, so that fewer rows mean fewer groups, as they would in practice."""
+    groups = study.groups_of(rows)
+    if groups is None:
+        return rng.permutation(rows)
+    return rows[np.argsort(rng.permutation(groups.max() + 1)[groups], kind="stable")]
+
+
+def _scale(tree: Tree) -> Floats | float:
+    """What the width of a leaf's interval is compared with."""
+    if tree.target.power:  # rates are read as multiples
+        return np.asarray(np.maximum(tree.estimate[:, 0], tree.estimate[0, 0]))
+    return _SD_OF_A_SHARE if tree.target.terms.is_share else float(tree.nodes.variance[0] ** 0.5)
 
 
 def _losses(study: Study, source: MemorySource, folds: list[Fold], size: int) -> Floats:
@@ -104,7 +124,7 @@ def _trend(study: Study, losses: Floats, means: Floats) -> tuple[float, str]:
     """The share of the loss that twice the rows would remove, if that is clear, and the words."""
     if study.base_loss == 0:
         return 0, "Amount of data: every row has the same target, so there is nothing to learn."
-    if study.n_rows < _ROWS_TO_JUDGE:
+    if study.n_rows < _ROWS_TO_JUDGE or len(means) < 3:
         return 1, (
             f"Too little data: with {counted(study.n_rows, 'row')}, these checks can show very "
             "little. Collect more data."

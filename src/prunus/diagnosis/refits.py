@@ -13,6 +13,7 @@ import numpy as np
 
 from prunus._data import Features, Target
 from prunus._data.raw import Array
+from prunus._fitting.dependence import Dependence
 from prunus._fitting.folds import Fold, count_folds
 from prunus._fitting.memory import MemorySource
 from prunus._fitting.settings import Settings
@@ -24,18 +25,21 @@ from prunus.tree.tree import Tree
 
 SMOOTHING = 4.0  # mild, since averaging the trees smooths too
 _UNTESTED_LEAF = 5
+_TREES_AT_ONCE = 8  # more would only take memory
 _ROWS_FOR_TWO_REPEATS = 5000
 
 
 def source_of(
     features: Features,
     target: Target,
+    groups: Integers | None = None,
     *,
     level: float | None = 1.0,
     min_leaf: float = 2,
     max_depth: int | None = None,
 ) -> MemorySource:
     """Sorted rows from which several threads may grow trees at once."""
+    effects = None if groups is None else Dependence.of_groups(groups, features, target).by_column
     settings = Settings(
         criterion=target.kind.criteria[0],
         level=level,
@@ -45,6 +49,8 @@ def source_of(
         max_leaves=None,
         lookahead=0,
         frequency_weights=False,
+        design_effects=effects,
+        power=target.kind.power,
     )
     return MemorySource(features, target, settings, Workers())
 
@@ -62,7 +68,7 @@ def as_target(values: Array, weights: Floats | None = None) -> Target:
 
 @dataclass(frozen=True)
 class Forest:
-    """Trees of repeated folds, and each row's mean estimate from those that did not see it."""
+    """Each row's mean estimate from trees that did not see it, and the first few of the trees."""
 
     trees: list[Tree]
     folds: list[Fold]
@@ -70,7 +76,12 @@ class Forest:
 
     @classmethod
     def of(
-        cls, source: MemorySource, repeats: int, rng: np.random.Generator, workers: Workers
+        cls,
+        source: MemorySource,
+        groups: Integers | None,
+        repeats: int,
+        rng: np.random.Generator,
+        workers: Workers,
     ) -> Forest:
         """Trees of halves differ more than those of larger folds, so their mean is better.
 
@@ -81,20 +92,31 @@ class Forest:
         untested.settings = replace(source.settings, level=None, min_leaf=_UNTESTED_LEAF)
         # Unstratified, since a stratified half would give away how many of each class are held out.
         unstratified = replace(target, kind=Numbers())
-        folds = [fold for _ in range(repeats) for fold in count_folds(2, unstratified, False, rng)]
-        if not folds:  # a single row
-            return cls([], [], grow(source).estimate)
-        trees = workers.map(
-            lambda i: grow(untested if i // 2 % 2 else source, folds[i].train), range(len(folds))
-        )
-        total = np.zeros((features.n_rows, trees[0].nodes.value.shape[1]))
-        for tree, fold in zip(trees, folds, strict=True):
-            total[fold.test] += tree.estimate[leaves_of(tree, features, fold.test)]
-        return cls(trees, folds, total / repeats)
+        folds = [
+            fold
+            for _ in range(repeats)
+            for fold in count_folds(2, unstratified, False, rng, clusters=groups)
+        ]
+        if not folds:  # a single row or group
+            root = grow(source_of(features, target, max_depth=0))
+            return cls([], [], root.estimate.repeat(features.n_rows, axis=0))
+
+        def grow_fold(i: int) -> Tree:
+            return grow(untested if i // 2 % 2 else source, folds[i].train)
+
+        total, first = np.zeros((features.n_rows, max(target.kind.n_classes, 1))), list[Tree]()
+        for start in range(0, len(folds), _TREES_AT_ONCE):
+            trees = workers.map(grow_fold, range(len(folds))[start : start + _TREES_AT_ONCE])
+            for tree, fold in zip(trees, folds[start:], strict=False):
+                total[fold.test] += tree.estimate[leaves_of(tree, features, fold.test)]
+            first = first or trees
+        return cls(first, folds[: len(first)], total / repeats)
 
 
-def out_of_fold(features: Features, values: Array, rng: np.random.Generator) -> Floats:
-    """An estimate of each of ``values``, from trees that did not see its row."""
-    source = source_of(features, as_target(values), min_leaf=3)
+def out_of_fold(
+    features: Features, values: Array, rng: np.random.Generator, groups: Integers | None = None
+) -> Floats:
+    """An estimate of each of ``values``, from trees that did not see its row or its group."""
+    source = source_of(features, as_target(values), groups, min_leaf=3)
     repeats = 4 if len(values) < _ROWS_FOR_TWO_REPEATS else 2
-    return Forest.of(source, repeats, rng, source.workers).estimates[:, 0]
+    return Forest.of(source, groups, repeats, rng, source.workers).estimates[:, 0]

@@ -35,7 +35,7 @@ from prunus.tree.wording import plain
 _LEVEL = 0.05
 _ADDS_LEVEL = 0.15  # loose, since a column that is called redundant may get dropped
 _BRANCH_LEVEL, _BRANCH_DEPTH, _BRANCH_ROWS = 0.001, 2, 40
-_SHUFFLED_TREES, _SHUFFLED_ROWS = 8, 50_000
+_SHUFFLED_ROWS = 50_000
 _MIN_LEAF = 5
 _TWIN = 0.9  # a rank correlation
 _MANY_LEVELS = 10
@@ -105,7 +105,7 @@ def _holm(p_values: Floats) -> Floats:
 
 def _shuffle_tests(study: Study, forest: Forest) -> tuple[Floats, Floats]:
     """Each column's importance and p-value."""
-    count = min(len(forest.trees), _SHUFFLED_TREES)
+    count = len(forest.trees)
     if count == 0 or study.base_loss == 0:
         return np.zeros(study.n_columns), np.ones(study.n_columns)
     rise, z = np.mean(study.workers.map(lambda i: _shuffle(study, forest, i), range(count)), axis=0)
@@ -135,7 +135,9 @@ def _shuffle(study: Study, forest: Forest, i: int) -> Floats:
 
 def _branches(study: Study) -> list[Integers]:
     """The rows of the top branches. Only clear splits count, so noise does not choose them."""
-    source = source_of(study.features, study.target, level=_BRANCH_LEVEL, max_depth=_BRANCH_DEPTH)
+    source = source_of(
+        study.features, study.target, study.groups, level=_BRANCH_LEVEL, max_depth=_BRANCH_DEPTH
+    )
     tree = grow(source)
     leaves, nodes = leaves_of(tree, study.features), tree.nodes
     large = 1 + np.flatnonzero(nodes.rows[1:] >= _BRANCH_ROWS)
@@ -146,7 +148,7 @@ def _split_tests(study: Study, j: int, branches: list[Integers], y: Floats, rest
     """The p-values of a column's best split: of all rows, of any branch and of the ``rest``."""
     column = only_columns(study.features, [j])
     alone, residual = (
-        source_of(column, target, level=None, min_leaf=_MIN_LEAF, max_depth=1)
+        source_of(column, target, study.groups, level=None, min_leaf=_MIN_LEAF, max_depth=1)
         for target in (study.target, rest)
     )
     within = [grow(alone, rows).nodes.log_p[0] for rows in branches]
@@ -154,16 +156,20 @@ def _split_tests(study: Study, j: int, branches: list[Integers], y: Floats, rest
     log_p = [grow(alone).nodes.log_p[0], in_any, grow(residual).nodes.log_p[0]]
     p_values: Floats = np.exp(np.fmin(log_p, 0.0))
     if len(column.schema.columns[0].levels) > _MANY_LEVELS:
-        p_values[0] = min(2 * p_values[0], 2 * _likeness_test(y, column.column(0)), 1)
+        p_values[0] = min(2 * p_values[0], 2 * _likeness_test(y, column.column(0), study.groups), 1)
     return p_values
 
 
-def _likeness_test(values: Floats, codes: Integers) -> float:
+def _likeness_test(values: Floats, codes: Integers, groups: Integers | None) -> float:
     """Whether rows of one level have like targets. One split of many levels shows little of that.
 
     The statistic sums products over pairs of rows, so a level with a single row adds nothing.
     """
     ranks, levels = unit_ranks(values), codes.astype(np.intp) - UNSEEN
+    if groups is not None:  # the rows that a group has at a level count as one
+        cells = levels * (int(groups.max()) + 1) + groups
+        _, first, cell = np.unique(cells, return_index=True, return_inverse=True)
+        ranks, levels = np.bincount(cell, ranks).astype(np.float64), levels[first]
     rows = np.bincount(levels).clip(1)
     sums, squares, fourths = (np.bincount(levels, ranks**power) for power in (1, 2, 4))
     variances = 2 * (squares**2 - fourths) * (rows > 1) / rows**2
@@ -182,7 +188,7 @@ def _paragraph(table: Table) -> Paragraph:
     if irrelevant:
         words = (
             f"Irrelevant columns: {len(irrelevant):,} of {table.n_rows:,} did no better than "
-            f"shuffled copies ({listed(irrelevant)}). Any effect that they have is too weak to "
+            f"when shuffled ({listed(irrelevant)}). Any effect that they have is too weak to "
             "see in these rows, so try a fit without them."
         )
     if redundant:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Container
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -42,6 +42,27 @@ class Study:
     groups: Integers | None
     seed: int
     workers: Workers
+
+    def rearranged(self, rows: Integers, stand_in: Integers, weights: Floats) -> Study:
+        """With some ``rows`` and new weights. ``stand_in`` gives the new row for each old one."""
+        target = replace(self.target.take(rows), weights=weights / weights.max())
+        return replace(
+            self,
+            stand_in=np.append(stand_in, -1)[self.stand_in],
+            origin=self.origin[rows],
+            features=self.features.take(rows),
+            target=target.take(slice(None)),  # which drops weights that are all 1
+            groups=self.groups_of(rows),
+        )
+
+    def groups_of(self, rows: Integers) -> Integers | None:
+        """The groups of some rows, numbered from 0."""
+        return None if self.groups is None else np.unique(self.groups[rows], return_inverse=True)[1]
+
+    @cached_property
+    def sizes(self) -> Integers:
+        """How many rows of X each row stands for."""
+        return np.bincount(self.stand_in[self.stand_in >= 0], minlength=self.n_rows)
 
     @property
     def n_given(self) -> int:

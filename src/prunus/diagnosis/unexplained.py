@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from prunus.diagnosis.refits import Forest, as_target, grow, source_of
+from prunus.diagnosis.repeats import keys_of
 from prunus.diagnosis.study import Study, leaves_of
 from prunus.diagnosis.words import Finding, Paragraph, percent
 from prunus.export.show.summary import counted
@@ -36,14 +37,14 @@ def find_unexplained(study: Study, forest: Forest) -> Finding:
     is_mixed &= (rows >= _LARGE) & (study.base_loss > 0)
     found = np.flatnonzero(is_mixed & (gain < _HELPED * loss))
     found = found[np.argsort(-loss[found], kind="stable")]
-    conflicts = _conflicts(study)
+    conflicts = study.sizes * _conflicts(study)
     parts = [_worst_part(study, leaf, own) for leaf in found[:_SEARCHED]]
     table = Table(
         {
             "leaf": nodes.number[found].astype(np.intp),
-            "rows": rows[found],
+            "rows": np.bincount(leaves, study.sizes, len(nodes))[found].astype(np.intp),
             "share_of_loss": loss[found] / loss.sum(),
-            "conflicting_rows": np.bincount(leaves[conflicts], minlength=len(nodes))[found],
+            "conflicting_rows": np.bincount(leaves, conflicts, len(nodes))[found].astype(np.intp),
             "worst_part": parts + [None] * (len(found) - len(parts)),
         },
         "conflicting_rows have the same columns as another row, and a different target. "
@@ -62,11 +63,18 @@ def _worst_part(study: Study, leaf: int, losses: Floats) -> str | None:
 
     No tree splits for that, so look for the split here.
     """
-    if study.target.kind.terms.is_share:  # a share fixes its own spread
+    if study.target.kind.terms.is_share or study.target.kind.power:  # the mean fixes the spread
         return None
     rows = np.flatnonzero(study.leaves == leaf)
     target = as_target(np.sqrt(losses[rows]), study.target.take(rows).weights)
-    source = source_of(study.features.take(rows), target, level=0.01, min_leaf=10, max_depth=1)
+    source = source_of(
+        study.features.take(rows),
+        target,
+        study.groups_of(rows),
+        level=0.01,
+        min_leaf=10,
+        max_depth=1,
+    )
     stump = grow(source)
     if len(stump) == 1:
         return None
@@ -78,10 +86,7 @@ def _worst_part(study: Study, leaf: int, losses: Floats) -> str | None:
 
 def _conflicts(study: Study) -> Mask:
     """Which rows have the same columns as a row with another target."""
-    cells = np.column_stack([study.numbers(j) + 0.0 for j in range(study.n_columns)])
-    cells[np.isnan(cells)] = np.nan  # NaN has many bit patterns
-    rows = cells.view(f"V{cells[0].nbytes}").ravel()
-    _, first, group = np.unique(rows, return_index=True, return_inverse=True)
+    _, first, group = np.unique(keys_of(study).sum(axis=0), return_index=True, return_inverse=True)
     targets = study.target.values
     return np.asarray(np.bincount(group, targets != targets[first][group])[group] > 0)
 

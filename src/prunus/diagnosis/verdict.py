@@ -1,4 +1,4 @@
-"""Runs the six checks, and holds their answers."""
+"""Runs the checks, and holds their answers."""
 
 from __future__ import annotations
 
@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from prunus._checks import is_whole
 from prunus._fitting.workers import Workers
 from prunus.diagnosis.cells import find_cells
 from prunus.diagnosis.clock import Clock
@@ -17,12 +16,13 @@ from prunus.diagnosis.drift import find_drift
 from prunus.diagnosis.figures import Course, draw_columns, draw_course, draw_curve
 from prunus.diagnosis.labels import rank_labels
 from prunus.diagnosis.learning import learning_curve
-from prunus.diagnosis.reading import read_study
+from prunus.diagnosis.reading import read_study, with_caps, with_fewer_classes
 from prunus.diagnosis.refits import Forest, source_of
 from prunus.diagnosis.relevance import judge_columns
+from prunus.diagnosis.repeats import merge_copies
 from prunus.diagnosis.study import Study
 from prunus.diagnosis.unexplained import find_unexplained
-from prunus.diagnosis.words import Paragraph
+from prunus.diagnosis.words import Finding, Paragraph
 from prunus.estimators.base import BaseTree
 from prunus.export.show.summary import counted
 from prunus.tree.nodes import Integers
@@ -64,6 +64,8 @@ class Diagnosis:
         Whether each column is a leak of the target, useful, redundant or irrelevant.
     drift : Table
         Leaves whose outcome changes along ``time``.
+    copies : Table
+        Rows that repeat an earlier one, if there are more than chance would give.
     needs_more_rows : bool
         Whether the learning curve is still falling, or there are too few rows to tell.
     thin_leaves : array of int
@@ -77,6 +79,7 @@ class Diagnosis:
     unexplained: Table
     features: Table
     drift: Table
+    copies: Table
     needs_more_rows: bool
     thin_leaves: Integers
     _course: Course | None
@@ -89,8 +92,9 @@ class Diagnosis:
         return "".join(f"<p>{escape(paragraph)}</p>" for paragraph in self.verdict.split("\n\n"))
 
     def tables(self) -> dict[str, Table]:
-        """The six tables by title."""
-        return {title: getattr(self, name) for title, name in _TABLES.items()}
+        """The tables by title. That of repeated rows is left out if it is empty."""
+        copies = {"Repeated rows": self.copies} if self.copies.n_rows else {}
+        return copies | {title: getattr(self, name) for title, name in _TABLES.items()}
 
     def figures(self) -> dict[str, Figure]:
         """New Matplotlib figures by title: the curve, the columns and the clearest change."""
@@ -134,7 +138,7 @@ def diagnose(
     Returns
     -------
     Diagnosis
-        It prints a short verdict, and holds a table for each of six kinds of noise.
+        It prints a short verdict, and holds a table for each kind of fault.
 
     Examples
     --------
@@ -149,21 +153,24 @@ def diagnose(
             f"model must be a fitted TreeClassifier or TreeRegressor, not {type(model).__name__}."
         )
     tree, plan = model.tree_, model._plan()
-    seed = int(plan.random_state) if is_whole(plan.random_state) else 0
-    study, notes = read_study(
-        tree, X, y, sample_weight, groups, frequency_weights=plan.frequency_weights, seed=seed
-    )
+    study = read_study(tree, plan, X, y, sample_weight, groups)
+    study, copies = merge_copies(study, plan.frequency_weights)
+    study, capped = with_caps(study, plan)
+    study, pooled = with_fewer_classes(study)
     clock = None if time is None else Clock.of(study, time)
     with Workers(model.n_jobs, study.n_rows * study.n_columns) as workers:
-        return _run_checks(replace(study, workers=workers), clock, notes)
+        return _run_checks(replace(study, workers=workers), clock, copies, capped + pooled)
 
 
-def _run_checks(study: Study, clock: Clock | None, notes: list[Paragraph]) -> Diagnosis:
-    source = source_of(study.features, study.target)
+def _run_checks(
+    study: Study, clock: Clock | None, copies: Finding, notes: list[Paragraph]
+) -> Diagnosis:
+    source = source_of(study.features, study.target, study.groups)
     repeats = int(np.clip(_REPEATED_ROWS // study.n_rows, _FEWEST_REPEATS, _MOST_REPEATS))
-    forest = Forest.of(source, repeats, study.rng(0), study.workers)
+    forest = Forest.of(source, study.groups, repeats, study.rng(0), study.workers)
     learning, drift = learning_curve(study, source), find_drift(study, clock)
     findings = {
+        "copies": copies,
         "cells": find_cells(study),
         "labels": rank_labels(study, forest),
         "learning_curve": learning,
