@@ -8,6 +8,7 @@ from libc.stdlib cimport free
 from libc.string cimport memcpy
 
 from prunus._engine.core.memory cimport Arena, allocate
+from prunus._engine.core.spans cimport span_size
 from prunus._engine.core.structs cimport (
     IGNORED, NARROW, NONE, SORTED, Column, GrowthParams, Node, Range, Span, Split,
 )
@@ -153,22 +154,11 @@ cdef class Divider:
     cdef int do_share(self, int share, Py_ssize_t first, Py_ssize_t last) except -1 nogil:
         """All the work on columns `first` to `last`, which no other share touches."""
         cdef PyObject* searcher = self.searcher[share]
-        cdef const Column* column
         cdef Py_ssize_t j
         cdef PendingNode* pending
         (<Searcher>searcher).first, (<Searcher>searcher).last = first, last
-        for j in range(first, last):
-            column = &self.columns.items[j]
-            if self.parent and column.layout == SORTED:
-                divide_span(
-                    &self.parent.node.spans[column.slot],
-                    self.destination,
-                    <uint32_t*>self.spare[share],
-                    &self.fresh[self.swapped].node.spans[column.slot],
-                    &self.fresh[not self.swapped].node.spans[column.slot],
-                )
-                if self.parent.node.count > 100000:
-                    (<Searcher>searcher).count_work(self.parent.node.count)
+        if self.parent:
+            divide_spans(self, <Searcher>searcher, <uint32_t*>self.spare[share])
         if self.subtract:
             (<Searcher>searcher).fill_histogram(
                 &self.fresh[0].node, self.fresh[0].histogram, self.fresh[1].histogram
@@ -182,6 +172,27 @@ cdef class Divider:
                     &pending.node, pending.histogram, &(<Searcher>searcher).choices[j], self.merits
                 )
         return 0
+
+
+cdef int divide_spans(Divider self, Searcher searcher, uint32_t* spare) except -1 nogil:
+    """Share the parent's entries in the searcher's columns between its children."""
+    cdef const Span* spans = self.parent.node.spans
+    cdef Span* left = self.fresh[self.swapped].node.spans
+    cdef Span* right = self.fresh[not self.swapped].node.spans
+    cdef const Column* columns = self.columns.items
+    cdef Py_ssize_t j, slot, size
+    for j in range(searcher.first, searcher.last):
+        if columns[j].layout != SORTED:
+            continue
+        slot = columns[j].slot
+        size = span_size(&spans[slot])
+        if size == 0:
+            left[slot] = right[slot] = spans[slot]
+            continue
+        divide_span(&spans[slot], self.destination, spare, &left[slot], &right[slot])
+        if size > 100000:
+            searcher.count_work(size)
+    return 0
 
 
 cdef int choose(Divider self, PendingNode* pending, int which, int n_shares) except -1 nogil:

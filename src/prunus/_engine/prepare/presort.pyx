@@ -317,7 +317,7 @@ cdef int sort_column(
         unpack(column, items, listed, keying.lossy, span.entries)
         for i in range(listed, count):
             span.entries[i] = <uint32_t>items[i]
-    column.tie_share = column.n_ties / max(<double>listed, 1.0)
+    column.tie_share = column.n_ties / max(listed - 1.0, 1.0)  # 1 if all entries tie
     span.below = listed
     if not isnan(column.most_frequent):
         span.below = count_below_frequent(column, span.entries, listed)

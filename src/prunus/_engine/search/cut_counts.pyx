@@ -97,6 +97,9 @@ cdef double count_between(
     cdef Py_ssize_t places = max(last - first + 1, 0), cuts, step, stop, item
     if places == 0 or column.n_ties == 0:
         return places
+    cuts = (first <= items.frequent <= last) + (first <= items.frequent + 1 <= last)
+    if cuts >= enough or column.tie_share == 1:  # the cuts beside the most frequent value
+        return cuts
     cuts = max(places - column.n_ties, <uint32_t>places // <uint32_t>column.longest_tie)
     if cuts >= enough:
         return cuts

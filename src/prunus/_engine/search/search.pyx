@@ -7,6 +7,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from prunus._engine.core.interrupts cimport check_interrupt
 from prunus._engine.core.memory cimport Arena
 from prunus._engine.core.scoring cimport bin_width, clear_bin, target
+from prunus._engine.core.spans cimport span_size
 from prunus._engine.core.structs cimport (
     CATEGORY, NARROW, NONE, NOT_SIGNIFICANT, NO_SPLIT, SORTED, WIDE, Column, Columns, Keyed, Node,
     Split, Stop, forget_levels, no_floor,
@@ -129,7 +130,7 @@ cdef inline int search_columns(target* t, Searcher self, const Request* request)
     cdef const Columns* columns = self.columns
     cdef const Column* column
     cdef Choice* choice = request.choice
-    cdef Py_ssize_t j
+    cdef Py_ssize_t j, work
     cdef bint found, scratch_in_use = False
     # Marking bins pays when a node has too few rows to occupy most of them.
     cdef Chunk chunk = Chunk(
@@ -137,6 +138,9 @@ cdef inline int search_columns(target* t, Searcher self, const Request* request)
     )
     for j in range(self.first, self.last):
         column = &columns.items[j]
+        work = count_cells(node, column)
+        if work == 0 and not request.merits:
+            continue
         start_trial(request, column, j, &self.trial)
         if column.layout == SORTED:
             found = search_sorted(t, self, request, column)
@@ -157,8 +161,15 @@ cdef inline int search_columns(target* t, Searcher self, const Request* request)
             request.merits[j] = merit(node, &choice.split, &self.trial, j) if found else -1e300
         elif is_perfect(node, &choice.split) and not scratch_in_use:
             break
-        self.count_work(node.count if column.layout != NARROW else column.n_bins)
+        self.count_work(work)
     return 0
+
+
+cdef inline Py_ssize_t count_cells(const Node* node, const Column* column) noexcept nogil:
+    """What the column's search reads. It is 0 if every row has the most frequent value."""
+    if column.layout == SORTED:
+        return span_size(&node.spans[column.slot])
+    return column.n_bins if column.layout == NARROW else node.count
 
 
 cdef inline bint has_rival(const Request* request) noexcept nogil:

@@ -83,7 +83,8 @@ cdef void scan_runs(target* t, Run* run) noexcept nogil:
         run.entries, run.offset, run.follows_frequent = span.entries, 0, False
         run.count = span.below if has_frequent else listed
         clear_bin(t, node, scratch.prefix)
-        scan_run(t, run, has_frequent or side == 0)
+        if run.count:
+            scan_run(t, run, has_frequent or side == 0)
         if has_frequent:
             run.entries, run.count = span.entries + span.below, span.above
             run.offset, run.follows_frequent = span.below, True
@@ -128,6 +129,12 @@ cdef inline void scan_run(target* t, Run* run, bint needs_blocks) noexcept nogil
     run.last = min(run.count, run.node.count - run.node.limits.min_rows - sums.rows)
     if run.follows_frequent and run.first <= 0 <= run.last:
         offer(t, run, &sums, 0, False)
+    if run.column.tie_share == 1:  # as in a one-hot column: the only other cut is at the end
+        if max(run.first, 1) <= run.count <= run.last:
+            load(t, run, 0, &sums, 0)
+            add_entries(t, &run.node.rows, &sums, run.entries, run.count)
+            offer(t, run, &sums, run.count, False)
+        return
     if run.count < 4 * block_rows(run.node.params.width):
         sweep(t, run, 0, run.count, 0)
         return
@@ -245,9 +252,8 @@ cdef void sweep(
     cdef Py_ssize_t last = min(stop, run.last), added = start
     cdef double* ceilings = run.scratch.ceilings
     cdef Sums left
-    if first >= last or (
-        run.column.tie_share > 0.9 and last < run.count and is_constant(run, first, last)
-    ):
+    cdef bint may_all_tie = run.column.tie_share > 0.9 and stop < run.count
+    if first >= last or (may_all_tie and is_constant(run, first, last)):
         return
     load(t, run, block, &left, 0)
     add_entries(t, &run.node.rows, &left, run.entries + start, first - start)
@@ -316,6 +322,8 @@ cdef inline double drop_ties(Run* run, Py_ssize_t first, Py_ssize_t last) noexce
         last -= 1
     cdef double kept[2]
     kept[0], value = no_floor(), value_of(run, first)
+    if last < run.count and value_of(run, last) == value:
+        return top
     for i in range(first, last):
         following = value_of(run, i + 1) if i + 1 < run.count else NAN
         kept[1] = ceilings[i - first]
