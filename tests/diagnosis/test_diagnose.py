@@ -62,6 +62,13 @@ def test_any_frame_gives_the_same_answer_with_its_own_values(case, convert):
     assert list(result.cells["value"]) == [-999, "nroth"]
 
 
+def test_rows_go_by_position_whatever_the_index(case):
+    model, X, y, time, expected = case
+    index = X.index[::-1]
+    result = diagnose(model, X.set_axis(index), y.set_axis(index), pd.Series(time, index))
+    assert everything(result) == everything(expected)
+
+
 def test_a_misspelling_that_the_model_never_saw_is_found(case):
     _, X, y, *_ = case
     assert "nroth" in list(diagnose(TreeClassifier().fit(X[10:], y[10:]), X, y).cells["value"])

@@ -11,7 +11,7 @@ from prunus.diagnosis.extremes import detached, sentinels
 from prunus.diagnosis.refits import out_of_fold
 from prunus.diagnosis.similar_rows import far_from_peers
 from prunus.diagnosis.spelling import misspellings
-from prunus.diagnosis.study import Study, only_columns, own_values, some_rows
+from prunus.diagnosis.study import Study, own_values, some_rows
 from prunus.diagnosis.words import Finding, Paragraph, listed, percent, rounded
 from prunus.diagnosis.zeros import zero_codes
 from prunus.export.show.summary import counted
@@ -124,7 +124,7 @@ def _unexplained(study: Study, j: int, others: list[int], odd: Integers) -> Inte
     rng = study.rng(6, j)
     rows = np.union1d(odd, some_rows(np.arange(study.n_rows), _ROWS_BESIDE_A_GROUP, rng))
     is_odd = np.isin(rows, odd)
-    chance = out_of_fold(only_columns(study.features, others).take(rows), is_odd, rng)[is_odd]
+    chance = out_of_fold(study.features.only_columns(others).take(rows), is_odd, rng)[is_odd]
     return odd.compress(chance < _EXPLAINED + is_odd.mean())
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from prunus._data import Features, Target
 from prunus.diagnosis.clock import Clock
 from prunus.diagnosis.refits import as_target, grow, out_of_fold, source_of
-from prunus.diagnosis.study import Study, only_columns, some_rows
+from prunus.diagnosis.study import Study, some_rows
 from prunus.tree.nodes import Floats, Integers
 from prunus.tree.schema import Column, Schema
 
@@ -66,7 +66,7 @@ def like_for_like(study: Study, clock: Clock, change: Change) -> tuple[Change, F
     rng = study.rng(4, change.node)
     rows = some_rows(np.sort(change.rows), _ROWS_TO_COMPARE, rng)
     others = [j for j in range(study.n_columns) if j not in clock.columns]
-    features = only_columns(study.features, others).take(rows)
+    features = study.features.only_columns(others).take(rows)
 
     weights = study.target.take(rows).weights
 

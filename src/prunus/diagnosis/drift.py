@@ -15,7 +15,7 @@ import numpy as np
 
 from prunus.diagnosis.changes import CLEAR_Z, Change, best_change, changed_output, like_for_like
 from prunus.diagnosis.clock import Clock
-from prunus.diagnosis.study import Study, leaves_of, with_columns
+from prunus.diagnosis.study import Study, leaves_of
 from prunus.diagnosis.words import Finding, Paragraph, percent, rounded
 from prunus.export.show.summary import counted
 from prunus.tree.nodes import Floats, Integers
@@ -85,7 +85,7 @@ def _members(study: Study, clock: Clock) -> dict[int, Integers]:
         in_order = timed[np.argsort(clock.times[timed], kind="stable")]
         for row in in_order[np.linspace(0, len(timed) - 1, _REFERENCE_TIMES).astype(int)]:
             frozen = {j: np.full(study.n_rows, features.column(j)[row]) for j in used}
-            routings.append(leaves_of(tree, with_columns(features, frozen), timed))
+            routings.append(leaves_of(tree, features.with_columns(frozen), timed))
     members: dict[int, Integers] = {}
     for leaves in routings:
         order = np.argsort(leaves, kind="stable")

@@ -22,7 +22,7 @@ from prunus._data import Features, Target
 from prunus._data.raw import Array
 from prunus._targets import Classes
 from prunus.diagnosis.refits import as_target, grow, out_of_fold, source_of
-from prunus.diagnosis.study import Study, leaves_of, only_columns, unit_ranks
+from prunus.diagnosis.study import Study, leaves_of, unit_ranks
 from prunus.diagnosis.words import listed, percent, rounded
 from prunus.tree.nodes import Floats, Integers, Mask
 from prunus.tree.schema import Column, Schema
@@ -105,10 +105,10 @@ def find_leaks(study: Study, candidates: list[int]) -> dict[int, str]:
     outcome = _outcome(kind, study.target.values[rows])
 
     def without(columns: Container[int]) -> Features:
-        return only_columns(features, [k for k in range(study.n_columns) if k not in columns])
+        return features.only_columns([k for k in range(study.n_columns) if k not in columns])
 
     def examine(j: int) -> tuple[str | None, Sign | None]:
-        own, values = only_columns(features, [j]), study.numbers(j)[rows]
+        own, values = features.only_columns([j]), study.numbers(j)[rows]
         copied = _copied(own, values, lambda: without([j]), outcome)
         return copied, _sign(own.schema.columns[0], values, outcome)
 

@@ -21,10 +21,8 @@ from prunus.diagnosis.refits import Forest, as_target, grow, source_of
 from prunus.diagnosis.study import (
     Study,
     leaves_of,
-    only_columns,
     some_rows,
     unit_ranks,
-    with_columns,
 )
 from prunus.diagnosis.words import Finding, Paragraph, listed
 from prunus.tree.nodes import Floats, Integers, Mask
@@ -119,11 +117,11 @@ def _shuffle(study: Study, forest: Forest, i: int) -> Floats:
     rows = some_rows(forest.folds[i].test, _SHUFFLED_ROWS, rng)
     features, y = study.features.take(rows), study.target.values[rows]
     losses = tree.target.row_losses
-    features, leaves = with_columns(features, {}), leaves_of(tree, features)
+    features, leaves = features.with_columns({}), leaves_of(tree, features)
     before, order = losses(tree.estimate[leaves], y), rng.permutation(len(rows))
     result = np.zeros((2, study.n_columns))
     for j in tree.used_features:
-        after = leaves_of(tree, with_columns(features, {j: features.column(j)[order]}))
+        after = leaves_of(tree, features.with_columns({j: features.column(j)[order]}))
         moved = np.flatnonzero(after != leaves)
         rise = (losses(tree.estimate[after[moved]], y[moved]) - before[moved]) / study.base_loss
         result[:, j] = (
@@ -146,7 +144,7 @@ def _branches(study: Study) -> list[Integers]:
 
 def _split_tests(study: Study, j: int, branches: list[Integers], y: Floats, rest: Target) -> Floats:
     """The p-values of a column's best split: of all rows, of any branch and of the ``rest``."""
-    column = only_columns(study.features, [j])
+    column = study.features.only_columns([j])
     alone, residual = (
         source_of(column, target, study.groups, level=None, min_leaf=_MIN_LEAF, max_depth=1)
         for target in (study.target, rest)

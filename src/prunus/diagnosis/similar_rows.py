@@ -8,7 +8,7 @@ import numpy as np
 
 from prunus._data import Features
 from prunus.diagnosis.refits import as_target, grow, source_of
-from prunus.diagnosis.study import leaves_of, only_columns, some_rows, unit_ranks
+from prunus.diagnosis.study import leaves_of, some_rows, unit_ranks
 from prunus.tree.nodes import Floats, Integers
 from prunus.tree.tree import Tree
 
@@ -45,7 +45,7 @@ def far_from_peers(
     if low == high or counts.max() > len(rows) / 2:
         return None  # nearly constant, so every other value would look odd
     slack = max(_SLACK * (high - low), float(np.median(np.diff(distinct))))
-    peers = _peers(only_columns(features, others), values, rows, slack, rng)
+    peers = _peers(features.only_columns(others), values, rows, slack, rng)
     # Zero often means "none", which differs in kind from any amount.
     far = (peers.distance > _FAR) & (values != 0) & ((peers.low != 0) | (peers.high != 0))
     # If more rows are nearly far than far, the column is merely erratic.
@@ -59,7 +59,7 @@ def far_from_peers(
     # The fault may be in the column that placed the row, so ask again without that one.
     chief = others[peers.tree.importances().argmax()]
     if rest := [j for j in others if j != chief]:
-        witness = _peers(only_columns(features, rest), values, rows, slack, rng)
+        witness = _peers(features.only_columns(rest), values, rows, slack, rng)
         is_precise = witness.high - witness.low < _GOOD_WITNESS * (high - low)
         far &= ~(is_precise & (witness.distance < _NEAR / 2))
     return np.flatnonzero(far), peers

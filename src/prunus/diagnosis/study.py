@@ -163,9 +163,6 @@ def leaves_of(tree: Tree, features: Features, rows: Integers | None = None) -> I
     return tree.router.leaves(features.values, features.n_rows, rows)
 
 
-only_columns, with_columns = Features.only_columns, Features.with_columns
-
-
 def some_rows(rows: Integers, most: int, rng: np.random.Generator) -> Integers:
     """At most so many of the rows, in rising order."""
     return rows if len(rows) <= most else np.sort(rng.choice(rows, most, replace=False))
@@ -180,5 +177,6 @@ def unit_ranks(values: Floats) -> Floats:
 
 def own_values(column: Any, rows: Integers) -> list[Any]:
     """Some cells of a library's column, as scalars."""
-    cells = [column[row] for row in rows.tolist()]
+    by_position = getattr(column, "array", column)  # a pandas series would go by its index
+    cells = [by_position[row] for row in rows.tolist()]
     return [cell.as_py() if hasattr(cell, "as_py") else cell for cell in cells]

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from prunus.diagnosis.refits import out_of_fold
-from prunus.diagnosis.study import Study, only_columns, some_rows
+from prunus.diagnosis.study import Study, some_rows
 from prunus.tree.nodes import Floats, Mask
 
 _FEWEST_ZEROS, _FEWEST_DISTINCT = 3, 10
@@ -57,7 +57,7 @@ def _is_explained(study: Study, j: int, others: list[int], zero: Mask) -> bool:
     rows = np.union1d(
         *(some_rows(np.flatnonzero(part), _ROWS_TO_EXPLAIN, rng) for part in (zero, ~zero))
     )
-    chance = out_of_fold(only_columns(study.features, others).take(rows), zero[rows], rng)
+    chance = out_of_fold(study.features.only_columns(others).take(rows), zero[rows], rng)
     return bool(chance[zero[rows]].mean() - chance[~zero[rows]].mean() > _EXPLAINED)
 
 
