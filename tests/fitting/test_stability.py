@@ -62,6 +62,26 @@ def test_a_split_on_noise_seldom_recurs():
     assert TreeClassifier(**PLAIN, max_depth=2).fit(X, y).stability(X, y)["share"].mean() < 0.5
 
 
+@pytest.mark.parametrize("grouped", [False, True])
+def test_copies_and_groups_do_not_make_a_close_choice_look_clear(grouped):
+    rng = np.random.default_rng(6)
+    X = rng.normal(size=(300, 3))
+    y = X[:, 0] + X[:, 1] + rng.normal(size=300)
+    once = TreeRegressor(max_depth=1).fit(X, y).stability(X, y)["share"][0]
+    groups = np.arange(300).repeat(10)
+    X, y = X[groups] + grouped * rng.normal(0, 1e-6, (3000, 3)), y[groups]
+    given = {"groups": groups if grouped else None}
+    model = TreeRegressor(max_depth=1).fit(X, y, **given)
+    assert once < 0.8
+    assert model.stability(X, y, **given)["share"][0] == pytest.approx(once, abs=0.15)
+
+
+def test_a_column_that_breaks_its_constraint_is_no_rival(steps):
+    model = TreeRegressor(max_depth=1, monotonic_cst={"a": -1}).fit(*steps)
+    root = model.stability(*steps, 20)
+    assert (root["feature"][0], root["share"][0]) == ("town", 1)
+
+
 def test_counted_rows_are_resampled_as_the_rows_that_they_stand_for():
     X = pd.DataFrame({"a": [0, 0, 1, 1] * 2, "b": [0, 1, 0, 1] * 2})
     y, counts = np.repeat([0, 1], 4), np.array([600, 520, 480, 400, 400, 480, 520, 600]) // 8

@@ -91,7 +91,7 @@ class Guide:
 
     def candidates(self) -> Table:
         """Every column's best split, in the order in which growth would prefer them."""
-        settings = self._settings_at(self.position)
+        settings = self.settings_at(self.position)
         source = self.data.prepare(self.plan, settings, self.caps, Workers()).source
         stumps, gain, rank, too_small = source.stumps(self.rows)
         stumps = [self._retested(stump, source.settings) for stump in stumps]
@@ -146,7 +146,8 @@ class Guide:
         name, where = self.tree.schema.columns[j].name, "" if at is None else f" at {at!r}"
         raise ValueError(f"Column {name!r} cannot split this node{where}: {cause}.")
 
-    def _settings_at(self, position: int) -> Settings:
+    def settings_at(self, position: int) -> Settings:
+        """For a branch that starts at a node."""
         nodes, directions = self.tree.nodes, self.settings.directions
         values = (-inf, inf) if directions is None else value_range(nodes, position, directions)
         return self.settings.below(int(nodes.depth[position]), values)
@@ -156,7 +157,7 @@ class Guide:
         nodes, limit, number = self.tree.nodes, self.settings.max_leaves, self.next_number
         for leaf in np.unique(self.leaves[self.rows])[::-1].tolist():  # a graft shifts later ones
             leaves = limit and max(limit - len(nodes) // 2, 1)
-            remaining = replace(self._settings_at(leaf), max_leaves=leaves)
+            remaining = replace(self.settings_at(leaf), max_leaves=leaves)
             rows = self.data.where(self.leaves == leaf)
             try:
                 branch = fit_tree(self.plan, rows, settings=remaining, caps=self.caps).tree.nodes
@@ -191,8 +192,7 @@ class Guide:
 
     def _stump(self, j: int, column: Column, values: Any, n_unread: int = 0) -> tuple[Nodes, float]:
         """The best split of ``values``, which stand for column ``j``, and its gain."""
-        settings = self._settings_at(self.position)
-        settings = replace(settings, directions=settings.directions and (settings.directions[j],))
+        settings = self.settings_at(self.position).only_columns([j])
         features = Features(Schema((column,), named=False), len(values), [values])
         source = MemorySource(features, self.caps.applied(self.data.target), settings, Workers())
         stumps, gain, _, _ = source.stumps(self.rows, n_unread)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import inf
 
@@ -41,3 +42,15 @@ class Settings:
         """For a branch that starts at some depth."""
         max_depth = self.max_depth and max(self.max_depth - depth, 0)
         return replace(self, max_depth=max_depth, value_range=value_range)
+
+    def only_columns(self, columns: Sequence[int]) -> Settings:
+        """For some of the columns, in the given order."""
+        priors, directions, effects = self.priors, self.directions, self.design_effects
+        column, reliability = self.inherited
+        return replace(
+            self,
+            inherited=(columns.index(column) if column in columns else -1, reliability),
+            priors=priors and tuple(priors[j] for j in columns),
+            directions=directions and tuple(directions[j] for j in columns),
+            design_effects=None if effects is None else effects[list(columns)],
+        )

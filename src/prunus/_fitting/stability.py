@@ -8,13 +8,14 @@ take for evidence, to the gain of columns with many values.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from itertools import chain, islice, repeat
 from math import ceil
 from typing import Any
 
 import numpy as np
 
-from prunus._data import Features, Target
+from prunus._data import Features, Target, read_groups
 from prunus._fitting.guiding import Guide
 from prunus._fitting.memory import MemorySource
 from prunus._fitting.plan import Plan
@@ -26,81 +27,113 @@ from prunus.tree.tree import Tree
 from prunus.tree.wording import cut_value
 
 _NAMES = "node", "feature", "share", "cut_low", "cut_high", "rival", "rival_share"
-_TAIL = 0.025
+_TAIL, _COINS_AT_ONCE = 0.025, 100_000
+# Without end: each row's side, and its weight if that changes.
+_Halvings = Iterator[tuple[Any, Floats | None]]
+
+
+@dataclass(frozen=True)
+class _Rows:
+    """Rows to resample. Those of one cluster, such as copies or a group, go the same way."""
+
+    features: Features
+    target: Target
+    clusters: Integers | None
+
+    def take(self, rows: Integers | slice) -> _Rows:
+        clusters = None if self.clusters is None else self.clusters[rows]
+        return _Rows(self.features.take(rows), self.target.take(rows), clusters)
 
 
 def stability_table(
-    plan: Plan, tree: Tree, X: Any, y: Any, weights: Any, n_resamples: int = 100
+    plan: Plan, tree: Tree, X: Any, y: Any, weights: Any, groups: Any = None, count: int = 100
 ) -> Table:
-    """One line a split, in preorder. Rows of a class that the tree lacks are left out."""
-    root = Guide.at(plan, tree, 0, 0, X, y, weights, None, drop_unknown=True)
-    tree, data, leaves, settings = root.tree, root.data, root.leaves, root.settings
-    nodes, n_columns = tree.nodes, len(tree.schema.columns)
-    priors = None
-    if settings.correction:
-        priors = MemorySource(data.features, data.target, settings, Workers()).root_priors()
-    # Half the rows need half the least size. Whether a split is significant is not in question.
-    settings = replace(settings, min_leaf=ceil(settings.min_leaf / 2), level=None, max_depth=None)
+    """One line a split, from ``count`` resamples. Rows of an unknown class are left out."""
+    root = Guide.at(plan, tree, 0, 0, X, y, weights, groups, drop_unknown=True)
+    tree, nodes, n_columns = root.tree, root.tree.nodes, len(tree.schema.columns)
+    every, settings = _prepare(root)
     # In this order, the rows of every node are one slice.
-    order = np.argsort(leaves, kind="stable")
-    features, target = data.features.take(order), data.target.take(order)
-    starts, stops = np.searchsorted(leaves[order], [np.arange(len(tree)), nodes.end])
-    seed = int(plan.rng().integers(2**63))
+    order = np.argsort(root.leaves, kind="stable")
+    starts, stops = np.searchsorted(root.leaves[order], [np.arange(len(tree)), nodes.end])
+    every, seed = every.take(order), int(plan.rng().integers(2**63))
 
     def resample(position: int) -> tuple[Any, ...]:
-        rows = slice(starts[position], stops[position])
-        own = replace(settings, priors=priors if position and priors else (1,) * n_columns)
+        own = replace(settings, value_range=root.settings_at(position).value_range)
+        if position == 0:
+            own = replace(own, priors=(1,) * n_columns)
+        elif nodes.reliability[parent := nodes.parent[position]] < 1:
+            own = replace(own, inherited=(int(nodes.feature[parent]), nodes.reliability[parent]))
         rng = np.random.default_rng([seed, int(nodes.number[position])])
-        chosen = _choices(features.take(rows), target.take(rows), own, n_resamples, rng, workers)
-        return _line(tree, position, *chosen)
+        rows = every.take(slice(starts[position], stops[position]))
+        return _line(tree, position, *_choices(rows, own, count, rng, workers.alone()))
 
-    with Workers(plan.n_jobs, features.n_rows * n_columns * n_resamples) as workers:
+    with Workers(plan.n_jobs, len(order) * n_columns * count) as workers:
         lines = workers.map(resample, np.flatnonzero(~nodes.is_leaf).tolist())
     return Table({name: [line[i] for line in lines] for i, name in enumerate(_NAMES)})
 
 
+def _prepare(root: Guide) -> tuple[_Rows, Settings]:
+    """The rows as the fit saw them, and the settings for half of them."""
+    prepared = root.data.prepare(root.plan, root.settings, root.caps, Workers())
+    source, settings = prepared.source, prepared.source.settings
+    # Whether a split is significant is not in question, only which one wins.
+    settings = replace(
+        settings,
+        priors=source.root_priors() if settings.correction else None,
+        min_leaf=ceil(settings.min_leaf / 2),
+        min_weight=settings.min_weight / 2,
+        level=None,
+        max_depth=None,
+        optimize=None,
+    )
+    data, clusters = root.data, None if prepared.copies is None else prepared.copies.codes
+    if data.groups is not None:
+        clusters = read_groups(data.groups, data.n_given)
+        clusters = clusters if data.kept is None else clusters[data.kept]
+    return _Rows(source.features, source.target, clusters), settings
+
+
 def _choices(
-    features: Features,
-    target: Target,
-    settings: Settings,
-    count: int,
-    rng: np.random.Generator,
-    workers: Workers,
+    rows: _Rows, settings: Settings, count: int, rng: np.random.Generator, workers: Workers
 ) -> tuple[Integers, Floats]:
     """The column and the cut that each of ``count`` halves chooses; none if there are no rows."""
-    if features.n_rows == 0:
+    n_rows, order = rows.features.n_rows, range(len(rows.features.schema.columns))
+    if n_rows == 0:
         return np.empty(0, int), np.empty(0)
-    counts = target.weights if settings.frequency_weights else None
-    if counts is not None:  # a row that stands for many must be able to go both ways
-        twice = np.tile(np.arange(features.n_rows), 2)
-        features, target = features.take(twice), target.take(twice)
-    found, order = [], range(len(features.schema.columns))
-    # The earlier of two equal columns wins, so every other resample sees them in reverse.
-    for step, wanted in ((1, count - count // 2), (-1, count // 2)):
-        own = replace(settings, priors=settings.priors and settings.priors[::step])
-        view = features.only_columns(order[::step])
-        halver = MemorySource(view, target, own, workers.alone(), branch=True).halver()
-        halvings = _halvings(features.n_rows, counts, ceil(wanted / 2), rng)
-        choices = [choice for halving in halvings for choice in halver.search(*halving)]
-        found += [(order[::step][j] if j >= 0 else -1, cut) for j, cut in choices[:wanted]]
-    columns, cuts = zip(*found, strict=True)
-    return np.array(columns), np.array(cuts)
+    if settings.frequency_weights and rows.target.weights is not None and rows.clusters is None:
+        halvings = _shared_counts(rows.target.weights, rng)
+        rows = rows.take(np.tile(np.arange(n_rows), 2))
+    else:
+        halvings = _tosses(n_rows, rows.clusters, rng)
+    found = []
+    # The earlier of two equal columns wins, so half of the resamples see them in reverse.
+    for columns, wanted in ((order, count - count // 2), (order[::-1], count // 2)):
+        view, own = rows.features.only_columns(columns), settings.only_columns(columns)
+        halver = MemorySource(view, rows.target, own, workers, branch=True).halver()
+        pairs = [halver.search(*halving) for halving in islice(halvings, ceil(wanted / 2))]
+        found += [(columns[j] if j >= 0 else -1, cut) for j, cut in chain(*pairs)][:wanted]
+    chosen, cuts = zip(*found, strict=True)
+    return np.array(chosen), np.array(cuts)
 
 
-def _halvings(
-    n_rows: int, counts: Floats | None, number: int, rng: np.random.Generator
-) -> Iterator[tuple[Any, Floats | None]]:
-    """Each row's side, by the toss of a coin. Rows with ``counts`` come twice, and share them."""
-    if counts is None:
-        for tosses in rng.integers(0, 256, (number, ceil(n_rows / 8)), np.uint8):
-            yield np.unpackbits(tosses, count=n_rows), None
-        return
-    tosses = np.ceil(counts).clip(max=2.0**62).astype(np.int64)
-    for _ in range(number):
-        first = rng.binomial(tosses, 0.5) / tosses
-        is_whole = (first == 0) | (first == 1)
+def _tosses(n_rows: int, clusters: Integers | None, rng: np.random.Generator) -> _Halvings:
+    """A coin for each row, or for each cluster."""
+    codes = None if clusters is None else np.unique(clusters, return_inverse=True)[1]
+    at_once = min(ceil(_COINS_AT_ONCE / n_rows), 50)
+    while True:
+        coins = rng.integers(0, 256, (at_once, ceil(n_rows / 8)), np.uint8)
+        sides = np.unpackbits(coins, axis=1, count=n_rows)
+        yield from zip(sides if codes is None else sides.take(codes, axis=1), repeat(None))
+
+
+def _shared_counts(counts: Floats, rng: np.random.Generator) -> _Halvings:
+    """A coin for each of the rows that a row stands for. It comes twice, so as to go both ways."""
+    coins = np.ceil(counts).clip(max=2.0**62).astype(np.int64)
+    while True:
+        first = rng.binomial(coins, 0.5) / coins
+        goes_one_way = (first == 0) | (first == 1)
         sides = np.concatenate([first == 0, first < 1]).view(np.uint8)
-        yield sides, np.where(is_whole, 0.5, [first, 1 - first]).ravel() * np.tile(counts, 2)
+        yield sides, (np.where(goes_one_way, 0.5, [first, 1 - first]) * counts).ravel()
 
 
 def _line(tree: Tree, position: int, chosen: Integers, cuts: Floats) -> tuple[Any, ...]:

@@ -160,14 +160,20 @@ class Showing(FittedModel):
         return gains_table(self.tree_, new)
 
     def stability(
-        self, X: Any, y: Any, n_resamples: int = 100, *, sample_weight: Any = None
+        self,
+        X: Any,
+        y: Any,
+        n_resamples: int = 100,
+        *,
+        sample_weight: Any = None,
+        groups: Any = None,
     ) -> Table:
         """Search for each split again on random halves of its rows, to see if it would recur.
 
         Parameters
         ----------
-        X, y, sample_weight
-            The training data.
+        X, y, sample_weight, groups
+            The training data. The rows of a group, or copies of a row, stay in one half.
         n_resamples : int
             How many halves to try at each split. ``random_state`` seeds them.
 
@@ -179,7 +185,8 @@ class Showing(FittedModel):
             ``rival`` column that wins most often instead, with its ``rival_share``.
         """
         expect(is_whole(n_resamples) and n_resamples >= 1, "n_resamples", n_resamples, "at least 1")
-        return stability_table(self._fit.plan, self.tree_, X, y, sample_weight, n_resamples)
+        fit = self._fit
+        return stability_table(fit.plan, fit.tree, X, y, sample_weight, groups, n_resamples)
 
     def _new_rows(self, X: Any, y: Any, sample_weight: Any) -> NewRows:
         counted = self._fit.plan.frequency_weights

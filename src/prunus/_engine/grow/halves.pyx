@@ -39,6 +39,7 @@ cdef class Halver:
         )
         self.divider.describe_root(&sample.params, &self.whole)
         self.divider.describe_root(&sample.params, &self.copy)
+        self.copy.split.levels = sample.inherited  # which the halves inherit in turn
 
     def __dealloc__(self):
         free_pending(self.whole)
