@@ -24,7 +24,7 @@ DRAWING = ("plot", "plot_pruning", "report")
 
 
 def noisy_table() -> tuple[pd.DataFrame, np.ndarray]:
-    """Numbers, gaps, levels and dates, with enough noise to grow a tree of any size."""
+    """Numbers, missing values, levels and dates, with enough noise to grow a tree of any size."""
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.normal(size=(ROWS, 6))).add_prefix("number ")
     y = np.where(X.sum(axis=1) + rng.normal(0, 3, ROWS) > 1, "yes", "no")
@@ -46,8 +46,10 @@ def calls(model, X, y, folder: Path) -> dict[str, Callable]:
     saved, report, row = folder / "model.json", folder / "report.html", X.iloc[0]
     return {
         "print": lambda: str(model),
+        "to_text": model.to_text,
         "nodes": model.nodes,
         "rules": model.rules,
+        "gains": model.gains,
         "explain": lambda: model.explain(row),
         "validate": lambda: model.validate(X, y),
         "notebook": model._repr_html_,
