@@ -3,14 +3,24 @@ import pickle
 import numpy as np
 import pytest
 from joblib import Parallel, delayed
+from matplotlib.figure import Figure
 from oracles import assert_same_tree, flights, plain, random_table
+from scipy import sparse
+from sklearn import config_context
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import make_column_transformer
 from sklearn.ensemble import AdaBoostClassifier, BaggingClassifier
 from sklearn.exceptions import NotFittedError
-from sklearn.inspection import permutation_importance
-from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.inspection import PartialDependenceDisplay, permutation_importance
+from sklearn.metrics import balanced_accuracy_score, brier_score_loss
+from sklearn.model_selection import (
+    GridSearchCV,
+    GroupKFold,
+    TunedThresholdClassifierCV,
+    cross_val_score,
+)
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from prunus import TreeClassifier, TreeRegressor
@@ -62,6 +72,74 @@ def test_model_selection_and_inspection_take_a_raw_frame():
     assert drops.importances_mean[-1] < 0.002
 
 
+def test_a_column_transformers_sparse_output_gives_the_tree_of_its_dense_output():
+    X, y = random_table(0, 1000, ["continuous", "tied", "levels"], 2, signal=3)
+    X["c1"] = X["c1"].round().astype(str)
+
+    def pipeline(threshold):
+        steps = (StandardScaler(), ["c0"]), (OneHotEncoder(handle_unknown="ignore"), ["c1", "c2"])
+        encoder = make_column_transformer(*steps, sparse_threshold=threshold)
+        return make_pipeline(encoder, TreeClassifier()).fit(X, y)
+
+    found, expected = pipeline(0.3), pipeline(0)
+    assert sparse.issparse(found[0].transform(X))
+    assert_same_tree(found[-1], expected[-1])
+    assert found.score(X, y) == expected.score(X, y) > 0.7
+
+
+def test_a_grid_search_routes_groups_and_weights_to_the_tree():
+    X, y = random_table(0, 600, ["continuous", "levels"], 0, signal=3)
+    rng = np.random.default_rng(0)
+    given = {"groups": rng.integers(0, 60, 600), "sample_weight": rng.exponential(size=600)}
+    with config_context(enable_metadata_routing=True):
+        model = TreeRegressor().set_fit_request(groups=True, sample_weight=True)
+        model.set_score_request(sample_weight=True)
+        search = GridSearchCV(model, {"max_depth": [1, 5]}, cv=GroupKFold(2), error_score="raise")
+        search.fit(X, y, **given)
+    assert_same_tree(search.best_estimator_, TreeRegressor(max_depth=5).fit(X, y, **given))
+    train, test = next(GroupKFold(2).split(X, y, given["groups"]))
+    fold = TreeRegressor(max_depth=5).fit(
+        X.iloc[train], y[train], **{k: v[train] for k, v in given.items()}
+    )
+    score = fold.score(X.iloc[test], y[test], given["sample_weight"][test])
+    assert search.cv_results_["split0_test_score"][1] == pytest.approx(score)
+
+
+@pytest.fixture
+def rare_events():
+    X, risk = random_table(0, 3000, ["continuous", "levels"], 0, gaps=0.05)
+    return X, np.where(risk > np.quantile(risk, 0.9), "yes", "no")
+
+
+def test_calibration_undoes_class_weights_on_a_raw_frame(rare_events):
+    X, y = rare_events
+    model = TreeClassifier(class_weight="balanced").fit(X, y)
+    calibrated = CalibratedClassifierCV(model, cv=2).fit(X, y)
+    before, after = (
+        brier_score_loss(y == "yes", m.predict_proba(X)[:, 1]) for m in (model, calibrated)
+    )
+    assert after < 0.1 < 0.15 < before
+
+
+def test_a_tuned_threshold_finds_rare_events_on_a_raw_frame(rare_events):
+    X, y = rare_events
+    tuned = TunedThresholdClassifierCV(TreeClassifier(), cv=2).fit(X, y)
+    assert tuned.best_threshold_ < 0.3
+    assert balanced_accuracy_score(y, tuned.predict(X)) > 0.65
+
+
+def test_partial_dependence_is_drawn_for_numbers_and_text():
+    X, y = random_table(0, 400, ["continuous", "levels"], 0, signal=3)
+    model = TreeRegressor().fit(X, y)
+    display = PartialDependenceDisplay.from_estimator(
+        model, X, ["c0", "c1"], categorical_features=["c1"], grid_resolution=8, ax=Figure().gca()
+    )
+    for name, result in zip(X, display.pd_results, strict=True):
+        means = [model.predict(X.assign(**{name: at})).mean() for at in result["grid_values"][0]]
+        np.testing.assert_allclose(result["average"][0], means)
+        assert np.ptp(means) > 1
+
+
 def test_models_travel_to_and_from_worker_processes():
     X, y = flights()
     for model in Parallel(2)(delayed(TreeClassifier().fit)(X, y) for _ in range(2)):
@@ -83,6 +161,7 @@ BAD = {
     "smoothing": [-1, np.inf, "much"],
     "lookahead": [2, -1],
     "costs": ["equal", {0: -1}],
+    "class_weight": ["equal", {7: 1}, {0: -1}, {0: np.nan}, {0: 0, 1: 0}, [1, 2]],
     "categorical_features": [["absent"], [9]],
     "frequency_weights": [1],
     "n_jobs": [0, 1.5],
@@ -135,6 +214,12 @@ def test_a_parameter_of_scikit_learns_trees_is_answered_with_its_replacement(nam
     search = GridSearchCV(make_pipeline(TreeClassifier()), {f"treeclassifier__{name}": [1]}, cv=2)
     with pytest.raises(ValueError, match=f"{name}.*{replacement}"):
         search.fit([[0], [1], [2], [3]], [0, 0, 1, 1])
+
+
+def test_alpha_can_be_searched_as_the_advice_says():
+    X, y = random_table(0, 300, ["continuous"], 0, signal=3)
+    search = GridSearchCV(TreeRegressor(), {"pruning__alpha": [1e-2, 1e3]}, cv=2).fit(X, y)
+    assert search.best_estimator_.pruning.alpha == 1e-2
 
 
 def test_log_probabilities_are_minus_infinity_where_a_class_is_impossible():

@@ -124,3 +124,9 @@ def test_histograms_beyond_the_bound_wait_for_a_later_pass(spread, monkeypatch):
     check(plain(max_depth=6), frame, spread(frame, 6))
     assert bounds == {max(histograms)}
     assert max(histograms) <= 3  # of 16 on the last level
+
+
+def test_class_weights_count_as_in_memory_even_if_a_partition_lacks_a_class(spread):
+    frame = few_valued().assign(w=np.arange(3000) % 3)
+    model = TreeClassifier(pruning=None, max_depth=3, class_weight="balanced")
+    check(model, frame, spread(frame, [0, 1, 1500, 3000]), "w")

@@ -9,6 +9,7 @@ import numpy as np
 
 from prunus._checks import is_whole
 from prunus._dask.blocks import Job, read_partition
+from prunus._dask.class_weights import WeighingCluster
 from prunus._dask.coding import Coding
 from prunus._dask.partitions import Cluster, line_up
 from prunus._dask.source import ClusterSource
@@ -32,7 +33,8 @@ class DaskRows:
     def __init__(
         self, plan: Plan, X: Any, y: Any, sample_weight: Any, groups: Any, validated: bool
     ) -> None:
-        counted = plan.frequency_weights and sample_weight is not None
+        by_class = plan.class_weight is not None
+        counted = plan.frequency_weights and (by_class or sample_weight is not None)
         uses_folds = plan.evidence is not Evidence.NONE and not validated
         _refuse(uses_folds and counted, "Cross-validation with frequency_weights")
         _refuse(plan.optimize not in ("auto", False), "optimize", 'set it to "auto" or False')
@@ -42,7 +44,7 @@ class DaskRows:
         if y is None:
             raise ValueError("A tree requires y to be passed, but the target y is None.")
         self._partitions = line_up(X=X, y=y, sample_weight=sample_weight)
-        self._cluster = Cluster()
+        self._cluster = WeighingCluster(plan, self._partitions) if by_class else Cluster()
         self._survey = survey = self._look(plan, X.shape[1])
         self._unit = weight_unit(*survey.weight_range, plan.frequency_weights)
         self._coding = Coding.of(survey, plan.correction and not plan.frequency_weights)

@@ -13,6 +13,7 @@ import numpy as np
 
 from prunus._checks import expect, is_flag, is_number, is_one_of, is_whole
 from prunus._data import cost_matrix
+from prunus._data.class_weights import row_weights
 from prunus._data.target import class_codes, describe_unknown
 from prunus._fitting.directions import check_directions, read_directions
 from prunus._fitting.settings import Settings
@@ -64,6 +65,7 @@ class Plan:
     random_state: Any
     verbose: int
     costs: Any
+    class_weight: Any
     pos_label: Any
     tweedie_power: Any
 
@@ -115,6 +117,10 @@ class Plan:
     def first_smoothing(self) -> float:
         """The smoothing to use unless it is tuned."""
         return _USUAL_SMOOTHING if self.tunes_smoothing else float(self.smoothing)
+
+    def weights(self, y: Any, sample_weight: Any, kind: TargetKind) -> Any:
+        """``sample_weight``, multiplied by any ``class_weight``."""
+        return row_weights(self.class_weight, y, sample_weight, kind, self.frequency_weights)
 
     def with_costs(self, kind: TargetKind, class_weights: Floats) -> TargetKind:
         """The kind of target, with ``costs`` as a matrix."""

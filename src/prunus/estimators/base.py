@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -10,9 +11,11 @@ from numpy.typing import NDArray
 from prunus._dask.partitions import is_dask
 from prunus._dask.predicting import look_up_lazily, summing
 from prunus._dask.rows import DaskRows
+from prunus._data.class_weights import weigh_validation
+from prunus._data.pairing import warn_if_reordered
 from prunus._fitting.adjustments import adjusted_rows
 from prunus._fitting.flow import fit_tree
-from prunus._fitting.plan import resolve_pruner
+from prunus._fitting.plan import Plan, resolve_pruner
 from prunus._fitting.predicting import look_up
 from prunus._fitting.rows import Rows
 from prunus._fitting.training import Training
@@ -22,6 +25,8 @@ from prunus.estimators.other_parameters import refuse_other_parameters
 from prunus.estimators.showing import Showing
 from prunus.tree.nodes import Integers
 from prunus.tree.table import Table
+from prunus.tree.target import HeldOut
+from prunus.tree.tree import Tree
 
 
 class BaseTree(Showing, Editing, Exchanging):
@@ -62,11 +67,14 @@ class BaseTree(Showing, Editing, Exchanging):
         plan.checked_cv()
         if (X_val is None) != (y_val is None):
             raise ValueError("X_val and y_val must be given together.")
-        validation = None if X_val is None else summing({"X_val": X_val, "y_val": y_val})
+        validation = None if X_val is None else _validation(plan, X_val, y_val)
         if is_dask(X):
             rows: Rows = DaskRows(plan, X, y, sample_weight, groups, X_val is not None)
         else:
-            rows = Training.read(plan, X, y, sample_weight, groups)
+            weights = plan.weights(y, sample_weight, plan.kind)
+            if weights is not sample_weight:  # the product has no index to check
+                warn_if_reordered(X, sample_weight=sample_weight)
+            rows = Training.read(plan, X, y, weights, groups)
         self._state = fit_tree(plan, rows, validation)
         return self
 
@@ -114,7 +122,7 @@ class BaseTree(Showing, Editing, Exchanging):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
 
     def _keep(self, arguments: dict[str, Any]) -> None:
@@ -127,3 +135,11 @@ class BaseTree(Showing, Editing, Exchanging):
             lazy: NDArray[Any] = look_up_lazily(self.tree_, by_node, X, type(self).__name__)
             return lazy
         return look_up(self.tree_, by_node, X, type(self).__name__, self.n_jobs)
+
+
+def _validation(plan: Plan, X_val: Any, y_val: Any) -> Callable[[Tree], HeldOut]:
+    """What sums up a validation set in a tree, with its classes weighted as in training."""
+    summed = summing({"X_val": X_val, "y_val": y_val})
+    if plan.class_weight is None:
+        return summed
+    return lambda tree: weigh_validation(summed(tree), plan.class_weight, tree.target)

@@ -78,8 +78,9 @@ class Editing(FittedModel):
     def _guide(
         self, node: int, X: Any, y: Any, weights: Any, groups: Any = None, only: int | None = None
     ) -> Guide:
-        fit = self._fit
-        return Guide.at(self._plan(), fit.tree, node, fit.next_number, X, y, weights, groups, only)
+        fit, plan = self._fit, self._plan()
+        weights = plan.weights(y, weights, fit.tree.target)
+        return Guide.at(plan, fit.tree, node, fit.next_number, X, y, weights, groups, only)
 
     def _with(self, fit: Fit) -> Self:
         edited = copy(self)

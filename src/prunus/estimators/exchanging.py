@@ -63,11 +63,6 @@ class Exchanging(FittedModel):
 
         write_atomically(path, to_onnx(self.tree_, prefix))
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
-
     def _read(self, X: Any) -> Features:
         tree = self.tree_
         return read_features(X, tree.schema, tree.used_features, owner=type(self).__name__)

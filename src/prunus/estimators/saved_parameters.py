@@ -43,7 +43,7 @@ def _write(name: str, value: Any) -> Any:
         held = getattr(value, "cvargs", {}) | vars(value)  # repeated splitters keep theirs apart
         arguments = {key: held[key] for key in inspect.signature(cls).parameters}
         return {"class": cls.__name__, "parameters": write_parameters(arguments)}
-    if name in ("costs", "monotonic_cst") and hasattr(value, "items"):
+    if name in ("costs", "class_weight", "monotonic_cst") and hasattr(value, "items"):
         return {"pairs": [[_write_labels(key), float(cost)] for key, cost in value.items()]}
     if name in ("categorical_features", "monotonic_cst"):
         return list(map(write_scalar, value))

@@ -75,6 +75,10 @@ class TreeClassifier(ClassifierMixin, BaseTree):  # type: ignore[misc]
     costs : None, "balanced" or dict
         ``{class: cost of missing it}`` or ``{(actual, predicted): cost}``. Costs change
         decisions and the errors that pruning counts, never probabilities.
+    class_weight : None, "balanced" or dict
+        ``{class: weight}``, which multiplies ``sample_weight``, as in scikit-learn. It changes the
+        splits, and the probabilities become those of the reweighted classes. Prefer ``costs`` if
+        they must stay true.
     pos_label : class, optional
         The class that printouts, tables and pictures report on, and that ``monotonic_cst``
         constrains. By default they report on the rarer of two, by rows, and among more on each
@@ -94,6 +98,7 @@ class TreeClassifier(ClassifierMixin, BaseTree):  # type: ignore[misc]
         *,
         criterion: str = "entropy",
         costs: Any = None,
+        class_weight: Any = None,
         pos_label: Any = None,
         significance: float | str | None = "auto",
         correction: bool = True,
