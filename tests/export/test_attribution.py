@@ -78,6 +78,16 @@ def test_values_add_up_to_the_prediction_on_any_number_of_threads():
     assert model.shap_values(X[:0]).shape == (0, X.shape[1], 2)
 
 
+@pytest.mark.parametrize("criterion", ["poisson", "gamma", "tweedie"])
+def test_values_of_counts_and_costs_add_up_to_the_rate(criterion):
+    X, y = random_table(0, 500, ["continuous", "levels", "few"], 0, gaps=0.1)
+    exposure = np.random.default_rng(0).random(500)
+    model = TreeRegressor(criterion=criterion, max_depth=3).fit(X, np.exp(y), exposure)
+    values, rates = model.shap_values(X), model.predict(X)
+    np.testing.assert_allclose(values, brute_force(model.tree_, X)[:, :, 0], atol=1e-10)
+    np.testing.assert_allclose(np.average(rates, weights=exposure) + values.sum(axis=1), rates)
+
+
 def test_paths_of_hundreds_of_splits_lose_no_precision():
     splits = [part for j in range(200) for part in ((j, 0.5, False), None)] + [None]
     wide = build(splits, [Column(f"x{j}") for j in range(200)], classes=None)

@@ -10,7 +10,7 @@ import pytest
 from oracles import KINDS, TASKS, flights, plain, random_table
 from random_trees import as_model, build, chain, random_rows, random_tree
 
-from prunus import TreeClassifier
+from prunus import TreeClassifier, TreeRegressor
 from prunus.tree.schema import Column
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*unseen")
@@ -60,11 +60,15 @@ def test_rows_at_the_cuts_with_missing_values_and_unseen_levels_reach_their_leav
     assert_agrees(as_model(tree), X, path)
 
 
-@pytest.mark.parametrize(("criterion", "n_classes"), TASKS)
+@pytest.mark.parametrize(
+    ("criterion", "n_classes"), [*TASKS, ("poisson", 0), ("gamma", 0), ("tweedie", 0)]
+)
 def test_fitted_trees_agree_for_every_criterion(criterion, n_classes, path):
     X, y = random_table(1, 400, KINDS, n_classes, gaps=0.1)
     new, _ = random_table(2, 400, KINDS, n_classes, gaps=0.3)
-    assert_agrees(plain(criterion, smoothing=2).fit(X, y), pd.concat([X, new]), path)
+    estimator = TreeClassifier if n_classes else TreeRegressor
+    model = estimator(criterion=criterion, correction=False, significance=None, pruning=None)
+    assert_agrees(model.fit(X, y if n_classes else np.exp(y)), pd.concat([X, new]), path)
 
 
 def test_the_inputs_are_the_columns_used_and_the_operators_are_standard(path):
@@ -94,6 +98,28 @@ def test_labels_of_every_type_keep_their_own_level(levels, path):
     assert_agrees(model, X, path)
 
 
+@pytest.mark.parametrize(
+    ("trained", "served"),
+    [
+        ([0.1, 0.2, 0.7], [*np.float32([0.1, 0.2, 0.7]).tolist(), 0.2001]),
+        (["(0, 18]", "(18, 65]", "(65, 99]"], ["(0.0, 18.0]", "(18.0, 65.0]", "(65.0, 99.0]"]),
+        (["A/5", "5001", "007"], ["A/5", 5001, "007", "7"]),
+    ],
+)
+def test_a_level_is_found_under_its_other_spellings(trained, served, path):
+    model = plain(categorical_features=["x"]).fit(pd.DataFrame({"x": trained}), [0, 1, 2])
+    X = pd.DataFrame({"x": served})
+    assert model.predict(X)[:3].tolist() == [0, 1, 2]
+    assert_agrees(model, X, path)
+
+
+def test_dates_that_were_iso_text_are_passed_as_microseconds(path):
+    X = pd.DataFrame({"x": ["2024-02-28", "2024-02-29", "2024-03-01", None] * 3})
+    model = plain().fit(X, [0, 1, 2, 3] * 3)
+    model.to_onnx(path)
+    assert run(path, X.apply(pd.to_datetime))["prediction"].tolist() == [0, 1, 2, 3] * 3
+
+
 @pytest.mark.parametrize("missing", ["", None, np.nan, pd.NA])
 def test_missing_text_is_empty_or_as_python_holds_it(missing, path):
     as_model(build([(0, [1], False), None, None], [Column("x", "category", ("a", "b"))])).to_onnx(
@@ -105,13 +131,13 @@ def test_missing_text_is_empty_or_as_python_holds_it(missing, path):
 
 @pytest.mark.parametrize("classes", [[False, True], [0.0, 1.0], ["0", "1"], [2**62, 2**62 + 1]])
 def test_classes_keep_their_type(classes, path):
-    X = pd.DataFrame({"x": [0.0, 1.0]})
+    X = pd.DataFrame({"x": [2.0, 3.0]})
     assert_agrees(plain().fit(X, classes), X, path)
     assert list(map(type, run(path, X)["prediction"].tolist())) == list(map(type, classes))
 
 
 def test_a_column_with_an_outputs_name_needs_a_prefix(path):
-    X = pd.DataFrame({"leaf": [0.0, 1.0]})
+    X = pd.DataFrame({"leaf": [2.0, 3.0]})
     model = plain().fit(X, [0, 1])
     with pytest.raises(ValueError, match=r"'leaf'.*prefix"):
         model.to_onnx(path)

@@ -17,6 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from prunus._extras import require
+from prunus.tree.labels import EXACT_INTEGERS
 from prunus.tree.schema import Column
 from prunus.tree.tree import Tree
 
@@ -113,29 +114,52 @@ def _read_column(graph: _Graph, column: Column) -> tuple[Any, str]:
 
     An unordered column's missing value has the code after its levels, and an unseen label the next.
     """
+    name, n_levels = column.name, len(column.levels)
     if not column.has_levels:
-        note = f"{_UNITS[column.kind]}; NaN if missing."
-        return _describe(column.name, np.float64, ["rows"], note), column.name
-    n_levels = len(column.levels)
+        return _describe(
+            name, np.float64, ["rows"], f"{_UNITS[column.kind]}; NaN if missing."
+        ), name
     missing, unseen = (np.nan, np.nan) if column.kind == "ordered" else (n_levels, n_levels + 1)
     if column.levels and all(map(_is_double, column.levels)):
-        keys, note = np.array([*column.levels, np.nan]), "A label; NaN if missing."
+        keys, codes = np.array([*column.levels, np.nan]), [*range(n_levels), missing]
+        labels, note = _unrounded(graph, column), "A label; NaN if missing."
     else:
-        labels = list(map(str, column.levels))
-        blanks = [text for text in _MISSING_TEXT if text not in labels]
-        if not blanks:
-            raise ValueError(
-                f"Column {column.name!r} has all of {_MISSING_TEXT} as levels, which leaves no "
-                "text to stand for a missing value."
-            )
-        keys, note = np.array(labels + blanks, object), f'A label; "{blanks[0]}" if missing.'
-    codes = np.append(np.arange(float(n_levels)), np.full(len(keys) - n_levels, missing))
-    values = graph.translate(column.name, keys, codes, float(unseen))
-    return _describe(column.name, keys.dtype, ["rows"], note), values
+        code_of = {text: code for code in range(n_levels) for text in column.index.spellings(code)}
+        blanks = _missing_text(column)
+        keys, codes = np.array([*code_of, *blanks], object), list(code_of.values())
+        codes += [missing] * len(blanks)
+        labels, note = name, f'A label; "{blanks[0]}" if missing.'
+    values = graph.translate(labels, keys, np.array(codes, float), float(unseen))
+    return _describe(name, keys.dtype, ["rows"], note), values
 
 
 def _is_double(label: Any) -> bool:
-    return not isinstance(label, str) and (isinstance(label, float) or abs(label) <= 2**53)
+    return not isinstance(label, str) and (isinstance(label, float) or abs(label) <= EXACT_INTEGERS)
+
+
+def _unrounded(graph: _Graph, column: Column) -> str:
+    """The column's numbers, with each fraction that equals a level as float32 set to that level."""
+    levels = [
+        level
+        for code, level in enumerate(column.levels)
+        if column.index.number_range(code) != (level, level) and not np.float32(level).is_integer()
+    ]
+    if not levels:
+        return column.name
+    rounded = graph.add("Cast", column.name, to=onnx.TensorProto.FLOAT)
+    rounded = graph.add("Cast", rounded, to=onnx.TensorProto.DOUBLE)
+    found = graph.translate(rounded, np.array(levels, np.float32).astype(float), levels, np.nan)
+    return graph.add("Where", graph.add("IsNaN", found), column.name, found)
+
+
+def _missing_text(column: Column) -> list[str]:
+    blanks = [text for text in _MISSING_TEXT if text not in column.levels]
+    if not blanks:
+        raise ValueError(
+            f"Column {column.name!r} has all of {_MISSING_TEXT} as levels, which leaves no text to "
+            "stand for a missing value."
+        )
+    return blanks
 
 
 def _descend(graph: _Graph, tree: Tree, values: list[str]) -> str:
