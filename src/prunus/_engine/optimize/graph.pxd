@@ -37,7 +37,7 @@ cdef struct Subset:  # the rows that reach a node, by whichever path
     Best* best  # by the number of leaves, from 1 up to `n_sizes`
     int n_sizes, capacity
     Option* options
-    int proposals, quantiles  # how many it has had
+    int proposals, blind_proposals  # how many it has had
     int* ranking  # the columns that can split it, the best first
     int n_ranked
     Subset* next  # in its bucket

@@ -25,8 +25,9 @@ from prunus._engine.prepare.sample cimport Sample
 
 cdef dict CLASS_LOSSES = {"brier": BRIER, "log_loss": LOG_LOSS, "error": ERRORS}
 cdef double PROPOSALS_A_VISIT = 6
-# The share of a subset's gain that an option without visits is expected to add with them.
-cdef double HOPE = 0.02
+# An option that has not been worked on gets a head start: this share of its subset's gain, for each
+# visit to the subset. So a long search turns to ever less promising ones.
+cdef double HOPE = 0.01
 # Rollouts stop at this share of the best tree's weakest gain, since weaker splits cannot join it.
 cdef double LEAST_GAIN = 0.5
 # Most splits leave the errors as they are. With the correction, this much of the Brier score also
@@ -152,8 +153,9 @@ cdef class Optimizer:
 
     cdef Best choose(self, const Subset* subset, int size) noexcept nogil:
         """The option to work on. Those that have had few visits are expected to gain from more."""
-        cdef double hope = HOPE * (subset.best[1].cost - best_of(subset, size).cost)
+        cdef double hope = subset.best[1].cost - best_of(subset, size).cost
         cdef double least = INFINITY, outlook
+        hope *= HOPE * subset.proposals / PROPOSALS_A_VISIT
         cdef Option* option = subset.options
         cdef Best best, rival
         while option:  # the oldest comes last, and wins a tie

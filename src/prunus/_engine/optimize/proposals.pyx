@@ -3,13 +3,16 @@
 A node takes them in turns from four sources, each of which starts with its most promising.
 """
 
+from libc.math cimport NAN
 from libc.stdint cimport int32_t, uint32_t
 from libc.string cimport memcpy, memset
 
 from prunus._engine.core.memory cimport Arena
 from prunus._engine.core.ordering cimport sort_keyed
 from prunus._engine.core.source cimport value_at
-from prunus._engine.core.structs cimport CATEGORY, SORTED, Column, Columns, Keyed, Node, Span, Split
+from prunus._engine.core.structs cimport (
+    CATEGORY, FEW_LEVELS, SORTED, Column, Columns, Keyed, Node, Span, Split,
+)
 from prunus._engine.grow.pending cimport PendingNode
 from prunus._engine.optimize.conditions cimport Condition, Step, child_step, condition_of
 from prunus._engine.optimize.graph cimport Best, Subset, best_of, find_option, write_tree
@@ -50,7 +53,7 @@ cdef class Proposer:
             return try_lower_split(self, place, size)
         if source == 1 and turn + 1 < subset.n_ranked:
             return try_column(self, place, subset.ranking[turn + 1], size)
-        return try_quantile(self, place, size)
+        return try_blindly(self, place, size)
 
     cdef int recut(self, Place* place, const Best* best, int size) except -1 nogil:
         """Fit a tree's first split to its subtrees, and try the result above those subtrees."""
@@ -175,23 +178,45 @@ cdef int try_pairs(Proposer self, Place* place, int size) except -1 nogil:
     return 0
 
 
-cdef int try_quantile(Proposer self, Place* place, int size) except -1 nogil:
-    """Cut at a median, a quartile, an octile and so on. Better columns get further."""
+cdef int try_blindly(Proposer self, Place* place, int size) except -1 nogil:
+    """The next split in an order that ignores the target. Better columns get further in theirs."""
     cdef Subset* subset = place.subset
-    cdef int rank = subset.quantiles, diagonal = 0
-    subset.quantiles += 1
+    cdef int rank = subset.blind_proposals, diagonal = 0
+    subset.blind_proposals += 1
     while rank >= min(diagonal + 1, subset.n_ranked):
         rank -= min(diagonal + 1, subset.n_ranked)
         diagonal += 1
     cdef int j = subset.ranking[rank], number = diagonal - rank + 1
-    cdef double share = 0, part = 0.5
-    while number:
-        share, part, number = share + part * (number & 1), part / 2, number >> 1
-    if self.explorer.columns.items[j].meaning == CATEGORY:
+    cdef const Column* column = &self.explorer.columns.items[j]
+    cdef Condition condition
+    if column.meaning != CATEGORY:
+        condition = nth_cut(self.explorer.columns, &place.pending.node, j, number)
+    elif column.n_bins <= FEW_LEVELS:
+        condition = nth_grouping(column, j, number, self.levels)
+    else:
         return 0
-    cdef double cut = quantile(self.explorer.columns, &place.pending.node, j, share)
-    cdef Condition condition = Condition(j, cut, share > 0.5, NULL, 0)
     return try_greedily(self, place, &condition, size)
+
+
+cdef Condition nth_grouping(
+    const Column* column, int j, int number, int32_t* listed
+) noexcept nogil:
+    """Each bit of the number sends one level right, and the next one the missing values."""
+    cdef int level, n_levels = column.n_bins - 2, count = 0
+    for level in range(n_levels):
+        listed[count] = level
+        count += number >> level & 1
+    return Condition(j, NAN, not number >> n_levels & 1, listed, count)
+
+
+cdef Condition nth_cut(const Columns* columns, const Node* node, int j, int number) noexcept nogil:
+    """The median, then the quartiles, the octiles and so on: the number's bits, reversed."""
+    cdef double share = 0, part = 0.5
+    cdef bint missing_left = False
+    while number:
+        share, missing_left = share + part * (number & 1), missing_left ^ (number & 1)
+        part, number = part / 2, number >> 1
+    return Condition(j, quantile(columns, node, j, share), missing_left, NULL, 0)
 
 
 cdef double quantile(const Columns* columns, const Node* node, int j, double share) noexcept nogil:
