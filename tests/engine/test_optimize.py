@@ -74,7 +74,7 @@ def crossed(seed, n_rows=3000):
 
 
 @pytest.mark.parametrize("loss", LOSSES)
-def test_the_optimum_of_a_small_table_is_found_at_least_17_times_in_20(loss):
+def test_the_optimum_of_a_small_table_is_found_at_least_18_times_in_20(loss):
     found = by_greed = 0
     for seed in range(20):
         X, y = random_table(seed, 40, ["few"] * 3, 3 * (loss != "squared_error"), 0.1 * (seed % 2))
@@ -83,7 +83,7 @@ def test_the_optimum_of_a_small_table_is_found_at_least_17_times_in_20(loss):
         found += training_loss(model.fit(X, y, w), X, y, w, loss) == pytest.approx(least)
         model.set_params(optimize=False).fit(X, y, w)
         by_greed += training_loss(model, X, y, w, loss) == pytest.approx(least)
-    assert found >= 17
+    assert found >= 18
     assert by_greed <= 12
 
 
@@ -120,14 +120,17 @@ def test_the_tree_keeps_to_its_limits_and_is_never_worse_than_greedy(
         assert node.is_leaf or node.p_value <= (limits["significance"] or 1)
 
 
-@pytest.mark.parametrize(
-    "limit", [{"max_leaf_nodes": 4}, {"max_depth": 2, "optimize": True}, {"optimize": True}]
-)
+@pytest.mark.parametrize("limit", [{"max_leaf_nodes": 4}, {"max_depth": 2, "optimize": True}])
 def test_a_pattern_that_greedy_growth_misses_is_found(limit):
     model = TreeClassifier(**limit).fit(*crossed(0))
-    assert model.prune(n_leaves=4).score(*crossed(1)) > 0.82
-    greedy = model.set_params(optimize=False).fit(*crossed(0))
-    assert greedy.prune(n_leaves=4).score(*crossed(1)) < 0.75
+    assert model.score(*crossed(1)) > 0.82
+    assert model.set_params(optimize=False).fit(*crossed(0)).score(*crossed(1)) < 0.75
+
+
+def test_without_a_limit_the_pattern_takes_fewer_leaves():
+    greedy, best = (TreeClassifier(optimize=on).fit(*crossed(0)) for on in (False, True))
+    assert best.score(*crossed(1)) > 0.82
+    assert best.get_n_leaves() <= 8 < greedy.get_n_leaves()
 
 
 @pytest.mark.parametrize(
@@ -143,7 +146,9 @@ def test_a_deviance_is_lowered_and_a_constraint_kept():
     counts = np.random.default_rng(0).poisson(np.exp(2 * y + 0.3 * X["x1"]))
     model = TreeRegressor(criterion="poisson", max_leaf_nodes=6, monotonic_cst={"x1": 1})
     greedy, best = (
-        mean_tweedie_deviance(counts, model.set_params(optimize=on).fit(X, counts).predict(X), power=1)
+        mean_tweedie_deviance(
+            counts, model.set_params(optimize=on).fit(X, counts).predict(X), power=1
+        )
         for on in (False, True)
     )
     assert best < 0.8 * greedy
@@ -155,7 +160,7 @@ def test_the_tree_depends_on_neither_threads_nor_the_order_of_rows():
     order = np.random.default_rng(0).permutation(len(y))
     model = plain(optimize=True, max_leaf_nodes=6, n_jobs=2).fit(X.iloc[order], y[order])
     assert_same_tree(model, plain(optimize=True, max_leaf_nodes=6).fit(X, y))
-    X, y = crossed(0, 20_000)
+    X, y = crossed(0, 60_000)
     assert_same_tree(*(TreeClassifier(max_leaf_nodes=4, n_jobs=n).fit(X, y) for n in (1, 2)))
 
 

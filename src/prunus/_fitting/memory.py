@@ -19,7 +19,6 @@ from prunus._fitting.assembly import assemble
 from prunus._fitting.folds import Fold
 from prunus._fitting.held_out import sum_rows
 from prunus._fitting.identifiers import is_identifier
-from prunus._fitting.optimizing import TreeSearch
 from prunus._fitting.settings import Settings
 from prunus._fitting.workers import Workers
 from prunus.pruning._base import Trial
@@ -48,9 +47,8 @@ class MemorySource:
         self.settings, self.workers = settings, workers
         self._n_classes = target.kind.n_classes
         self._x_log_x = None
-        if (
-            settings.criterion == "entropy" or settings.optimize == "log_loss"
-        ) and target.weights is None:
+        uses_entropy = settings.criterion == "entropy" or settings.optimize == "log_loss"
+        if uses_entropy and target.weights is None:
             self._x_log_x = _x_log_x_table(features.n_rows, workers)
         columns = features.schema.columns
         pools = settings.correction and not settings.frequency_weights and not branch
@@ -81,7 +79,10 @@ class MemorySource:
 
     def try_fold(self, fold: Fold, workers: Workers) -> Trial:
         """Grow on a fold's training rows and sum up its test rows."""
-        nodes = self.grow_on(fold.train, fold.train_weights, workers)
+        return self.judge_fold(self.grow_on(fold.train, fold.train_weights, workers), fold)
+
+    def judge_fold(self, nodes: Nodes, fold: Fold) -> Trial:
+        """Sum up a fold's test rows in its tree."""
         held_out = replace(self.target, weights=fold.test_weights).take(fold.test)
         return self.judge(nodes, self.features, held_out, fold.test)
 
@@ -96,21 +97,22 @@ class MemorySource:
 
     def root_priors(self) -> tuple[int, ...] | None:
         """The priors that the tree of all rows would learn. This uses the presort up."""
-        sample = self._sample(replace(self.settings, lookahead=0), None, self.target.weights)
+        sample = self.sample(replace(self.settings, lookahead=0), None, self.target.weights)
         Grower(sample, max_leaves=1).grow(None, 1, 0)
         return None if sample.prior_array is None else tuple(sample.prior_array.tolist())
 
     def stumps(self, rows: Integers, n_unread: int = 0) -> tuple[list[Nodes], Floats, Floats, Mask]:
         """Each column's best split of some rows, and the other results of ``find_stumps``."""
         settings = replace(self.settings, level=None, max_depth=1, lookahead=0)
-        found = find_stumps(self._sample(settings, rows, self.target.weights), n_unread)
+        found = find_stumps(self.sample(settings, rows, self.target.weights), n_unread)
         return [assemble([stump.arrays()], in_order=True) for stump in found[0]], *found[1:]
 
     def halver(self) -> Halver:
         """Searches halves of all the rows. This uses the presort up."""
-        return Halver(self._sample(self.settings, None, self.target.weights))
+        return Halver(self.sample(self.settings, None, self.target.weights))
 
-    def _sample(self, settings: Settings, rows: Integers | None, weights: Floats | None) -> Sample:
+    def sample(self, settings: Settings, rows: Integers | None, weights: Floats | None) -> Sample:
+        """Rows for growth to use up: a copy of some, or else the presort's own."""
         targets = self.target.values
         return Sample(
             self.presort, settings, self._n_classes, targets, weights, rows, self._x_log_x
@@ -119,22 +121,10 @@ class MemorySource:
     def grow_on(self, rows: Integers | None, weights: Floats | None, workers: Workers) -> Nodes:
         """The tree of some rising rows. ``weights`` covers all rows."""
         settings = self.settings
-        if settings.optimize:
-            return self._optimize(settings.optimize, rows, weights, workers)
-        sample = self._sample(settings, rows, weights)
+        sample = self.sample(settings, rows, weights)
         parts = [grower.records.arrays() for grower in _grow(sample, settings.max_leaves, workers)]
         del sample  # joining the records can reuse its memory
         return assemble(parts, in_order=len(parts) == 1 and settings.max_leaves is None)
-
-    def _optimize(
-        self, loss: str, rows: Integers | None, weights: Floats | None, workers: Workers
-    ) -> Nodes:
-        subset = np.arange(self.features.n_rows) if rows is None else rows
-        sample = partial(self._sample, rows=subset, weights=weights)
-        search = TreeSearch(sample, self.settings, loss, self.target.kind, workers)
-        nodes = search.grow(len(self.features.schema.columns), is_fold=rows is not None)
-        workers.advance(len(subset))
-        return nodes
 
 
 def _identifiers(features: Features) -> set[int]:

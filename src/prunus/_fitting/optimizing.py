@@ -2,76 +2,158 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from math import inf, log2
+from math import ceil, inf, log2
 
 import numpy as np
 
 from prunus._engine.grow.growth import Grower
 from prunus._engine.optimize.optimizer import Optimizer
 from prunus._engine.optimize.plans import PlannedTree
-from prunus._engine.prepare.sample import Sample
 from prunus._fitting.assembly import assemble
+from prunus._fitting.copies import content_keys
+from prunus._fitting.folds import Fold, content_order
+from prunus._fitting.memory import MemorySource
 from prunus._fitting.settings import Settings
 from prunus._fitting.workers import Workers
-from prunus.tree.nodes import Nodes
-from prunus.tree.target import TargetKind
+from prunus.pruning._base import Trial
+from prunus.tree.nodes import Floats, Integers, Mask, Nodes
 
 # The search covers the first leaves of a larger tree, and growth then goes on greedily.
 _MOST_LEAVES = 256
+# More rows would hardly change which tree is best, so the search sees only this many.
+_MOST_ROWS = 50_000
 # Effort is counted in greedy trees. Between these limits, it is what so many cells allow.
-_LEAST_EFFORT, _MOST_EFFORT = 20, 150
+_LEAST_EFFORT, _MOST_EFFORT = 30, 120
 _CELLS = 6e7
 # A fold's tree only has to be typical of what the search finds, and most gains come early.
-_FOLD_SHARE = 0.3
+_FOLD_SHARE = 0.25
 # The criterion whose gain is the fall in each loss, or is nearest to it.
 _CRITERIA = {"brier": "gini", "error": "gini", "log_loss": "entropy"}
 
 
-@dataclass(frozen=True)
-class TreeSearch:
-    """``sample`` gives a fresh copy of the same rows, since growth uses one up."""
+def grow_optimized(
+    source: MemorySource, loss: str, folds: Sequence[Fold], whole: bool
+) -> tuple[Nodes, list[Trial]]:
+    """As ``MemorySource.grow``. If the greedy tree stands, so do the folds' greedy trees."""
+    workers, visible = source.workers, _visible_rows(source)
+    searches = [_Search(source, loss, fold.train, fold.train_weights, visible) for fold in folds]
+    if whole:
+        rows = np.arange(source.features.n_rows)
+        searches.append(_Search(source, loss, rows, source.target.weights, visible))
+    workers.expect(sum(len(search.rows) for search in searches))
+    *others, main = searches
+    inner = workers.alone() if others else workers
+    greedy_stands = False
 
-    sample: Callable[[Settings], Sample]
-    settings: Settings
+    def grow(search: _Search) -> Nodes | None:
+        nonlocal greedy_stands
+        if search is main:
+            nodes = main.better_than_greedy(inner)
+            greedy_stands = nodes is None
+        else:  # with threads, a fold may start before it is known whether it is needed
+            nodes = None if greedy_stands else search.typical(inner)
+        workers.advance(len(search.rows))
+        return nodes
+
+    best, *typical = workers.map(grow, [main, *others])
+    if best is None:
+        return source.grow(folds, whole)
+    grown = zip([*filter(None, typical), best], folds, strict=False)
+    return best, [source.judge_fold(nodes, fold) for nodes, fold in grown]
+
+
+def _visible_rows(source: MemorySource) -> Mask:
+    """Of many rows, an even share that does not depend on their order."""
+    n_rows = source.features.n_rows
+    visible = np.full(n_rows, n_rows <= _MOST_ROWS)
+    if n_rows > _MOST_ROWS:
+        order = content_order(content_keys(source.presort, source.features), source.target)
+        visible[order[np.arange(_MOST_ROWS) * n_rows // _MOST_ROWS]] = True
+    return visible
+
+
+@dataclass(frozen=True, eq=False)
+class _Search:
+    """For the tree of some rising ``rows``. The ``weights`` and ``visible`` cover all rows."""
+
+    source: MemorySource
     loss: str
-    kind: TargetKind
-    workers: Workers
+    rows: Integers
+    weights: Floats | None
+    visible: Mask
 
-    def grow(self, n_columns: int, is_fold: bool) -> Nodes:
-        """The tree that the search finds, unless the greedy one has no more training loss."""
-        limit = self._limit()
-        size = int(min(limit, _MOST_LEAVES))
-        greedy = self._grow(size)
-        if size < 2:
-            return greedy
-        found = self._grow(limit, self._search(greedy, size, n_columns, is_fold))
-        if limit == inf:
+    def better_than_greedy(self, workers: Workers) -> Nodes | None:
+        """The tree found, if it has less training loss and the evidence supports it."""
+        if self._size < 2:
+            return None
+        greedy = self._grow(self._size, workers)
+        planned, is_clear = self._search(PlannedTree.of(greedy), 1, workers)
+        # Greedy growth does not aim at the error rate, so there it has no claim to be kept.
+        if not is_clear and self.source.settings.correction and self.loss != "error":
+            return None
+        found = self._grow(self._limit, workers, planned)
+        if self._limit == inf:  # there is no greedy tree of the same size to compare
             return found
-        greedy = self._grow(limit) if size < limit else greedy
-        return found if self._loss(found) < self._loss(greedy) * (1 - 1e-12) else greedy
+        if self._size < self._limit:
+            greedy = self._grow(self._limit, workers)
+        return found if self._total_loss(found) < self._total_loss(greedy) * (1 - 1e-12) else None
 
+    def typical(self, workers: Workers) -> Nodes:
+        """The tree that a shorter search finds."""
+        greedy = PlannedTree.of(self._seen()._grow(self._size, workers))
+        return self._grow(self._limit, workers, self._search(greedy, _FOLD_SHARE, workers)[0])
+
+    @property
     def _limit(self) -> float:
-        leaves, depth = self.settings.max_leaves, self.settings.max_depth
-        return min(leaves or inf, inf if depth is None else 2 ** min(depth, 62))
+        leaves, depth = self.source.settings.max_leaves, self.source.settings.max_depth
+        return min(leaves or inf, inf if depth is None or depth > 30 else 2**depth)
 
-    def _search(self, greedy: Nodes, size: int, n_columns: int, is_fold: bool) -> PlannedTree:
-        settings = self.settings
-        criterion = _CRITERIA.get(self.loss, settings.criterion)
-        sample = self.sample(replace(settings, criterion=criterion, level=None, lookahead=0))
-        cells = sample.count * n_columns * log2(size)
-        effort = np.clip(_CELLS / cells, _LEAST_EFFORT, _MOST_EFFORT)
-        costs = getattr(self.kind, "costs", None)
-        optimizer = Optimizer(sample, size, self.loss, costs, settings.level, self.workers)
-        return optimizer.search(PlannedTree.of(greedy), effort * (_FOLD_SHARE if is_fold else 1))
+    @property
+    def _size(self) -> int:
+        return int(min(self._limit, _MOST_LEAVES))
 
-    def _grow(self, leaves: float, planned: PlannedTree | None = None) -> Nodes:
-        sample, workers = self.sample(self.settings), self.workers
+    def _seen(self) -> _Search:
+        seen = self.rows[self.visible[self.rows]]
+        return replace(self, rows=seen) if len(seen) else self
+
+    def _search(
+        self, greedy: PlannedTree, share: float, workers: Workers
+    ) -> tuple[PlannedTree, bool]:
+        source, rows = self.source, self._seen().rows
+        settings = _for_rollouts(source.settings, self.loss, len(rows) / len(self.rows))
+        sample = source.sample(settings, rows, self.weights)
+        cells = len(rows) * len(source.features.schema.columns) * log2(self._size)
+        effort = share * np.clip(_CELLS / cells, _LEAST_EFFORT, _MOST_EFFORT)
+        costs = _scaled(getattr(source.target.kind, "costs", None))
+        optimizer = Optimizer(sample, self._size, self.loss, costs, source.settings.level, workers)
+        return optimizer.search(greedy, effort), optimizer.is_clearly_better()
+
+    def _grow(self, leaves: float, workers: Workers, planned: PlannedTree | None = None) -> Nodes:
+        sample = self.source.sample(self.source.settings, self.rows, self.weights)
         grower = Grower(sample, int(min(leaves, sample.count)), workers.count, workers.map, planned)
         grower.grow(None, 1, 0)
         return assemble([grower.records.arrays()], in_order=False)
 
-    def _loss(self, nodes: Nodes) -> float:
-        losses = self.kind.training_loss(nodes, self.loss) * nodes.weight
+    def _total_loss(self, nodes: Nodes) -> float:
+        losses = self.source.target.kind.training_loss(nodes, self.loss) * nodes.weight
         return float(losses[nodes.is_leaf].sum())
+
+
+def _for_rollouts(settings: Settings, loss: str, share_seen: float) -> Settings:
+    return replace(
+        settings,
+        criterion=_CRITERIA.get(loss, settings.criterion),
+        level=None,
+        lookahead=0,
+        min_leaf=ceil(settings.min_leaf * share_seen),
+        min_weight=settings.min_weight * share_seen,
+    )
+
+
+def _scaled(costs: Floats | None) -> Floats | None:
+    """So that the mean error costs 1. The search's penalties are on that scale."""
+    if costs is None or not costs.any():
+        return costs
+    return np.asarray(costs / costs.sum() * (costs.size - len(costs)))

@@ -17,6 +17,7 @@ from prunus._fitting.dependence import Dependence
 from prunus._fitting.folds import Fold, content_order, count_folds, splitter_folds
 from prunus._fitting.held_out import sum_rows
 from prunus._fitting.memory import MemorySource
+from prunus._fitting.optimizing import grow_optimized
 from prunus._fitting.plan import Plan
 from prunus._fitting.rows import Grown
 from prunus._fitting.settings import Settings
@@ -119,7 +120,11 @@ class Training:
             folds = needs.choose([] if cv is None else self._folds(plan, cv, rows))
             source, dependence = rows.source, rows.dependence
             del rows  # growth can reuse the memory of the keys
-            nodes, trials = source.grow(folds, whole=not folds or needs is Evidence.FOLDS)
+            whole = not folds or needs is Evidence.FOLDS
+            if settings.optimize:
+                nodes, trials = grow_optimized(source, settings.optimize, folds, whole)
+            else:
+                nodes, trials = source.grow(folds, whole)
         return Grown(nodes, trials, dependence, source.identifiers)
 
     def summed(self, tree: Tree, caps: Caps) -> HeldOut:

@@ -74,8 +74,10 @@ class Workers:
             running |= {self._pool.submit(function, new) for old in done for new in old.result()}
 
     def expect(self, rows: int) -> None:
-        """Start the bar, which counts rows as they reach their leaves."""
-        if self.verbose:
+        """Start or lengthen the bar, which counts rows as they reach their leaves."""
+        if self._bar is not None:
+            self._bar.total += rows
+        elif self.verbose:
             from tqdm.auto import tqdm
 
             self._bar = tqdm(total=rows, desc="Growing", unit=" rows", unit_scale=True)

@@ -92,7 +92,8 @@ cdef class Optimizer:
         """Whether the tree found saves more, over the greedy one, than a search saves by chance."""
         cdef const Best* best = best_of(self.root.subset, self.max_leaves)
         cdef int n_splits = 0
-        cdef double noise = total_noise(best, &n_splits) / max(n_splits, 1)
+        cdef double noise = total_noise(best, &n_splits)
+        noise /= max(n_splits, 1)
         return self.greedy_cost - best.cost > CHANCE_SAVING * sqrt(n_splits + 1) * noise
 
     cdef int start(self, const Step* greedy) except -1 nogil:
