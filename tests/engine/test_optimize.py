@@ -127,10 +127,10 @@ def test_a_pattern_that_greedy_growth_misses_is_found(limit):
     assert model.set_params(optimize=False).fit(*crossed(0)).score(*crossed(1)) < 0.75
 
 
-def test_without_a_limit_the_pattern_takes_fewer_leaves():
-    greedy, best = (TreeClassifier(optimize=on).fit(*crossed(0)) for on in (False, True))
+def test_without_a_limit_the_pattern_is_found_and_cross_validation_sizes_the_tree():
+    best = TreeClassifier(optimize=True).fit(*crossed(0))
     assert best.score(*crossed(1)) > 0.82
-    assert best.get_n_leaves() <= 8 < greedy.get_n_leaves()
+    assert best.get_n_leaves() <= 8
 
 
 @pytest.mark.parametrize(

@@ -29,9 +29,8 @@ cdef double FIRST = 1e300
 cdef double NODE_ROWS = 60
 # What measuring a split costs, as a share of dividing the node.
 cdef double IMPOSING_WORK = 0.3
-# Chance adds about twice the log of its trials to the best split's statistic. Real splits owe less
-# to chance, and this value did best on the benchmark.
-cdef double PENALTY_PER_TRIAL = 1.5
+# Chance adds about twice the log of its trials to the statistic of the best split.
+cdef double PENALTY_PER_TRIAL = 2
 
 
 @cython.no_gc_clear
