@@ -5,8 +5,8 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 import pytest
-from oracles import PLAIN, plain, random_table
-from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from oracles import PLAIN, gain, plain, random_table, rows_of_nodes
+from sklearn.tree import DecisionTreeRegressor
 
 import prunus
 from prunus import TreeClassifier, TreeRegressor
@@ -39,7 +39,7 @@ def table(seed, criterion, n_rows=600):
     )
     score = number + np.sin(4 * number) - day / 30 + X["flag"] * (0.4 + X["free"]) - grade / 3
     score = (score + (X["town"] == "a") + rng.normal(size=n_rows)).to_numpy()
-    y = {"entropy": score > -0.5, "poisson": rng.poisson(np.exp(score / 3))}.get(criterion, score)
+    y = {"entropy": score > -0.5, "poisson": rng.poisson(3 * np.exp(score / 3))}.get(criterion, score)
     return X, y, rng.uniform(0.2, 2, n_rows) if seed % 2 else None
 
 
@@ -90,7 +90,7 @@ def test_edits_keep_the_constraints_even_after_saving(criterion, tmp_path):
 
 def test_an_edit_that_would_break_a_constraint_is_refused():
     X = pd.DataFrame({"debt": np.arange(80) // 20, "young": np.arange(80) % 2})
-    y = np.array([1.0, 0, 2, 3]).repeat(20) + 3 * X["young"]
+    y = np.array([1.0, 0, 2, 3]).repeat(20) + 9 * X["young"]
     model = plain("squared_error", monotonic_cst={"debt": 1}).fit(X, y).split(0, "debt", X, y, at=1)
     lower = model.tree_.root.children[0].number
     for name, at in (("debt", 0), ("debt", None), ("young", 0)):  # the last would pass the right
@@ -98,15 +98,55 @@ def test_an_edit_that_would_break_a_constraint_is_refused():
             model.split(lower, name, X, y, at=at)
 
 
+def share_that_fits(low, high, estimate, steps):
+    return min(1, (high - estimate) / steps.max(), (low - estimate) / steps.min())
+
+
 @pytest.mark.parametrize("seed", range(4))
-def test_the_plain_tree_is_scikit_learns(seed):
-    X, y = random_table(seed, 1500, ["float32", "few", "float32"], 2 * (seed % 2))
-    w = np.random.default_rng(seed).uniform(0.1, 2, 1500) if seed < 3 else None
-    limits = {"monotonic_cst": [-1, 1, 0], "max_depth": 3, "min_weight_fraction_leaf": 0.03}
-    theirs = DecisionTreeClassifier if seed % 2 else DecisionTreeRegressor
-    ours = plain("gini" if seed % 2 else "squared_error", **limits).fit(X, y, w)
-    leaves = ours.apply(X), theirs(**limits).fit(X, y, w).apply(X)
-    assert len(set(zip(*leaves, strict=True))) == len(set(leaves[0])) == len(set(leaves[1])) > 3
+def test_each_split_is_the_best_that_the_manual_allows(seed):
+    X, y = random_table(seed, 300, ["continuous", "few", "mostly_zero"], 2 * (seed % 2), signal=2)
+    w = np.random.default_rng(seed).uniform(0.1, 2, 300) if seed < 2 else np.ones(300)
+    criterion, signs = "gini" if seed % 2 else "squared_error", {"c0": -1, "c1": 1}
+    model = plain(criterion, monotonic_cst=signs, max_depth=3, min_samples_leaf=5).fit(X, y, w)
+    reach = rows_of_nodes(model, X)
+
+    def steps(rows, left):
+        means = np.array([w[s] @ y[s] / w[s].sum() for s in (rows, rows & left, rows & ~left)])
+        return means[1:] - means[0]
+
+    def check(node, low, high):
+        rows, estimate = reach[node.number], node.estimate[-1]
+        gains = [
+            gain(criterion, y[rows], w[rows], left[rows])
+            for name in X
+            for left in (X[name].to_numpy() <= np.unique(X[name][rows])[:, None])
+            if 5 <= left[rows].sum() <= rows.sum() - 5
+            and signs.get(name, 0) * (step := steps(rows, left))[1] >= 0
+            and step.max() > 0 > step.min()
+            and share_that_fits(low, high, estimate, step) >= 1 / 3
+        ]
+        if node.is_leaf:
+            return not gains
+        left, sign = reach[node.children[0].number], signs.get(node.feature, 0)
+        assert gain(criterion, y[rows], w[rows], left[rows]) == pytest.approx(max(gains))
+        step = steps(rows, left)
+        expected = estimate + step * share_that_fits(low, high, estimate, step)
+        assert [child.estimate[-1] for child in node.children] == pytest.approx(expected)
+        halves = [(low, expected.mean()), (expected.mean(), high)]
+        return halves[::sign] if sign else [(low, high)] * 2
+
+    root = model.tree_.root
+    for child, limits in zip(root.children, check(root, -np.inf, np.inf), strict=True):
+        if below := child.children and check(child, *limits):
+            assert all(map(check, child.children, *zip(*below, strict=True)))
+    assert model.get_n_leaves() > 4
+
+
+def test_the_least_weight_of_a_leaf_is_scikit_learns():
+    X, y = random_table(0, 1500, ["float32", "few", "float32"], 0)
+    w, limits = np.random.default_rng(0).lognormal(size=1500), {"min_weight_fraction_leaf": 0.03}
+    expected = DecisionTreeRegressor(**limits).fit(X, y, w).predict(X)
+    np.testing.assert_allclose(plain("squared_error", **limits).fit(X, y, w).predict(X), expected)
 
 
 @pytest.mark.parametrize("n_values", [5, 600])
@@ -126,7 +166,7 @@ def test_a_constraint_is_on_pos_label_or_else_on_the_second_class(pos_label, lea
 
 @pytest.mark.parametrize("step", [0, 2, 5, 6])
 def test_every_leaf_has_its_share_of_the_weight(step):
-    X, y, w = table(1, "poisson")
+    X, y, w = table(1, "squared_error")
     model = TreeRegressor(min_weight_fraction_leaf=0.08, **STEPS[step]).fit(X, y, w**3)
     weights = pd.Series(w**3).groupby(model.apply(X)).sum()
     assert len(weights) > 2

@@ -5,6 +5,7 @@ from libc.stdint cimport int64_t, uint32_t
 
 from prunus._engine.core.deviance cimport unit_deviance
 from prunus._engine.core.hints cimport prefetch
+from prunus._engine.core.monotone cimport least_share, share_that_fits
 from prunus._engine.core.structs cimport ENTROPY, Node, Rows, Split
 
 
@@ -312,11 +313,9 @@ cdef inline bint admissible(const Node* node, const Sums* s, int direction) noex
         return True
     cdef double left = mean_of(node, s.sum, s.weight)
     cdef double right = mean_of(node, node.sum - s.sum, node.weight - s.weight)
-    return (
-        direction * (right - left) >= 0
-        and node.range.lowest <= min(left, right)
-        and max(left, right) <= node.range.highest
-    )
+    return direction * (right - left) >= 0 and share_that_fits(
+        node.range, mean_of(node, node.sum, node.weight), left, right
+    ) >= least_share()
 
 
 cdef inline int direction_of(const Node* node, int column) noexcept nogil:

@@ -77,7 +77,6 @@ cdef struct GrowthParams:
     bint frequency  # weights count rows
     bint correction
     bint lookahead
-    bint by_net_gain  # columns are compared by gain less its chance part, not by p-value
     int max_depth
     double min_leaf
     const double* design_effects  # rows for each independent one, by column; NULL if all are 1

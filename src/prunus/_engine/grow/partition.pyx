@@ -246,13 +246,14 @@ cdef Range child_range(
     const Columns* columns, const Node* node, const Split* split, int side
 ) noexcept nogil:
     """The values open to one side of a split that has not been carried out yet."""
-    cdef int direction = split_direction(columns, node, split)
-    if direction == 0:
+    if not node.params.directions:
         return node.range
+    cdef int direction = split_direction(columns, node, split)
+    cdef double mean = mean_of(node, node.sum, node.weight)
     cdef int64_t left_sum = split.left[1 if node.params.n_classes else 0]
     cdef double left = mean_of(node, left_sum, split.left_weight)
     cdef double right = mean_of(node, node.sum - left_sum, node.weight - split.left_weight)
-    return range_below(node.range, direction, left, right, side)
+    return range_below(node.range, direction, mean, left, right, side)
 
 
 cdef double cut_of(const Column* column, const Node* node, const Split* split) noexcept nogil:

@@ -26,7 +26,9 @@ def value_range(nodes, position, directions):
     for node in np.flatnonzero(nodes.end[:position] > position):
         right = nodes.right[node]
         side = position >= right
-        found = range_below(found, direction[node], value[node + 1], value[right], side)
+        found = range_below(
+            found, direction[node], value[node], value[node + 1], value[right], side
+        )
     return found.lowest, found.highest
 
 
@@ -68,7 +70,8 @@ def kept_in_order(nodes, kept, directions):
         for side in range(2):
             seen[child[side]] = Range(low, high)
             ranges[child[side]] = range_below(
-                ranges[node], direction[node], estimate[child[0]], estimate[child[1]], side
+                ranges[node], direction[node], estimate[node], estimate[child[0]],
+                estimate[child[1]], side,
             )
     return result
 

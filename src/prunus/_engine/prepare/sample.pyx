@@ -33,7 +33,6 @@ cdef GrowthParams read_params(settings, int n_classes, bint weighted, Arena aren
         frequency=weighted and settings.frequency_weights,
         correction=settings.correction,
         lookahead=settings.lookahead,
-        by_net_gain=False,
         max_depth=min(2**31 - 1, INFINITY if settings.max_depth is None else settings.max_depth),
         min_leaf=settings.min_leaf,
         design_effects=design_effects,

@@ -6,6 +6,7 @@
 from libc.math cimport fabs
 from libc.stdint cimport int64_t
 
+from prunus._engine.core.monotone cimport least_share
 from prunus._engine.core.scoring cimport Sums, balance, excess, mean_of, target, two
 from prunus._engine.core.structs cimport Node
 
@@ -17,8 +18,8 @@ cdef struct Room:  # how far the rate of each side may rise above the node's, or
 cdef inline Room room_of(const Node* node, int direction) noexcept nogil:
     cdef double mean = mean_of(node, node.sum, node.weight), unit = node.scoring.value_unit
     cdef double slack = 1e-13 * ((fabs(mean) + node.scale.reach) / unit + fabs(node.scoring.rate))
-    cdef double up = (node.range.highest - mean) / unit + slack
-    cdef double down = (mean - node.range.lowest) / unit + slack
+    cdef double up = (max(node.range.highest - mean, 0.0) / unit + slack) / least_share()
+    cdef double down = (max(mean - node.range.lowest, 0.0) / unit + slack) / least_share()
     return Room(slack if direction > 0 else up, slack if direction < 0 else down, up, down)
 
 
