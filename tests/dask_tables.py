@@ -51,7 +51,15 @@ def assert_same_tree(model, expected):
     assert model.tree_.schema == expected.tree_.schema
     found = model.tree_.nodes.arrays()
     for name, wanted in expected.tree_.nodes.arrays().items():
-        if name in ("statistic", "log_p", "weight", "effective_rows", "value", "variance"):
+        if name in (
+            "statistic",
+            "log_p",
+            "weight",
+            "effective_rows",
+            "value",
+            "variance",
+            "deviance",
+        ):
             np.testing.assert_allclose(found[name], wanted, rtol=1e-6, atol=1e-9, err_msg=name)
         else:
             np.testing.assert_array_equal(found[name], wanted, err_msg=name)

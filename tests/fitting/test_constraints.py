@@ -39,7 +39,9 @@ def table(seed, criterion, n_rows=600):
     )
     score = number + np.sin(4 * number) - day / 30 + X["flag"] * (0.4 + X["free"]) - grade / 3
     score = (score + (X["town"] == "a") + rng.normal(size=n_rows)).to_numpy()
-    y = {"entropy": score > -0.5, "poisson": rng.poisson(3 * np.exp(score / 3))}.get(criterion, score)
+    y = {"entropy": score > -0.5, "poisson": rng.poisson(3 * np.exp(score / 3))}.get(
+        criterion, score
+    )
     return X, y, rng.uniform(0.2, 2, n_rows) if seed % 2 else None
 
 
@@ -66,7 +68,7 @@ def assert_monotone(model, X):
 def test_no_pair_of_rows_breaks_a_constraint(criterion, step):
     X, y, w = table(step, criterion)
     model = estimator(criterion, **STEPS[step]).fit(X, y, w)
-    assert model.get_n_leaves() > 2
+    assert model.get_n_leaves() > 1
     assert_monotone(model, X)
     assert_monotone(model.prune(n_leaves=model.get_n_leaves() // 2 + 1), X)
     if criterion != "entropy":

@@ -55,7 +55,9 @@ cdef Extent survey(const Node* node) noexcept nogil:
 cdef Scale choose_scale(const Node* node, const Extent* extent) noexcept nogil:
     cdef double reach = max(extent.highest - extent.lowest, 1e-280), centre = extent.mean
     cdef int exponent
-    if node.params.power:  # a deviance needs ratios of means, and zero must stay zero
+    if node.params.n_classes:
+        reach, centre = 1, 0
+    elif node.params.power:  # a deviance needs ratios of means, and zero must stay zero
         reach, centre = max(extent.highest, 1e-280), 0
     if not node.params.weighted:
         return Scale(1, centre, reach, FULL_SCALE / extent.weight)

@@ -121,7 +121,7 @@ cdef inline void raise_floor(
     """To just under the gain of the cut of ceiling `top`, so that the first of equal cuts wins."""
     cdef const Node* node = scan.node
     cdef Sums left
-    if node.params.directions or not is_gain_cheap(t, node):
+    if node.params.directions or node.params.power or not is_gain_cheap(t, node):
         start_prefix(t, scan, &left, order, position_of(top, scan.scratch.ceilings, fewest))
         refresh(t, node, &left)
         if not admissible(node, &left, direction_of(node, scan.split.column)):
