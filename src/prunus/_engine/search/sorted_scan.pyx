@@ -193,11 +193,15 @@ cdef void sum_blocks(target* t, Run* run) noexcept nogil:
 cdef inline void add_block(
     target* t, const Rows* rows, Sums* sums, const uint32_t* entries, Py_ssize_t count
 ) noexcept nogil:
-    """As `add_entries`, in steps of a fixed length, which the compiler lays out in full."""
-    cdef Py_ssize_t length = MIN_BLOCK if target is Two else 8, done = 0
-    while done + length <= count:
-        add_entries(t, rows, sums, entries + done, length)
-        done += length
+    """As `add_entries`, but in the steps that compile to the quickest loops."""
+    cdef Py_ssize_t done = 0
+    while target is Two and done + MIN_BLOCK <= count:
+        add_entries(t, rows, sums, entries + done, MIN_BLOCK)
+        done += MIN_BLOCK
+    while done + 2 <= count:
+        add_entry(t, rows, sums, entries[done])
+        add_entry(t, rows, sums, entries[done + 1])
+        done += 2
     add_entries(t, rows, sums, entries + done, count - done)
 
 
@@ -305,7 +309,9 @@ cdef inline double list_ceilings(
             step(t, node, &left, entries[i])
         else:
             add_entry(t, &node.rows, &left, entries[i])
-        ceilings[i - start] = cut_ceiling(t, node, &left)
+        ceilings[i - start] = no_floor()
+        if cheap or many(t) or passes_quadratic(node, &left, floor):
+            ceilings[i - start] = cut_ceiling(t, node, &left)
         if constrained and not has_room(node, room_up_to(run, i + 1), &left):
             ceilings[i - start] = no_floor()
         top = max(top, ceilings[i - start])
