@@ -128,3 +128,14 @@ def test_partitions_match_scikit_learn_wherever_no_gains_tie(X, y, criterion, li
             gains = [gain(criterion, y[rows], np.ones(rows.sum()), left[rows]) for left in lefts]
             assert gains[0] == pytest.approx(gains[1])
     assert matched >= 0.6 * (ours.get_n_leaves() - 1)
+
+
+def test_a_node_of_millions_of_rows_has_the_children_that_its_halves_grow_alone():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((2_200_001, 2), dtype=np.float32)
+    y = X.sum(axis=1) + rng.standard_normal(len(X), dtype=np.float32) > 0
+    leaves = plain("entropy", max_depth=2).fit(X, y).apply(X)
+    left = leaves < 4
+    for half, first_leaf in ((left, 2), (~left, 5)):
+        alone = plain("entropy", max_depth=1).fit(X[half], y[half]).apply(X[half])
+        assert np.array_equal(alone - 1, leaves[half] - first_leaf)

@@ -13,9 +13,8 @@ from prunus._engine.core.structs cimport (
     IGNORED, NARROW, NONE, SORTED, Column, GrowthParams, Node, Range, Span, Split,
 )
 from prunus._engine.core.summary cimport reason_to_stop, summarise
-from prunus._engine.grow.partition cimport (
-    child_range, divide_span, mark_sides, move_rows, number_children, rows_from,
-)
+from prunus._engine.grow.entries cimport divide_span, number_children
+from prunus._engine.grow.partition cimport child_range, mark_sides, move_rows, rows_from
 from prunus._engine.grow.pending cimport PendingNode, new_pending, set_split
 from prunus._engine.prepare.sample cimport Sample
 from prunus._engine.search.search cimport Choice, Searcher, conclude, is_better, new_searcher
@@ -189,7 +188,7 @@ cdef int divide_spans(Divider self, Searcher searcher, uint32_t* spare) except -
         if size == 0:
             left[slot] = right[slot] = spans[slot]
             continue
-        divide_span(&spans[slot], self.destination, spare, &left[slot], &right[slot])
+        divide_span(&self.parent.node, slot, self.destination, spare, &left[slot], &right[slot])
         if size > 100000:
             searcher.count_work(size)
     return 0

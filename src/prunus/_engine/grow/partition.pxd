@@ -1,6 +1,6 @@
 from libc.stdint cimport uint8_t, uint32_t
 
-from prunus._engine.core.structs cimport Column, Columns, Node, Range, Rows, Span, Split
+from prunus._engine.core.structs cimport Column, Columns, Node, Range, Rows, Split
 
 cdef void mark_sides(
     const Columns* columns, const Node* node, const Split* split, uint8_t* sides
@@ -8,19 +8,10 @@ cdef void mark_sides(
 cdef void mark_bins(
     const Columns* columns, const Node* node, const Split* split, uint8_t* sides
 ) noexcept nogil
-cdef void number_children(
-    const Node* node, const uint8_t* sides, uint32_t* destination
-) noexcept nogil
 cdef Py_ssize_t move_indices(
     uint32_t* index, const uint8_t* sides, Py_ssize_t count, uint32_t* spare
 ) noexcept nogil
 cdef void move_rows(const Node* node, const uint8_t* sides, void* spare) noexcept nogil
-cdef void filter_span(
-    const Span* span, const uint32_t* destination, uint32_t* spare, Span* left, Span* right
-) noexcept nogil
-cdef void divide_span(
-    const Span* span, const uint32_t* destination, uint32_t* spare, Span* left, Span* right
-) noexcept nogil
 cdef void copy_rows(const Rows* rows, Py_ssize_t count, const Rows* copy) noexcept nogil
 cdef void copy_node(
     const Node* node, int n_sorted, const Rows* rows, uint32_t* entries, Node* copy

@@ -1,14 +1,9 @@
-"""Carries out a split: a stable, branch-free partition of a node's rows and entries.
-
-Rows are renumbered from zero in each child, so whatever an entry looks up lies within its own
-node's range, and small nodes run from the cache.
-"""
+"""Carries out a split on a node's rows: a stable partition that never branches on the data."""
 
 from libc.math cimport INFINITY, NAN
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
 from libc.string cimport memcpy, memset
 
-from prunus._engine.core.hints cimport AHEAD, CACHED_ROWS, STREAM_AHEAD, prefetch
 from prunus._engine.core.monotone cimport range_below
 from prunus._engine.core.scoring cimport direction_of, mean_of
 from prunus._engine.core.source cimport value_at
@@ -76,23 +71,6 @@ cdef void mark_entries(
             sides[entries[i] >> 2] = not usual
 
 
-cdef void number_children(
-    const Node* node, const uint8_t* sides, uint32_t* destination
-) noexcept nogil:
-    """Write each position's entry in its child, with the side in the scratch bit."""
-    cdef const uint16_t* label = node.rows.label if node.params.n_classes <= 2 else NULL
-    cdef uint32_t right = 0, side, left, i
-    for i in range(<uint32_t>node.count):  # only this short loop cannot use vectors
-        destination[i] = right
-        right += sides[i]
-    for i in range(<uint32_t>node.count):
-        side, right = sides[i], destination[i]
-        left = i - right
-        destination[i] = (left ^ ((left ^ right) & (0 - side))) << 2 | side
-        if label:
-            destination[i] |= label[i] << 1
-
-
 cdef inline Py_ssize_t move(
     item* items, const uint8_t* sides, Py_ssize_t count, item* spare
 ) noexcept nogil:
@@ -120,74 +98,6 @@ cdef void move_rows(const Node* node, const uint8_t* sides, void* spare) noexcep
     move(node.rows.label, sides, node.count, <uint16_t*>spare)
     move(node.rows.y, sides, node.count, <double*>spare)
     move(node.rows.w, sides, node.count, <double*>spare)
-
-
-cdef inline Py_ssize_t send(
-    const uint32_t* entries, Py_ssize_t start, Py_ssize_t stop, const uint32_t* destination,
-    uint32_t* left, uint32_t* right, Py_ssize_t n_right,
-) noexcept nogil:
-    """Return the entries now on the right. Those on the left follow from the position."""
-    cdef Py_ssize_t i = start, j
-    cdef uint32_t entry
-    while stop > CACHED_ROWS and i + AHEAD + 4 <= stop:
-        if i + STREAM_AHEAD < stop:
-            prefetch(entries + i + STREAM_AHEAD)
-        for j in range(4):
-            prefetch(destination + (entries[i + AHEAD + j] >> 2))
-        n_right, i = send_four(entries + i, destination, left + i, right, n_right), i + 4
-    while i + 4 <= stop:
-        n_right, i = send_four(entries + i, destination, left + i, right, n_right), i + 4
-    for j in range(i, stop):
-        entry = destination[entries[j] >> 2]
-        left[j - n_right] = right[n_right] = entry
-        n_right += entry & 1
-    return n_right
-
-
-cdef inline Py_ssize_t send_four(
-    const uint32_t* entries, const uint32_t* destination, uint32_t* left, uint32_t* right,
-    Py_ssize_t n_right,
-) noexcept nogil:
-    """Each entry is written to both sides. Stores to one side go faster when they come together."""
-    cdef uint32_t moved[4]
-    cdef Py_ssize_t before[5]
-    cdef int j
-    before[0] = n_right
-    for j in range(4):
-        moved[j] = destination[entries[j] >> 2]
-        before[j + 1] = before[j] + (moved[j] & 1)
-    for j in range(4):
-        right[before[j]] = moved[j]
-    for j in range(4):
-        left[j - before[j]] = moved[j]
-    return before[4]
-
-
-cdef void filter_span(
-    const Span* span, const uint32_t* destination, uint32_t* spare, Span* left, Span* right
-) noexcept nogil:
-    """Write the left entries to `left.entries` and the right ones to `spare`."""
-    cdef Py_ssize_t listed = span.below + span.above
-    cdef Py_ssize_t below = send(span.entries, 0, span.below, destination, left.entries, spare, 0)
-    cdef Py_ssize_t values = send(
-        span.entries, span.below, listed, destination, left.entries, spare, below
-    )
-    cdef Py_ssize_t total = send(
-        span.entries, listed, listed + span.missing, destination, left.entries, spare, values
-    )
-    right.below, right.above, right.missing = below, values - below, total - values
-    left.below, left.above = span.below - right.below, span.above - right.above
-    left.missing = span.missing - right.missing
-
-
-cdef void divide_span(
-    const Span* span, const uint32_t* destination, uint32_t* spare, Span* left, Span* right
-) noexcept nogil:
-    """Partition in place."""
-    left.entries = span.entries
-    filter_span(span, destination, spare, left, right)
-    right.entries = left.entries + left.below + left.above + left.missing
-    memcpy(right.entries, spare, (right.below + right.above + right.missing) * sizeof(uint32_t))
 
 
 cdef void copy_rows(const Rows* rows, Py_ssize_t count, const Rows* copy) noexcept nogil:

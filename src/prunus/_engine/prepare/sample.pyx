@@ -11,7 +11,7 @@ from prunus._engine.core.spans cimport count_entries, span_size
 from prunus._engine.core.structs cimport (
     DEVIANCE, ENTROPY, GINI, SQUARED_ERROR, GrowthParams, LevelTest, Range, Rows, Span,
 )
-from prunus._engine.grow.partition cimport filter_span
+from prunus._engine.grow.entries cimport filter_span
 from prunus._engine.prepare.presort cimport Presort
 
 cdef dict CRITERIA = {"entropy": ENTROPY, "gini": GINI, "squared_error": SQUARED_ERROR}

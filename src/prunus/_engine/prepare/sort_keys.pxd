@@ -98,25 +98,21 @@ cdef inline int unpack(
     Column* column, const uint64_t* packed, Py_ssize_t count, bint lossy, uint32_t* entries
 ) except -1 nogil:
     """Write the entries, ordering those that share a key by their values, and count the ties."""
-    cdef Py_ssize_t start, stop = 1, i
+    cdef Py_ssize_t start, stop = 1, i, run = 1, longest = 1, ties = 0
     for i in range(count):
         entries[i] = <uint32_t>packed[i]
-    column.n_ties, column.longest_tie = 0, 1
     while stop < count:
-        if stop + STRETCH <= count and not has_tie(packed + stop - 1):
-            stop += STRETCH
+        start, stop = stop, min(stop + STRETCH, count)
+        if run == 1 and stop - start == STRETCH and not has_tie(packed + start - 1):
             continue
-        while stop < count and not same_key(packed[stop - 1], packed[stop]):
-            stop += 1
-        start = stop - 1
-        while stop < count and same_key(packed[start], packed[stop]):
-            stop += 1
-        column.longest_tie = max(column.longest_tie, stop - start)
-        if lossy and stop - start > 1:
-            column.n_ties += sort_run(column, entries + start, stop - start, count - start)
-        else:
-            column.n_ties += stop - start - 1
-        stop += 1
+        for i in range(start, stop):
+            if lossy and run > 1 and not same_key(packed[i - 1], packed[i]):
+                ties -= sort_run(column, entries + i - run, run, count - i + run)
+            run = 1 + (run & -<Py_ssize_t>same_key(packed[i - 1], packed[i]))
+            ties, longest = ties + (run > 1), max(longest, run)
+    if lossy and run > 1:
+        ties -= sort_run(column, entries + count - run, run, run)
+    column.n_ties, column.longest_tie = ties, longest
     return 0
 
 
@@ -148,17 +144,17 @@ cdef inline Py_ssize_t count_below_frequent(
 cdef inline Py_ssize_t sort_run(
     const Column* column, uint32_t* entries, Py_ssize_t count, Py_ssize_t readable
 ) except -1 nogil:
-    """Return how many values equal the one before. Entries up to `readable` are fetched ahead."""
+    """Return how many values differ from the last. Entries up to `readable` are fetched ahead."""
     cdef Keyed few[2 * PROBES]
     cdef Keyed* keyed = few
     cdef double first = value_at(&column.source, entries[0] >> 2)
-    cdef Py_ssize_t i, differing = 0, ties = 0
+    cdef Py_ssize_t i, differing = 0, steps = 0
     for i in range(1, count):
         if i + AHEAD < readable:
             prefetch(column.source.data + (entries[i + AHEAD] >> 2) * column.source.stride)
         differing += value_at(&column.source, entries[i] >> 2) != first
     if not differing:
-        return count - 1
+        return 0
     if count > PROBES:
         keyed = <Keyed*>allocate(2 * count * sizeof(Keyed), False)
     for i in range(count):
@@ -166,7 +162,7 @@ cdef inline Py_ssize_t sort_run(
     sort_keyed(keyed, keyed + count, count)
     for i in range(count):
         entries[i] = keyed[i].item
-        ties += i > 0 and keyed[i].key == keyed[i - 1].key
+        steps += i > 0 and keyed[i].key != keyed[i - 1].key
     if keyed != few:
         free(keyed)
-    return ties
+    return steps
