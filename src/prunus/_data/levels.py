@@ -16,6 +16,8 @@ from prunus.tree.schema import Column
 
 _SIZEABLE_BATCH = 30
 """Fewer rows may all be new by chance."""
+_ROWS_A_LABEL = 20
+"""So many rows usually show every label, and then the rest need not be read."""
 
 
 def sort_levels(raw: Raw) -> tuple[Array, list[Any]]:
@@ -25,7 +27,10 @@ def sort_levels(raw: Raw) -> tuple[Array, list[Any]]:
         return codes.astype(code_dtype(len(labels)), copy=False), labels
     occurs = np.full(len(labels) + 1, raw.all_occur)
     if not raw.all_occur:
-        occurs[codes] = True
+        head = _ROWS_A_LABEL * len(labels)
+        occurs[codes[:head]] = True
+        if not occurs[:-1].all():
+            occurs[codes[head:]] = True
     order = occurs[:-1].nonzero()[0].tolist()
     try:
         order.sort(key=labels.__getitem__)
