@@ -36,7 +36,7 @@ _EXACT = 0.99  # a skill that needs no other sign
 _NEAR_CLASSES, _NEAR_NUMBERS = 0.86, 0.955
 # The target has this skill for its copy. For a uniform cause that is cut in two, it has 0.75.
 _NEAR_IN_REVERSE = 0.8
-_RELATED = 0.03  # the skill of one split on the other columns, for the errors of a measurement
+_RELATED, _CLEAR_Z = 0.03, 2.6  # the other columns' skill for a measurement's errors, and its z
 _FEW_VALUES = 10  # a column with no more is a flag, and one with more is an amount
 _USUAL = 0.1  # the least share of the rows that a default holds
 # A flag that is not complete tells nothing new if, for its rows, the other columns leave no more
@@ -65,7 +65,7 @@ class Limits:
 
 # Real signs, such as a word in spam or a vote along party lines, can be nearly as one-sided as a
 # leak. Missing values seldom are.
-_MISSING, _AMOUNT, _FLAG = Limits(0.1, 15, 1), Limits(0.35, 100, 0.2), Limits(0.35, 100, 1)
+_MISSING, _AMOUNT, _FLAG = Limits(0.1, 15, 1), Limits(0.35, 100, 0.2), Limits(0.35, 100, 2)
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,7 @@ def find_leaks(study: Study, candidates: list[int]) -> dict[int, str]:
 
     def examine(j: int) -> tuple[str | None, Sign | None]:
         own, values = features.only_columns([j]), study.numbers(j)[rows]
-        copied = _copied(own, values, lambda: without([j]), outcome)
+        copied = _copied(own, values, lambda: without([j]), outcome, study.rng(11, j))
         return copied, _sign(own.schema.columns[0], values, outcome)
 
     found = dict(zip(candidates, study.workers.map(examine, candidates), strict=True))
@@ -181,35 +181,60 @@ def _fit(features: Features, target: Target, max_depth: int | None = None) -> tu
 
 
 def _copied(
-    own: Features, values: Floats, others: Callable[[], Features], outcome: Outcome
+    own: Features,
+    values: Floats,
+    others: Callable[[], Features],
+    outcome: Outcome,
+    rng: np.random.Generator,
 ) -> str | None:
     skill = max(_fit(own, view)[1] for view in outcome.views)
     reason = f"alone, it explains {np.floor(1000 * skill) / 10:g}% of the target's variation"
     if not outcome.near <= skill < _EXACT:
         return reason if skill >= _EXACT else None
-    ranks, weights = unit_ranks(values), outcome.views[0].weights
-    expected, by_rank = _fit(outcome.column, as_target(ranks, weights))
-    if others().schema.columns and _fit(others(), as_target(ranks - expected), 1)[1] > _RELATED:
+    ranks, finite = unit_ranks(values), np.where(np.isfinite(values), values, 0)
+    weights = outcome.views[0].weights
+    in_reverse = max(_fit(outcome.column, as_target(v, weights))[1] for v in (ranks, finite))
+    if in_reverse < _NEAR_IN_REVERSE and not own.schema.columns[0].has_levels:
         return None
-    finite = np.where(np.isfinite(values), values, 0)
-    in_reverse = max(by_rank, _fit(outcome.column, as_target(finite, weights))[1])
-    return reason if in_reverse >= _NEAR_IN_REVERSE or own.schema.columns[0].has_levels else None
+    return None if _varies_with(ranks, others(), outcome, rng) else reason
+
+
+def _varies_with(
+    values: Floats, others: Features, outcome: Outcome, rng: np.random.Generator
+) -> bool:
+    """Whether, at a given target, a column follows one other column, or all of them together."""
+
+    def errors(values: Floats) -> Floats:
+        return values - _fit(outcome.column, as_target(values))[0]
+
+    if not others.schema.columns:
+        return False
+    own, expected = errors(values), errors(out_of_fold(others, values, rng))
+    correlation = own @ expected / (np.linalg.norm(own) * np.linalg.norm(expected) or 1)
+    least = max(_RELATED**0.5, _CLEAR_Z / len(own) ** 0.5)
+    return bool(correlation > least or _fit(others, as_target(own), 1)[1] > _RELATED)
 
 
 def _sign(column: Column, values: Floats, outcome: Outcome) -> Sign | None:
     missing = np.isnan(values)
-    marks = [(~missing, "is filled in", "is missing", _MISSING)] if missing.any() else []
+    marks = (
+        [(~missing, ("is filled in", "is missing"), (_MISSING, _MISSING))] if missing.any() else []
+    )
     distinct, counts = np.unique(values[~missing], return_counts=True)
     if len(distinct) > 1 and counts.max() >= _USUAL * len(values):
         text = value_text(column, default := distinct[counts.argmax()])
         if column.has_levels or default in (0, distinct[0], distinct[-1]):
-            limits = _AMOUNT if len(distinct) > _FEW_VALUES else _FLAG
-            marks.append((values != default, f"differs from {text}", f"is {text}", limits))
-    for mark, words, opposite, limits in marks:
+            differs = _AMOUNT if len(distinct) > _FEW_VALUES else _FLAG
+            marks.append(
+                (values != default, (f"differs from {text}", f"is {text}"), (differs, _FLAG))
+            )
+    for mark, wordings, both_limits in marks:
         side = _outcomes_with(mark, outcome)
-        for rows, inside, what in ((mark, side, words), (~mark, ~side, opposite)):
+        for rows, inside, words, limits in zip(
+            (mark, ~mark), (side, ~side), wordings, both_limits, strict=True
+        ):
             if 0 < inside.mean() < 1 and limits.are_met(rows, inside):
-                return Sign(rows, inside, what, limits is _FLAG)
+                return Sign(rows, inside, words, limits is _FLAG)
     return None
 
 
