@@ -95,6 +95,13 @@ def test_an_edited_tree_is_a_full_model(fitted, tmp_path):
     assert str(model) == before
 
 
+def test_a_split_on_one_column_reads_no_column_that_the_tree_ignores():
+    X, y = random_table(0, 300, ["continuous", "levels", "levels"], 2)
+    model = plain(max_depth=1).fit(X.assign(c2="a"), y).collapse(0)
+    unreadable = X.assign(c2=[{"not": "a label"}] * 300)
+    assert str(model.split(0, "c1", unreadable, y)) == str(model.split(0, "c1", X, y))
+
+
 def test_weights_carry_through_an_edit():
     X, y = random_table(0, 800, ["continuous", "few"], 0)
     w = np.random.default_rng(0).lognormal(size=800)

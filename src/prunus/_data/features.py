@@ -162,17 +162,17 @@ def read_row(row: Any, schema: Schema, used: Iterable[int] | None = None) -> Fea
     return _read_frame(open_row(row, schema), schema, used, "the model")
 
 
-def extend_schema(schema: Schema, X: Any) -> Schema:
-    """Append the new labels in ``X`` to the category columns; existing codes stay as they are.
+def extend_schema(schema: Schema, X: Any, used: Iterable[int] | None = None) -> Schema:
+    """Append the new labels in ``X`` to the ``used`` category columns, keeping existing codes.
 
     A column that has had no values so far takes its kind from ``X``.
     """
     frame = open_frame(X)
     positions = _positions(frame, schema, "the model")
-    columns = [
-        extend_column(column, frame.read(j, column.name)) if column.kind == "category" else column
-        for column, j in zip(schema.columns, positions, strict=True)
-    ]
+    columns = list(schema.columns)
+    for j in range(len(columns)) if used is None else used:
+        if columns[j].kind == "category":
+            columns[j] = extend_column(columns[j], frame.read(positions[j], columns[j].name))
     return replace(schema, columns=tuple(columns))
 
 

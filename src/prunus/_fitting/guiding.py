@@ -63,9 +63,8 @@ class Guide:
     ) -> Guide:
         """Send the data down to a node. To split on ``only`` one column, few others are read."""
         position = tree.nodes.position(node)
-        if only is None or tree.schema.columns[only].kind == "category":
-            tree = replace(tree, schema=extend_schema(tree.schema, X))
         used = None if only is None else sorted({only, *tree.used_features})
+        tree = replace(tree, schema=extend_schema(tree.schema, X, used))
         features = read_features(X, tree.schema, used)
         reading = {"frequency_weights": plan.frequency_weights, "allow_unknown": drop_unknown}
         target = read_target(y, features.n_rows, tree.target, weights, **reading)

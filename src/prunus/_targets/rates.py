@@ -11,7 +11,7 @@ from scipy import special
 
 from prunus._engine.predict import shrinkage, walks
 from prunus.tree.nodes import Floats, Integers, Nodes
-from prunus.tree.target import HeldOut, TargetKind, Terms
+from prunus.tree.target import HeldOut, TargetKind, Terms, rows_after_selection
 from prunus.tree.tree import Tree
 
 # A fold may have no events to grow on. This share of the root's mean keeps its losses finite.
@@ -83,6 +83,7 @@ class Rates(TargetKind):
         mean, estimate = nodes.value[:, 0] / unit, tree.estimate[:, 0] / unit
         noise = nodes.variance / unit**2 / nodes.effective_rows
         size = self._event_size(nodes, mean, mean, noise, nodes.weight, nodes.effective_rows)
+        size *= nodes.effective_rows / rows_after_selection(nodes)
         low = _gamma_interval(np.minimum(mean, estimate), size)[0]
         high = _gamma_interval(np.maximum(mean, estimate), size)[1]
         return unit * low[:, None], unit * high[:, None]
