@@ -26,6 +26,10 @@ def test_it_prints_aligned_with_its_note():
     assert str(table) == "name    n       p\na       1  0.1235\n東京  200\nA note."
 
 
+def test_short_decimals_are_not_rounded():
+    assert str(Table({"cut": [1016.75, 1016.7512, 2.0]})).split() == ["cut", "1016.75", "1017", "2"]
+
+
 def test_long_text_is_printed_last_and_whole():
     table = Table({"rule": ["x" * 300, "y"], "n": [1, 20]})
     assert str(table).splitlines() == [" n  rule", " 1  " + "x" * 300, "20  y"]

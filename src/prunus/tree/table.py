@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from prunus._html import render
-from prunus.tree.wording import plain, shortened
+from prunus.tree.wording import number_text, plain, shortened
 
 _SHOWN_ROWS = 60
 _FIGURE = re.compile(r"(p [<=] )?([-+,.%\de]| to )*")
@@ -127,4 +127,6 @@ def _cell(value: Any) -> str:
         return "" if value is None else plain(str(value))
     if value != value:
         return ""
+    if abs(float(value)) < 1e12 and round(value, 3) == value:  # such as a cut
+        return number_text(float(value))
     return f"{value:.0f}" if 1e4 <= abs(float(value)) < 1e15 else f"{value:.4g}"

@@ -77,6 +77,7 @@ def report_html(
         validation=new and _validation(summary, new),
         stability=None if stability is None else report_tables.stability(tree, stability),
         pruning=plot_path(fit.pruning_path, fit.se_rule, None, pyplot=False).figure,
+        is_optimized=fit.plan.settings(1).optimize is not None,
         is_validated=fit.se_rule is not None,
         diagnosis=diagnosis,
     )

@@ -27,7 +27,7 @@ _WHY_ONE_LEAF = {
         "One leaf: no split is significant; chance could do as well.",
         _FULL_TREE,
     ],
-    Stop.PRUNED: ["One leaf: pruning removed every split.", _FULL_TREE],
+    Stop.PRUNED: ["One leaf: pruning removed every split, as none gained enough.", _FULL_TREE],
     Stop.MANUAL: ["One leaf: the root was collapsed. grow() continues from it."],
 }
 
