@@ -168,7 +168,7 @@ def _numbers(raw: Raw, kind: TargetKind) -> Array:
         raise ValueError("y holds text, not numbers. To predict classes, use TreeClassifier.")
     values = np.require(values, np.float64, ["C", "A"])
     if values.max() > MAX_TARGET or values.min() < -MAX_TARGET:
-        raise ValueError(f"y holds infinity or a value beyond the limit of ±{MAX_TARGET:g}.")
+        raise ValueError(f"y holds infinity or a value beyond the limit of +/-{MAX_TARGET:g}.")
     kind.check(values)
     return values
 
