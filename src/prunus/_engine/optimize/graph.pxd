@@ -9,7 +9,6 @@ cdef struct Option:  # one way to split a subset
     Condition condition
     Subset* children[2]  # NULL until the split has been carried out
     double loss  # of its two children as leaves
-    double noise  # the gain that chance would give it, had it been fixed in advance
     double penalty
     double net_gain  # in the criterion, less the penalty
     double log_trials  # that the tests below it must allow for

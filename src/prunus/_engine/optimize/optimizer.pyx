@@ -16,7 +16,9 @@ from prunus._engine.grow.dividing cimport Divider
 from prunus._engine.grow.pending cimport free_pending
 from prunus._engine.optimize.conditions cimport Condition, Step, child_step
 from prunus._engine.optimize.copies cimport NodeCopier
-from prunus._engine.optimize.graph cimport Best, Graph, Option, Subset, best_below, best_of, write_tree
+from prunus._engine.optimize.graph cimport (
+    Best, Graph, Option, Subset, best_below, best_of, write_tree,
+)
 from prunus._engine.optimize.losses cimport BRIER, NUMERIC, ERRORS, LOG_LOSS, Loss
 from prunus._engine.optimize.plans cimport PlannedTree
 from prunus._engine.optimize.proposals cimport Proposer
@@ -34,9 +36,9 @@ cdef double LEAST_GAIN = 0.5
 # steadies the choice among trees of nearly equal errors; without it, it only breaks ties.
 cdef double BRIER_SHARE = 0.1
 cdef double TIE_BREAK = 1e-7
-# In units of a split's noise, for the root of the number of leaves. On fifteen real sets, trees
-# that saved less were on average no better on new rows.
-cdef double CHANCE_SAVING = 9
+# Penalties are rough, and a search seeks out their errors, which add up like independent ones. On
+# real sets, trees that saved less than this share of that sum were no better on new rows.
+cdef double CHANCE_SAVING = 0.6
 
 
 @cython.final
@@ -91,10 +93,7 @@ cdef class Optimizer:
     def is_clearly_better(self):
         """Whether the tree found saves more, over the greedy one, than a search saves by chance."""
         cdef const Best* best = best_of(self.root.subset, self.max_leaves)
-        cdef int n_splits = 0
-        cdef double noise = total_noise(best, &n_splits)
-        noise /= max(n_splits, 1)
-        return self.greedy_cost - best.cost > CHANCE_SAVING * sqrt(n_splits + 1) * noise
+        return self.greedy_cost - best.cost > CHANCE_SAVING * sqrt(squared_penalties(best))
 
     cdef int start(self, const Step* greedy) except -1 nogil:
         cdef Condition first = self.root.option.condition
@@ -168,13 +167,11 @@ cdef class Optimizer:
         return best
 
 
-cdef double total_noise(const Best* best, int* n_splits) noexcept nogil:
-    """Sum the noise of a tree's splits, and count them."""
+cdef double squared_penalties(const Best* best) noexcept nogil:
     if not best or not best.option:
         return 0
-    n_splits[0] += 1
-    cdef double left = total_noise(best_below(best, 0), n_splits)
-    return best.option.noise + left + total_noise(best_below(best, 1), n_splits)
+    cdef double left = squared_penalties(best_below(best, 0))
+    return best.option.penalty ** 2 + left + squared_penalties(best_below(best, 1))
 
 
 cdef double weakest_gain(const Best* best) noexcept nogil:

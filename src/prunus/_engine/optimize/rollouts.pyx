@@ -201,14 +201,13 @@ cdef int settle_option(
     option.loss, option.left_rows = loss, split.left_rows
     option.significant = self.seeding or is_allowed(pending, split, self.log_significance)
     option.log_trials = 0 if greedy else log_search_trials(pending, split)
-    if pending.node.params.correction:
-        penalise(option, pending)
+    option.penalty = optimism(pending) if pending.node.params.correction else 0
     option.net_gain = split.gain * pending.node.scoring.gain_unit - option.penalty
     return self.graph.update(place.subset, option)
 
 
-cdef void penalise(Option* option, const PendingNode* pending) noexcept nogil:
-    """By the part of the split's gain that new rows are not expected to repeat."""
+cdef double optimism(const PendingNode* pending) noexcept nogil:
+    """The part of the split's gain that new rows are not expected to repeat."""
     cdef const Node* node = &pending.node
     cdef const Split* split = &pending.split
     cdef double df = degrees_of_freedom(node)
@@ -216,9 +215,8 @@ cdef void penalise(Option* option, const PendingNode* pending) noexcept nogil:
     cdef double unit = node.scoring.impurity / (node.stats.test_rows * df)
     if split.statistic > 2:
         unit = split.gain / split.statistic
-    unit *= node.scoring.gain_unit
-    option.noise = unit * df
-    option.penalty = option.noise + PENALTY_PER_TRIAL * unit * log_search_trials(pending, split)
+    cdef double chance = df + PENALTY_PER_TRIAL * log_search_trials(pending, split)
+    return chance * unit * node.scoring.gain_unit
 
 
 cdef uint64_t hash_rows(const Node* node) noexcept nogil:
