@@ -8,7 +8,7 @@ from libc.string cimport memset
 
 from prunus._engine.core.memory cimport Arena
 from prunus._engine.core.scoring cimport Sums, accept, add_bin, admissible, clear, refresh, target
-from prunus._engine.core.structs cimport Column, Node, Split
+from prunus._engine.core.structs cimport Column, Node, Split, forget_levels
 from prunus._engine.grow.partition cimport mark_sides, split_direction
 from prunus._engine.grow.pending cimport PendingNode
 from prunus._engine.prepare.sample cimport Sample
@@ -57,8 +57,10 @@ cdef class Measurer:
         if best.column < 0:
             return False
         split.choices, split.has_missing = best.choices, best.has_missing
-        split.is_grouping, split.levels, split.reliability = best.is_grouping, best.levels, 1
-        split.n_extreme = best.n_extreme if split.gain == best.gain else 0
+        split.is_grouping = best.is_grouping
+        forget_levels(split)
+        if split.gain == best.gain:  # the tests of many levels speak for no other grouping
+            split.n_extreme, split.levels = best.n_extreme, best.levels
         if node.params.correction:
             split.statistic = likelihood_ratio(node, split)
             if column.n_ties:

@@ -37,8 +37,10 @@ cdef double LEAST_GAIN = 0.5
 cdef double BRIER_SHARE = 0.1
 cdef double TIE_BREAK = 1e-7
 # Penalties are rough, and a search seeks out their errors, which add up like independent ones. On
-# real sets, trees that saved less than this share of that sum were no better on new rows.
-cdef double CHANCE_SAVING = 0.6
+# real sets, trees that saved less than this share of that sum were no better on new rows. With few
+# rows or events it took more: twice as much at FEW_ROWS.
+cdef double CHANCE_SAVING = 0.4
+cdef double FEW_ROWS = 1500
 
 
 @cython.final
@@ -93,7 +95,8 @@ cdef class Optimizer:
     def is_clearly_better(self):
         """Whether the tree found saves more, over the greedy one, than a search saves by chance."""
         cdef const Best* best = best_of(self.root.subset, self.max_leaves)
-        return self.greedy_cost - best.cost > CHANCE_SAVING * sqrt(squared_penalties(best))
+        cdef double share = CHANCE_SAVING * (1 + FEW_ROWS / telling_rows(&self.root.pending.node))
+        return self.greedy_cost - best.cost > share * sqrt(squared_penalties(best))
 
     cdef int start(self, const Step* greedy) except -1 nogil:
         cdef Condition first = self.root.option.condition
@@ -165,6 +168,15 @@ cdef class Optimizer:
                 least, best = outlook, rival
             option = option.next
         return best
+
+
+cdef double telling_rows(const Node* node) noexcept nogil:
+    """The node's rows, but no more than twice those outside its commonest class."""
+    cdef double most = 0
+    cdef int k
+    for k in range(node.params.n_classes):
+        most = max(most, <double>node.total[k])
+    return max(node.stats.effective_rows * min(2 - 2 * most / node.weight, 1.0), 1.0)
 
 
 cdef double squared_penalties(const Best* best) noexcept nogil:
