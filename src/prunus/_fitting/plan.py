@@ -37,8 +37,15 @@ _LOOSE_LEVEL = 1.0
 # For the methods that have no folds to choose it by.
 _USUAL_SMOOTHING = 2.0
 _PLAIN_SE_RULE = 0.25
-# Up to this limit on leaves, the best tree is searched for unless the user says otherwise.
+# A limit on leaves up to this asks for the best tree of that size.
 _READABLE_LEAVES = 64
+
+
+class _WithinLimit(CostComplexity):
+    """The user has said how many leaves are few enough, so no accuracy is traded for fewer."""
+
+    def _errors(self, kind: TargetKind) -> float:
+        return 0.0
 
 
 @dataclass(frozen=True)
@@ -92,11 +99,16 @@ class Plan:
     def pruner(self) -> Pruner | None:
         """The method of backward pruning."""
         pruner = resolve_pruner(self.pruning)
+        if not (isinstance(pruner, CostComplexity) and is_one_of(pruner.se_rule, "auto")):
+            return pruner
         # "auto" relies on p-values, which only a robust fit can be trusted to get right.
-        is_plain = not self.is_robust
-        if is_plain and isinstance(pruner, CostComplexity) and is_one_of(pruner.se_rule, "auto"):
+        if not self.is_robust:
             return CostComplexity(**pruner.get_params() | {"se_rule": _PLAIN_SE_RULE})
-        return pruner
+        return _WithinLimit(**pruner.get_params()) if self._is_small else pruner
+
+    @property
+    def _is_small(self) -> bool:
+        return self.max_leaf_nodes is not None and self.max_leaf_nodes <= _READABLE_LEAVES
 
     @cached_property
     def evidence(self) -> Evidence:
@@ -186,8 +198,8 @@ class Plan:
         return np.random.default_rng(seed)
 
     def _optimized_loss(self) -> str | None:
-        small = self.max_leaf_nodes is not None and self.max_leaf_nodes <= _READABLE_LEAVES
-        if not (self.correction and small if isinstance(self.optimize, str) else self.optimize):
+        by_default = self.correction and self._is_small
+        if not (by_default if isinstance(self.optimize, str) else self.optimize):
             return None
         return self.kind.losses[0] if self.pruner is None else self.pruner._loss(self.kind)
 
