@@ -109,3 +109,11 @@ def test_a_placeholder_date_comes_back_as_a_date(rng):
     born = pd.Series(pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(0, 900, N), "D"))
     born[3] = pd.Timestamp("1900-01-01")
     assert flagged(born=born)["value"].tolist() == [pd.Timestamp("1900-01-01")]
+
+
+def test_an_unusual_value_that_like_rows_share_is_real(rng):
+    carrier = rng.integers(10, size=N)
+    seats = 50.0 * carrier + rng.integers(100, 110, N)
+    seats[np.flatnonzero(carrier == 1)[:4]] = 520
+    seats[wrong := np.flatnonzero(carrier == 2)[0]] = 530
+    assert flagged(carrier=carrier.astype(str), seats=seats)["row"].tolist() == [wrong]

@@ -93,7 +93,7 @@ def _(kind: Classes, study: Study, estimates: Floats) -> tuple[dict[str, Array],
     odd_anyway = best * shares[y] >= _SUSPECT_ODDS * own * shares[likeliest]
     suspect = odd & is_judged & (is_distinct | odd_anyway)
     surest, remark = np.argsort(-best, kind="stable")[: len(y) // 4], ""
-    if suspect.any() and len(surest) >= _ROWS_A_BAND:
+    if suspect.any() and is_judged.all() and len(surest) >= _ROWS_A_BAND:
         remark = (
             f" In the surest quarter of the rows {percent(1 - is_right[surest].mean())} disagree, "
             "so about that share at most was changed at random."

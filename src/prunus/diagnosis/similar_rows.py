@@ -15,6 +15,7 @@ from prunus.tree.tree import Tree
 _FEWEST_ROWS = 100
 _ROWS_TO_GROW_ON = 30_000
 _LEAF = 20
+_REPEATED = 3
 _TRIM = 0.1  # the share cut from each end of a leaf's values, which leaves its middle range
 # Distances from that range, in its own widths: suspect, suspect on a log scale, and nearly so.
 _FAR, _FAR_IN_RATIOS, _NEAR = 3.0, 2.0, 1.2
@@ -48,6 +49,10 @@ def far_from_peers(
     peers = _peers(features.only_columns(others), values, rows, slack, rng)
     # Zero often means "none", which differs in kind from any amount.
     far = (peers.distance > _FAR) & (values != 0) & ((peers.low != 0) | (peers.high != 0))
+    # Errors seldom repeat, so a value that several like rows share is a rare but real one.
+    pairs = np.column_stack([peers.low[far], peers.high[far], values[far]])
+    _, pair, repeats = np.unique(pairs, axis=0, return_inverse=True, return_counts=True)
+    far[far] = repeats[pair.ravel()] < _REPEATED
     # If more rows are nearly far than far, the column is merely erratic.
     if not far.any() or far.sum() < ((peers.distance > _NEAR) & ~far).sum():
         return None
