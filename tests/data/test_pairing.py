@@ -1,5 +1,7 @@
 """X and y belong together, and whatever y a fit takes, every call takes."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -7,7 +9,7 @@ import pyarrow as pa
 import pytest
 from sklearn.model_selection import StratifiedKFold, TimeSeriesSplit, cross_val_score
 
-from prunus import TreeClassifier, TreeRegressor
+from prunus import TreeClassifier, TreeRegressor, diagnose
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -17,7 +19,7 @@ HIGH = pd.Series(X["x"].to_numpy() > 5, name="high")
 
 def test_an_index_in_another_order_gives_a_warning():
     model = TreeClassifier().fit(X, HIGH)
-    for call in (TreeClassifier().fit, model.validate):
+    for call in (TreeClassifier().fit, model.score, model.validate, partial(model.candidates, 0)):
         with pytest.warns(UserWarning, match="X and y have the same index labels in another order"):
             call(X, HIGH[::-1])
     with pytest.warns(UserWarning, match="X and sample_weight have"):
@@ -39,6 +41,12 @@ def test_the_target_among_numbered_columns_is_refused():
     table = X.set_axis([0, 1], axis=1)
     with pytest.raises(ValueError, match="'x1' of X is the target"):
         TreeClassifier().fit(table, table[1])
+
+
+def test_checks_of_a_tree_take_an_unused_column_of_another_type():
+    model, changed = TreeClassifier().fit(X, HIGH), X.assign(kind=X.index % 2)
+    assert "kind" in diagnose(model, changed, HIGH).features["feature"]
+    assert model.stability(changed, HIGH, n_resamples=2)["share"].tolist() == [1]
 
 
 def test_a_target_that_only_inherits_a_name_is_taken():

@@ -14,6 +14,8 @@ import numpy as np
 from prunus._checks import is_whole
 from prunus._data import Features, extend_schema, read_features, read_target
 from prunus._data.cuts import read_cut, read_levels
+from prunus._data.features import relearn_changed
+from prunus._data.pairing import warn_if_reordered
 from prunus._engine.predict.monotone import value_range
 from prunus._fitting.caps import Caps, Extremes
 from prunus._fitting.flow import fit_tree
@@ -64,7 +66,11 @@ class Guide:
         """Send the data down to a node. To split on ``only`` one column, few others are read."""
         position = tree.nodes.position(node)
         used = None if only is None else sorted({only, *tree.used_features})
-        tree = replace(tree, schema=extend_schema(tree.schema, X, used))
+        schema = tree.schema
+        if drop_unknown:  # the tree is only inspected, so its unused columns may change their type
+            schema = relearn_changed(schema, X, set(tree.used_features))
+        tree = replace(tree, schema=extend_schema(schema, X, used))
+        warn_if_reordered(X, y=y, sample_weight=weights, groups=groups)
         features = read_features(X, tree.schema, used)
         reading = {"frequency_weights": plan.frequency_weights, "allow_unknown": drop_unknown}
         target = read_target(y, features.n_rows, tree.target, weights, **reading)
@@ -233,8 +239,8 @@ def column_position(schema: Schema, feature: Any) -> int:
     """The position of the column that the user names."""
     if is_whole(feature) and 0 <= feature < len(schema.columns):
         return int(feature)
-    if isinstance(feature, str) and feature in schema.names:
-        return schema.names.index(feature)
+    if (isinstance(feature, str) or is_whole(feature)) and str(feature) in schema.names:
+        return schema.names.index(str(feature))
     raise ValueError(f"feature must be a column's name or position, not {feature!r}.")
 
 
