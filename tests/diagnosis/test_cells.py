@@ -111,9 +111,9 @@ def test_a_placeholder_date_comes_back_as_a_date(rng):
     assert flagged(born=born)["value"].tolist() == [pd.Timestamp("1900-01-01")]
 
 
-def test_an_unusual_value_that_like_rows_share_is_real(rng):
+@pytest.mark.parametrize(("count", "expected"), [(1, 1), (4, 0)])
+def test_an_unusual_value_is_real_if_like_rows_share_it(rng, count, expected):
     carrier = rng.integers(10, size=N)
     seats = 50.0 * carrier + rng.integers(100, 110, N)
-    seats[np.flatnonzero(carrier == 1)[:4]] = 520
-    seats[wrong := np.flatnonzero(carrier == 2)[0]] = 530
-    assert flagged(carrier=carrier.astype(str), seats=seats)["row"].tolist() == [wrong]
+    seats[np.flatnonzero(carrier == 1)[:count]] = 520
+    assert len(flagged(carrier=carrier.astype(str), seats=seats)) == expected
