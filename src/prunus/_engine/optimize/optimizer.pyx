@@ -24,6 +24,7 @@ from prunus._engine.optimize.plans cimport PlannedTree
 from prunus._engine.optimize.proposals cimport Proposer
 from prunus._engine.optimize.rollouts cimport Explorer, Place
 from prunus._engine.prepare.sample cimport Sample
+from prunus._engine.stats.significance cimport rows_worth
 
 cdef dict CLASS_LOSSES = {"brier": BRIER, "log_loss": LOG_LOSS, "error": ERRORS}
 cdef double PROPOSALS_A_VISIT = 6
@@ -95,7 +96,10 @@ cdef class Optimizer:
     def is_clearly_better(self):
         """Whether the tree found saves more, over the greedy one, than a search saves by chance."""
         cdef const Best* best = best_of(self.root.subset, self.max_leaves)
-        cdef double share = CHANCE_SAVING * (1 + FEW_ROWS / telling_rows(&self.root.pending.node))
+        if not best.option:
+            return False
+        cdef double rows = telling_rows(&self.root.pending.node, best.option.condition.column)
+        cdef double share = CHANCE_SAVING * (1 + FEW_ROWS / max(rows, 1.0))
         return self.greedy_cost - best.cost > share * sqrt(squared_penalties(best))
 
     cdef int start(self, const Step* greedy) except -1 nogil:
@@ -170,13 +174,13 @@ cdef class Optimizer:
         return best
 
 
-cdef double telling_rows(const Node* node) noexcept nogil:
-    """The node's rows, but no more than twice those outside its commonest class."""
+cdef double telling_rows(const Node* node, int column) noexcept nogil:
+    """The node's independent rows, but no more than twice those outside its commonest class."""
     cdef double most = 0
     cdef int k
     for k in range(node.params.n_classes):
         most = max(most, <double>node.total[k])
-    return max(node.stats.effective_rows * min(2 - 2 * most / node.weight, 1.0), 1.0)
+    return rows_worth(node, column, node.weight, node.count) * min(2 - 2 * most / node.weight, 1.0)
 
 
 cdef double squared_penalties(const Best* best) noexcept nogil:

@@ -22,6 +22,7 @@ from prunus._engine.optimize.graph cimport Graph, Key, Option
 from prunus._engine.optimize.losses cimport ERRORS, leaf_loss, split_loss
 from prunus._engine.optimize.measuring cimport Measurer
 from prunus._engine.stats.multiplicity cimport degrees_of_freedom
+from prunus._engine.stats.significance cimport rows_worth
 
 # A gain that puts a guided split before any greedy one.
 cdef double FIRST = 1e300
@@ -212,7 +213,8 @@ cdef double optimism(const PendingNode* pending) noexcept nogil:
     cdef const Split* split = &pending.split
     cdef double df = degrees_of_freedom(node)
     # The gain that a unit of the statistic stands for. A tiny statistic cannot tell.
-    cdef double unit = node.scoring.impurity / (node.stats.test_rows * df)
+    cdef double rows = rows_worth(node, split.column, node.weight, node.count)
+    cdef double unit = node.scoring.impurity / (rows * df)
     if split.statistic > 2:
         unit = split.gain / split.statistic
     cdef double chance = df + PENALTY_PER_TRIAL * log_search_trials(pending, split)
