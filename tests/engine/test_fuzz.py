@@ -53,6 +53,7 @@ PARAMETERS = st.fixed_dictionaries(
         "cv": st.integers(2, 4),
         "smoothing": st.sampled_from(["auto", 0, 30.0]),
         "lookahead": st.integers(0, 1),
+        "optimize": st.sampled_from([False, False, "auto", True]),
         "n_jobs": st.integers(1, 4),
     }
 )
