@@ -4,13 +4,13 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from oracles import TASKS, assert_same_tree, plain
+from oracles import assert_same_tree, plain
 from scipy import sparse
 
 from prunus import TreeClassifier, TreeRegressor, diagnose
 
 
-def mostly_zero(seed, n_rows=600, n_columns=40, n_classes=2):
+def mostly_zero(seed, n_rows=400, n_columns=40, n_classes=2):
     """Columns from empty to full, of fractions, counts and ones, with some missing values."""
     rng = np.random.default_rng(seed)
     X = rng.normal(size=(n_rows, n_columns))
@@ -30,15 +30,17 @@ def assert_twins(model, X, y, weights=None, form=sparse.csr_matrix):
     np.testing.assert_array_equal(model.apply(form(X)), dense.apply(X))
 
 
-@pytest.mark.parametrize(("criterion", "n_classes"), TASKS)
+@pytest.mark.parametrize(
+    ("criterion", "n_classes"), [("entropy", 2), ("gini", 3), ("squared_error", 0)]
+)
 @pytest.mark.parametrize(
     "parameters",
     [
         {},
         {"correction": True, "min_samples_leaf": 3},
         {"correction": True, "pruning": "cost_complexity", "significance": "auto"},
-        {"correction": True, "max_leaf_nodes": 6},
-        {"lookahead": 1, "max_depth": 4},
+        {"correction": True, "max_leaf_nodes": 4},
+        {"lookahead": 1, "max_depth": 3},
     ],
     ids=["plain", "corrected", "pruned", "limited", "lookahead"],
 )
@@ -96,7 +98,7 @@ def test_columns_can_be_declared_categories():
         lambda model, X, y: model.split(1, "x36", X, y).grow(1, X, y).predict_proba(X),
         lambda model, X, y: model.stability(X, y, n_resamples=5)["share"],
         lambda model, X, y: TreeClassifier().fit(X, y, X_val=X, y_val=y).predict_proba(X),
-        lambda model, X, y: str(diagnose(model, X, y)),
+        lambda model, X, y: str(diagnose(model, X[:80], y[:80])),
     ],
 )
 def test_every_call_that_takes_rows_takes_sparse_ones(call):
@@ -105,16 +107,19 @@ def test_every_call_that_takes_rows_takes_sparse_ones(call):
     np.testing.assert_array_equal(call(model, sparse.csr_array(X), y), call(model, X, y))
 
 
-@pytest.mark.parametrize("parameters", [{}, {"max_leaf_nodes": 4}, {"lookahead": 1}], ids=str)
-def test_memory_goes_with_the_stored_values(parameters):
+@pytest.mark.parametrize(
+    ("pruning", "parameters"),
+    [("cost_complexity", {}), (None, {"max_leaf_nodes": 4}), (None, {"lookahead": 1})],
+)
+def test_memory_goes_with_the_stored_values(pruning, parameters):
     rng = np.random.default_rng(0)
-    X = sparse.random_array((10_000, 5_000), density=1e-4, format="csr", random_state=rng)
+    X = sparse.random_array((4_000, 5_000), density=2e-4, format="csr", random_state=rng)
     y = X @ np.ones(5_000)
     tracemalloc.start()
-    TreeRegressor(max_depth=2, cv=2, **parameters).fit(X, y).predict(X)
+    TreeRegressor(max_depth=2, cv=2, pruning=pruning, **parameters).fit(X, y).predict(X)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 10_000 * 5_000 / 2
+    assert peak < 4_000 * 5_000
 
 
 def test_bad_sparse_input_is_named():

@@ -35,6 +35,8 @@ def test_pruning_edits_and_stability_see_the_same_weights(tmp_path):
         found.split(0, "c1", X, Y).grow(0, X, Y),
         expected.split(0, "c1", X, Y, sample_weight=weights).grow(0, X, Y, sample_weight=weights),
     )
+    table = expected.stability(X, Y, 10, sample_weight=weights)
+    assert str(found.stability(X, Y, 10)) == str(table)
 
 
 def test_a_validation_set_is_weighted_too():

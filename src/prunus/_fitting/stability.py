@@ -49,6 +49,7 @@ def stability_table(
     plan: Plan, tree: Tree, X: Any, y: Any, weights: Any, groups: Any = None, count: int = 100
 ) -> Table:
     """One line a split, from ``count`` resamples. Rows of an unknown class are left out."""
+    weights = plan.weights(y, weights, tree.target)
     root = Guide.at(plan, tree, 0, 0, X, y, weights, groups, drop_unknown=True)
     tree, nodes, n_columns = root.tree, root.tree.nodes, len(tree.schema.columns)
     every, settings = _prepare(root)

@@ -3,10 +3,10 @@
 from libc.stdint cimport uint8_t, uint32_t
 
 from prunus._engine.core.ordering cimport sort_keyed
-from prunus._engine.core.source cimport value_at
 from prunus._engine.core.structs cimport (
     CATEGORY, NARROW, SORTED, Column, Columns, Keyed, Node, Span,
 )
+from prunus._engine.optimize.ranks cimport Ranks, end_of_tie, ranks_of
 
 
 cdef struct Bands:
@@ -15,14 +15,6 @@ cdef struct Bands:
     int count
     uint32_t* by_bin  # zero between uses
     Keyed* keyed
-
-
-cdef struct Ranks:  # a node's rows that have a value in a sorted column, in order of value
-    const Column* column
-    const Node* node
-    const uint32_t* entries
-    Py_ssize_t below, n_frequent  # where the most frequent value's rows start, and how many
-    Py_ssize_t count
 
 
 cdef inline void coarsen(
@@ -40,8 +32,8 @@ cdef inline void band_entries(
 ) noexcept nogil:
     """The bands that `band_bins` would give, so that they do not depend on the column's layout."""
     cdef const Span* span = &node.spans[column.slot]
-    cdef Py_ssize_t listed = span.below + span.above, n_values = node.count - span.missing
-    cdef Ranks ranks = Ranks(column, node, span.entries, span.below, n_values - listed, n_values)
+    cdef Py_ssize_t listed = span.below + span.above
+    cdef Ranks ranks = ranks_of(column, node)
     cdef Keyed* ends = bands.keyed  # the rank at which each band ends, and the band
     cdef Py_ssize_t n_ends = list_values(&ranks, bands.count - (span.missing > 0), ends)
     cdef Py_ssize_t missing_band = n_ends, start = 0, stop, i, k = 0
@@ -94,29 +86,6 @@ cdef inline Py_ssize_t list_bands(const Ranks* ranks, Py_ssize_t most, Keyed* en
         ends[count] = Keyed(stop, band)
         start, count = stop, count + 1
     return count
-
-
-cdef inline Py_ssize_t end_of_tie(const Ranks* ranks, Py_ssize_t rank, int way) noexcept nogil:
-    """The furthest rank of the same value, upward if `way` is 1 and downward if it is -1."""
-    if ranks.below <= rank < ranks.below + ranks.n_frequent:
-        return ranks.below + ranks.n_frequent - 1 if way > 0 else ranks.below
-    if ranks.column.n_ties == 0:
-        return rank
-    cdef double value = value_of_rank(ranks, rank)
-    cdef Py_ssize_t step = way
-    while step:
-        if 0 <= rank + step < ranks.count and value_of_rank(ranks, rank + step) == value:
-            rank, step = rank + step, 2 * step
-        else:
-            step //= 2  # toward zero, as in C
-    return rank
-
-
-cdef inline double value_of_rank(const Ranks* ranks, Py_ssize_t rank) noexcept nogil:
-    if ranks.below <= rank < ranks.below + ranks.n_frequent:
-        return ranks.column.most_frequent
-    cdef uint32_t entry = ranks.entries[rank if rank < ranks.below else rank - ranks.n_frequent]
-    return value_at(&ranks.column.source, ranks.node.rows.index[entry >> 2])
 
 
 cdef inline uint32_t bin_of(

@@ -9,15 +9,15 @@ from libc.string cimport memcpy, memset
 
 from prunus._engine.core.memory cimport Arena
 from prunus._engine.core.ordering cimport sort_keyed
-from prunus._engine.core.source cimport value_at
 from prunus._engine.core.structs cimport (
-    CATEGORY, FEW_LEVELS, SORTED, Column, Columns, Keyed, Node, Span, Split,
+    CATEGORY, FEW_LEVELS, SORTED, Column, Columns, Keyed, Node, Split,
 )
 from prunus._engine.grow.pending cimport PendingNode
 from prunus._engine.optimize.conditions cimport Condition, Step, child_step, condition_of
 from prunus._engine.optimize.graph cimport Best, Subset, best_of, find_option, write_tree
 from prunus._engine.optimize.losses cimport ERRORS
 from prunus._engine.optimize.pairs cimport Pairs
+from prunus._engine.optimize.ranks cimport Ranks, ranks_of, value_of_rank
 from prunus._engine.optimize.recutting cimport Recut, Recutter
 from prunus._engine.optimize.rollouts cimport Explorer, Place
 
@@ -222,17 +222,12 @@ cdef Condition nth_cut(const Columns* columns, const Node* node, int j, int numb
 cdef double quantile(const Columns* columns, const Node* node, int j, double share) noexcept nogil:
     """Of the values of a column that can split the node, and so has some."""
     cdef const Column* column = &columns.items[j]
-    cdef const Span* span
+    cdef Ranks ranks
     cdef uint32_t counts[256]
-    cdef Py_ssize_t i, rank, n_frequent
+    cdef Py_ssize_t i, rank
     if column.layout == SORTED:
-        span = &node.spans[column.slot]
-        n_frequent = node.count - span.below - span.above - span.missing
-        rank = <Py_ssize_t>(share * (node.count - span.missing))
-        if span.below <= rank < span.below + n_frequent:
-            return column.most_frequent
-        rank -= n_frequent if rank >= span.below else 0
-        return value_at(&column.source, node.rows.index[span.entries[rank] >> 2])
+        ranks = ranks_of(column, node)
+        return value_of_rank(&ranks, <Py_ssize_t>(share * ranks.count))
     memset(counts, 0, sizeof(counts))
     for i in range(node.count):
         counts[columns.narrow[<Py_ssize_t>node.rows.index[i] * columns.n_narrow + column.slot]] += 1
