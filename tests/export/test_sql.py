@@ -202,7 +202,7 @@ def test_a_tree_1500_deep_runs(dialect):
 
 def test_a_tree_of_5000_leaves_runs(dialect):
     table = pa.table({"x": np.arange(5000.0)})
-    model = TreeRegressor(**PLAIN).fit(table, np.arange(5000.0))
+    model = TreeRegressor(**PLAIN).fit(table, np.arange(5000.0) + 1)
     assert model.get_n_leaves() == 5000
     assert_agrees(model, table.take(np.arange(0, 5000, 37)), dialect)
 
