@@ -160,6 +160,7 @@ BAD = {
     "cv": [1, "five", 2.5, [([0], [999])], []],
     "smoothing": [-1, np.inf, "much"],
     "lookahead": [2, -1],
+    "optimize": ["yes", None],
     "costs": ["equal", {0: -1}],
     "class_weight": ["equal", {7: 1}, {0: -1}, {0: np.nan}, {0: 0, 1: 0}, [1, 2]],
     "categorical_features": [["absent"], [9]],

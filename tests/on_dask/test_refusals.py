@@ -33,6 +33,7 @@ def test_fitting_needs_a_client():  # before any test that starts one
     ("parameters", "arguments", "name"),
     [
         ({"lookahead": 1}, {}, "lookahead"),
+        ({"optimize": True}, {}, "optimize"),
         ({"cv": KFold(3)}, {}, "cv"),
         ({}, {"groups": LAZY["town"]}, "groups"),
         ({"frequency_weights": True}, {"sample_weight": LAZY["count"]}, "frequency_weights"),

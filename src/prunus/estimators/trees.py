@@ -33,7 +33,7 @@ _SHARED_PARAMETERS = """significance : "auto", float or None
     max_depth : int, optional
         The most splits above any leaf.
     max_leaf_nodes : int, optional
-        The most leaves to grow, taking the split of greatest gain first.
+        The most leaves. Greedy growth takes the split of greatest gain first; see ``optimize``.
     pruning : str, object from ``prunus.pruning`` or None
         Backward pruning: "cost_complexity", "reduced_error", "error_based" (classes only) or
         "significance".

@@ -8,7 +8,7 @@ from prunus._engine.core.structs cimport Node, Split
 
 
 cdef enum LossKind:
-    NUMERIC  # the criterion of a numeric target
+    NUMERIC  # squared error or a deviance, as the criterion is
     BRIER
     LOG_LOSS
     ERRORS

@@ -4,10 +4,10 @@ It goes in rounds. Each walks down a promising tree and tries a few more splits 
 whatever has been found below a split is kept and built on.
 """
 
-cimport cython
 import numpy as np
 
-from libc.math cimport INFINITY, log, sqrt
+cimport cython
+from libc.math cimport INFINITY, hypot, log
 
 from prunus._engine.core.interrupts cimport check_interrupt
 from prunus._engine.core.memory cimport Arena
@@ -19,7 +19,7 @@ from prunus._engine.optimize.copies cimport NodeCopier
 from prunus._engine.optimize.graph cimport (
     Best, Graph, Option, Subset, best_below, best_of, write_tree,
 )
-from prunus._engine.optimize.losses cimport BRIER, NUMERIC, ERRORS, LOG_LOSS, Loss
+from prunus._engine.optimize.losses cimport BRIER, ERRORS, LOG_LOSS, NUMERIC, Loss
 from prunus._engine.optimize.plans cimport PlannedTree
 from prunus._engine.optimize.proposals cimport Proposer
 from prunus._engine.optimize.rollouts cimport Explorer, Place
@@ -27,10 +27,10 @@ from prunus._engine.prepare.sample cimport Sample
 from prunus._engine.stats.significance cimport rows_worth
 
 cdef dict CLASS_LOSSES = {"brier": BRIER, "log_loss": LOG_LOSS, "error": ERRORS}
-cdef double PROPOSALS_A_VISIT = 6
+cdef int PROPOSALS_A_VISIT = 6
 # An option that has not been worked on gets a head start: this share of its subset's gain, for each
 # visit to the subset. So a long search turns to ever less promising ones.
-cdef double HOPE = 0.01
+cdef double HEAD_START = 0.01
 # Rollouts stop at this share of the best tree's weakest gain, since weaker splits cannot join it.
 cdef double LEAST_GAIN = 0.5
 # Most splits leave the errors as they are. With the correction, this much of the Brier score also
@@ -100,9 +100,10 @@ cdef class Optimizer:
             return False
         cdef double rows = telling_rows(&self.root.pending.node, best.option.condition.column)
         cdef double share = CHANCE_SAVING * (1 + FEW_ROWS / max(rows, 1.0))
-        return self.greedy_cost - best.cost > share * sqrt(squared_penalties(best))
+        return self.greedy_cost - best.cost > share * joint_penalty(best)
 
     cdef int start(self, const Step* greedy) except -1 nogil:
+        """Put the greedy tree in the graph, and then the one that the search's criterion gives."""
         cdef Condition first = self.root.option.condition
         self.explorer.seeding = True
         if greedy.size > 1 and self.explorer.impose(&self.root, &greedy.condition):
@@ -139,7 +140,7 @@ cdef class Optimizer:
             size = 2
         if size == 2 and self.explorer.loss.kind != ERRORS:
             return 0
-        for _turn in range(<int>PROPOSALS_A_VISIT):
+        for _turn in range(PROPOSALS_A_VISIT):
             self.proposer.propose(place, size)
         cdef Best best = self.choose(place.subset, size)
         if best.cost == INFINITY:
@@ -160,14 +161,15 @@ cdef class Optimizer:
 
     cdef Best choose(self, const Subset* subset, int size) noexcept nogil:
         """The option to work on. Those that have had few visits are expected to gain from more."""
-        cdef double hope = subset.best[1].cost - best_of(subset, size).cost
+        cdef double head_start = subset.best[1].cost - best_of(subset, size).cost
         cdef double least = INFINITY, outlook
-        hope *= HOPE * subset.proposals / PROPOSALS_A_VISIT
         cdef Option* option = subset.options
         cdef Best best, rival
+        best.cost = INFINITY
+        head_start *= HEAD_START * subset.proposals / PROPOSALS_A_VISIT
         while option:  # the oldest comes last, and wins a tie
             rival = self.graph.best_with(option, size)
-            outlook = rival.cost - hope / (1 + option.visits)
+            outlook = rival.cost - head_start / (1 + option.visits)
             if outlook <= least + self.graph.tolerance:
                 least, best = outlook, rival
             option = option.next
@@ -183,11 +185,12 @@ cdef double telling_rows(const Node* node, int column) noexcept nogil:
     return rows_worth(node, column, node.weight, node.count) * min(2 - 2 * most / node.weight, 1.0)
 
 
-cdef double squared_penalties(const Best* best) noexcept nogil:
+cdef double joint_penalty(const Best* best) noexcept nogil:
+    """The root of the sum of the squared penalties of a tree's splits."""
     if not best or not best.option:
         return 0
-    cdef double left = squared_penalties(best_below(best, 0))
-    return best.option.penalty ** 2 + left + squared_penalties(best_below(best, 1))
+    cdef double left = joint_penalty(best_below(best, 0))
+    return hypot(best.option.penalty, hypot(left, joint_penalty(best_below(best, 1))))
 
 
 cdef double weakest_gain(const Best* best) noexcept nogil:

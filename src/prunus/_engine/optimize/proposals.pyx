@@ -1,6 +1,8 @@
 """The splits that are tried at a node, beside its greedy one.
 
-A node takes them in turns from four sources, each of which starts with its most promising.
+A node takes them in turns from three sources: the splits lower in its best tree, the best splits of
+other columns, and a blind order that in time reaches every cut. Pairs of columns and recutting add
+a few more.
 """
 
 from libc.math cimport NAN
@@ -22,7 +24,9 @@ from prunus._engine.optimize.recutting cimport Recut, Recutter
 from prunus._engine.optimize.rollouts cimport Explorer, Place
 
 # How many of the best two-level trees have their roots tried.
-cdef double PAIRED_ROOTS = 2
+cdef int PAIRED_ROOTS = 2
+# Scoring the histograms of a column's pairs costs about as much as filling them from so many rows.
+cdef double PAIR_ROWS = 1000
 
 
 cdef class Proposer:
@@ -134,6 +138,7 @@ cdef int try_lower_split(Proposer self, Place* place, int size) except -1 nogil:
 
 
 cdef int rank_columns(Proposer self, const Place* place) except -1 nogil:
+    """By their best splits. A column that has none is left out."""
     cdef Subset* subset = place.subset
     cdef const PendingNode* pending = place.pending
     cdef int j, count = 0, n_columns = self.explorer.columns.count
@@ -169,8 +174,8 @@ cdef int try_pairs(Proposer self, Place* place, int size) except -1 nogil:
     cdef Split* split
     cdef int i, column
     self.pairs.rank(place.pending, self.recutter)
-    self.explorer.work += self.pairs.count * (node.count + 1000.0) / 4
-    for i in range(min(self.pairs.count, <int>PAIRED_ROOTS)):
+    self.explorer.work += self.pairs.count * (node.count + PAIR_ROWS) / 4
+    for i in range(min(self.pairs.count, PAIRED_ROOTS)):
         column = self.pairs.propose(i, node.count, self.recutter)
         if column >= 0 and self.recutter.score(node, &self.explorer.loss):
             if self.recutter.search(column, &split):
@@ -181,7 +186,7 @@ cdef int try_pairs(Proposer self, Place* place, int size) except -1 nogil:
 cdef int try_blindly(Proposer self, Place* place, int size) except -1 nogil:
     """The next split in an order that ignores the target. Better columns get further in theirs."""
     cdef Subset* subset = place.subset
-    cdef int rank = subset.blind_proposals, diagonal = 0
+    cdef int rank = subset.blind_proposals, diagonal = 0  # of the table of columns x their splits
     subset.blind_proposals += 1
     while rank >= min(diagonal + 1, subset.n_ranked):
         rank -= min(diagonal + 1, subset.n_ranked)

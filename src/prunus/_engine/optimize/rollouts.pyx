@@ -212,8 +212,8 @@ cdef double optimism(const PendingNode* pending) noexcept nogil:
     cdef const Node* node = &pending.node
     cdef const Split* split = &pending.split
     cdef double df = degrees_of_freedom(node)
-    # The gain that a unit of the statistic stands for. A tiny statistic cannot tell.
     cdef double rows = rows_worth(node, split.column, node.weight, node.count)
+    # The gain that a unit of the statistic stands for. A tiny statistic cannot tell.
     cdef double unit = node.scoring.impurity / (rows * df)
     if split.statistic > 2:
         unit = split.gain / split.statistic
