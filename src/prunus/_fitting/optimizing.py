@@ -30,7 +30,8 @@ _CELLS = 6e7
 # A fold's tree only has to be typical of what the search finds, and most gains come early.
 _FOLD_SHARE = 0.25
 # Rollouts grow by a criterion that is a poor guide to errors, so those take a longer search.
-_ERROR_SHARE = 2.5
+# Under so many rows, it only fits more noise.
+_ERROR_SHARE, _ERROR_ROWS = 2.5, 2000
 # The criterion whose gain is the fall in each loss, or is nearest to it.
 _CRITERIA = {"brier": "gini", "error": "gini", "log_loss": "entropy"}
 
@@ -91,7 +92,7 @@ class _Search:
         if self._size < 2:
             return None
         greedy = self._grow(self._size, workers)
-        share = _ERROR_SHARE if self.loss == "error" else 1
+        share = _ERROR_SHARE if self.loss == "error" and len(self.rows) >= _ERROR_ROWS else 1
         planned, is_clear = self._search(PlannedTree.of(greedy), share, workers)
         # Greedy growth does not aim at the error rate, so there it has no claim to be kept.
         if not is_clear and self.source.settings.correction and self.loss != "error":
