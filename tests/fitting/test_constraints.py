@@ -5,7 +5,7 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 import pytest
-from oracles import PLAIN, gain, plain, random_table, rows_of_nodes
+from oracles import PLAIN, every_split, gain, plain, random_table, rows_of_nodes
 from sklearn.tree import DecisionTreeRegressor
 
 import prunus
@@ -34,7 +34,7 @@ def table(seed, criterion, n_rows=600):
             "flag": rng.random(n_rows) < 0.5,
             "grade": pd.Categorical.from_codes(grade, list("DCBA"), ordered=True),
             "free": rng.normal(size=n_rows),
-            "town": rng.choice(list("abc"), n_rows),
+            "town": rng.choice([*"abcde", None], n_rows),
         }
     )
     score = number + np.sin(4 * number) - day / 30 + X["flag"] * (0.4 + X["free"]) - grade / 3
@@ -52,7 +52,7 @@ def estimator(criterion, **parameters):
 
 def assert_monotone(model, X):
     """Move each constrained column of many rows through its values, and allow no rounding."""
-    rows = X[:60]
+    rows = pd.concat([X[:55], X[55:60].assign(town="unseen")])
     for name, sign in SIGNS.items():
         values = X[name].dropna().drop_duplicates().sort_values()
         values = values[:: len(values) // 50 + 1]
@@ -95,53 +95,40 @@ def test_an_edit_that_would_break_a_constraint_is_refused():
     y = np.array([1.0, 0, 2, 3]).repeat(20) + 9 * X["young"]
     model = plain("squared_error", monotonic_cst={"debt": 1}).fit(X, y).split(0, "debt", X, y, at=1)
     lower = model.tree_.root.children[0].number
-    for name, at in (("debt", 0), ("debt", None), ("young", 0)):  # the last would pass the right
+    for at in (0, None):
         with pytest.raises(ValueError, match="monotonic_cst"):
-            model.split(lower, name, X, y, at=at)
-
-
-def share_that_fits(low, high, estimate, steps):
-    return min(1, (high - estimate) / steps.max(), (low - estimate) / steps.min())
+            model.split(lower, "debt", X, y, at=at)
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_each_split_is_the_best_that_the_manual_allows(seed):
+def test_each_split_is_the_best_of_those_in_order(seed):
     X, y = random_table(seed, 300, ["continuous", "few", "mostly_zero"], 2 * (seed % 2), signal=2)
     w = np.random.default_rng(seed).uniform(0.1, 2, 300) if seed < 2 else np.ones(300)
-    criterion, signs = "gini" if seed % 2 else "squared_error", {"c0": -1, "c1": 1}
-    model = plain(criterion, monotonic_cst=signs, max_depth=3, min_samples_leaf=5).fit(X, y, w)
+    criterion, signs = "gini" if seed % 2 else "squared_error", {"c0": 1, "c1": -1, "c2": 1}
+    model = plain(criterion, monotonic_cst=signs, max_depth=2).fit(X, y, w)
     reach = rows_of_nodes(model, X)
-
-    def steps(rows, left):
-        means = np.array([w[s] @ y[s] / w[s].sum() for s in (rows, rows & left, rows & ~left)])
-        return means[1:] - means[0]
-
-    def check(node, low, high):
-        rows, estimate = reach[node.number], node.estimate[-1]
+    for node in [node for node in model.tree_ if node.children]:
+        rows = reach[node.number]
+        own, weights = y[rows], w[rows]
+        residuals = weights * (own - np.average(own, weights=weights))
         gains = [
-            gain(criterion, y[rows], w[rows], left[rows])
-            for name in X
-            for left in (X[name].to_numpy() <= np.unique(X[name][rows])[:, None])
-            if 5 <= left[rows].sum() <= rows.sum() - 5
-            and signs.get(name, 0) * (step := steps(rows, left))[1] >= 0
-            and step.max() > 0 > step.min()
-            and share_that_fits(low, high, estimate, step) >= 1 / 3
+            gain(criterion, own, weights, left)
+            for name, sign in signs.items()
+            for left in every_split(X.loc[rows, name])
+            if not left.all() and sign * residuals[left].sum() <= 0
         ]
-        if node.is_leaf:
-            return not gains
-        left, sign = reach[node.children[0].number], signs.get(node.feature, 0)
-        assert gain(criterion, y[rows], w[rows], left[rows]) == pytest.approx(max(gains))
-        step = steps(rows, left)
-        expected = estimate + step * share_that_fits(low, high, estimate, step)
-        assert [child.estimate[-1] for child in node.children] == pytest.approx(expected)
-        halves = [(low, expected.mean()), (expected.mean(), high)]
-        return halves[::sign] if sign else [(low, high)] * 2
+        left = reach[node.children[0].number][rows]
+        assert gain(criterion, own, weights, left) == pytest.approx(max(gains))
 
-    root = model.tree_.root
-    for child, limits in zip(root.children, check(root, -np.inf, np.inf), strict=True):
-        if below := child.children and check(child, *limits):
-            assert all(map(check, child.children, *zip(*below, strict=True)))
-    assert model.get_n_leaves() > 4
+
+@pytest.mark.parametrize("group", [[0, 1], ["a", "b"], [0.0, np.nan]])
+@pytest.mark.parametrize(
+    ("means", "expected"), [([1, 5, 4, 9], [1, 5, 4, 9]), ([1, 6, 20, 4], [1, 5, 20, 5])]
+)
+def test_only_leaves_that_a_row_can_pass_between_are_pooled(group, means, expected):
+    X = pd.DataFrame({"debt": [0, 0, 1, 1], "group": group * 2})
+    model = plain("squared_error", monotonic_cst={"debt": 1}).fit(X, means)
+    assert model.split(0, "debt", X, means).grow(0, X, means).predict(X).tolist() == expected
 
 
 def test_the_least_weight_of_a_leaf_is_scikit_learns():

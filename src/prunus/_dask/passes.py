@@ -79,7 +79,7 @@ class Passes:
         """What a branch needs to go on as its tree would."""
         priors = self._priors.get(branch.key[0])
         return replace(
-            self._job.settings.below(branch.depth, branch.value_range),
+            self._job.settings.below(branch.depth),
             priors=None if priors is None else (*priors.tolist(),),
             inherited=branch.inherited,
         )
@@ -106,7 +106,7 @@ class Passes:
             node.scale, node.mean = scale, sums.extent["mean"]
             self._waiting.append(SiblingPair(node))
             return
-        search.open(sums, scale, node.mean, node.depth, node.inherited, node.value_range)
+        search.open(sums, scale, node.mean, node.depth, node.inherited)
         splits = search.search(histogram, self._priors.get(tree))
         node.end = assemble([search.record(as_leaf=True)], in_order=True)
         if not splits or histogram is None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from math import inf
 from typing import Any
 
 import numpy as np
@@ -24,9 +23,8 @@ class PendingNode:
     scale: Scale
     rows: int
     mean: float
-    value_range: tuple[float, float] = (-inf, inf)
     inherited: tuple[int, float] = (-1, 0.0)
-    """These two are as in ``Settings``."""
+    """As in ``Settings``."""
     sums: NodeSums | None = None
     """If the parent's histogram has already told them."""
     split: Nodes | None = None

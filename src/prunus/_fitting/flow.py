@@ -52,14 +52,15 @@ def fit_tree(
         plan.first_smoothing,
         rows.weight_unit,
         said,
-        settings.directions,
     )
     grown, trials = recounted(grown, rows, caps) if caps else grown, growth.trials
+    # Which leaves must be pooled depends on the pruning, so that is done without the constraints.
+    ordered = replace(grown, directions=settings.directions)
     if plan.pruner is None:
-        return Fit(plan, grown, grown)
+        return Fit(plan, ordered, ordered)
     if validation and plan.evidence is not Evidence.NONE:
         trials = [Trial(grown.nodes, validation(grown))]
-    return _numbered(plan, grown, plan.pruner._prune(grown, trials, plan.tunes_smoothing))
+    return _numbered(plan, ordered, plan.pruner._prune(grown, trials, plan.tunes_smoothing))
 
 
 def _with_held_out(growth: Grown, rows: Rows) -> Nodes:
@@ -72,7 +73,7 @@ def _with_held_out(growth: Grown, rows: Rows) -> Nodes:
 def _numbered(plan: Plan, grown: Tree, pruned: Pruned) -> Fit:
     """Number the visible nodes first, so that users see 0, 1, 2, ... without holes."""
     visible = pruned.tree.nodes.number
-    tree = _with_numbers(pruned.tree, np.arange(len(visible)))
+    tree = _with_numbers(replace(pruned.tree, directions=grown.directions), np.arange(len(visible)))
     if pruned.path is None:
         return Fit(plan, tree, tree)
     hidden = np.ones(len(grown), bool)

@@ -6,7 +6,7 @@ Each of these runs the ordinary search on the node's rows.
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from math import inf, log
+from math import log
 from typing import Any, NoReturn
 
 import numpy as np
@@ -16,7 +16,6 @@ from prunus._data import Features, extend_schema, read_features, read_target
 from prunus._data.cuts import read_cut, read_levels
 from prunus._data.features import relearn_changed
 from prunus._data.pairing import warn_if_reordered
-from prunus._engine.predict.monotone import value_range
 from prunus._fitting.caps import Caps, Extremes
 from prunus._fitting.flow import fit_tree
 from prunus._fitting.folds import NoFoldsError
@@ -96,8 +95,7 @@ class Guide:
 
     def candidates(self) -> Table:
         """Every column's best split, in the order in which growth would prefer them."""
-        settings = self.settings_at(self.position)
-        source = self.data.prepare(self.plan, settings, self.caps, Workers()).source
+        source = self.data.prepare(self.plan, self.settings, self.caps, Workers()).source
         stumps, gain, rank, too_small = source.stumps(self.rows)
         stumps = [self._retested(stump, source.settings) for stump in stumps]
         order = np.lexsort((-_rounded(gain), _rounded(rank), too_small, np.isnan(rank)))
@@ -151,18 +149,12 @@ class Guide:
         name, where = self.tree.schema.columns[j].name, "" if at is None else f" at {at!r}"
         raise ValueError(f"Column {name!r} cannot split this node{where}: {cause}.")
 
-    def settings_at(self, position: int) -> Settings:
-        """For a branch that starts at a node."""
-        nodes, directions = self.tree.nodes, self.settings.directions
-        values = (-inf, inf) if directions is None else value_range(nodes, position, directions)
-        return self.settings.below(int(nodes.depth[position]), values)
-
     def grow(self) -> Tree:
         """The tree with a fitted branch in place of each leaf below the node."""
         nodes, limit, number = self.tree.nodes, self.settings.max_leaves, self.next_number
         for leaf in np.unique(self.leaves[self.rows])[::-1].tolist():  # a graft shifts later ones
             leaves = limit and max(limit - len(nodes) // 2, 1)
-            remaining = replace(self.settings_at(leaf), max_leaves=leaves)
+            remaining = replace(self.settings.below(int(nodes.depth[leaf])), max_leaves=leaves)
             rows = self.data.where(self.leaves == leaf)
             try:
                 branch = fit_tree(self.plan, rows, settings=remaining, caps=self.caps).tree.nodes
@@ -197,7 +189,7 @@ class Guide:
 
     def _stump(self, j: int, column: Column, values: Any, n_unread: int = 0) -> tuple[Nodes, float]:
         """The best split of ``values``, which stand for column ``j``, and its gain."""
-        settings = self.settings_at(self.position).only_columns([j])
+        settings = self.settings.only_columns([j])
         features = Features(Schema((column,), named=False), len(values), [values])
         source = MemorySource(features, self.caps.applied(self.data.target), settings, Workers())
         stumps, gain, _, _ = source.stumps(self.rows, n_unread)

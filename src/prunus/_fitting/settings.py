@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from math import inf
 
 from prunus.tree.nodes import Floats
 
@@ -35,13 +34,11 @@ class Settings:
     min_weight: float = 0.0
     directions: tuple[int, ...] | None = None
     """Whether the mean, or the share of class 1, must rise (1) or fall (-1) with each column."""
-    value_range: tuple[float, float] = (-inf, inf)
-    """What the monotone splits of a larger tree leave open to this one."""
 
-    def below(self, depth: int, value_range: tuple[float, float]) -> Settings:
+    def below(self, depth: int) -> Settings:
         """For a branch that starts at some depth."""
         max_depth = self.max_depth and max(self.max_depth - depth, 0)
-        return replace(self, max_depth=max_depth, value_range=value_range)
+        return replace(self, max_depth=max_depth)
 
     def only_columns(self, columns: Sequence[int]) -> Settings:
         """For some of the columns, in the given order."""

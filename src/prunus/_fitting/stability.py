@@ -59,7 +59,7 @@ def stability_table(
     every, seed = every.take(order), int(plan.rng().integers(2**63))
 
     def resample(position: int) -> tuple[Any, ...]:
-        own = replace(settings, value_range=root.settings_at(position).value_range)
+        own = settings
         if position == 0:
             own = replace(own, priors=(1,) * n_columns)
         elif nodes.reliability[parent := nodes.parent[position]] < 1:

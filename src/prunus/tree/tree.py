@@ -31,7 +31,7 @@ class Tree:
     notes: tuple[str, ...] = ()
     """What the fit set aside or changed in the data."""
     directions: tuple[int, ...] | None = None
-    """Whether the last output must rise (1) or fall (-1) with each column."""
+    """Whether the leaves' last output must rise (1) or fall (-1) with each column."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), tuple(getattr(self, field.name) for field in fields(self))
@@ -61,18 +61,21 @@ class Tree:
     @cached_property
     def estimate(self) -> Floats:
         """Smoothed class probabilities, or the smoothed mean: nodes x outputs."""
-        if self.smoothing == 0 and self.directions is None:
-            return self.nodes.value
-        return _frozen(shrinkage.estimates(self.nodes, self.kept))
+        estimate = self.nodes.value
+        if self.smoothing:
+            estimate = shrinkage.estimates(self.nodes, self.kept)
+        if self.directions is not None:
+            estimate = monotone.in_order(self.nodes, estimate, self.directions)
+        return _frozen(estimate)
 
     @cached_property
     def kept(self) -> Floats:
         """The share of the step from its parent's value that each node's estimate keeps."""
         if not np.isnan(self.nodes.kept).any():
             return self.nodes.kept
-        nodes, directions = self.nodes, self.directions
-        kept = self.target.kept(nodes, self.smoothing) if self.smoothing else np.ones(len(self))
-        return kept if directions is None else monotone.kept_in_order(nodes, kept, directions)
+        if self.smoothing == 0:
+            return np.ones(len(self))
+        return self.target.kept(self.nodes, self.smoothing)
 
     @cached_property
     def observed(self) -> Floats:

@@ -5,7 +5,6 @@ from libc.stdint cimport int64_t, uint32_t
 
 from prunus._engine.core.deviance cimport unit_deviance
 from prunus._engine.core.hints cimport prefetch
-from prunus._engine.core.monotone cimport least_share, share_that_fits
 from prunus._engine.core.structs cimport ENTROPY, Node, Rows, Split
 
 
@@ -298,24 +297,17 @@ cdef inline bint leaves_enough(const Node* node, const Sums* s) noexcept nogil:
     )
 
 
-cdef inline double mean_of(const Node* node, int64_t sum, int64_t weight) noexcept nogil:
-    """The mean of some of the node's rows, or their share of class 1."""
-    return node.scale.centre + node.scoring.value_unit * sum / weight
+cdef inline bint is_in_order(const Node* node, const Sums* s, int direction) noexcept nogil:
+    """With a `direction` of 1 the mean must not fall from left to right; with -1, not rise."""
+    return direction * excess(node, s.sum, s.weight) <= 0
 
 
 cdef inline bint admissible(const Node* node, const Sums* s, int direction) noexcept nogil:
-    """Whether the split may be made. With a `direction` of 1 the mean must rise; with -1, fall."""
     if not leaves_enough(node, s):
         return False
     if node.params.power and not 0 < s.sum < node.sum:  # a mean of zero has no finite deviance
         return False
-    if not node.params.directions:
-        return True
-    cdef double left = mean_of(node, s.sum, s.weight)
-    cdef double right = mean_of(node, node.sum - s.sum, node.weight - s.weight)
-    return direction * (right - left) >= 0 and share_that_fits(
-        node.range, mean_of(node, node.sum, node.weight), left, right
-    ) >= least_share()
+    return direction == 0 or is_in_order(node, s, direction)
 
 
 cdef inline int direction_of(const Node* node, int column) noexcept nogil:

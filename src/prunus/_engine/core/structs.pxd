@@ -64,10 +64,6 @@ cdef struct LevelTest:  # of all the levels of a column at once
     double reliability  # the share of the differences between levels that is not noise
 
 
-cdef struct Range:  # of a mean, or of the share of class 1
-    double lowest, highest
-
-
 cdef struct GrowthParams:
     Criterion criterion
     double power  # of a deviance, from 1 for Poisson to 2 for gamma; otherwise 0
@@ -82,7 +78,6 @@ cdef struct GrowthParams:
     const double* design_effects  # rows for each independent one, by column; NULL if all are 1
     double min_weight  # of a leaf, in the units of the rows' weights
     const int8_t* directions  # 1, 0 or -1 for each column; NULL if none is monotone
-    Range range  # that the monotone splits above leave to the root
     double log_significance  # a split needs a log p-value no greater than this
     const double* x_log_x  # of 0, 1, ... up to the number of rows, when there are no weights
 
@@ -140,7 +135,6 @@ cdef struct LeafLimits:  # what each side of a split must hold
 
 cdef struct Scoring:  # a gain is the fall in total impurity, in the node's integer units
     double unsplit, impurity, tolerance, rate, curvature, gain_unit
-    double value_unit  # a mean is the scale's centre plus this times sum / weight
     double pearson  # for numbers: the gain that noise would give a split, times the rows
     double bend, bend_up, bend_down  # see entropy_ceiling
 
@@ -165,7 +159,6 @@ cdef struct Node:
     int* present  # the classes that occur
     int n_present
     LeafLimits limits
-    Range range  # in which the values of all nodes below must lie
     Scoring scoring
     Stats stats
 

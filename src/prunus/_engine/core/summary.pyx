@@ -55,9 +55,7 @@ cdef Extent survey(const Node* node) noexcept nogil:
 cdef Scale choose_scale(const Node* node, const Extent* extent) noexcept nogil:
     cdef double reach = max(extent.highest - extent.lowest, 1e-280), centre = extent.mean
     cdef int exponent
-    if node.params.n_classes:
-        reach, centre = 1, 0
-    elif node.params.power:  # a deviance needs ratios of means, and zero must stay zero
+    if node.params.power:  # a deviance needs ratios of means, and zero must stay zero
         reach, centre = max(extent.highest, 1e-280), 0
     if not node.params.weighted:
         return Scale(1, centre, reach, FULL_SCALE / extent.weight)
@@ -268,7 +266,7 @@ cdef double settle_classes(Node* node, const Moments* moments) noexcept nogil:
         if params.n_classes == 2:
             settle_bends(node)
     node.scoring.impurity, node.scoring.tolerance = -node.scoring.unsplit, 1e-12 * weight
-    node.scoring.gain_unit, node.scoring.value_unit = 1 / node.scale.weight, 1
+    node.scoring.gain_unit = 1 / node.scale.weight
     return weight * weight * (node.n_present - 1) / design if design > 0 else node.count
 
 
@@ -293,7 +291,6 @@ cdef double settle_numbers(Node* node, const Extent* extent, const Moments* mome
     if node.stats.pure:
         return node.count
     node.scoring.rate, node.scoring.curvature, node.scoring.unsplit = node.sum / weight, weight, 0
-    node.scoring.value_unit = scale.reach / scale.amount
     if node.params.power:
         return settle_deviance(node, extent, moments)
     node.scoring.impurity = node.scoring.pearson = moments.squares * scale.amount * scale.amount

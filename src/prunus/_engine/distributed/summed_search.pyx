@@ -6,16 +6,14 @@ from libc.stdint cimport int32_t, int64_t, uint32_t
 from libc.string cimport memcpy
 
 from prunus._engine.core.memory cimport Arena
-from prunus._engine.core.scoring cimport mean_of
 from prunus._engine.core.structs cimport (
     MAX_LEAF_NODES, NARROW, NONE, SQUARED_ERROR, Column, Columns, GrowthParams, Meaning, Node,
-    Range, Scale, Split, Stop,
+    Scale, Split, Stop,
 )
 from prunus._engine.core.summary cimport (
     Extent, Moments, choose_scale, is_too_coarse, reason_to_stop, settle,
 )
 from prunus._engine.grow.cuts cimport choose_cut
-from prunus._engine.grow.partition cimport child_range
 from prunus._engine.grow.records cimport Records
 from prunus._engine.prepare.presort cimport meaning_of
 from prunus._engine.prepare.sample cimport read_params
@@ -81,7 +79,7 @@ cdef class SummedSearch:
         old = inherited
         return own if is_too_coarse(&old, &own, &extent) else inherited
 
-    def open(self, sums, Scale scale, double about, int depth, inherited, value_range):
+    def open(self, sums, Scale scale, double about, int depth, inherited):
         """Make the node that has these `sums` the one to search.
 
         The workers could not know its mean, so they took deviations from the estimate `about`.
@@ -98,7 +96,6 @@ cdef class SummedSearch:
         node.count, node.depth, node.scale, node.stats.mean = sums.count, depth, scale, extent.mean
         node.inherited.column, node.inherited.reliability = inherited
         self.read_bins(&total[0], 1, node.total)
-        node.range = Range(value_range[0], value_range[1])
         if self.params.criterion == SQUARED_ERROR:
             moments.squares -= node.total[1] * ((extent.mean - about) / scale.reach) ** 2
             moments.squares = max(moments.squares, 0.0)
@@ -160,16 +157,15 @@ cdef class SummedSearch:
         return self.choice.split.levels.column, self.choice.split.levels.reliability
 
     def children(self):
-        """For each child: its rows, its mean as far as the node's scale can tell, and its range."""
+        """The rows of each child, and its mean as far as the node's scale can tell."""
         cdef const Node* node = &self.node
         cdef const Split* split = &self.choice.split
-        cdef Range low = child_range(&self.columns, node, split, 0)
-        cdef Range high = child_range(&self.columns, node, split, 1)
-        cdef double left = 0, right = 0
-        if not self.params.n_classes:
-            left = mean_of(node, split.left[0], split.left_weight)
-            right = mean_of(node, node.sum - split.left[0], node.weight - split.left_weight)
+        cdef double unit = 0 if self.params.n_classes else node.scale.reach / node.scale.amount
+        cdef double left = <double>split.left[0] / split.left_weight
+        cdef double right = <double>(node.total[0] - split.left[0]) / (
+            node.weight - split.left_weight
+        )
         return (
-            (split.left_rows, left, (low.lowest, low.highest)),
-            (node.count - split.left_rows, right, (high.lowest, high.highest)),
+            (split.left_rows, node.scale.centre + unit * left),
+            (node.count - split.left_rows, node.scale.centre + unit * right),
         )

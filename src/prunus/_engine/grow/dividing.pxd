@@ -2,7 +2,7 @@ from cpython.ref cimport PyObject
 from libc.stdint cimport int64_t, uint8_t, uint32_t
 
 from prunus._engine.core.memory cimport Arena
-from prunus._engine.core.structs cimport Columns, GrowthParams, Range
+from prunus._engine.core.structs cimport Columns, GrowthParams
 from prunus._engine.grow.pending cimport PendingNode
 from prunus._engine.prepare.sample cimport Sample
 
@@ -31,7 +31,7 @@ cdef class Divider:
     cdef int open_root(self, PendingNode** root) except -1 nogil
     cdef int divide(self, PendingNode* parent, PendingNode** children) except -1 nogil
     cdef int divide_marked(
-        self, PendingNode* parent, Py_ssize_t n_left, PendingNode** children, const Range* ranges
+        self, PendingNode* parent, Py_ssize_t n_left, PendingNode** children
     ) except -1 nogil
     cdef int search_fresh(self, Py_ssize_t count) except -1 nogil
     cdef int do_share(self, int share, Py_ssize_t first, Py_ssize_t last) except -1 nogil

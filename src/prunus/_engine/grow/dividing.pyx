@@ -10,11 +10,11 @@ from libc.string cimport memcpy
 from prunus._engine.core.memory cimport Arena, allocate
 from prunus._engine.core.spans cimport span_size
 from prunus._engine.core.structs cimport (
-    IGNORED, NARROW, NONE, SORTED, Column, GrowthParams, Node, Range, Span, Split,
+    IGNORED, NARROW, NONE, SORTED, Column, GrowthParams, Node, Span, Split,
 )
 from prunus._engine.core.summary cimport reason_to_stop, summarise
 from prunus._engine.grow.entries cimport divide_span, number_children
-from prunus._engine.grow.partition cimport child_range, mark_sides, move_rows, rows_from
+from prunus._engine.grow.partition cimport mark_sides, move_rows, rows_from
 from prunus._engine.grow.pending cimport PendingNode, new_pending, set_split
 from prunus._engine.prepare.sample cimport Sample
 from prunus._engine.search.search cimport Choice, Searcher, conclude, is_better, new_searcher
@@ -61,7 +61,6 @@ cdef class Divider:
         cdef Node* node = &root[0].node
         node.rows, node.start, node.count, node.depth = self.sample.rows, 0, self.sample.count, 0
         memcpy(node.spans, self.sample.spans, self.columns.n_sorted * sizeof(Span))
-        node.range = params.range
         summarise(node, NULL, self.class_squares)
         node.inherited = self.sample.inherited
         root[0].stop, node.priors = reason_to_stop(node), self.sample.priors
@@ -85,16 +84,12 @@ cdef class Divider:
     cdef int divide(self, PendingNode* parent, PendingNode** children) except -1 nogil:
         """The caller owns what is stored in `children`, even after an error."""
         mark_sides(self.columns, &parent.node, &parent.split, self.sides)
-        cdef Range ranges[2]
-        cdef int side
-        for side in range(2):
-            ranges[side] = child_range(self.columns, &parent.node, &parent.split, side)
-        return self.divide_marked(parent, parent.split.left_rows, children, ranges)
+        return self.divide_marked(parent, parent.split.left_rows, children)
 
     cdef int divide_marked(
-        self, PendingNode* parent, Py_ssize_t n_left, PendingNode** children, const Range* ranges
+        self, PendingNode* parent, Py_ssize_t n_left, PendingNode** children
     ) except -1 nogil:
-        """As `divide`, once `sides` says where each row goes. `ranges` may narrow the node's."""
+        """As `divide`, once `sides` says where each row goes."""
         cdef const Node* node = &parent.node
         cdef Node* child
         cdef int side
@@ -107,7 +102,6 @@ cdef class Divider:
             child = &children[side].node
             child.rows, child.depth = rows_from(&node.rows, side * n_left), node.depth + 1
             child.priors, child.inherited = self.sample.priors, parent.split.levels
-            child.range = ranges[side] if ranges else node.range
             child.start = node.start + side * n_left
             child.count = node.count - n_left if side else n_left
             summarise(child, &node.scale if parent.histogram else NULL, self.class_squares)

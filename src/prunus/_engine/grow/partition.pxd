@@ -1,6 +1,6 @@
 from libc.stdint cimport uint8_t, uint32_t
 
-from prunus._engine.core.structs cimport Column, Columns, Node, Range, Rows, Split
+from prunus._engine.core.structs cimport Column, Columns, Node, Rows, Split
 
 cdef void mark_sides(
     const Columns* columns, const Node* node, const Split* split, uint8_t* sides
@@ -19,8 +19,5 @@ cdef void copy_node(
 cdef Rows rows_from(const Rows* rows, Py_ssize_t start) noexcept nogil
 cdef int split_direction(
     const Columns* columns, const Node* node, const Split* split
-) noexcept nogil
-cdef Range child_range(
-    const Columns* columns, const Node* node, const Split* split, int side
 ) noexcept nogil
 cdef double cut_of(const Column* column, const Node* node, const Split* split) noexcept nogil

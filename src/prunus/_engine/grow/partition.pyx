@@ -1,14 +1,13 @@
 """Carries out a split on a node's rows: a stable partition that never branches on the data."""
 
 from libc.math cimport INFINITY, NAN
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
+from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t
 from libc.string cimport memcpy, memset
 
-from prunus._engine.core.monotone cimport range_below
-from prunus._engine.core.scoring cimport direction_of, mean_of
+from prunus._engine.core.scoring cimport direction_of
 from prunus._engine.core.source cimport value_at
 from prunus._engine.core.structs cimport (
-    CATEGORY, NARROW, SORTED, Column, Columns, Node, Range, Rows, Span, Split,
+    CATEGORY, NARROW, SORTED, Column, Columns, Node, Rows, Span, Split,
 )
 from prunus._engine.grow.cuts cimport choose_cut
 
@@ -150,20 +149,6 @@ cdef int split_direction(
     if direction and cut_of(&columns.items[split.column], node, split) == INFINITY:
         return 0
     return direction
-
-
-cdef Range child_range(
-    const Columns* columns, const Node* node, const Split* split, int side
-) noexcept nogil:
-    """The values open to one side of a split that has not been carried out yet."""
-    if not node.params.directions:
-        return node.range
-    cdef int direction = split_direction(columns, node, split)
-    cdef double mean = mean_of(node, node.sum, node.weight)
-    cdef int64_t left_sum = split.left[1 if node.params.n_classes else 0]
-    cdef double left = mean_of(node, left_sum, split.left_weight)
-    cdef double right = mean_of(node, node.sum - left_sum, node.weight - split.left_weight)
-    return range_below(node.range, direction, mean, left, right, side)
 
 
 cdef double cut_of(const Column* column, const Node* node, const Split* split) noexcept nogil:

@@ -1,7 +1,6 @@
 from libc.stdint cimport uint64_t
 
 from prunus._engine.core.memory cimport Arena
-from prunus._engine.core.structs cimport Range
 from prunus._engine.optimize.conditions cimport Condition, Step
 
 
@@ -28,7 +27,6 @@ cdef struct Best:  # the best tree of a subset that has at most some number of l
 cdef struct Key:  # all that decides which trees a node can have
     uint64_t rows  # a sum of hashed row numbers: its parent's less its sibling's
     int depth  # 0 unless the limit on depth can bind
-    Range range
 
 
 cdef struct Subset:  # the rows that reach a node, by whichever path

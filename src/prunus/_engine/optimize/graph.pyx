@@ -100,10 +100,7 @@ cdef class Graph:
 
 
 cdef inline bint same_key(const Key* a, const Key* b) noexcept nogil:
-    return (
-        a.rows == b.rows and a.depth == b.depth
-        and a.range.lowest == b.range.lowest and a.range.highest == b.range.highest
-    )
+    return a.rows == b.rows and a.depth == b.depth
 
 
 cdef Option* find_option(const Subset* subset, const Condition* condition) noexcept nogil:

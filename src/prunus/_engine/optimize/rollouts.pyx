@@ -175,7 +175,7 @@ cdef int enter(Explorer self, Place* place, uint64_t rows) except -1 nogil:
     cdef const Node* node = &pending.node
     cdef bint depth_matters = node.params.max_depth < self.graph.max_leaves
     place.subset = self.graph.subset(
-        Key(rows, node.depth * depth_matters, node.range), leaf_loss(&self.loss, node)
+        Key(rows, node.depth * depth_matters), leaf_loss(&self.loss, node)
     )
     if pending.split.column < 0:
         return 0

@@ -8,8 +8,6 @@ import numpy as np
 
 from libc.stdint cimport int64_t
 
-from prunus._engine.predict.steps cimport stepped
-
 
 def estimates(nodes, const double[:] kept):
     """Nodes x outputs."""
@@ -22,8 +20,8 @@ def estimates(nodes, const double[:] kept):
         for node in range(1, estimate.shape[0]):
             for output in range(estimate.shape[1]):
                 up = parent[node]
-                estimate[node, output] = stepped(
-                    estimate[up, output], value[up, output], value[node, output], kept[node]
+                estimate[node, output] = estimate[up, output] + kept[node] * (
+                    value[node, output] - value[up, output]
                 )
     return result
 
@@ -120,5 +118,5 @@ def kept_for_rates(nodes, double smoothing):
             for side in range(2):
                 child = right[node] if side else left
                 kept[child] = share
-                estimate[child] = stepped(estimate[node], mean[node], mean[child], share)
+                estimate[child] = estimate[node] + share * (mean[child] - mean[node])
     return result

@@ -9,7 +9,7 @@ from prunus._engine.core.interrupts cimport check_interrupt
 from prunus._engine.core.memory cimport Arena
 from prunus._engine.core.spans cimport count_entries, span_size
 from prunus._engine.core.structs cimport (
-    DEVIANCE, ENTROPY, GINI, SQUARED_ERROR, GrowthParams, LevelTest, Range, Rows, Span,
+    DEVIANCE, ENTROPY, GINI, SQUARED_ERROR, GrowthParams, LevelTest, Rows, Span,
 )
 from prunus._engine.grow.entries cimport filter_span
 from prunus._engine.prepare.presort cimport Presort
@@ -38,7 +38,6 @@ cdef GrowthParams read_params(settings, int n_classes, bint weighted, Arena aren
         design_effects=design_effects,
         min_weight=settings.min_weight,
         directions=directions,
-        range=Range(settings.value_range[0], settings.value_range[1]),
         log_significance=INFINITY if settings.level is None else log(settings.level),
         x_log_x=NULL,
     )

@@ -139,6 +139,27 @@ cdef inline bint may_lie_between(
     )
 
 
+cdef inline bint may_be_in_order(
+    target* t, const Node* node, const Sums* a, const Sums* b, double spread, int direction,
+    double floor,
+) noexcept nogil:
+    """Whether a cut from `a` to `b` could follow a monotone `direction` and exceed `floor`.
+
+    Cuts that do not follow it never raise the floor, so a scan would otherwise try them all.
+    """
+    cdef double reach  # the greatest excess of the allowed sign
+    if not two(t):
+        reach = excess(node, a.sum, a.weight) + excess(node, b.sum, b.weight)
+        reach = (spread - direction * reach) / 2
+    elif direction > 0:
+        reach = -excess(node, a.sum, b.weight - b.sum + a.sum)
+    else:
+        reach = excess(node, b.sum, a.weight + b.sum - a.sum)
+    return reach >= 0 and node.scoring.curvature * reach * reach >= floor * min(
+        balance(node, a.weight), balance(node, b.weight)
+    )
+
+
 cdef inline double entropy_bound(
     target* t, const Node* node, const Sums* a, const Sums* b
 ) noexcept nogil:

@@ -12,14 +12,14 @@ from libc.stdint cimport int64_t, uint32_t
 from prunus._engine.core.hints cimport AHEAD, CACHED_ROWS, LINE, STREAM_AHEAD, prefetch
 from prunus._engine.core.scoring cimport (
     Sums, Two, accept, add_bin, add_entry, admissible, bin_width, clear, clear_bin, direction_of,
-    excess, gain, many, passes_quadratic, prefetch_entry, refresh, step, store_bin, target, two,
+    excess, gain, is_in_order, many, passes_quadratic, prefetch_entry, refresh, step, store_bin,
+    target, two,
 )
 from prunus._engine.core.source cimport value_at
 from prunus._engine.core.structs cimport Column, Node, Rows, Span, Split, no_floor
 from prunus._engine.search.bounds cimport (
-    close_curvature, cut_ceiling, is_gain_cheap, may_lie_between, position_of,
+    close_curvature, cut_ceiling, is_gain_cheap, may_be_in_order, may_lie_between, position_of,
 )
-from prunus._engine.search.room cimport Room, has_room, has_room_between, room_of
 from prunus._engine.search.scratch cimport MIN_BLOCK, Scratch, block_rows, spare_bin
 
 
@@ -36,7 +36,7 @@ cdef struct Run:
     Py_ssize_t block
     Py_ssize_t first, last  # the cuts that leave enough rows; cut i follows i entries
     bint checks_ties
-    Room room, room_at_end  # under monotone constraints; the last cut may part only missing values
+    int direction  # of a monotone column
     bint found, found_inside  # the second: between two entries of one run
 
 
@@ -70,10 +70,7 @@ cdef void scan_runs(target* t, Run* run) noexcept nogil:
     cdef Sums sums
     cdef int side
     run.found = run.found_inside = False
-    if node.params.directions:
-        run.room = run.room_at_end = room_of(node, direction_of(node, run.split.column))
-        if span.missing:
-            run.room_at_end = room_of(node, 0)
+    run.direction = direction_of(node, run.split.column)
     if span.missing:
         clear(t, node, &sums, spare_bin(node, scratch, 0))
         add_entries(t, &node.rows, &sums, span.entries + listed, span.missing)
@@ -213,8 +210,9 @@ cdef inline double add_sized(
     return fabs(excess(node, node.rows.amount[entry >> 2], weight))
 
 
-cdef inline const Room* room_up_to(const Run* run, Py_ssize_t cut) noexcept nogil:
-    return &run.room if cut < run.count else &run.room_at_end
+cdef inline int direction_up_to(const Run* run, Py_ssize_t cut) noexcept nogil:
+    """None for a cut that may part only the missing values, which have no place in the order."""
+    return 0 if cut >= run.count and run.node.spans[run.column.slot].missing else run.direction
 
 
 cdef void bisect(target* t, Run* run, Py_ssize_t low, Py_ssize_t high) noexcept nogil:
@@ -228,9 +226,9 @@ cdef void bisect(target* t, Run* run, Py_ssize_t low, Py_ssize_t high) noexcept 
     load(t, run, high, &end, 1)
     if not may_lie_between(t, run.node, &start, &end, spread[high] - spread[low], run.split.floor):
         return
-    if not many(t) and run.node.params.directions and not has_room_between(
-        t, run.node, room_up_to(run, high * run.block), &start, &end, spread[high] - spread[low],
-        run.split.floor,
+    cdef int direction = direction_up_to(run, high * run.block)
+    if not many(t) and direction and not may_be_in_order(
+        t, run.node, &start, &end, spread[high] - spread[low], direction, run.split.floor
     ):
         return
     if high - low == 1:
@@ -289,7 +287,7 @@ cdef inline double list_ceilings(
     cdef const uint32_t* entries = run.entries
     cdef double* ceilings = run.scratch.ceilings
     cdef double top = no_floor(), floor = run.split.floor
-    cdef bint cheap = is_gain_cheap(t, node), constrained = not many(t) and node.params.directions
+    cdef bint cheap = is_gain_cheap(t, node), constrained = not many(t) and run.direction
     cdef Py_ssize_t start = first[0], i
     cdef Sums next = left
     if not many(t):
@@ -298,7 +296,7 @@ cdef inline double list_ceilings(
         while start < last:
             add_entry(t, &node.rows, &next, entries[start])
             if passes_quadratic(node, &next, floor) and (
-                not constrained or has_room(node, room_up_to(run, start + 1), &next)
+                not constrained or is_in_order(node, &next, direction_up_to(run, start + 1))
             ):
                 break
             left, start = next, start + 1
@@ -312,7 +310,7 @@ cdef inline double list_ceilings(
         ceilings[i - start] = no_floor()
         if cheap or many(t) or passes_quadratic(node, &left, floor):
             ceilings[i - start] = cut_ceiling(t, node, &left)
-        if constrained and not has_room(node, room_up_to(run, i + 1), &left):
+        if constrained and not is_in_order(node, &left, direction_up_to(run, i + 1)):
             ceilings[i - start] = no_floor()
         top = max(top, ceilings[i - start])
     first[0] = start
@@ -349,7 +347,7 @@ cdef inline bint is_constant(const Run* run, Py_ssize_t first, Py_ssize_t last) 
 cdef void offer(target* t, Run* run, Sums* left, Py_ssize_t cut, bint only_floor) noexcept nogil:
     """Take a cut if it beats the floor and falls between two different values."""
     cdef Split* split = run.split
-    cdef int direction = direction_of(run.node, split.column)
+    cdef int direction = run.direction
     if not run.missing and left.rows + run.node.spans[run.column.slot].missing == run.node.count:
         direction = 0  # missing values have no place in the order
     if not admissible(run.node, left, direction):
