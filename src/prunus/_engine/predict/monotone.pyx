@@ -1,4 +1,4 @@
-"""Makes the leaves of a finished tree monotone, by pooling those that are out of order.
+"""Makes the leaves of a finished tree monotone, by isotonic regression.
 
 Growth puts the two sides of a constrained split in order, but not the leaves below them. Two leaves
 are compared only if a row can pass from one to the other by a change in one constrained column.
@@ -11,13 +11,18 @@ from libc.math cimport INFINITY, isnan
 from libc.stdint cimport int8_t, int64_t, uint8_t
 
 
+# Enough to come close to the least-squares answer. Pooling then makes the order exact.
+cdef int ROUNDS = 24, SWEEPS = 16
+
+
 def in_order(nodes, estimate, directions):
     """The `estimate` with its last output monotone: a mean, or the share of the second class.
 
-    A pool takes the weighted mean of its leaves, so totals hold and estimates stay in range.
+    Every step moves two sets of leaves against each other, so totals hold.
     """
     cdef Neighbours neighbours = Neighbours(nodes, directions)
-    cdef Pools pools = Pools(estimate[:, -1], nodes.weight)
+    weights = nodes.weight.clip(1e-300)
+    cdef Pools pools = Pools(nearly_isotonic(neighbours, estimate[:, -1], weights), weights)
     while True:
         values = pools.values()
         higher, lower = neighbours.out_of_order(values)
@@ -26,6 +31,35 @@ def in_order(nodes, estimate, directions):
         worst_first = np.argsort(values[lower] - values[higher], kind="stable")
         pools.merge(higher[worst_first], lower[worst_first])
     return np.column_stack([1 - values, values] if estimate.shape[1] == 2 else [values])
+
+
+cdef object nearly_isotonic(Neighbours neighbours, values, const double[:] weights):
+    """Hildreth's method, on the pairs that have been found out of order so far.
+
+    Each pair keeps the amount that it has moved from its higher leaf to its lower, and gives it
+    back once other pairs make it needless. Pooling cannot, so alone it would flatten too much.
+    """
+    result = np.array(values)
+    cdef double[::1] value = result, moved = np.empty(0)
+    cdef double lowest = result.min(), highest = result.max(), amount, undoable
+    cdef const int64_t[::1] pairs = np.empty(0, np.int64)
+    cdef Py_ssize_t _round, _sweep, i, a, b
+    for _round in range(ROUNDS):
+        higher, lower = neighbours.out_of_order(result)
+        if not len(higher):
+            break
+        found = np.setdiff1d(higher << 32 | lower, pairs)
+        pairs, moved = np.append(pairs, found), np.append(moved, np.zeros(len(found)))
+        for _sweep in range(SWEEPS):
+            for i in range(pairs.shape[0]):
+                a, b = pairs[i] >> 32, pairs[i] & 0xFFFFFFFF
+                undoable = min(weights[a] * (highest - value[a]), weights[b] * (value[b] - lowest))
+                amount = (value[a] - value[b]) / (1 / weights[a] + 1 / weights[b])
+                amount = max(amount, -min(moved[i], undoable))
+                moved[i] += amount
+                value[a] -= amount / weights[a]
+                value[b] += amount / weights[b]
+    return result.clip(lowest, highest)
 
 
 cdef class Pools:
@@ -59,7 +93,7 @@ cdef class Pools:
             if self.mean[a] > self.mean[b]:
                 self.link[a] = b
                 self.weight[b] += self.weight[a]
-                share = self.weight[a] / (self.weight[b] or 1)
+                share = self.weight[a] / self.weight[b]
                 self.mean[b] += share * (self.mean[a] - self.mean[b])
 
 
