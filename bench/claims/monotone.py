@@ -48,7 +48,7 @@ def auc(repeats: int) -> Iterator[dict]:
 
 
 def time_ratios() -> Iterator[dict]:
-    """The time of a fit with constraints, over that of the same fit without."""
+    """The time to fit with constraints and put the leaves in order, over that without."""
     rng = np.random.default_rng(0)
     X = rng.normal(size=(200_000, 20))
     y = X[:, :5].sum(axis=1) + X[:, 5] * X[:, 6] + 2 * rng.normal(size=len(X))
@@ -65,5 +65,8 @@ def time_ratios() -> Iterator[dict]:
     }
     for name, (free, constraints, data) in cases.items():
         models = free, clone(free).set_params(monotonic_cst=constraints)
-        times = [median_time(lambda m=m, data=data: m.fit(*data))["seconds"] for m in models]
+        times = [
+            median_time(lambda m=m, data=data: m.fit(*data).tree_.estimate)["seconds"]
+            for m in models
+        ]
         yield {"section": "Time with constraints", "fit": name, "ratio": times[1] / times[0]}

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from oracles import PLAIN, every_split, gain, plain, random_table, rows_of_nodes
+from scipy.optimize import LinearConstraint, minimize
 from sklearn.tree import DecisionTreeRegressor
 
 import prunus
@@ -129,6 +130,23 @@ def test_only_leaves_that_a_row_can_pass_between_are_pooled(group, means, expect
     X = pd.DataFrame({"debt": [0, 0, 1, 1], "group": group * 2})
     model = plain("squared_error", monotonic_cst={"debt": 1}).fit(X, means)
     assert model.split(0, "debt", X, means).grow(0, X, means).predict(X).tolist() == expected
+
+
+def test_the_leaves_are_close_to_the_isotonic_regression():
+    rng = np.random.default_rng(0)
+    X = np.indices((6, 6)).reshape(2, -1).T
+    y, w = X.sum(axis=1) + 2 * rng.normal(size=36), rng.uniform(0.2, 2, 36)
+    model = plain("squared_error", monotonic_cst=[1, 1]).fit(X, y, w)
+    leaves = np.eye(model.get_n_leaves())[np.unique(model.apply(X), return_inverse=True)[1]]
+    grid = leaves.reshape(6, 6, -1)
+    steps = np.concatenate([np.diff(grid, axis=axis).reshape(30, -1) for axis in (0, 1)])
+    best = minimize(
+        lambda values: w @ (leaves @ values - y) ** 2,
+        np.zeros(leaves.shape[1]),
+        constraints=LinearConstraint(steps[steps.any(axis=1)], lb=0),
+    )
+    assert w @ (model.predict(X) - y) ** 2 == pytest.approx(best.fun, rel=0.01)
+    assert len(set(model.predict(X))) < model.get_n_leaves()
 
 
 def test_the_least_weight_of_a_leaf_is_scikit_learns():
