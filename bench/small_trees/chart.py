@@ -21,7 +21,7 @@ def draw(rows: list[dict]) -> Figure:
     panels = {"All sets": runs.query("learner != 'ConTree'")}
     if numeric.any():
         panels["Classification on numbers alone"] = runs[numeric]
-    figure = Figure(figsize=(5.25 * len(panels), 3.6), layout="constrained")
+    figure = Figure(figsize=(1.5 + 4.5 * len(panels), 3.6), layout="constrained")
     all_axes = figure.subplots(1, len(panels), squeeze=False)[0]
     for axes, (title, part) in zip(all_axes, panels.items(), strict=True):
         for learner, own in part.groupby("learner", sort=False):
@@ -31,5 +31,5 @@ def draw(rows: list[dict]) -> Figure:
         axes.set(xlabel="Limit on leaves", ylabel="Mean skill on new rows")
         axes.set_title(f"{title} ({part['set'].nunique()})")
         axes.spines[["top", "right"]].set_visible(False)
-        axes.legend(frameon=False)
+    figure.legend(*all_axes[-1].get_legend_handles_labels(), loc="outside right", frameon=False)
     return figure

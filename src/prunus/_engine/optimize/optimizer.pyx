@@ -39,9 +39,9 @@ cdef double BRIER_SHARE = 0.1
 cdef double TIE_BREAK = 1e-7
 # Penalties are rough, and a search seeks out their errors, which add up like independent ones. On
 # real sets, trees that saved less than this share of that sum were no better on new rows. With few
-# rows or events it took more: twice as much at FEW_ROWS.
+# rows or events it took more: twice as much at FEW_ROWS for each leaf.
 cdef double CHANCE_SAVING = 0.4
-cdef double FEW_ROWS = 1500
+cdef double FEW_ROWS = 100
 
 
 @cython.final
@@ -99,7 +99,7 @@ cdef class Optimizer:
         if not best.option:
             return False
         cdef double rows = telling_rows(&self.root.pending.node, best.option.condition.column)
-        cdef double share = CHANCE_SAVING * (1 + FEW_ROWS / max(rows, 1.0))
+        cdef double share = CHANCE_SAVING * (1 + FEW_ROWS * self.max_leaves / max(rows, 1.0))
         return self.greedy_cost - best.cost > share * joint_penalty(best)
 
     cdef int start(self, const Step* greedy) except -1 nogil:
