@@ -156,12 +156,14 @@ def test_a_deviance_is_lowered_and_a_constraint_kept():
 
 
 def test_the_tree_depends_on_neither_threads_nor_the_order_of_rows():
-    X, y = random_table(0, 2500, KINDS * 6, 2, 0.1, signal=3)
+    X, y = random_table(0, 600, KINDS, 2, 0.1, signal=3)
     order = np.random.default_rng(0).permutation(len(y))
-    model = plain(optimize=True, max_leaf_nodes=6, n_jobs=2).fit(X.iloc[order], y[order])
+    model = plain(optimize=True, max_leaf_nodes=6).fit(X.iloc[order], y[order])
     assert_same_tree(model, plain(optimize=True, max_leaf_nodes=6).fit(X, y))
-    X, y = crossed(0, 60_000)
-    assert_same_tree(*(TreeClassifier(max_leaf_nodes=4, n_jobs=n).fit(X, y) for n in (1, 2)))
+    X, y = crossed(0, 60_000)  # more rows than the search sees
+    model = TreeClassifier(max_leaf_nodes=4, n_jobs=2).fit(X[::-1], y[::-1])
+    assert_same_tree(model, TreeClassifier(max_leaf_nodes=4, n_jobs=1).fit(X, y))
+    assert model.tree_.used_features == (4, 5)
 
 
 def test_noise_gets_the_greedy_tree_and_so_one_leaf():
