@@ -3,9 +3,12 @@
 import numpy as np
 
 from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_FillInfo, PyBuffer_Release, PyObject_GetBuffer
+from cpython.bytearray cimport PyByteArray_AsString, PyByteArray_FromStringAndSize
 from libc.stdlib cimport calloc, free, malloc, realloc
+from libc.string cimport memset
 
 cdef Py_ssize_t HUGE_PAGE = 1 << 21
+cdef Py_ssize_t SMALL = 1 << 14  # bytes
 
 
 cdef void* checked(void* block) except NULL nogil:
@@ -21,15 +24,21 @@ cdef void* allocate(Py_ssize_t size, bint zeroed) except NULL nogil:
 
 
 cdef class Arena:
-    """Owns NumPy arrays and hands out their addresses. NumPy asks for huge pages for big ones."""
+    """Owns blocks and hands out their addresses. Large ones come from NumPy, for its huge pages."""
 
     def __cinit__(self):
         self.arrays = []
 
     cdef void* take(self, Py_ssize_t count, Py_ssize_t size) except NULL:
+        if count * size < SMALL:  # a fit takes hundreds, and an array is slower to make
+            block = PyByteArray_FromStringAndSize(NULL, count * size + 1)
+            self.arrays.append(block)
+            return PyByteArray_AsString(block)
         return self.hold(np.empty(count * size + 1, np.uint8), np.uint8)
 
     cdef void* take_zeroed(self, Py_ssize_t count, Py_ssize_t size) except NULL:
+        if count * size < SMALL:
+            return memset(self.take(count, size), 0, count * size)
         return self.hold(np.zeros(count * size + 1, np.uint8), np.uint8)
 
     cdef void* take_scattered(self, Py_ssize_t count, Py_ssize_t size) except NULL:

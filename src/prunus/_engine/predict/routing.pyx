@@ -152,6 +152,10 @@ cdef inline void read_block(
     if not chosen:
         read_values(column, first, count, out)
         return
+    if column.storage == FLOAT64 and not column.negative_is_missing:  # the usual type, in less time
+        for i in range(count):
+            out[i] = (<const double*>(column.data + chosen[first + i] * column.stride))[0]
+        return
     for i in range(count):
         out[i] = value_at(column, chosen[first + i])
 

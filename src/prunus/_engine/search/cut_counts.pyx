@@ -7,13 +7,13 @@ show that, and looking values up is slow, so the count stops as soon as the call
 
 from libc.stdint cimport int64_t, uint32_t
 
+from prunus._engine.core.gather cimport entry_value, read_entries
 from prunus._engine.core.scoring cimport is_large_enough
-from prunus._engine.core.source cimport value_at
 from prunus._engine.core.structs cimport Column, Node, Span
 
 
 cdef enum:
-    STRIDE = 8  # items compared at a time, without a branch
+    STRIDE = 32  # items compared at a time, without a branch
 
 
 cdef struct Items:
@@ -86,7 +86,7 @@ cdef inline double value_of(const Items* items, Py_ssize_t item) noexcept nogil:
     if item == items.frequent:
         return items.column.most_frequent
     cdef uint32_t entry = items.entries[item - (item > items.frequent)]
-    return value_at(&items.column.source, items.node.rows.index[entry >> 2])
+    return entry_value(&items.column.source, items.node.rows.index, entry)
 
 
 cdef double count_between(
@@ -94,7 +94,7 @@ cdef double count_between(
 ) noexcept nogil:
     """The cuts from `first` to `last` that part different values."""
     cdef const Column* column = items.column
-    cdef Py_ssize_t places = max(last - first + 1, 0), cuts, step, stop, item
+    cdef Py_ssize_t places = max(last - first + 1, 0), cuts, step, stop, i
     if places == 0 or column.n_ties == 0:
         return places
     cuts = (first <= items.frequent <= last) + (first <= items.frequent + 1 <= last)
@@ -105,17 +105,32 @@ cdef double count_between(
         return cuts
     if enough <= 1:
         return value_of(items, first - 1) != value_of(items, last)
-    cdef double value = value_of(items, first - 1), following
-    cuts, step = 0, STRIDE
+    cdef double values[STRIDE + 1]
+    values[0], cuts, step = value_of(items, first - 1), 0, STRIDE
     while first <= last and cuts < enough:
         stop = min(first + step, last + 1)
-        if value_of(items, stop - 1) == value:  # gallop through a long tie
+        if value_of(items, stop - 1) == values[0]:  # gallop through a long tie
             first, step = stop, 2 * step
         elif step > STRIDE:
             step = max(step // 4, <Py_ssize_t>STRIDE)
         else:
-            for item in range(first, stop):
-                following = value_of(items, item)
-                value, cuts = following, cuts + (following != value)
-            first = stop
+            if first <= items.frequent < stop:
+                stop = max(items.frequent, first + 1)
+            read_items(items, first, stop - first, values + 1)
+            for i in range(stop - first):
+                cuts += values[i] != values[i + 1]
+            values[0], first = values[stop - first], stop
     return cuts
+
+
+cdef inline void read_items(
+    const Items* items, Py_ssize_t first, Py_ssize_t count, double* out
+) noexcept nogil:
+    """The most frequent value alone, or else items on one side of it."""
+    if first == items.frequent:
+        out[0] = items.column.most_frequent
+    else:
+        read_entries(
+            &items.column.source, items.node.rows.index,
+            items.entries + first - (first > items.frequent), count, out,
+        )

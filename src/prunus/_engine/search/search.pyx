@@ -150,7 +150,7 @@ cdef inline int search_columns(target* t, Searcher self, const Request* request)
                 scratch_in_use = column.slot + 1 < chunk.end
             found = search_narrow(t, self, request, column, &chunk)
         elif column.layout == WIDE:
-            found = search_wide(t, self, node, column)
+            found = search_wide(t, self, request, column)
         else:
             found, self.trial.choices = False, 0
         if self.trial.choices > 0:
@@ -225,11 +225,11 @@ cdef inline bint search_narrow(
     cdef Py_ssize_t width = bin_width(t, request.node)
     if request.histogram:
         return search_histogram(
-            t, self, request.node, column, request.histogram + first_bin[column.slot] * width, NULL,
+            t, self, request, column, request.histogram + first_bin[column.slot] * width, NULL,
             False,
         )
     return search_histogram(
-        t, self, request.node, column,
+        t, self, request, column,
         self.scratch.histogram + (first_bin[column.slot] - first_bin[chunk.start]) * width,
         self.scratch.marks + (column.slot - chunk.start) * MARK_WORDS if chunk.marked else NULL,
         True,
@@ -237,8 +237,9 @@ cdef inline bint search_narrow(
 
 
 cdef bint search_wide(
-    target* t, Searcher self, const Node* node, const Column* column
+    target* t, Searcher self, const Request* request, const Column* column
 ) noexcept nogil:
+    cdef const Node* node = request.node
     cdef uint32_t first_bin = 0
     cdef uint64_t* marks = self.scratch.marks + CHUNK * MARK_WORDS
     if node.count > 2 * column.n_bins:
@@ -247,15 +248,18 @@ cdef bint search_wide(
         t, node, self.columns.wide + column.slot * self.columns.n_rows, 1, 1, &first_bin,
         self.scratch.wide_histogram, marks,
     )
-    return search_histogram(t, self, node, column, self.scratch.wide_histogram, marks, True)
+    return search_histogram(t, self, request, column, self.scratch.wide_histogram, marks, True)
 
 
 cdef inline bint search_histogram(
-    target* t, Searcher self, const Node* node, const Column* column, int64_t* histogram,
+    target* t, Searcher self, const Request* request, const Column* column, int64_t* histogram,
     uint64_t* marks, bint wipe,
 ) noexcept nogil:
+    cdef const Node* node = request.node
     cdef uint32_t* occupied = self.scratch.occupied
     cdef int i, count = list_occupied(t, node, histogram, column.n_bins, marks, occupied)
+    if count > 1 and has_rival(request):
+        self.trial.floor = gain_to_rival(request, self.trial.column, 1, False)
     cdef bint found = scan_histogram(t, node, column, histogram, count, &self.scratch, &self.trial)
     if wipe:
         for i in range(count):
@@ -291,9 +295,7 @@ cdef inline void start_trial(
     trial.column, trial.is_grouping, trial.n_listed = j, column.meaning == CATEGORY, 0
     trial.floor = no_floor()
     forget_levels(trial)
-    if has_rival(request) and column.layout != SORTED:
-        trial.floor = gain_to_rival(request, j, 1, False)
-    elif not request.node.params.correction and best.column >= 0 and not request.merits:
+    if not request.node.params.correction and best.column >= 0 and not request.merits:
         trial.floor = best.floor
 
 

@@ -9,13 +9,13 @@ the others need a closer look.
 from libc.math cimport NAN, fabs
 from libc.stdint cimport int64_t, uint32_t
 
+from prunus._engine.core.gather cimport entry_value, read_entries
 from prunus._engine.core.hints cimport AHEAD, CACHED_ROWS, LINE, STREAM_AHEAD, prefetch
 from prunus._engine.core.scoring cimport (
     Sums, Two, accept, add_bin, add_entry, admissible, bin_width, clear, clear_bin, direction_of,
     excess, gain, is_in_order, many, passes_quadratic, prefetch_entry, refresh, step, store_bin,
     target, two,
 )
-from prunus._engine.core.source cimport value_at
 from prunus._engine.core.structs cimport Column, Node, Rows, Span, Split, no_floor
 from prunus._engine.search.bounds cimport (
     close_curvature, cut_ceiling, is_gain_cheap, may_be_in_order, may_lie_between, position_of,
@@ -261,6 +261,8 @@ cdef void sweep(
     add_entries(t, &run.node.rows, &left, run.entries + start, first - start)
     cdef double top = list_ceilings(t, run, left, &first, last, least_side)
     if top >= run.split.floor and run.checks_ties:
+        if first < last < run.count and is_constant(run, first, last):
+            return
         top = drop_ties(run, first, last)
     if top < run.split.floor or top == no_floor():
         return
@@ -320,24 +322,30 @@ cdef inline double list_ceilings(
 cdef inline double drop_ties(Run* run, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
     """Strike out the cuts between equal values, and return the highest ceiling that is left."""
     cdef double* ceilings = run.scratch.ceilings
-    cdef double top = no_floor(), floor = run.split.floor, value, following
-    cdef Py_ssize_t i
+    cdef double top = no_floor(), floor = run.split.floor
+    cdef double values[MIN_BLOCK + 1]
+    cdef double kept[2]
+    cdef Py_ssize_t count, i
     while last > first and ceilings[last - 1 - first] < floor:
         last -= 1
-    cdef double kept[2]
-    kept[0], value = no_floor(), value_of(run, first)
-    if last < run.count and value_of(run, last) == value:
-        return top
-    for i in range(first, last):
-        following = value_of(run, i + 1) if i + 1 < run.count else NAN
-        kept[1] = ceilings[i - first]
-        ceilings[i - first] = kept[following != value]
-        top, value = max(top, ceilings[i - first]), following
+    kept[0] = no_floor()
+    while first < last:
+        count = min(<Py_ssize_t>MIN_BLOCK, last - first)
+        values[count] = NAN  # the cut after the run's last entry parts no tie
+        read_entries(
+            &run.column.source, run.node.rows.index, run.entries + first,
+            min(count + 1, run.count - first), values,
+        )
+        for i in range(count):
+            kept[1] = ceilings[i]
+            ceilings[i] = kept[values[i] != values[i + 1]]
+            top = max(top, ceilings[i])
+        first, ceilings = first + count, ceilings + count
     return top
 
 
 cdef inline double value_of(const Run* run, Py_ssize_t i) noexcept nogil:
-    return value_at(&run.column.source, run.node.rows.index[run.entries[i] >> 2])
+    return entry_value(&run.column.source, run.node.rows.index, run.entries[i])
 
 
 cdef inline bint is_constant(const Run* run, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
