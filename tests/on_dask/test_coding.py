@@ -45,3 +45,13 @@ def test_no_range_holds_many_distinct_values(name):
 
 def test_round_thresholds_are_among_the_candidates():
     assert {0, 0.3, -1.5, 2} <= set(edges_of(COLUMNS["normal"]))
+
+
+def test_a_sketch_of_few_values_counts_them_as_numpy_does():
+    rng = np.random.default_rng(0)
+    column = rng.choice([-np.inf, -1.5, -0.0, 0.0, 2.0, np.nan], 5000)
+    sketch = Sketch.of(column, rng)
+    values, rows = np.unique(column[~np.isnan(column)], return_counts=True)
+    assert sketch.complete
+    assert np.array_equal(sketch.values, values)
+    assert np.array_equal(sketch.rows, rows)

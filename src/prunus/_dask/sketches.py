@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from prunus._data.raw import Array
+from prunus._engine.distributed.blocks import count_few_values
 from prunus._engine.distributed.summed_search import cuts_between
 from prunus.tree.nodes import Floats
 
@@ -28,6 +29,8 @@ class Sketch:
     @classmethod
     def of(cls, column: Array, rng: np.random.Generator) -> Sketch:
         """Every value of a column that has few; or else a sample, and the extremes."""
+        if few := count_few_values(column):
+            return cls(*few, True)
         sample = (
             column if len(column) <= _POINTS else column[rng.integers(len(column), size=_POINTS)]
         )

@@ -16,6 +16,9 @@ from prunus._engine.core.source cimport Sources, read_values
 from prunus._engine.core.structs cimport GrowthParams, Node, Scale
 from prunus._engine.core.summary cimport Extent, Moments, encode, survey
 from prunus._engine.grow.partition cimport move_indices
+from prunus._engine.prepare.few_values cimport (
+    MAX_CODES, Dictionary, assign_codes, put_in_order, start_dictionary,
+)
 from prunus._engine.prepare.sample cimport read_params
 from prunus._engine.search.histogram cimport build_histogram
 
@@ -53,6 +56,33 @@ cdef inline int cell_of(const Grid* grid, double value) noexcept nogil:
     return <int>((value - grid.first) * grid.scale)
 
 
+def count_few_values(values):
+    """The rising values that are not missing, and the rows of each; None if there are over 255."""
+    cdef Sources sources = Sources([values], len(values), [0], ["number"])
+    cdef Py_ssize_t start = 0, count, i
+    cdef Dictionary known
+    cdef double tile[TILE]
+    cdef uint8_t codes[TILE]
+    cdef bint few = True
+    cdef double[:, ::1] sizes = np.zeros((4, MAX_CODES))  # so that equal neighbours need not wait
+    with nogil:
+        start_dictionary(&known)
+        while few and start < sources.n_rows:
+            count = min(<Py_ssize_t>TILE, sources.n_rows - start)
+            read_values(sources.columns, start, count, tile)
+            few = assign_codes(&known, tile, count, codes)
+            for i in range(count if few else 0):
+                sizes[i % 4, codes[i]] += 1
+            start += count
+    if not few:
+        return None
+    cdef uint8_t[::1] bins = np.zeros(MAX_CODES, np.uint8)
+    cdef double[::1] distinct = np.empty(MAX_CODES)
+    cdef int n_bins = put_in_order(&known, &bins[0], &distinct[0])
+    rows = np.bincount(bins, np.sum(sizes, axis=0), n_bins)
+    return np.asarray(distinct)[1:n_bins] + 0.0, rows[1:]
+
+
 def count_edges_below(values, const double[::1] edges, signed_code[::1] codes):
     """Code each value by how many of the rising `edges` it exceeds.
 
@@ -81,12 +111,14 @@ def count_edges_below(values, const double[::1] edges, signed_code[::1] codes):
             for i in range(count):
                 below[i] = before[cell_of(&grid, tile[i])]
             half = window >> 1
-            while half:  # a step for all values at a time, so that none waits for its last one
+            while half > 1:  # a step for all values at a time, so that none waits for its last one
                 for i in range(count):
                     below[i] += half * (padded[below[i] + half - 1] < tile[i])
                 half >>= 1
             for i in range(count):
-                codes[start + i] = below[i] | -<int32_t>(tile[i] != tile[i])
+                codes[start + i] = (below[i] + (padded[below[i]] < tile[i])) | -<int32_t>(
+                    tile[i] != tile[i]
+                )
             start += count
 
 
