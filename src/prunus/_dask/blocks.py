@@ -16,6 +16,7 @@ from prunus._data.raw import Array, code_dtype
 from prunus._data.target import weights_as_given
 from prunus._engine.distributed.blocks import divide_rows
 from prunus._fitting.caps import Caps
+from prunus._fitting.folds import mixed
 from prunus._fitting.settings import Settings
 from prunus.tree.nodes import Mask
 from prunus.tree.schema import UNSEEN, Schema
@@ -149,15 +150,6 @@ def join_partitions(*coded: Block) -> Block:
     """A block of some coded partitions."""
     release_unused_memory()
     return Block.joined(*coded)
-
-
-def mixed(keys: Array, seed: int) -> Array:
-    """A seeded hash of each key."""
-    keys = keys + np.uint64(seed)
-    for _ in range(2):
-        keys *= np.uint64(0x9E3779B97F4A7C15)
-        keys ^= keys >> np.uint64(32)
-    return keys
 
 
 def _folds(rows: range, job: Job) -> Array:

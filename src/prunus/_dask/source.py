@@ -62,8 +62,7 @@ class ClusterSource:
         if not (found := copies.copies_in(samples, share)):
             return None
         dependence = found.dependence(len(job.coding.codes))
-        settings = replace(job.settings, design_effects=dependence.by_column)
-        self._job = replace(job, settings=settings)
+        self._job = replace(job, settings=dependence.allowed_for(job.settings))
         self._shared_job = self._cluster.share(self._job)
         if job.n_folds:
             self._blocks = self._on_blocks(copies.folded_by_content)

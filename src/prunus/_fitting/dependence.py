@@ -11,12 +11,14 @@ import numpy as np
 
 from prunus._data import Features, Target
 from prunus._fitting.caps import MOST_DOMINANT, dominance_cap
+from prunus._fitting.settings import Settings
 from prunus.tree.nodes import Floats, Integers, Nodes
 
 # More classes are taken as their codes, which spares a matrix of rows x classes.
 _MOST_OUTPUTS = 32
 # A column names the groups if its levels lie in hardly more than one group each.
 _NESTED = 1.05
+_FEW_ROWS = 5
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,12 @@ class Dependence:
         """The design effect of a split on each column: Moulton's factor."""
         finite = 1 + (self.effect - 1) * self.likeness.clip(max=1)
         return np.where(np.isinf(self.likeness), np.inf, finite)
+
+    def allowed_for(self, settings: Settings) -> Settings:
+        """With the design effects. A leaf of a few rows must not be one row and its copies."""
+        least = min(settings.min_leaf, _FEW_ROWS) * (self.effect if self.copied else 1)
+        min_leaf = max(settings.min_leaf, round(least))
+        return replace(settings, design_effects=self.by_column, min_leaf=min_leaf)
 
     def discounted(self, nodes: Nodes) -> Nodes:
         """With the effective rows that are left. A split that parts clusters makes them smaller."""

@@ -31,14 +31,34 @@ class Fold:
     test_weights: Floats | None
 
 
-def content_order(keys: Keys, target: Target) -> Integers:
-    """An order of the rows that follows from what they hold, and not from where they stand."""
-    key, values = keys.sum(axis=0), target.values.astype(np.float64)
-    if target.weights is not None:
-        key += target.weights.astype(np.float32).view(np.uint32).astype(np.uint64) << 32
-    # The target breaks ties by its place in its range, which no change of units alters.
-    ranks = (values - values.min()) * (_TARGET_STEPS / (np.ptp(values) or 1))
-    return np.argsort(key & ~np.uint64(_TARGET_STEPS) | ranks.astype(np.uint64))
+def mixed(keys: Keys, seed: int) -> Keys:
+    """A seeded hash of each key."""
+    keys = keys + np.uint64(seed)
+    for _ in range(2):
+        keys *= np.uint64(0x9E3779B97F4A7C15)
+        keys ^= keys >> np.uint64(32)
+    return keys
+
+
+def _lots(keys: Keys, target: Target, clusters: Integers | None) -> Keys:
+    """A different number for each row or cluster, that follows from what it holds."""
+    if clusters is not None:
+        least = np.full(clusters.max() + 1, np.iinfo(np.uint64).max, np.uint64)
+        np.minimum.at(least, clusters, keys)
+        return least
+    ordered = np.sort(keys)
+    if (ordered[1:] != ordered[:-1]).all():
+        return keys
+    # Rows with the same columns are numbered in the order of their targets, then of their weights.
+    values = target.values.astype(np.float64)
+    places = (values - values.min()) * (_TARGET_STEPS / (np.ptp(values) or 1))
+    packed = keys & ~np.uint64(_TARGET_STEPS) | places.astype(np.uint64)
+    order = np.argsort(packed) if target.weights is None else np.lexsort((target.weights, packed))
+    ordered, turns = keys[order], np.arange(len(keys), dtype=np.uint64)
+    turns -= np.maximum.accumulate(turns * np.append(True, ordered[1:] != ordered[:-1]))
+    lots = np.empty_like(keys)
+    lots[order] = ordered + turns
+    return lots
 
 
 def count_folds(
@@ -46,25 +66,27 @@ def count_folds(
     target: Target,
     frequency_weights: bool,
     rng: np.random.Generator,
-    order: Integers | None = None,
+    keys: Keys | None = None,
     clusters: Integers | None = None,
 ) -> list[Fold]:
-    """Shuffled, stratified folds of the rows in some ``order``, or of whole ``clusters``."""
-    weights, n_rows = target.weights, len(target.values)
-    order = np.arange(n_rows) if order is None else order
+    """Shuffled, stratified folds of rows, or of whole ``clusters``.
+
+    Given hashes of the rows as ``keys``, they do not depend on the order of the rows.
+    """
+    weights, strata = target.weights, target.kind.strata(target.values)
+    keys = np.arange(len(strata), dtype=np.uint64) if keys is None else keys
     if frequency_weights and weights is not None:
-        return _dealt_folds(count, weights, order, rng)
-    strata = target.kind.strata(target.values)
+        return _dealt_folds(count, weights, np.argsort(_lots(keys, target, None)), rng)
+    lots = mixed(_lots(keys, target, clusters), int(rng.integers(2**63)))
     if clusters is not None:
-        order, by_row = np.arange(clusters.max() + 1), strata
-        strata = np.zeros(len(order), by_row.dtype)
+        strata, by_row = np.zeros(len(lots), strata.dtype), strata
         np.maximum.at(strata, clusters, by_row)
-    order = rng.permutation(order)
-    order = order[np.argsort(strata[order], kind="stable")]
+    order = np.argsort(strata.astype(np.uint64) << 48 | lots >> 16)
     count = min(count, len(order))
     fold_of = np.empty(len(order), np.min_scalar_type(count))
-    for fold in range(count):
-        fold_of[order[fold::count]] = fold
+    # Folds take turns, but get a stratum's rows in runs, so that one more row moves few others.
+    turns = strata[order].astype(np.int64) << 32 | np.resize(np.arange(count), len(order))
+    fold_of[order] = np.sort(turns) & 0xFFFFFFFF
     fold_of = fold_of if clusters is None else fold_of[clusters]
     return _usable(
         Fold(np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold), weights, weights)

@@ -14,7 +14,7 @@ from prunus._data.target import labels_for_splitter
 from prunus._fitting.caps import Caps, Extremes
 from prunus._fitting.copies import Copies, Keys, content_keys, find_copies
 from prunus._fitting.dependence import Dependence
-from prunus._fitting.folds import Fold, content_order, count_folds, splitter_folds
+from prunus._fitting.folds import Fold, count_folds, splitter_folds
 from prunus._fitting.held_out import sum_rows
 from prunus._fitting.memory import MemorySource
 from prunus._fitting.optimizing import grow_optimized
@@ -109,7 +109,7 @@ class Training:
             groups = groups if self.kept is None else groups[self.kept]
             dependence = Dependence.of_groups(groups, features, target)
         if dependence:
-            source.settings = replace(settings, design_effects=dependence.by_column)
+            source.settings = dependence.allowed_for(settings)
         return Prepared(source, keys, copies, dependence)
 
     def grow(self, plan: Plan, settings: Settings, needs: Evidence, caps: Caps) -> Grown:
@@ -148,8 +148,8 @@ class Training:
         target = rows.source.target
         if is_whole(cv) and rows.keys is not None:
             clusters = rows.copies.codes if rows.copies else None
-            order = None if rows.copies else content_order(rows.keys, target)
-            return count_folds(cv, target, plan.frequency_weights, plan.rng(), order, clusters)
+            keys = rows.keys.sum(axis=0)
+            return count_folds(cv, target, plan.frequency_weights, plan.rng(), keys, clusters)
         groups = None if self.groups is None else read_groups(self.groups, self.n_given)
         y = labels_for_splitter(self.y, self.n_given, self.kind)
         return splitter_folds(cv, self.X, y, groups, target, self.kept, self.n_given)

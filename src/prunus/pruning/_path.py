@@ -55,7 +55,7 @@ class Path:
         nudged = alpha * (1 + _RELATIVE_TIE / 2)
         return np.asarray(np.searchsorted(self.alphas, nudged, side="right") - 1)
 
-    def last_step_with(self, significance: float) -> int:
+    def last_step_with(self, significance: Floats | float) -> int:
         """The smallest tree with every split that forward pruning at this level would keep."""
         nodes = self.tree.nodes
         stops = nodes.is_leaf | ~(nodes.log_p <= np.log(significance))

@@ -22,8 +22,9 @@ _ROOT_LEVEL = 0.01
 _ERRORS_BELOW_ROOT = 2.0
 # Held-out rows are too noisy to size the tree if its gain over the root is under so many errors.
 _CLEAR_GAIN = 5.0
-# Splits of these levels stay unless held-out rows speak against them: if those are clear, or noisy.
-_SURE_LEVEL, _LIKELY_LEVEL = 1e-4, 0.2
+# Unless held-out rows speak against it, a split stays if it has this p-value times its share of
+# the rows; or, if they are noisy, the second p-value.
+_SURE_LEVEL, _LIKELY_LEVEL = 0.05, 0.2
 
 
 class CostComplexity(Pruner):
@@ -91,7 +92,8 @@ class CostComplexity(Pruner):
         step = np.flatnonzero(curve.loss <= limit)[-1]
         # The error rate cannot tell most significant splits from none, and is not meant to.
         if isinstance(self.se_rule, str) and is_significant and self.loss != "error":
-            level = _SURE_LEVEL if margin > _CLEAR_GAIN * curve.se[best] else _LIKELY_LEVEL
+            rows, is_clear = path.tree.nodes.rows, margin > _CLEAR_GAIN * curve.se[best]
+            level = _SURE_LEVEL * rows / rows[0] if is_clear else _LIKELY_LEVEL
             largest = np.argmax(curve.loss <= curve.loss[best] + curve.se[best])
             step = min(step, max(path.last_step_with(level), largest))
         return int(step), se

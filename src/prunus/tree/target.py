@@ -70,7 +70,7 @@ class TargetKind(ABC):
     criteria: ClassVar[tuple[str, ...]]
     losses: ClassVar[tuple[str, ...]]
     """What pruning may minimise. The first judges estimates, and the last judges predictions."""
-    usual_se_rule: ClassVar[float] = 0.15
+    usual_se_rule: ClassVar[float] = 0.25
     """The standard errors of held-out loss that a smaller tree is worth."""
     is_capped: ClassVar[bool] = True
     """Whether gross targets and dominant weights may be capped."""
