@@ -2,6 +2,7 @@
 
 import json
 import os
+import pickle
 import random
 from pathlib import Path
 
@@ -107,6 +108,22 @@ def test_a_loaded_model_never_reuses_a_node_number(path, customers):
     model = TreeClassifier(**PLAIN, max_depth=2).fit(customers[0][["x"]], customers[1])
     edited = reloaded(model.collapse(0), path).split(0, "x", *customers)
     assert set(edited.nodes()["node"]) & set(model.nodes()["node"]) == {0}
+
+
+def test_the_file_holds_the_parameters_of_the_fit(path, customers):
+    model = TreeClassifier().fit(*customers).set_params(criterion="gini", max_depth=1)
+    loaded = reloaded(model, path)
+    assert (loaded.criterion, loaded.max_depth) == ("entropy", None)
+    np.testing.assert_array_equal(loaded.feature_importances_, model.feature_importances_)
+
+
+def test_a_pickle_of_another_release_says_what_to_do(customers):
+    content = pickle.dumps(TreeClassifier().fit(*customers))
+    assert pickle.loads(content).get_n_leaves() > 1
+    with pytest.raises(pickle.UnpicklingError, match=r"pickled by prunus 9\.9\.9.*save"):
+        pickle.loads(content.replace(prunus.__version__.encode(), b"9.9.9"))
+    with pytest.raises(pickle.UnpicklingError, match=r"pickled by prunus 0\.1\.0"):
+        pickle.loads(b"cprunus.tree.schema\nOutcome\n.")
 
 
 def test_a_failed_save_leaves_the_old_file(path, monkeypatch):

@@ -11,15 +11,26 @@ from sklearn.exceptions import NotFittedError
 
 from prunus._fitting.fit import Fit
 from prunus._fitting.plan import Plan
+from prunus._version import __version__, refuse_pickle
 from prunus.tree.nodes import Floats
 from prunus.tree.table import Table
 from prunus.tree.tree import Tree
+
+
+def _unpickled(cls: type[FittedModel], version: str | None) -> FittedModel:
+    if version not in (None, __version__):
+        refuse_pickle(version)
+    return object.__new__(cls)
 
 
 class FittedModel(BaseEstimator):  # type: ignore[misc]
     """All that a fit learns is one immutable value, so a failed fit changes nothing."""
 
     _state: Fit | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The release is checked before pickle reads any of the fitted state.
+        return _unpickled, (type(self), self._state and __version__), self.__getstate__()
 
     def __sklearn_is_fitted__(self) -> bool:
         return self._state is not None

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
+from prunus._version import refuse_pickle
 from prunus.tree.labels import MISSING as MISSING
 from prunus.tree.labels import UNSEEN as UNSEEN
 from prunus.tree.labels import LevelIndex
@@ -67,3 +68,12 @@ class Schema:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.columns, self.named)
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        # Pickles of the first release carry no version, and this is the first name they miss.
+        if name == "Outcome":
+            refuse_pickle("0.1.0")
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

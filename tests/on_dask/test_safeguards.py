@@ -1,0 +1,36 @@
+"""Copies, gross targets and dominant weights are treated on Dask as in memory."""
+
+import numpy as np
+import pandas as pd
+from dask_tables import xy
+
+from prunus import TreeClassifier, TreeRegressor
+from prunus._dask import copies
+
+
+def table(n_rows):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.integers(0, 200, (n_rows, 6)), columns=list("abcdef"))
+    return frame.assign(target=rng.normal(size=n_rows))
+
+
+def test_copies_in_different_partitions_are_no_evidence(spread, monkeypatch):
+    monkeypatch.setattr(copies, "_SAMPLED", 1)
+    monkeypatch.setattr(copies, "_JUDGED", 1000)
+    frame = pd.concat([table(1500).assign(target=lambda f: f["target"] > 0)] * 3, ignore_index=True)
+    model = TreeClassifier(cv=2).fit(*xy(spread(frame, 3)))
+    assert model.get_n_leaves() == 1
+    assert "3.0 rows count as one" in str(model)
+
+
+def test_the_caps_are_those_in_memory(spread):
+    frame = table(2000).assign(target=lambda f: f["target"] + (f["a"] > 99), w=1.0)
+    frame.loc[[5, 1500], "target"], frame.loc[900, "w"] = 9999, 1e4
+    fits = [
+        TreeRegressor(pruning=None).fit(data[list("abcdef")], data["target"], data["w"])
+        for data in (frame, spread(frame, 3))
+    ]
+    assert len(fits[0].tree_.notes) == 3
+    assert fits[1].tree_.notes == fits[0].tree_.notes
+    for name in ("prediction", "observed", "weight", "low"):
+        np.testing.assert_allclose(*(fit.rules()[name] for fit in fits))
