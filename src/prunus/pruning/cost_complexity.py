@@ -25,6 +25,9 @@ _CLEAR_GAIN = 5.0
 # Unless held-out rows speak against it, a split stays if it has this p-value times its share of
 # the rows; or, if they are noisy, the second p-value.
 _SURE_LEVEL, _LIKELY_LEVEL = 0.05, 0.2
+# If the root's own loss is this uncertain, a few hundred events make it up. Tests then have little
+# power, so the level is laxer still, and smoothing tames the splits that are wrong.
+_FEW_EVENTS_ERROR, _FEW_EVENTS_LEVEL = 0.04, 0.5
 
 
 class CostComplexity(Pruner):
@@ -92,8 +95,16 @@ class CostComplexity(Pruner):
         step = np.flatnonzero(curve.loss <= limit)[-1]
         # The error rate cannot tell most significant splits from none, and is not meant to.
         if isinstance(self.se_rule, str) and is_significant and self.loss != "error":
-            rows, is_clear = path.tree.nodes.rows, margin > _CLEAR_GAIN * curve.se[best]
-            level = _SURE_LEVEL * rows / rows[0] if is_clear else _LIKELY_LEVEL
+            significant = path.last_step_with(_level_to_keep(path.tree.nodes.rows, curve))
             largest = np.argmax(curve.loss <= curve.loss[best] + curve.se[best])
-            step = min(step, max(path.last_step_with(level), largest))
+            step = min(step, max(significant, largest))
         return int(step), se
+
+
+def _level_to_keep(rows: Floats, curve: Curve) -> Floats | float:
+    """The p-value at which a node's split stays. The noisier the held-out loss, the laxer."""
+    best = np.argmin(curve.loss)
+    if curve.loss[-1] - curve.loss[best] > _CLEAR_GAIN * curve.se[best]:
+        return _SURE_LEVEL * rows / float(rows[0])
+    few_events = curve.se[-1] > _FEW_EVENTS_ERROR * curve.loss[-1]
+    return _FEW_EVENTS_LEVEL if few_events else _LIKELY_LEVEL
