@@ -61,6 +61,11 @@ def _lots(keys: Keys, target: Target, clusters: Integers | None) -> Keys:
     return lots
 
 
+def content_order(keys: Keys, target: Target) -> Integers:
+    """An order of the rows that follows from what they hold, and not from where they stand."""
+    return np.argsort(_lots(keys.sum(axis=0), target, None))
+
+
 def count_folds(
     count: int,
     target: Target,

@@ -55,13 +55,13 @@ class Path:
         nudged = alpha * (1 + _RELATIVE_TIE / 2)
         return np.asarray(np.searchsorted(self.alphas, nudged, side="right") - 1)
 
-    def last_step_with(self, significance: Floats | float) -> int:
-        """The smallest tree with every split that forward pruning at this level would keep."""
+    def splits_with(self, significance: Floats | float) -> Integers:
+        """For each step, the splits of its tree that forward pruning at this level would keep."""
         nodes = self.tree.nodes
         stops = nodes.is_leaf | ~(nodes.log_p <= np.log(significance))
-        return (
-            int(self.first_step[nodes.survivors(stops) & ~stops].min(initial=len(self.alphas))) - 1
-        )
+        kept = nodes.survivors(stops) & ~stops
+        gone = np.bincount(self.first_step[kept], minlength=len(self.alphas)).cumsum()
+        return np.asarray(gone[-1] - gone)
 
     def tree_at(self, step: int) -> Tree:
         """The tree of one step."""

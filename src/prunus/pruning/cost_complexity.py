@@ -28,6 +28,8 @@ _SURE_LEVEL, _LIKELY_LEVEL = 0.05, 0.2
 # If the root's own loss is this uncertain, a few hundred events make it up. Tests then have little
 # power, so the level is laxer still, and smoothing tames the splits that are wrong.
 _FEW_EVENTS_ERROR, _FEW_EVENTS_LEVEL = 0.04, 0.5
+# A tree of the sequence brings its other splits along. A significant one is worth so many leaves.
+_LEAVES_A_SPLIT = 3
 
 
 class CostComplexity(Pruner):
@@ -95,9 +97,10 @@ class CostComplexity(Pruner):
         step = np.flatnonzero(curve.loss <= limit)[-1]
         # The error rate cannot tell most significant splits from none, and is not meant to.
         if isinstance(self.se_rule, str) and is_significant and self.loss != "error":
-            significant = path.last_step_with(_level_to_keep(path.tree.nodes.rows, curve))
+            significant = path.splits_with(_level_to_keep(path.tree.nodes.rows, curve))
             largest = np.argmax(curve.loss <= curve.loss[best] + curve.se[best])
-            step = min(step, max(significant, largest))
+            worth = _LEAVES_A_SPLIT * significant - path.over_leaves(None)
+            step -= np.argmax(worth[min(largest, step) : step + 1][::-1])
         return int(step), se
 
 
