@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from oracles import assert_same_tree, plain
 from scipy import sparse
+from sklearn.base import clone
 
 from prunus import TreeClassifier, TreeRegressor, diagnose
 
@@ -76,6 +77,15 @@ def test_duplicates_are_summed_and_stored_zeros_are_zeros_and_the_input_is_uncha
     np.testing.assert_array_equal(model.apply(X), model.apply(X.toarray()))
     for given, array in zip((X.data, X.indices, X.indptr), arrays, strict=True):
         np.testing.assert_array_equal(given, array)
+
+
+def test_groups_discount_the_evidence_as_for_the_dense_twin():
+    X, y = mostly_zero(3, 150, n_classes=0)
+    groups = np.arange(450) // 3
+    X, y = np.where(np.arange(450)[:, None] % 7, X[groups], 0), y[groups]
+    model = TreeRegressor(pruning=None, significance=None)
+    expected = clone(model).fit(X, y, groups=groups)
+    assert_same_tree(model.fit(sparse.csr_array(X), y, groups=groups), expected)
 
 
 def test_columns_can_be_declared_categories():

@@ -6,8 +6,10 @@ A *design effect* is the number of rows that are worth one independent row.
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from prunus._data import Features, Target
 from prunus._fitting.caps import MOST_DOMINANT, dominance_cap
@@ -35,7 +37,9 @@ class Dependence:
     def of_groups(cls, groups: Integers, features: Features, target: Target) -> Dependence:
         """``groups`` are small codes."""
         groups = groups.astype(np.int64)
-        likeness = [_likeness(groups, features, j) for j in range(len(features.schema.columns))]
+        known = _likeness_about_zero(groups, features) if sparse.issparse(features.values) else {}
+        columns = range(len(features.schema.columns))
+        likeness = [known[j] if j in known else _likeness(groups, features, j) for j in columns]
         return cls(design_effect(groups, target), np.array(likeness))
 
     @property
@@ -93,6 +97,33 @@ def _likeness(groups: Integers, features: Features, j: int) -> float:
     n_levels = np.count_nonzero(shares)
     if is_category and n_levels > 1 and len(cells) <= _NESTED * n_levels:
         return np.inf
+    return float(_beyond_chance(cells @ (cells - 1), shares @ shares, groups))
+
+
+def _likeness_about_zero(groups: Integers, features: Features) -> dict[int, float]:
+    """``_likeness`` of the sparse columns whose median is 0, from their stored values alone."""
+    matrix: Any = features.values
+    n_rows, sizes = features.n_rows, np.bincount(groups).astype(float)
+    members = sparse.csr_array((np.ones(n_rows), (groups, np.arange(n_rows))))
+    by_code = [  # each is groups x columns
+        members @ sparse.csc_array((has_code, matrix.indices, matrix.indptr), matrix.shape)
+        for has_code in (matrix.data != matrix.data, matrix.data < 0, matrix.data > 0)
+    ]
+    stored = by_code[0] + by_code[1] + by_code[2]
+    counts = np.array([cells.sum(axis=0) for cells in by_code] + [n_rows - stored.sum(axis=0)])
+    # The squares of the zeros' cells follow from (sizes - stored) ** 2.
+    squares = sum((cells**2).sum(axis=0) for cells in (*by_code, stored))
+    pairs = squares + sizes @ sizes - 2 * (sizes @ stored) - n_rows
+    likeness = _beyond_chance(pairs, ((counts / n_rows) ** 2).sum(axis=0), groups)
+    is_number = np.array([not column.has_levels for column in features.schema.columns])
+    about_zero = np.flatnonzero(is_number & (2 * counts[3] > n_rows))
+    return dict(zip(about_zero.tolist(), likeness[about_zero].tolist(), strict=True))
+
+
+def _beyond_chance(pairs: Floats, by_chance: Floats, groups: Integers) -> Floats:
+    """``pairs`` counts the ordered pairs of rows that share a group and agree."""
     sizes = np.bincount(groups).astype(float)
-    agree, by_chance = cells @ (cells - 1) / (sizes @ (sizes - 1) or 1), shares @ shares
-    return float(np.clip((agree - by_chance) / (1 - by_chance or 1), 0, 1))
+    agree = pairs / (sizes @ (sizes - 1) or 1)
+    return np.asarray(
+        np.clip((agree - by_chance) / np.where(by_chance < 1, 1 - by_chance, 1), 0, 1)
+    )
