@@ -61,7 +61,7 @@ class Fit:
                 f"A loaded model prunes only downward: it has {self.grown.n_leaves} leaves, and "
                 f"the tree of {leaves[row]} was not saved. Fit again to get it."
             )
-        step = int(np.argmax(path.over_leaves(None) <= leaves[row]))
+        step = int(np.argmax(path.n_leaves() <= leaves[row]))
         return replace(self, tree=path.tree_at(step), path=table)
 
     def collapsed(self, node: int) -> Fit:

@@ -41,8 +41,8 @@ class Classes(TargetKind):
     def gain_unit(self) -> float:
         return log(2) if self.criterion == "entropy" else 1.0
 
-    def kept(self, nodes: Nodes, smoothing: float) -> Floats:
-        return shrinkage.kept_for_shares(nodes, smoothing)
+    def kept(self, nodes: Nodes, smoothings: Floats) -> Floats:
+        return shrinkage.kept_for_shares(nodes, smoothings)
 
     @property
     def terms(self) -> Terms:
@@ -121,24 +121,24 @@ class Classes(TargetKind):
 
     def _by_actual_class(self, estimate: Floats, loss: str) -> Floats:
         if loss == "brier":
-            return np.asarray(_row_dot(estimate, estimate)[:, None] + 1 - 2 * estimate)
+            return np.asarray(_row_dot(estimate, estimate)[..., None] + 1 - 2 * estimate)
         if loss == "log_loss":
             return np.asarray(-np.log(estimate.clip(_LEAST_PROBABILITY)))
         decision = self.decide(estimate)
         if self.costs is None:
-            return np.asarray(decision[:, None] != np.arange(self.n_classes), dtype=float)
+            return np.asarray(decision[..., None] != np.arange(self.n_classes), dtype=float)
         return self.costs.T[decision]
 
     def _by_blocks(self, estimate: Floats, loss: str) -> Iterator[tuple[slice, Floats]]:
         """Some nodes at a time, so that many classes need no further nodes x classes array."""
         size = _BLOCK_CELLS // self.n_classes + 1
-        for start in range(0, len(estimate), size):
+        for start in range(0, estimate.shape[-2], size):
             block = slice(start, start + size)
-            yield block, self._by_actual_class(estimate[block], loss)
+            yield block, self._by_actual_class(estimate[..., block, :], loss)
 
     def _total_loss(self, weights: Floats, estimate: Floats, loss: str) -> Floats:
         blocks = self._by_blocks(estimate, loss)
-        return np.concatenate([_row_dot(weights[block], own) for block, own in blocks])
+        return np.concatenate([_row_dot(weights[block], own) for block, own in blocks], axis=-1)
 
     def training_loss(self, nodes: Nodes, loss: str) -> Floats:
         return self._total_loss(nodes.value, nodes.value, loss)
@@ -194,4 +194,4 @@ def wilson_interval(share: Floats, rows: Floats) -> tuple[Floats, Floats]:
 
 
 def _row_dot(a: Floats, b: Floats) -> Floats:
-    return np.asarray(np.einsum("ij,ij->i", a, b))
+    return np.asarray(np.einsum("...j,...j->...", a, b))

@@ -69,7 +69,7 @@ class Numbers(TargetKind):
 
     def held_out_loss(self, nodes: Nodes, estimate: Floats, rows: HeldOut, loss: str) -> Floats:
         unit = _unit(nodes)
-        shift = (estimate[:, 0] - nodes.value[:, 0]) / unit
+        shift = (estimate[..., 0] - nodes.value[:, 0]) / unit
         total = rows.sums[:, 1] + shift * (shift * rows.weight - 2 * rows.sums[:, 0])
         return np.asarray(total * unit**2)
 

@@ -65,8 +65,8 @@ class Rates(TargetKind):
     def strata(self, values: NDArray[Any]) -> NDArray[Any]:
         return values > 0
 
-    def kept(self, nodes: Nodes, smoothing: float) -> Floats:
-        return shrinkage.kept_for_rates(nodes, smoothing)
+    def kept(self, nodes: Nodes, smoothings: Floats) -> Floats:
+        return shrinkage.kept_for_rates(nodes, smoothings)
 
     def predict(self, estimate: Floats) -> NDArray[Any]:
         return estimate[:, 0]
@@ -124,9 +124,10 @@ class Rates(TargetKind):
 
     def _line(self, nodes: Nodes, estimate: Floats) -> tuple[Floats, Floats]:
         """The intercept and the slope in ``u`` of each node's deviance, less ``a``."""
-        ratio = (estimate[:, 0] / _unit(nodes)).clip(_LEAST_RATIO)
+        ratio = (estimate[..., 0] / _unit(nodes)).clip(_LEAST_RATIO)
         slope = -2 * special.boxcox(ratio, 1 - self.power)
-        return -walks.unit_deviances(ratio, self.power) - slope * ratio, slope
+        deviances = walks.unit_deviances(ratio.ravel(), self.power).reshape(ratio.shape)
+        return -deviances - slope * ratio, slope
 
     def held_out_loss(self, nodes: Nodes, estimate: Floats, rows: HeldOut, loss: str) -> Floats:
         intercept, slope = self._line(nodes, estimate)

@@ -43,12 +43,15 @@ class Path:
         last[0] = len(alphas)
         return cls(tree, loss, alphas, first, last)
 
-    def over_leaves(self, amounts: Floats | None) -> Floats:
-        """For each step, the sum of an amount over its leaves."""
-        size = len(self.alphas) + 1
-        change = np.bincount(self.first_step, amounts, size)
-        change -= np.bincount(self.last_step, amounts, size)
-        return np.asarray(np.cumsum(change[:-1]))
+    def over_leaves(self, amounts: Floats) -> Floats:
+        """For each step, the sum over its leaves of an amount, or of each row of amounts."""
+        rows = amounts.reshape(-1, amounts.shape[-1])
+        sums = walks.sum_by_step(self.first_step, self.last_step, rows, len(self.alphas))
+        return sums.reshape(*amounts.shape[:-1], -1)
+
+    def n_leaves(self) -> Integers:
+        """The leaves of each step."""
+        return self.over_leaves(np.ones(len(self.loss))).astype(np.int64)
 
     def step_at(self, alpha: Floats | float) -> Integers:
         """The step that is best at each alpha."""
@@ -73,7 +76,7 @@ class Path:
         return Table(
             {
                 "alpha": self.alphas,
-                "leaves": self.over_leaves(None),
+                "leaves": self.n_leaves(),
                 "train_loss": self.over_leaves(self.loss).clip(0),
                 "validation_loss": unknown if loss is None else loss,
                 "validation_se": unknown if se is None else se,

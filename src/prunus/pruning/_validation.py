@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,6 +13,7 @@ from prunus.tree.nodes import Floats, Integers, Nodes
 from prunus.tree.target import HeldOut
 
 _SMOOTHINGS = (1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0)
+_CELLS_AT_ONCE = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Validation:
         roots = np.sqrt(path.alphas)
         middles = np.append(roots[:-1] * roots[1:], np.inf)
         self._folds: list[tuple[Trial, Path, Integers]] = []
+        self._losses: dict[tuple[float, str], Floats] = {}  # by smoothing and loss
         self._weight = squares = 0.0
         for trial in trials:
             nodes, rows = trial.nodes, trial.held_out
@@ -50,23 +52,29 @@ class Validation:
             del nodes, rows
         self._effective_rows = self._weight**2 / squares
 
-    def _mean(self, by_node: Callable[[Nodes, HeldOut], Iterable[Floats]]) -> Floats:
+    def _mean(self, by_node: Callable[[Nodes, HeldOut], Floats]) -> Floats:
         """Amounts x steps: the sum over each step's leaves, per unit of held-out weight."""
-        totals = [
-            [path.over_leaves(amounts)[at] for amounts in by_node(trial.nodes, trial.held_out)]
+        totals = (
+            path.over_leaves(by_node(trial.nodes, trial.held_out)).take(at, axis=1)
             for trial, path, at in self._folds
-        ]
-        return np.asarray(np.sum(totals, axis=0) / self._weight)
+        )
+        return np.asarray(sum(totals) / self._weight)
 
-    def _estimate(self, nodes: Nodes, smoothing: float) -> Floats:
-        return replace(self._tree, nodes=nodes, smoothing=smoothing).estimate
+    def _estimates(self, nodes: Nodes, smoothings: tuple[float, ...]) -> Floats:
+        tree = replace(self._tree, nodes=nodes, smoothing=smoothings[0])
+        return tree.estimate[None] if len(smoothings) == 1 else tree.estimates_under(smoothings)
 
-    def _mean_losses(self, smoothings: Sequence[float], loss: str) -> Floats:
-        def losses(nodes: Nodes, rows: HeldOut) -> list[Floats]:
-            of = self._tree.target.held_out_loss
-            return [of(nodes, self._estimate(nodes, each), rows, loss) for each in smoothings]
+    def _mean_losses(self, smoothings: tuple[float, ...], loss: str) -> Floats:
+        def losses(nodes: Nodes, rows: HeldOut) -> Floats:
+            of, size = self._tree.target.held_out_loss, _CELLS_AT_ONCE // nodes.value.size + 1
+            batches = (smoothings[i : i + size] for i in range(0, len(smoothings), size))
+            return np.concatenate(
+                [of(nodes, self._estimates(nodes, b), rows, loss) for b in batches]
+            )
 
-        return self._mean(losses).clip(0)
+        means = self._mean(losses).clip(0)
+        self._losses |= {(each, loss): mean for each, mean in zip(smoothings, means, strict=True)}
+        return means
 
     def best_smoothing(self) -> float:
         """The strength under which some step does best. Errors are too coarse to choose it."""
@@ -76,12 +84,16 @@ class Validation:
 
     def curve(self, smoothing: float) -> Curve:
         """The loss of each step, with standard errors over the held-out rows."""
-        (mean,) = self._mean_losses([smoothing], self.loss)
+        if (mean := self._losses.get((smoothing, self.loss))) is None:
+            (mean,) = self._mean_losses((smoothing,), self.loss)
         scale = float(mean.max()) or 1.0
 
-        def squares(nodes: Nodes, rows: HeldOut) -> tuple[Floats, Floats]:
-            estimate = self._estimate(nodes, smoothing)
-            return self._tree.target.held_out_squares(nodes, estimate, rows, self.loss, scale)
+        def squares(nodes: Nodes, rows: HeldOut) -> Floats:
+            (estimate,), of = (
+                self._estimates(nodes, (smoothing,)),
+                self._tree.target.held_out_squares,
+            )
+            return np.array(of(nodes, estimate, rows, self.loss, scale))
 
         variance = self._mean(squares) - (np.stack([mean, mean - mean[-1]]) / scale) ** 2
         return Curve(mean, *(scale * np.sqrt(variance.clip(0) / self._effective_rows)))

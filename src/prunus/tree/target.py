@@ -107,9 +107,9 @@ class TargetKind(ABC):
         """What ``impurity`` is divided by when it is shown."""
         return 1.0
 
-    def kept(self, nodes: Nodes, smoothing: float) -> Floats:
-        """The share of the step from its parent's value that each node's estimate keeps."""
-        return shrinkage.kept_for_means(nodes, smoothing)
+    def kept(self, nodes: Nodes, smoothings: Floats) -> Floats:
+        """Smoothings x nodes: the share of the step from the parent's value that is kept."""
+        return shrinkage.kept_for_means(nodes, smoothings)
 
     def learnt_from(self, lowest: float) -> Self:
         """With what it needs to know of the training targets."""
@@ -183,7 +183,7 @@ class TargetKind(ABC):
 
     @abstractmethod
     def held_out_loss(self, nodes: Nodes, estimate: Floats, rows: HeldOut, loss: str) -> Floats:
-        """Each node's total loss on held-out rows."""
+        """Each node's total loss on held-out rows. ``estimate`` may have a further first axis."""
 
     @abstractmethod
     def held_out_squares(

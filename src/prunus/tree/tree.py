@@ -63,7 +63,7 @@ class Tree:
         """Smoothed class probabilities, or the smoothed mean: nodes x outputs."""
         estimate = self.nodes.value
         if self.smoothing:
-            estimate = shrinkage.estimates(self.nodes, self.kept)
+            estimate = shrinkage.estimates(self.nodes, self.kept[None])[0]
         if self.directions is not None:
             estimate = monotone.in_order(self.nodes, estimate, self.directions)
         return _frozen(estimate)
@@ -75,7 +75,15 @@ class Tree:
             return self.nodes.kept
         if self.smoothing == 0:
             return np.ones(len(self))
-        return self.target.kept(self.nodes, self.smoothing)
+        return np.asarray(self.target.kept(self.nodes, np.array([self.smoothing], float))[0])
+
+    def estimates_under(self, smoothings: tuple[float, ...]) -> Floats:
+        """The ``estimate`` that each of some positive smoothings would give."""
+        nodes, directions = self.nodes, self.directions
+        estimates = shrinkage.estimates(nodes, self.target.kept(nodes, np.array(smoothings)))
+        if directions is None:
+            return estimates
+        return np.array([monotone.in_order(nodes, each, directions) for each in estimates])
 
     @cached_property
     def observed(self) -> Floats:

@@ -2,6 +2,8 @@
 
 That share, `kept`, is rows / (rows + smoothing) times the split's reliability, or less where that
 would take the estimate out of range. A node's estimate never depends on what lies below it.
+
+Pruning compares several smoothings, so all results have a first axis for them.
 """
 
 import numpy as np
@@ -9,20 +11,22 @@ import numpy as np
 from libc.stdint cimport int64_t
 
 
-def estimates(nodes, const double[:] kept):
-    """Nodes x outputs."""
+def estimates(nodes, const double[:, :] kept):
+    """Smoothings x nodes x outputs."""
     cdef const int64_t[::1] parent = nodes.parent
     cdef const double[:, :] value = nodes.value
-    result = np.array(nodes.value, order="C")
-    cdef double[:, ::1] estimate = result
-    cdef Py_ssize_t node, up, output
+    result = np.empty((kept.shape[0], value.shape[0], value.shape[1]))
+    result[:, 0] = nodes.value[0]
+    cdef double[:, :, ::1] estimate = result
+    cdef Py_ssize_t node, up, s, k
     with nogil:
-        for node in range(1, estimate.shape[0]):
-            for output in range(estimate.shape[1]):
-                up = parent[node]
-                estimate[node, output] = estimate[up, output] + kept[node] * (
-                    value[node, output] - value[up, output]
-                )
+        for node in range(1, value.shape[0]):
+            up = parent[node]
+            for s in range(kept.shape[0]):
+                for k in range(value.shape[1]):
+                    estimate[s, node, k] = estimate[s, up, k] + kept[s, node] * (
+                        value[node, k] - value[up, k]
+                    )
     return result
 
 
@@ -31,29 +35,36 @@ cdef inline double within(double kept, double room, double distance) noexcept no
     return kept if kept * distance < room or distance <= 0 else kept * max(room, 0.0) / distance
 
 
-def kept_for_shares(nodes, double smoothing):
+def kept_for_shares(nodes, const double[::1] smoothings):
     """Each child is shrunk by its own size. No probability reaches 0."""
     cdef const int64_t[::1] parent = nodes.parent
     cdef const double[:, :] value = nodes.value
     cdef const double[:] rows = nodes.effective_rows, reliability = nodes.reliability
-    result = np.ones(len(parent))
-    cdef double[::1] kept = result
-    cdef double[:, ::1] estimate = np.array(nodes.value, order="C")
-    cdef Py_ssize_t node, up, k
-    cdef double share
+    result = np.ones((len(smoothings), len(parent)))
+    cdef double[:, ::1] kept = result
+    cdef double[:, :, ::1] estimate = np.empty((len(parent), len(smoothings), value.shape[1]))
+    cdef Py_ssize_t node, up, s, k
+    cdef double share, least
+    for s in range(smoothings.shape[0]):
+        for k in range(value.shape[1]):
+            estimate[0, s, k] = value[0, k]
     with nogil:
         for node in range(1, parent.shape[0]):
             up = parent[node]
-            kept[node] = share = reliability[up] * rows[node] / (rows[node] + smoothing)
-            for k in range(value.shape[1]):
-                if value[node, k] < value[up, k]:
-                    kept[node] = min(kept[node], within(share, estimate[up, k], value[up, k]))
-            for k in range(value.shape[1]):
-                estimate[node, k] = estimate[up, k] + kept[node] * (value[node, k] - value[up, k])
+            for s in range(smoothings.shape[0]):
+                least = share = reliability[up] * rows[node] / (rows[node] + smoothings[s])
+                for k in range(value.shape[1]):
+                    if value[node, k] < value[up, k]:
+                        least = min(least, within(share, estimate[up, s, k], value[up, k]))
+                kept[s, node] = least
+                for k in range(value.shape[1]):
+                    estimate[node, s, k] = estimate[up, s, k] + least * (
+                        value[node, k] - value[up, k]
+                    )
     return result
 
 
-def kept_for_means(nodes, double smoothing):
+def kept_for_means(nodes, const double[::1] smoothings):
     """Siblings share one factor, by the size of the smaller, so that totals stay as they are.
 
     No estimate leaves the range of the values on its path and beside it.
@@ -61,10 +72,11 @@ def kept_for_means(nodes, double smoothing):
     cdef const int64_t[::1] right = nodes.right
     cdef const double[:] mean = nodes.value[:, 0], variance = nodes.variance
     cdef const double[:] rows = nodes.effective_rows, reliability = nodes.reliability
-    result = np.ones(len(right))
-    cdef double[::1] kept = result
-    cdef double[:, ::1] state = np.full((len(right), 3), mean[0])  # estimate, lowest, highest
-    cdef Py_ssize_t node, child, side
+    result = np.ones((len(smoothings), len(right)))
+    cdef double[:, ::1] kept = result
+    # For each node: the lowest and the highest value so far, then each smoothing's estimate.
+    cdef double[:, ::1] state = np.full((len(right), 2 + len(smoothings)), mean[0])
+    cdef Py_ssize_t node, child, side, s
     cdef double share, size, low, high, lowest, highest, estimate, noise
     with nogil:
         for node in range(right.shape[0]):
@@ -72,25 +84,26 @@ def kept_for_means(nodes, double smoothing):
                 continue
             low = min(mean[node + 1], mean[right[node]])
             high = max(mean[node + 1], mean[right[node]])
-            estimate = state[node, 0]
-            lowest, highest = min(state[node, 1], low), max(state[node, 2], high)
+            lowest, highest = min(state[node, 0], low), max(state[node, 1], high)
             # A step that dwarfs the spread within both sides needs little shrinking.
             noise = max(variance[node + 1], variance[right[node]])
             noise = noise / variance[node] if noise < variance[node] else 1
             size = min(rows[node + 1], rows[right[node]])
-            share = reliability[node] * size / (size + smoothing * noise)
-            share = min(
-                within(share, estimate - lowest, mean[node] - low),
-                within(share, highest - estimate, high - mean[node]),
-            )
-            for side in range(2):
-                child = right[node] if side else node + 1
-                kept[child], state[child, 1], state[child, 2] = share, lowest, highest
-                state[child, 0] = estimate + share * (mean[child] - mean[node])
+            for s in range(smoothings.shape[0]):
+                estimate = state[node, 2 + s]
+                share = reliability[node] * size / (size + smoothings[s] * noise)
+                share = min(
+                    within(share, estimate - lowest, mean[node] - low),
+                    within(share, highest - estimate, high - mean[node]),
+                )
+                for side in range(2):
+                    child = right[node] if side else node + 1
+                    kept[s, child], state[child, 0], state[child, 1] = share, lowest, highest
+                    state[child, 2 + s] = estimate + share * (mean[child] - mean[node])
     return result
 
 
-def kept_for_rates(nodes, double smoothing):
+def kept_for_rates(nodes, const double[::1] smoothings):
     """Siblings share one credibility, by the events that the parent expects of the smaller.
 
     It shrinks their ratios to the parent, so estimates stay positive and totals stay as they are.
@@ -99,9 +112,9 @@ def kept_for_rates(nodes, double smoothing):
     cdef const double[:] mean = nodes.value[:, 0], variance = nodes.variance, weight = nodes.weight
     cdef const double[:] rows = nodes.effective_rows, reliability = nodes.reliability
     cdef const double[:] deviance = nodes.deviance
-    result = np.ones(len(right))
-    cdef double[::1] kept = result, estimate = np.array(mean)
-    cdef Py_ssize_t node, left, child, side
+    result = np.ones((len(smoothings), len(right)))
+    cdef double[:, ::1] kept = result, estimate = np.full_like(result, mean[0])
+    cdef Py_ssize_t node, left, child, side, s
     cdef double events, noise, share
     with nogil:
         for node in range(right.shape[0]):
@@ -113,10 +126,11 @@ def kept_for_rates(nodes, double smoothing):
             events *= weight[left] / weight[node] * weight[right[node]] / weight[node]
             noise = max(deviance[left], deviance[right[node]])
             noise = noise / deviance[node] if noise < deviance[node] else 1
-            share = reliability[node] * events / (events + smoothing * noise)
-            share = min(share * estimate[node] / mean[node], 1.0)
-            for side in range(2):
-                child = right[node] if side else left
-                kept[child] = share
-                estimate[child] = estimate[node] + share * (mean[child] - mean[node])
+            for s in range(smoothings.shape[0]):
+                share = reliability[node] * events / (events + smoothings[s] * noise)
+                share = min(share * estimate[s, node] / mean[node], 1.0)
+                for side in range(2):
+                    child = right[node] if side else left
+                    kept[s, child] = share
+                    estimate[s, child] = estimate[s, node] + share * (mean[child] - mean[node])
     return result

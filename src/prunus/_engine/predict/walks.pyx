@@ -46,6 +46,28 @@ def sum_upward(const int64_t[::1] parent, amounts):
     return result
 
 
+def sum_by_step(
+    const int64_t[::1] first, const int64_t[::1] last, const double[:, :] amounts,
+    Py_ssize_t n_steps,
+):
+    """Sum each row of `amounts` over the nodes that last from step `first` to before `last`."""
+    result = np.zeros((2, amounts.shape[0], n_steps + 1))
+    cdef double[:, :, ::1] sums = result  # of the nodes that come, and of those that go
+    cdef Py_ssize_t row, node, step
+    cdef double total
+    with nogil:
+        for node in range(amounts.shape[1]):
+            for row in range(amounts.shape[0]):
+                sums[0, row, first[node]] += amounts[row, node]
+                sums[1, row, last[node]] += amounts[row, node]
+        for row in range(amounts.shape[0]):
+            total = 0
+            for step in range(n_steps):
+                total += sums[0, row, step] - sums[1, row, step]
+                sums[0, row, step] = total
+    return result[0, :, :n_steps]
+
+
 def sum_powers(
     const int64_t[::1] parent,
     const double[:] mean,
