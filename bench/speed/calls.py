@@ -53,6 +53,13 @@ def _on_rows(rows: int, _: Path, method: str, with_target: bool = False) -> Call
     return partial(getattr(model, method), *((X, y) if with_target else (X,)))
 
 
+def _diagnosis(rows: int, _: Path) -> Callable:
+    import prunus
+
+    problem = TABLE(rows).build()
+    return partial(prunus.diagnose, _classifier().fit(problem.X, problem.y), problem.X, problem.y)
+
+
 def _on_tree(leaves: int, folder: Path, method: str) -> Callable:
     problem = TABLE(50_000).build()
     model = _classifier(**PLAIN, max_leaf_nodes=leaves).fit(problem.X, problem.y)
@@ -72,8 +79,9 @@ CALLS: dict[str, tuple[str, Callable[[int, Path], Callable]]] = {
     },
     **{
         method: ("rows", partial(_on_rows, method=method, with_target=True))
-        for method in ("validate", "gains", "stability", "diagnose")
+        for method in ("validate", "gains", "stability")
     },
+    "diagnose": ("rows", _diagnosis),
     **{
         method: ("rows", partial(_on_rows, method=method))
         for method in ("shap_values", "decision_path", "predict_log_proba")

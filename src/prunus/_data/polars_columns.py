@@ -12,15 +12,17 @@ from prunus.tree.schema import MISSING
 
 QUERY_ROWS = 2_500
 """A Python loop reads about this many labels in the time that Polars takes to start its queries."""
+FILLED_ROWS = 10_000
+"""Above this, filling the nulls first beats ``to_numpy``, which is five times slower on them."""
 
 
 def read(series: pl.Series) -> Raw:
     """Read a series of any type that is not nested."""
     dtype = series.dtype
     if dtype.is_float():
-        return Raw("number", series.to_numpy())
+        return Raw("number", _numbers(series))
     if dtype.is_integer():
-        values = (series.cast(pl.Float64) if "128" in str(dtype) else series).to_numpy()
+        values = _numbers(series.cast(pl.Float64) if "128" in str(dtype) else series)
         return Raw("number", values, exact=series.to_list if values.dtype.kind == "f" else None)
     if isinstance(dtype, pl.String):
         return _read_text(series)
@@ -39,6 +41,13 @@ def read(series: pl.Series) -> Raw:
     if dtype.is_nested():
         raise unsupported(dtype)
     return from_objects(series.to_list())
+
+
+def _numbers(series: pl.Series) -> Array:
+    """NaN stands for null, so integers with nulls become floats."""
+    if len(series) > FILLED_ROWS and series.has_nulls():
+        series = (series if series.dtype.is_float() else series.cast(pl.Float64)).fill_null(np.nan)
+    return series.to_numpy()
 
 
 def _read_text(series: pl.Series) -> Raw:

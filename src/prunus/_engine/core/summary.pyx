@@ -124,13 +124,18 @@ cdef void encode_class_weights(Node* node, Moments* moments) noexcept nogil:
         moments.class_squares[1] = squares_of_ones
 
 
+cdef inline bint needs_tails(const Node* node) noexcept nogil:
+    """Only the likelihood ratio reads the fourth powers."""
+    return node.params.correction or node.params.lookahead
+
+
 cdef void encode_amounts(Node* node, Moments* moments) noexcept nogil:
     cdef Rows rows = node.rows
     cdef double centre = node.scale.centre, mean = node.stats.mean, shrink = 1 / node.scale.reach
     cdef double to_amount = node.scale.amount * shrink, unit = node.scale.weight, w = 1, r, part
     cdef double squares = 0, weight_squares = 0, weighted_squares = 0, fourth = 0, signed_fourth = 0
     cdef int64_t total = 0, weight = 0 if rows.w else node.count, own
-    cdef bint tails = node.params.correction or node.params.lookahead  # nothing else reads them
+    cdef bint tails = needs_tails(node)
     cdef Py_ssize_t i
     for i in range(node.count):
         r = (rows.y[i] - mean) * shrink
@@ -160,6 +165,7 @@ cdef void encode_positive_amounts(Node* node, Moments* moments) noexcept nogil:
     cdef double to_amount = node.scale.amount, power = node.params.power
     cdef double squares = 0, fourth = 0, signed_fourth = 0, y, r, w = 1, part
     cdef double unit = node.scale.weight, weight_squares = 0
+    cdef bint tails = needs_tails(node)
     cdef bint exposure = node.params.weighted and not node.params.frequency
     cdef int64_t total = 0, weight = 0 if rows.w else node.count
     cdef Py_ssize_t i
@@ -174,8 +180,9 @@ cdef void encode_positive_amounts(Node* node, Moments* moments) noexcept nogil:
         r = (y - mean) * (w if exposure else 1)
         part = r * r * (1 if exposure else w)
         squares += part
-        fourth += part * r * r
-        signed_fourth += part * r * fabs(r)
+        if tails:
+            fourth += part * r * r
+            signed_fourth += part * r * fabs(r)
     node.total[0], node.total[1] = total, weight
     moments.weight_squares = weight_squares if rows.w else node.count
     moments.squares = squares
