@@ -66,14 +66,22 @@ class Passes:
             )
             self._waiting.append(SiblingPair(root))
         while self._waiting:
-            # The newest go first, so that few parents' histograms wait at a time.
-            pairs = self._waiting[-self._sizes.histograms :]
-            del self._waiting[-len(pairs) :]
+            pairs = self._next_pairs()
             requests = {key: request for pair in pairs for key, request in self._requests(pair)}
             sums = run(self.pending.route_to(requests), requests)
             while pairs:
                 self._settle_pair(pairs.pop(), sums)
             self._keep_within_leaf_limit()
+
+    def _next_pairs(self) -> list[SiblingPair]:
+        """The newest go first, so that few parents' histograms wait at a time."""
+        start, room = len(self._waiting), self._sizes.histograms
+        while start and (room or self._is_last(self._waiting[start - 1].summed)):
+            start -= 1
+            room -= not self._is_last(self._waiting[start].summed)  # a leaf needs no histogram
+        pairs = self._waiting[start:]
+        del self._waiting[start:]
+        return pairs
 
     def settings_of(self, branch: PendingNode) -> Settings:
         """What a branch needs to go on as its tree would."""

@@ -81,7 +81,8 @@ def _distinct(column: Array) -> tuple[Floats, Floats]:
 def _quantiles(rows: Floats, count: int) -> Array:
     """Up to ``count`` positions, with both ends. A very common value takes up only one."""
     reached = np.cumsum(np.minimum(rows, rows.sum() / count))
-    return np.unique(np.searchsorted(reached, np.linspace(reached[0], reached[-1], count)))
+    places = np.searchsorted(reached, np.linspace(reached[0], reached[-1], count))
+    return places[np.append(True, places[1:] != places[:-1])]
 
 
 def _roundest(marks: Floats, kind: str) -> Floats:
