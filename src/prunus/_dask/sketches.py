@@ -82,7 +82,7 @@ def _quantiles(rows: Floats, count: int) -> Array:
     """Up to ``count`` positions, with both ends. A very common value takes up only one."""
     reached = np.cumsum(np.minimum(rows, rows.sum() / count))
     places = np.searchsorted(reached, np.linspace(reached[0], reached[-1], count))
-    return places[np.append(True, places[1:] != places[:-1])]
+    return np.asarray(places[np.append(True, places[1:] != places[:-1])])
 
 
 def _roundest(marks: Floats, kind: str) -> Floats:

@@ -99,7 +99,7 @@ class CostComplexity(Pruner):
         if isinstance(self.se_rule, str) and is_significant and self.loss != "error":
             significant = path.splits_with(_level_to_keep(path.tree.nodes.rows, curve))
             largest = np.argmax(curve.loss <= curve.loss[best] + curve.se[best])
-            worth = _LEAVES_A_SPLIT * significant - path.over_leaves(None)
+            worth = _LEAVES_A_SPLIT * significant - path.n_leaves()
             step -= np.argmax(worth[min(largest, step) : step + 1][::-1])
         return int(step), se
 
