@@ -35,5 +35,7 @@ cdef inline double entry_value(
     const Source* source, const uint32_t* index, uint32_t entry
 ) noexcept nogil:
     cdef double value
+    if source.storage == FLOAT64:  # short enough for the compiler to copy into each caller
+        return (<const double*>(source.data + index[entry >> 2] * source.stride))[0]
     read_entries(source, index, &entry, 1, &value)
     return value

@@ -298,7 +298,8 @@ cdef int sort_sparse(Presort self, Column* column, packed) except -1:
     column.source = source
     for i in range(span.below + span.above + span.missing):
         row = source.stored_rows[span.entries[i] >> 2]
-        span.entries[i] = row << 2 | (self.class_bits[row] << 1 if self.class_bits else 0)
+        span.entries[i] &= 1
+        span.entries[i] |= row << 2 | (self.class_bits[row] << 1 if self.class_bits else 0)
     return 0
 
 

@@ -10,7 +10,6 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
 from prunus._engine.core.hints cimport AHEAD, prefetch
 from prunus._engine.core.interrupts cimport check_interrupt
-from prunus._engine.core.source cimport value_at
 from prunus._engine.core.structs cimport CATEGORY, IGNORED, NARROW, SORTED, Column, Columns, Span
 from prunus._engine.prepare.presort cimport Presort
 
@@ -70,7 +69,7 @@ def row_keys(Presort presort, const int64_t[::1] parts, int n_parts):
                 continue
             if column.layout == SORTED:
                 shared[parts[j]] += add_sorted(
-                    columns, column, &presort.spans[column.slot], salts[j], &keys[parts[j], 0]
+                    columns, &presort.spans[column.slot], salts[j], &keys[parts[j], 0]
                 )
             else:
                 for i in range(columns.n_rows):
@@ -102,17 +101,17 @@ cdef inline void add_narrow(
 
 
 cdef uint64_t add_sorted(
-    const Columns* columns, const Column* column, const Span* span, uint64_t salt, uint64_t* keys
+    const Columns* columns, const Span* span, uint64_t salt, uint64_t* keys
 ) noexcept nogil:
     """Rows of the most frequent value have no entries, so return its hash for all rows to add."""
     cdef const uint32_t* entries = span.entries
     cdef Py_ssize_t listed = span.below + span.above, i
     cdef uint64_t frequent = 0
-    cdef uint64_t rank = add_run(column, entries, span.below, salt, 0, keys)
+    cdef uint64_t rank = add_run(entries, span.below, salt, 0, keys)
     if has_frequent(columns, span):
         rank += 1
         frequent = rank_key(salt, rank)
-    add_run(column, entries + span.below, span.above, salt, rank, keys)
+    add_run(entries + span.below, span.above, salt, rank, keys)
     for i in range(listed, listed + span.missing):
         keys[entries[i] >> 2] += rank_key(salt, 0)
     for i in range(listed + span.missing if frequent else 0):
@@ -121,19 +120,13 @@ cdef uint64_t add_sorted(
 
 
 cdef inline uint64_t add_run(
-    const Column* column, const uint32_t* entries, Py_ssize_t count, uint64_t salt, uint64_t rank,
-    uint64_t* keys,
+    const uint32_t* entries, Py_ssize_t count, uint64_t salt, uint64_t rank, uint64_t* keys
 ) noexcept nogil:
-    """Return the last rank."""
-    cdef double value, last = 0
+    """Return the last rank. An unspent presort marks the entries that tie with the one before."""
     cdef Py_ssize_t i
     for i in range(count):
         if i + AHEAD < count:
             prefetch(keys + (entries[i + AHEAD] >> 2))
-        if column.n_ties:
-            value = value_at(&column.source, entries[i] >> 2)
-            rank, last = rank + (i == 0 or value != last), value
-        else:
-            rank += 1
+        rank += 1 - (entries[i] & 1)
         keys[entries[i] >> 2] += rank_key(salt, rank)
     return rank

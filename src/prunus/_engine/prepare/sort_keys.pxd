@@ -97,7 +97,10 @@ cdef inline void pack(
 cdef inline int unpack(
     Column* column, const uint64_t* packed, Py_ssize_t count, bint lossy, uint32_t* entries
 ) except -1 nogil:
-    """Write the entries, ordering those that share a key by their values, and count the ties."""
+    """Write the entries, ordering those that share a key by their values, and count the ties.
+
+    Until the first split, an entry's scratch bit says that it ties with the one before.
+    """
     cdef Py_ssize_t start, stop = 1, i, run = 1, longest = 1, ties = 0
     for i in range(count):
         entries[i] = <uint32_t>packed[i]
@@ -109,6 +112,7 @@ cdef inline int unpack(
             if lossy and run > 1 and not same_key(packed[i - 1], packed[i]):
                 ties -= sort_run(column, entries + i - run, run, count - i + run)
             run = 1 + (run & -<Py_ssize_t>same_key(packed[i - 1], packed[i]))
+            entries[i] |= run > 1
             ties, longest = ties + (run > 1), max(longest, run)
     if lossy and run > 1:
         ties -= sort_run(column, entries + count - run, run, run)
@@ -149,6 +153,7 @@ cdef inline Py_ssize_t sort_run(
     cdef Keyed* keyed = few
     cdef double first = value_at(&column.source, entries[0] >> 2)
     cdef Py_ssize_t i, differing = 0, steps = 0
+    cdef bint tied
     for i in range(1, count):
         if i + AHEAD < readable:
             prefetch(column.source.data + (entries[i + AHEAD] >> 2) * column.source.stride)
@@ -161,8 +166,8 @@ cdef inline Py_ssize_t sort_run(
         keyed[i] = Keyed(value_at(&column.source, entries[i] >> 2), entries[i])
     sort_keyed(keyed, keyed + count, count)
     for i in range(count):
-        entries[i] = keyed[i].item
-        steps += i > 0 and keyed[i].key != keyed[i - 1].key
+        tied = i > 0 and keyed[i].key == keyed[i - 1].key
+        entries[i], steps = keyed[i].item >> 1 << 1 | tied, steps + (not tied)
     if keyed != few:
         free(keyed)
-    return steps
+    return steps - 1
