@@ -27,7 +27,7 @@ _CLEAR_GAIN = 5.0
 _SURE_LEVEL, _LIKELY_LEVEL = 0.05, 0.2
 # If the root's own loss is this uncertain, a few hundred events make it up. Tests then have little
 # power, so the level is laxer still, and smoothing tames the splits that are wrong.
-_FEW_EVENTS_ERROR, _FEW_EVENTS_LEVEL = 0.04, 0.5
+_FEW_EVENTS_ERROR, _FEW_EVENTS_LEVEL = 0.04, 0.8
 # A tree of the sequence brings its other splits along. A significant one is worth so many leaves.
 _LEAVES_A_SPLIT = 3
 
