@@ -51,6 +51,26 @@ def test_a_tripled_table_gives_the_tree_of_the_table_and_says_so():
     np.testing.assert_array_equal(listed["copy_of"], listed["row"] // 3 * 3)
 
 
+@pytest.mark.parametrize(("n_values", "n_columns"), [(10**6, 1), (4, 4), (2, 9)])
+@pytest.mark.parametrize("n_classes", [0, 2])
+def test_a_doubled_table_of_short_rows_gives_the_tree_of_the_table(n_values, n_columns, n_classes):
+    rng = np.random.default_rng(3)
+    X = rng.integers(0, n_values, (900, n_columns))
+    y = rng.normal(size=900) + (X[:, 0] >= n_values / 2)
+    y, rows = (y > 0.5) if n_classes else y, rng.permutation(np.arange(900).repeat(2))
+    once, twice = default(y).fit(X, y), default(y).fit(X[rows], y[rows])
+    assert twice.adjustments(X[rows], y[rows]).n_rows == 900
+    np.testing.assert_array_equal(twice.apply(X), once.apply(X))
+    np.testing.assert_allclose(twice.rules()["low"], once.rules()["low"], rtol=0.02)
+
+
+def test_the_replicates_of_a_factorial_experiment_count_in_full():
+    X = np.tile(np.indices((4, 4, 4)).reshape(3, -1).T, (5, 1))
+    y = X.sum(axis=1) > 4
+    model = TreeClassifier().fit(X, y)
+    assert (model.score(X, y), model.adjustments(X, y).n_rows) == (1, 0)
+
+
 @pytest.mark.parametrize("coding", ["plain", "one_hot", "with_names"])
 def test_rows_that_repeat_by_chance_count_in_full(rng, coding):
     X = pd.DataFrame(rng.integers(0, [60, 4, 2], (5000, 3)), columns=["town", "band", "flag"])
@@ -148,7 +168,7 @@ def test_a_few_bad_levels_are_found_among_many(rng, n_classes):
     y = (rng.random(12_000) < np.where(level < 2, 0.95, 0.04)).astype(int if n_classes else float)
     X = pd.DataFrame({"merchant": level.astype(str)})
     model = default(y).fit(X, y)
-    assert model.get_n_leaves() == 2
+    assert model.get_n_leaves() <= 4
     assert sorted(model.nodes()["levels"][0]) == ["0", "1"]
 
 

@@ -3,6 +3,7 @@
 A table of a few short columns repeats by chance, and then its rows also agree in part far more
 often than in full. So the columns are dealt into two halves. A row is *isolated* if each half alone
 tells it from all different rows, and only the repeats of isolated rows count as copies.
+Where no rows are isolated, copies still show if the whole table was multiplied.
 """
 
 from __future__ import annotations
@@ -29,7 +30,7 @@ _UNUSED, _ROW_NUMBERS = -1, 2
 
 @dataclass(frozen=True)
 class Copies:
-    """``codes`` are equal for rows with the same columns; ``effect`` is their design effect."""
+    """``codes`` are equal for a row and its copies; ``effect`` is their design effect."""
 
     codes: Integers
     effect: float
@@ -79,10 +80,27 @@ def find_copies(
     if judged is not None:
         isolated &= judged[example]
     if isolated.sum() < _FEWEST_ISOLATED or (sizes[isolated] > 1).sum() < _FEWEST_REPEATED:
-        return None
+        return _multiples(keys[:2, example], codes, sizes, target)
     rows = isolated[codes]
     effect = design_effect(codes[rows], target.take(rows), trimmed=True)
     return Copies(codes, effect) if effect >= least_effect else None
+
+
+def _multiples(distinct: Keys, codes: Integers, sizes: Integers, target: Target) -> Copies | None:
+    """Copies if one number divides how often each row occurs with each target."""
+    if np.gcd.reduce(sizes) == 1:
+        return None
+    n_combinations = [len(np.unique(half)) for half in distinct]
+    if min(n_combinations) > 1 and np.prod(n_combinations) == len(sizes) and not np.ptp(sizes):
+        return None  # a factorial experiment, whose replicates are meant
+    order = np.lexsort((target.values, codes))
+    starts = np.flatnonzero(np.diff(codes[order]) | (np.diff(target.values[order]) != 0)) + 1
+    times = int(np.gcd.reduce(starts))
+    if times == 1:
+        return None
+    clusters = np.empty_like(codes)
+    clusters[order] = np.arange(len(order)) // times
+    return Copies(clusters, design_effect(clusters, target))
 
 
 def _is_alone(keys: Keys) -> Mask:

@@ -40,12 +40,14 @@ def mixed(keys: Keys, seed: int) -> Keys:
     return keys
 
 
-def _lots(keys: Keys, target: Target, clusters: Integers | None) -> Keys:
+def _lots(keys: Keys, target: Target, clusters: Integers | None = None) -> Keys:
     """A different number for each row or cluster, that follows from what it holds."""
     if clusters is not None:
         least = np.full(clusters.max() + 1, np.iinfo(np.uint64).max, np.uint64)
         np.minimum.at(least, clusters, keys)
-        return least
+        example = np.empty(len(least), np.intp)
+        example[clusters] = np.arange(len(clusters))
+        return _lots(least, target.take(example))
     ordered = np.sort(keys)
     if (ordered[1:] != ordered[:-1]).all():
         return keys
@@ -63,7 +65,7 @@ def _lots(keys: Keys, target: Target, clusters: Integers | None) -> Keys:
 
 def content_order(keys: Keys, target: Target) -> Integers:
     """An order of the rows that follows from what they hold, and not from where they stand."""
-    return np.argsort(_lots(keys.sum(axis=0), target, None))
+    return np.argsort(_lots(keys.sum(axis=0), target))
 
 
 def count_folds(
@@ -81,7 +83,7 @@ def count_folds(
     weights, strata = target.weights, target.kind.strata(target.values)
     keys = np.arange(len(strata), dtype=np.uint64) if keys is None else keys
     if frequency_weights and weights is not None:
-        return _dealt_folds(count, weights, np.argsort(_lots(keys, target, None)), rng)
+        return _dealt_folds(count, weights, np.argsort(_lots(keys, target)), rng)
     lots = mixed(_lots(keys, target, clusters), int(rng.integers(2**63)))
     if clusters is not None:
         strata, by_row = np.zeros(len(lots), strata.dtype), strata

@@ -35,7 +35,7 @@ class Classes(TargetKind):
     criteria = ("entropy", "gini")
     losses = ("brier", "log_loss", "error")
     loss_title = "Brier score"
-    usual_se_rule = 0.5
+    usual_se_rule = 0.35
 
     @property
     def gain_unit(self) -> float:

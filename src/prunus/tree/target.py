@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 Z_95 = float(special.ndtri(0.975))
 # A split is chosen because its sides differ, which makes them stray further than a fixed group of
 # rows would. This factor on the variance gave 95% intervals their level on real tables.
-_SELECTION = 1.7
+_SELECTION = 1.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +70,7 @@ class TargetKind(ABC):
     criteria: ClassVar[tuple[str, ...]]
     losses: ClassVar[tuple[str, ...]]
     """What pruning may minimise. The first judges estimates, and the last judges predictions."""
-    usual_se_rule: ClassVar[float] = 0.25
+    usual_se_rule: ClassVar[float] = 0.15
     """The standard errors of held-out loss that a smaller tree is worth."""
     is_capped: ClassVar[bool] = True
     """Whether gross targets and dominant weights may be capped."""
