@@ -86,23 +86,39 @@ cdef inline double x_log_x_ceiling(double x) noexcept nogil:
     return chord.intercept * power_of_two + (chord.slope + exponent * M_LN2) * x
 
 
-cdef inline double close_curvature(
-    target* t, const Node* node, double floor, int64_t least_side
+cdef inline void set_screens(
+    target* t, const Node* node, double floor, double left, double right, double* screens
 ) noexcept nogil:
-    """A `curvature` that holds for cuts whose sides have this weight, if they are near `floor`.
+    """For a negative and for a positive excess: the floor over the curvature that suffices.
 
-    A cut that fails the quadratic test shifts its sides little, and slight shifts bend least.
+    The sides have at least the weights `left` and `right`. A cut that fails the quadratic test
+    shifts its sides little, above all the larger one, and slight shifts bend least.
     """
-    cdef double side = least_side, bend
-    if floor <= 0 or side <= 0:
-        return node.scoring.curvature
-    if two(t) and node.params.criterion == ENTROPY:
-        bend = max(node.scoring.bend_up, node.scoring.bend_down)
-        bend = node.scoring.bend + bend * sqrt(floor / (node.scoring.bend * side))
-        return min(node.scoring.curvature, node.weight * bend)
-    if not two(t) and node.params.power:
-        return deviance_curvature(node, sqrt(floor * side), side)
-    return node.scoring.curvature
+    cdef double weight = node.weight, curvature = node.scoring.curvature, bend
+    cdef double shifts[2]
+    cdef int rising
+    screens[0] = screens[1] = floor / curvature
+    if floor <= 0 or is_gain_cheap(t, node) and (two(t) or not node.params.power):
+        return
+    left, right = max(left, 1.0), max(right, 1.0)
+    bend = floor / (weight * (node.scoring.bend if two(t) else 1))
+    shifts[0] = sqrt(bend * (weight - right) / right)
+    shifts[1] = sqrt(bend * (weight - left) / left)
+    for rising in range(2):  # 1 if the left side rises
+        if two(t):
+            bend = node.scoring.bend + max(
+                node.scoring.bend_up * shifts[rising], node.scoring.bend_down * shifts[1 - rising]
+            )
+            screens[rising] = floor / min(curvature, weight * bend)
+        else:
+            screens[rising] = floor / deviance_curvature(node, shifts[1 - rising], 1)
+
+
+cdef inline bint passes_screen(
+    const Node* node, const Sums* s, const double* screens
+) noexcept nogil:
+    cdef double deviation = excess(node, s.sum, s.weight)
+    return deviation * deviation >= screens[deviation > 0] * balance(node, s.weight)
 
 
 cdef inline bint may_lie_between(

@@ -18,7 +18,8 @@ from prunus._engine.core.scoring cimport (
 )
 from prunus._engine.core.structs cimport Column, Node, Rows, Span, Split, no_floor
 from prunus._engine.search.bounds cimport (
-    close_curvature, cut_ceiling, is_gain_cheap, may_be_in_order, may_lie_between, position_of,
+    cut_ceiling, is_gain_cheap, may_be_in_order, may_lie_between, passes_screen, position_of,
+    set_screens,
 )
 from prunus._engine.search.scratch cimport MIN_BLOCK, Scratch, block_rows, spare_bin
 
@@ -232,7 +233,7 @@ cdef void bisect(target* t, Run* run, Py_ssize_t low, Py_ssize_t high) noexcept 
     ):
         return
     if high - low == 1:
-        sweep(t, run, low, high * run.block, min(start.weight, run.node.weight - end.weight))
+        sweep(t, run, low, high * run.block, run.node.weight - end.weight)
         return
     # A good cut in the middle spares most of the blocks before it.
     load(t, run, middle, &end, 1)
@@ -247,9 +248,9 @@ cdef void bisect(target* t, Run* run, Py_ssize_t low, Py_ssize_t high) noexcept 
 
 
 cdef void sweep(
-    target* t, Run* run, Py_ssize_t block, Py_ssize_t stop, int64_t least_side
+    target* t, Run* run, Py_ssize_t block, Py_ssize_t stop, int64_t least_right
 ) noexcept nogil:
-    """Try each cut from the start of a block to `stop`. No side has less weight than given."""
+    """Try each cut from the start of a block to `stop`. `least_right` is the weight after it."""
     cdef Py_ssize_t start = block * run.block, first = max(start, run.first - 1), i
     cdef Py_ssize_t last = min(stop, run.last), added = start
     cdef double* ceilings = run.scratch.ceilings
@@ -259,7 +260,7 @@ cdef void sweep(
         return
     load(t, run, block, &left, 0)
     add_entries(t, &run.node.rows, &left, run.entries + start, first - start)
-    cdef double top = list_ceilings(t, run, left, &first, last, least_side)
+    cdef double top = list_ceilings(t, run, left, &first, last, least_right)
     if top >= run.split.floor and run.checks_ties:
         if first < last < run.count and is_constant(run, first, last):
             return
@@ -279,7 +280,7 @@ cdef void sweep(
 
 
 cdef inline double list_ceilings(
-    target* t, Run* run, Sums left, Py_ssize_t* first, Py_ssize_t last, int64_t least_side
+    target* t, Run* run, Sums left, Py_ssize_t* first, Py_ssize_t last, int64_t least_right
 ) noexcept nogil:
     """Fill `scratch.ceilings` and return the highest. Hopeless cuts move `first` on instead.
 
@@ -288,16 +289,16 @@ cdef inline double list_ceilings(
     cdef const Node* node = run.node
     cdef const uint32_t* entries = run.entries
     cdef double* ceilings = run.scratch.ceilings
-    cdef double top = no_floor(), floor = run.split.floor
+    cdef double top = no_floor()
+    cdef double screens[2]
     cdef bint cheap = is_gain_cheap(t, node), constrained = not many(t) and run.direction
     cdef Py_ssize_t start = first[0], i
     cdef Sums next = left
     if not many(t):
-        # A lower curvature has the effect of a higher floor.
-        floor *= node.scoring.curvature / close_curvature(t, node, floor, least_side)
+        set_screens(t, node, run.split.floor, left.weight, least_right, screens)
         while start < last:
             add_entry(t, &node.rows, &next, entries[start])
-            if passes_quadratic(node, &next, floor) and (
+            if passes_screen(node, &next, screens) and (
                 not constrained or is_in_order(node, &next, direction_up_to(run, start + 1))
             ):
                 break
@@ -310,7 +311,7 @@ cdef inline double list_ceilings(
         else:
             add_entry(t, &node.rows, &left, entries[i])
         ceilings[i - start] = no_floor()
-        if cheap or many(t) or passes_quadratic(node, &left, floor):
+        if cheap or many(t) or passes_screen(node, &left, screens):
             ceilings[i - start] = cut_ceiling(t, node, &left)
         if constrained and not is_in_order(node, &left, direction_up_to(run, i + 1)):
             ceilings[i - start] = no_floor()
