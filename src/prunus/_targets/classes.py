@@ -106,7 +106,8 @@ class Classes(TargetKind):
             centre = share + (0.5 - share) * Z_95**2 / rows
             return (centre + sign * Z_95 * np.sqrt(centre * (1 - centre) / rows)).clip(0, 1)
 
-        shares = tree.nodes.value, tree.estimate.clip(0, 1)
+        at = np.arange(len(tree)), tree.reported, None
+        shares = tree.nodes.value[at], tree.estimate[at].clip(0, 1)
         return limit(np.minimum(*shares), -1), limit(np.maximum(*shares), 1)
 
     def sums(self, nodes: Nodes, leaves: Integers, y: NDArray[Any], w: Floats | None) -> Floats:

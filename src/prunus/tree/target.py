@@ -129,7 +129,7 @@ class TargetKind(ABC):
 
     def observed(self, tree: Tree, rows: HeldOut) -> Floats:
         """Each node's raw value in held-out rows, for every output; NaN if it has none."""
-        return self.compare(tree, rows, tree.decision)["observed"][:, None]
+        return self.measure(tree, rows, tree.reported)[0][:, None]
 
     def ranking_scores(self, tree: Tree, rows: HeldOut) -> dict[str, float]:
         """How well the estimates order held-out rows."""
@@ -167,7 +167,7 @@ class TargetKind(ABC):
 
     @abstractmethod
     def interval(self, tree: Tree) -> tuple[Floats, Floats]:
-        """The 95% limits of the tree's estimates."""
+        """As ``Tree.interval``."""
 
     @abstractmethod
     def sums(self, nodes: Nodes, leaves: Integers, y: NDArray[Any], w: Floats | None) -> Floats:
@@ -203,15 +203,15 @@ class TargetKind(ABC):
     def measure(self, tree: Tree, rows: HeldOut, output: Integers) -> tuple[Floats, Floats, Floats]:
         """One output's value among each node's held-out rows, and its 95% limits."""
 
-    def compare(self, tree: Tree, rows: HeldOut, output: Integers) -> dict[str, Floats]:
-        """For one output of each node: ``expected``, ``observed``, its limits and a p-value.
+    def compare(self, tree: Tree, rows: HeldOut) -> dict[str, Floats]:
+        """For each node's reported output: ``expected``, ``observed``, its limits and a p-value.
 
         Both are uncertain, so their intervals are joined as in Newcombe's test of a difference.
         """
-        at = np.arange(len(tree)), output
-        expected, (observed, low, high) = tree.estimate[at], self.measure(tree, rows, output)
-        above = np.hypot(tree.interval[1][at] - expected, observed - low)
-        below = np.hypot(expected - tree.interval[0][at], high - observed)
+        expected = tree.estimate[np.arange(len(tree)), tree.reported]
+        observed, low, high = self.measure(tree, rows, tree.reported)
+        above = np.hypot(tree.interval[1][:, 0] - expected, observed - low)
+        below = np.hypot(expected - tree.interval[0][:, 0], high - observed)
         with np.errstate(divide="ignore", invalid="ignore"):
             z = Z_95 * np.abs(observed - expected) / np.where(observed > expected, above, below)
         p_value = np.where(observed == expected, 1, 2 * special.ndtr(-z))

@@ -102,6 +102,12 @@ class Tree:
         return _frozen(self.target.decide(self.estimate))
 
     @cached_property
+    def reported(self) -> Integers:
+        """The output that each node reports on: one throughout, or else its own decision."""
+        output = self.target.reported(self.nodes)
+        return self.decision if output is None else _frozen(np.full(len(self), output))
+
+    @cached_property
     def prediction(self) -> NDArray[Any]:
         """The class label or the number that each node predicts."""
         return _frozen(self.target.predict(self.estimate))
@@ -114,7 +120,7 @@ class Tree:
 
     @cached_property
     def interval(self) -> tuple[Floats, Floats]:
-        """The 95% limits of ``estimate``."""
+        """The 95% limits of each node's ``reported`` estimate, as a single column."""
         return self.target.interval(self)
 
     def importances(self) -> Floats:

@@ -12,18 +12,12 @@ from prunus.tree.target import HeldOut
 from prunus.tree.tree import Tree
 
 
-def reported_outputs(tree: Tree) -> Integers:
-    """The output that each node reports on: one throughout, or else its own prediction."""
-    output = tree.target.reported(tree.nodes)
-    return tree.decision if output is None else np.full(len(tree), output)
-
-
 class Figures:
     """One item for each of ``positions``. Counts are of the training rows, or of ``new`` ones."""
 
     def __init__(self, tree: Tree, positions: Integers, new: HeldOut | None = None) -> None:
         self.tree, self.positions = tree, positions
-        self.output = reported_outputs(tree)[positions]
+        self.output = tree.reported[positions]
         rows, weight, observed = tree.nodes.rows, tree.weights, tree.observed
         if new is not None:
             rows, weight, observed = new.rows, new.weight, tree.target.observed(tree, new)
@@ -37,7 +31,7 @@ class Figures:
     @property
     def limits(self) -> dict[str, Floats]:
         """The 95% interval of ``estimate``."""
-        low, high = (limit[self.positions, self.output] for limit in self.tree.interval)
+        low, high = (limit[self.positions, 0] for limit in self.tree.interval)
         return {"low": low, "high": high}
 
     def counts(self) -> dict[str, NDArray[Any]]:

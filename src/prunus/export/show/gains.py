@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from prunus.export.show.figures import Figures, ratio, reported_outputs, whole
+from prunus.export.show.figures import Figures, ratio, whole
 from prunus.export.show.validation import NewRows
 from prunus.tree.conditions import leaf_rules
 from prunus.tree.nodes import Floats
@@ -15,7 +15,7 @@ from prunus.tree.tree import Tree
 def _ranked_leaves(tree: Tree, new: NewRows | None) -> Figures:
     """The leaves from the highest estimate down, with the training rows or ``new`` ones."""
     leaves = np.flatnonzero(tree.nodes.is_leaf)
-    estimate = tree.estimate[leaves, reported_outputs(tree)[leaves]]
+    estimate = tree.estimate[leaves, tree.reported[leaves]]
     return Figures(
         tree, leaves[np.argsort(-estimate, kind="stable")], None if new is None else new.sums
     )

@@ -14,7 +14,7 @@ from prunus._data import Target, learn_target, read_features, read_target
 from prunus._data.pairing import warn_if_reordered
 from prunus._fitting.held_out import sum_rows
 from prunus._html import render
-from prunus.export.show.figures import Figures, reported_outputs, whole
+from prunus.export.show.figures import Figures, whole
 from prunus.export.show.summary import Summary
 from prunus.tree.nodes import Integers
 from prunus.tree.table import Table
@@ -81,7 +81,7 @@ class Validation(Table):
             )
             self.scores["mae"] = mean_absolute_error(y, predicted, sample_weight=weights)
         self.scores["psi"] = _population_stability(tree, new)
-        compared = kind.compare(tree, new.sums, reported_outputs(tree))
+        compared = kind.compare(tree, new.sums)
         columns |= {name: values[leaves] for name, values in compared.items()}
         super().__init__(columns, _note(tree, new))
 
