@@ -25,7 +25,7 @@ def test_codes_spell_the_column_back(maker, parts, skipped):
     values = [value for part in parts for value in part][skipped:]
     codes, labels = code_text(MAKERS[maker](parts)[skipped:], len(values))
     assert [None if code < 0 else labels[code] for code in codes] == values
-    assert len(set(labels)) == len(labels)
+    assert labels == sorted(set(values) - {None})
 
 
 def test_an_identifier_is_left_to_its_library():

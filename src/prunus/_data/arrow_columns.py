@@ -67,7 +67,7 @@ def _read_text(array: Any) -> Raw:
         return from_text(array.to_pylist())
     chunks = array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
     if coded := code_text(chunks, len(array)):
-        return Raw("text", *coded, all_occur=True)
+        return Raw("text", *coded, is_sorted=True)
     # Too many labels for code_text. Arrow sorts them faster than Python would.
     encoded = _in_one_piece(array.dictionary_encode())
     codes, labels = _codes(encoded), encoded.dictionary.cast(pa.large_string())

@@ -25,12 +25,10 @@ def sort_levels(raw: Raw) -> tuple[Array, list[Any]]:
     codes, labels = labelled(raw)
     if raw.is_sorted:
         return codes.astype(code_dtype(len(labels)), copy=False), labels
-    occurs = np.full(len(labels) + 1, raw.all_occur)
-    if not raw.all_occur:
-        head = _ROWS_A_LABEL * len(labels)
-        occurs[codes[:head]] = True
-        if not occurs[:-1].all():
-            occurs[codes[head:]] = True
+    occurs, head = np.zeros(len(labels) + 1, bool), _ROWS_A_LABEL * len(labels)
+    occurs[codes[:head]] = True
+    if not occurs[:-1].all():
+        occurs[codes[head:]] = True
     order = occurs[:-1].nonzero()[0].tolist()
     try:
         order.sort(key=labels.__getitem__)

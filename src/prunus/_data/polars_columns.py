@@ -54,7 +54,7 @@ def _read_text(series: pl.Series) -> Raw:
     if len(series) <= FEW_ROWS:
         return from_text(series.to_list())
     if coded := code_text(series, len(series)):
-        return Raw("text", *coded, all_occur=True)
+        return Raw("text", *coded, is_sorted=True)
     distinct = series.unique().drop_nulls().sort()
     return Raw("text", _codes(series.cast(pl.Enum(distinct))), distinct.to_list(), is_sorted=True)
 

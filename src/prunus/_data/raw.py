@@ -23,7 +23,7 @@ FEW_ROWS = 64
 class Raw:
     """Numbers (NaN if missing) or, if there are ``labels``, positions in them (-1 if missing).
 
-    Times are microseconds. Labels are plain scalars, may repeat, and need not ``all_occur``.
+    Times are microseconds. Labels are plain scalars, may repeat, and need not all occur.
     ``text`` is a category that the user did not declare as one. If missing values forced integers
     into floats, ``exact`` lists the originals, since IDs above 2**53 must stay distinct labels.
     ``is_sorted`` promises text labels that are distinct, in order and all in use.
@@ -35,7 +35,6 @@ class Raw:
     time_zone: str | None = None
     exact: Callable[[], list[Any]] | None = None
     is_sorted: bool = False
-    all_occur: bool = False
     time_of_day: bool = False
 
     def missing(self) -> NDArray[np.bool_]:

@@ -63,7 +63,7 @@ memset(MASKS, 255, 16)
 
 
 def code_text(column, Py_ssize_t n_rows):
-    """Each row's code (-1 if missing) and the labels; None if there are over MAX_LABELS."""
+    """Each row's code (-1 if missing) and the sorted labels; None if there are over MAX_LABELS."""
     capsule = column.__arrow_c_stream__()
     cdef ArrowArrayStream* stream = <ArrowArrayStream*>PyCapsule_GetPointer(
         capsule, "arrow_array_stream"
@@ -78,7 +78,8 @@ def code_text(column, Py_ssize_t n_rows):
     cdef int bits = min(int(4 * n_rows + 1).bit_length(), 15)
     cdef Labels labels = Labels(NULL, NULL, 0, min(MAX_LABELS, n_rows), bits)
     labels.known = <Label*>arena.take(labels.most, sizeof(Label))
-    labels.slots = <int16_t*>arena.hold(np.full(1 << labels.bits, -1, np.int16), np.int16)
+    labels.slots = <int16_t*>arena.take(1 << bits, sizeof(int16_t))
+    memset(labels.slots, -1, sizeof(int16_t) << bits)
     codes, copies = np.empty(n_rows, np.int16), []
     cdef int16_t* out = <int16_t*>arena.hold(codes, np.int16)
     while n_rows:
@@ -91,7 +92,20 @@ def code_text(column, Py_ssize_t n_rows):
             out, n_rows = out + chunk.length, n_rows - chunk.length
         finally:
             chunk.release(&chunk)
-    return codes, [copy.decode() for copy in copies]
+    order = sorted(range(labels.count), key=copies.__getitem__)  # UTF-8 sorts as its text does
+    renumber(out - len(codes), len(codes), order, labels.slots)
+    return codes, [copies[code].decode() for code in order]
+
+
+cdef int renumber(int16_t* codes, Py_ssize_t count, list order, int16_t* spare) except -1:
+    """Give each code its place in `order`. `spare` has room for one more than those."""
+    cdef Py_ssize_t i
+    spare[0] = -1
+    for i in range(len(order)):
+        spare[1 + <Py_ssize_t>order[i]] = i
+    for i in range(count):
+        codes[i] = spare[1 + codes[i]]
+    return 0
 
 
 cdef int code_chunk(
