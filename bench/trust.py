@@ -60,7 +60,9 @@ def peer_coverage(X: np.ndarray, y: np.ndarray, train: np.ndarray, test: np.ndar
     leaves, holds = tree.fit(X[train], y[train]).apply(X), []
     for leaf in np.flatnonzero(np.bincount(leaves[test]) >= FEWEST_NEW_ROWS):
         old, new = y[train][leaves[train] == leaf], y[test][leaves[test] == leaf]
-        if is_number:
+        if is_number and len(old) == 1:
+            low = high = old[0]
+        elif is_number:
             low, high = stats.t.interval(0.95, len(old) - 1, old.mean(), stats.sem(old))
         else:
             label = np.bincount(old).argmax()

@@ -7,5 +7,5 @@ import pandas as pd
 from prunus import TreeClassifier
 
 flights = pd.read_csv(Path(__file__).with_name("flights.csv"), parse_dates=["date"])
-model = TreeClassifier().fit(flights.drop(columns="late"), flights["late"])
+model = TreeClassifier(max_leaf_nodes=6).fit(flights.drop(columns="late"), flights["late"])
 print(model)

@@ -17,7 +17,7 @@ import prunus
 from prunus import TreeClassifier
 from prunus.pruning import CostComplexity
 
-VERSION_1 = Path(__file__).with_name("version_1.json")
+VERSION_1, VERSION_2 = (Path(__file__).with_name(f"version_{n}.json") for n in (1, 2))
 
 
 @pytest.fixture
@@ -144,8 +144,9 @@ def test_saving_over_a_private_file_keeps_it_private(path):
     assert path.stat().st_mode & 0o777 == 0o600
 
 
-def test_a_version_1_file_still_loads():
-    model = prunus.load(VERSION_1)
+@pytest.mark.parametrize("file", [VERSION_1, VERSION_2])
+def test_a_file_of_each_version_loads(file):
+    model = prunus.load(file)
     X = pd.DataFrame(
         {
             "town": ["b", "b", "a", "new", None],
@@ -155,6 +156,11 @@ def test_a_version_1_file_still_loads():
     )
     assert model.predict(X).tolist() == ["good", "bad", "bad", "good", "good"]
     assert model.pruning.se_rule == 1
+
+
+def test_nothing_in_a_version_2_file_is_lost(path):
+    prunus.load(VERSION_2).save(path)
+    assert json.loads(path.read_bytes()) == json.loads(VERSION_2.read_bytes())
 
 
 @pytest.mark.parametrize(
