@@ -8,7 +8,7 @@ from statistics import median
 from time import perf_counter
 from typing import Any
 
-RUNS, SHORTEST, LONGEST = 3, 0.2, 1.0  # Three runs, but more to fill 0.2 s, and none after 1 s.
+RUNS, SHORTEST = 3, 0.15  # Three runs, or as many as fill this many seconds.
 
 
 def timed(call: Callable[[], Any]) -> tuple[float, Any]:
@@ -17,12 +17,17 @@ def timed(call: Callable[[], Any]) -> tuple[float, Any]:
     return perf_counter() - start, value
 
 
-def median_time(call: Callable[[], Any], warmed: bool = False) -> dict[str, float]:
-    """The median seconds and the count of runs. The first call ever made only warms up."""
+def median_time(
+    call: Callable[[], Any], warmed: bool = False, longest: float = 0.5
+) -> dict[str, float]:
+    """The median seconds and the count of runs, of which none starts after ``longest`` seconds.
+
+    The first call ever made only warms up.
+    """
     if not warmed:
         call()
     times, spent = [], 0.0
-    while spent < (LONGEST if len(times) < RUNS else SHORTEST):
+    while spent < (longest if len(times) < RUNS else SHORTEST):
         times.append(timed(call)[0])
         spent += times[-1]
     return {"seconds": median(times), "runs": len(times)}

@@ -96,6 +96,6 @@ def _measure_cell(client: Client, shape: Shape, depth: int, learners: dict) -> l
         rows.append(
             {"part": "peers", **vars(shape), "depth": depth, "learner": name, "leaves": leaves}
             | {"loss": float(np.mean(errors**2))}
-            | median_time(call, warmed=True)
+            | median_time(call, warmed=True, longest=1.5)
         )
     return rows

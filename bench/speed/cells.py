@@ -60,7 +60,7 @@ SYNTHETIC = (
     Cell("100k × 20, full", Synthetic(100 * K, 20)),
     MILLION,
     Cell("500k × 5, full", Synthetic(500 * K, 5)),
-    Cell("10M × 5, depth 4", Synthetic(10 * M, 5), DEPTH_4, time_limit=25),
+    Cell("10M × 5, depth 4", Synthetic(10 * M, 5), DEPTH_4, time_limit=15),
     Cell("10k × 200, depth 8", Synthetic(10 * K, 200), DEPTH_8),
     Cell("2k × 2,000, depth 8", Synthetic(2 * K, 2 * K), DEPTH_8),
     Cell("100k × 10, 64 leaves", Synthetic(100 * K, 10), Limits(leaves=64)),

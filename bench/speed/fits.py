@@ -17,8 +17,8 @@ from bench.worker import Worker, WorkerError
 
 # A peer is stopped once its first fit has taken this many seconds, and this many times the
 # first fit of the fastest peer so far.
-PATIENCE, SLOWER = 0.5, 1.3
-HEADLINE_PATIENCE = 8.0
+PATIENCE, SLOWER = 0.3, 1.3
+HEADLINE_PATIENCE = 6.0
 
 
 class Fit:

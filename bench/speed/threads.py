@@ -11,7 +11,7 @@ from bench.speed.tables import Problem
 from bench.timing import timed
 from bench.worker import Worker
 
-ROUNDS = 5
+ROUNDS = 3
 
 
 class ThreadedFit:
