@@ -49,6 +49,12 @@ def test_the_readme_shows_what_its_code_prints(capsys):
     assert f"```text\n{capsys.readouterr().out}```" in PAGES[0].read_text(encoding="utf-8")
 
 
+def test_the_page_on_claims_shows_what_its_code_prints(capsys):
+    page = ROOT / "docs" / "claims.md"
+    exec(next(python_blocks(page)), {})
+    assert f"```text\n{capsys.readouterr().out}```" in page.read_text(encoding="utf-8")
+
+
 def test_docstring_examples_give_what_they_show():
     modules = pkgutil.walk_packages(prunus.__path__, "prunus.")
     results = [doctest.testmod(importlib.import_module(module.name)) for module in modules]

@@ -43,7 +43,10 @@ def read(column: Any) -> Raw:
     if isinstance(dtype, pd.CategoricalDtype):
         return _read_categorical(array)
     if isinstance(dtype, pd.SparseDtype):
-        raise TypeError("Sparse data is not supported; convert it with .sparse.to_dense().")
+        raise TypeError(
+            "Sparse pandas columns are not supported; convert it with .sparse.to_dense(), "
+            "or pass a SciPy sparse matrix, as from X.sparse.to_coo()."
+        )
     if isinstance(dtype, pd.PeriodDtype):
         return from_times(np.asarray(array.to_timestamp()))
     if isinstance(dtype, pd.DatetimeTZDtype):

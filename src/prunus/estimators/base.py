@@ -46,7 +46,7 @@ class BaseTree(Showing, Editing, Exchanging):
 
         Parameters
         ----------
-        X : data frame or array of shape (rows, columns)
+        X : data frame, array or sparse matrix of shape (rows, columns)
             Numbers, text, categories, booleans, dates and missing values, as they are. If it is a
             Dask collection, so are ``y`` and ``sample_weight``, and the rows stay on the cluster.
         y : array of shape (rows,)

@@ -15,7 +15,7 @@ class Editing(FittedModel):
     """Each edit leaves this model as it is. Nodes that remain keep their numbers."""
 
     def prune(self, n_leaves: int | None = None, alpha: float | None = None) -> Self:
-        """Another tree of ``pruning_path_``, without refitting. Give one of the parameters.
+        """A new model with another tree of ``pruning_path_``. Give one of the parameters.
 
         Parameters
         ----------
@@ -27,13 +27,13 @@ class Editing(FittedModel):
         return self._with(self._fit.pruned(n_leaves, alpha))
 
     def collapse(self, node: int) -> Self:
-        """Make a node a leaf."""
+        """A new model in which this node is a leaf."""
         return self._with(self._fit.collapsed(node))
 
     def candidates(self, node: int, X: Any, y: Any, *, sample_weight: Any = None) -> Table:
         """Every column's best split of the rows that reach a node, best first.
 
-        ``gain`` is the fall in impurity for each of those rows, in bits for entropy.
+        ``gain`` is the fall in impurity per row, in bits for entropy.
         ``too_small`` marks a column that can only be split by breaking ``min_samples_leaf``.
         """
         return self._guide(node, X, y, sample_weight).candidates()
@@ -48,7 +48,7 @@ class Editing(FittedModel):
         *,
         sample_weight: Any = None,
     ) -> Self:
-        """Force a split, in place of whatever lies below the node.
+        """A new model with a forced split, in place of whatever lies below the node.
 
         Parameters
         ----------
@@ -69,7 +69,7 @@ class Editing(FittedModel):
     def grow(
         self, node: int, X: Any, y: Any, *, sample_weight: Any = None, groups: Any = None
     ) -> Self:
-        """Continue from every leaf at or below a node, as ``fit`` would on that leaf's rows.
+        """A new model, grown from each leaf at or below a node as ``fit`` would on its rows.
 
         ``X``, ``y``, ``sample_weight`` and ``groups`` are the training data.
         """

@@ -114,7 +114,7 @@ class Showing(FittedModel):
         Returns
         -------
         Table
-            One line a step: ``node, condition``, the row's ``value``, a ``flag`` if that is
+            One line per step: ``node, condition``, the row's ``value``, a ``flag`` if that is
             ``missing`` or ``unseen``, and the node's ``rows``, ``prediction`` and each
             ``probability_<class>``.
         """
@@ -180,7 +180,7 @@ class Showing(FittedModel):
         Returns
         -------
         Table
-            One line a split, the root first: ``node, feature``, the ``share`` of resamples that
+            One line per split, the root first: ``node, feature``, the ``share`` of resamples that
             choose that column, ``cut_low`` and ``cut_high`` around 95% of their cuts, and the
             ``rival`` column that wins most often instead, with its ``rival_share``.
         """
@@ -324,7 +324,7 @@ class Showing(FittedModel):
         return tree_sql(self.tree_, table, dialect, prefix)
 
     def save(self, path: FilePath) -> None:
-        """Write the model as JSON, in one step, for ``prunus.load``.
+        """Write the model as JSON, atomically, for ``prunus.load``.
 
         Branches that were pruned away are left out, as their tiny leaves can expose single rows.
 

@@ -20,8 +20,8 @@ _SHARED_PARAMETERS = """significance : "auto", float or None
         Whether p-values allow for the search over cuts, groupings and columns, and columns are
         compared by them. If False the highest gain wins and a textbook test judges it.
     robust : bool
-        With the correction, whether copies of a row and the rows of a group count for less, and
-        gross targets and dominant weights are capped. The printout says what was done.
+        Whether duplicate rows and the rows of a group count for less, and a few extreme targets
+        or weights are capped. It needs ``correction``. ``adjustments`` lists the rows.
     min_samples_leaf : int or float
         The fewest rows in a branch: a count, or a share of all rows.
     min_weight_fraction_leaf : float
@@ -33,15 +33,17 @@ _SHARED_PARAMETERS = """significance : "auto", float or None
     max_depth : int, optional
         The most splits above any leaf.
     max_leaf_nodes : int, optional
-        The most leaves. Greedy growth takes the split of greatest gain first; see ``optimize``.
+        The most leaves. Up to 64, the best tree of that size is searched for; see ``optimize``.
+        Otherwise growth takes the split of greatest gain first.
     pruning : str, object from ``prunus.pruning`` or None
         Backward pruning: "cost_complexity", "reduced_error", "error_based" (classes only) or
         "significance".
     cv : int, splitter or list of splits
-        The folds that pruning holds rows out by.
+        The cross-validation folds of cost-complexity and reduced-error pruning.
     smoothing : "auto" or float
-        Each step from a parent's value to its child's counts ``rows / (rows + smoothing)``. 0 gives
-        raw shares and means. "auto" is chosen with alpha if that is validated, and is otherwise 2.
+        How far each estimate is shrunk toward its parent's: a node of about this many rows goes
+        halfway. 0 gives raw shares and means. "auto" is chosen on held-out rows together with
+        cost-complexity pruning's alpha, and is otherwise 2.
     lookahead : {0, 1}
         With 1, a split is judged by the best two-level subtree under it.
     optimize : "auto" or bool
@@ -50,12 +52,12 @@ _SHARED_PARAMETERS = """significance : "auto", float or None
     categorical_features : "from_dtype", or list of names, positions or booleans
         Columns to treat as unordered categories, besides text.
     frequency_weights : bool
-        Whether ``sample_weight`` counts rows. Otherwise weights are relative, size limits count
-        rows, and tests use the effective sample size.
+        Whether ``sample_weight`` counts rows, and repeated rows are separate cases. Otherwise
+        weights are relative, size limits count rows, and tests use the effective sample size.
     n_jobs : int, optional
         The number of threads, as in scikit-learn. Results never depend on it.
     random_state : int, NumPy generator or None
-        The seed of the folds. Nothing else is random.
+        The seed of the folds, and of the resampling in ``stability`` and ``diagnose``.
     verbose : int
         Whether to show a progress bar."""
 
@@ -74,7 +76,7 @@ class TreeClassifier(ClassifierMixin, BaseTree):  # type: ignore[misc]
         The impurity that picks each column's best split.
     costs : None, "balanced" or dict
         ``{class: cost of missing it}`` or ``{(actual, predicted): cost}``. Costs change
-        decisions and the errors that pruning counts, never probabilities.
+        decisions and the errors that pruning counts. They do not reweight the probabilities.
     class_weight : None, "balanced" or dict
         ``{class: weight}``, which multiplies ``sample_weight``, as in scikit-learn. It changes the
         splits, and the probabilities become those of the reweighted classes. Prefer ``costs`` if
@@ -145,7 +147,7 @@ class TreeRegressor(RegressorMixin, BaseTree):  # type: ignore[misc]
     Parameters
     ----------
     criterion : {"squared_error", "poisson", "gamma", "tweedie"}
-        The loss that picks splits and prunes. The deviances suit counts, positive costs, and costs
+        The loss that picks splits and prunes. The last three suit counts, positive costs, and costs
         with zeros. For them, ``y`` is the rate and ``sample_weight`` is the exposure.
     tweedie_power : float
         For "tweedie": the variance grows as the mean to this power, from 1 to 2.

@@ -44,8 +44,8 @@ class CostComplexity(Pruner):
         the criterion for numbers. "error" counts the estimator's ``costs``.
     se_rule : "auto" or float
         Take the smallest tree whose held-out loss is within this many standard errors of the
-        least. "auto" is a fraction of one, and also keeps the significant splits that held-out
-        rows are too noisy to judge, as with rare events.
+        least; 1 is the one-standard-error rule. "auto" is at most 0.35, and also keeps the
+        significant splits that held-out rows are too noisy to judge, as with rare events.
     """
 
     def __init__(self, alpha: float | None = None, loss: str = "auto", se_rule: Any = "auto"):
