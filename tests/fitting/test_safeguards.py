@@ -92,6 +92,14 @@ def test_customers_with_fixed_attributes_are_clusters(rng):
     assert TreeRegressor().fit(X, y + 3 * (X[:, 2] > 0)).tree_.root.feature == "x2"
 
 
+def test_copies_are_seen_within_groups(rng):
+    X, y, day = rng.normal(size=(800, 4)), rng.normal(size=800), rng.integers(0, 40, 800)
+    rows = np.arange(800).repeat(4)
+    model = TreeRegressor(pruning=None).fit(X[rows], y[rows], groups=day[rows])
+    assert model.get_n_leaves() == 1
+    assert "75% of rows are copies" in str(model)
+
+
 def test_groups_discount_only_the_columns_that_they_share(rng):
     shop = np.arange(80).repeat(40)
     X = pd.DataFrame(

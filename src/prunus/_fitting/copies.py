@@ -8,7 +8,7 @@ Where no rows are isolated, copies still show if the whole table was multiplied.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,10 +35,11 @@ class Copies:
     codes: Integers
     effect: float
 
-    def dependence(self, n_columns: int) -> Dependence:
-        """Copies are alike in every column."""
+    def dependence(self, n_columns: int, groups: Dependence | None = None) -> Dependence:
+        """Of the copies alone, or of the ``groups`` that they lie in."""
         copied = 1 - (int(self.codes.max()) + 1) / len(self.codes)
-        return Dependence(self.effect, np.ones(n_columns), copied)
+        clusters = groups or Dependence(self.effect, np.ones(n_columns))
+        return replace(clusters, copied=copied, of_copies=self.effect)
 
 
 def halves(n_values: Integers) -> Integers:

@@ -31,7 +31,9 @@ class Dependence:
     likeness: Floats
     """From 0 to 1; infinity for a category that names the clusters."""
     copied: float = 0.0
-    """The share of rows that repeat another, if the clusters are copies."""
+    """The share of rows that are copies of another."""
+    of_copies: float = 1.0
+    """The part of ``effect`` that is due to copies, which no split parts."""
 
     @classmethod
     def of_groups(cls, groups: Integers, features: Features, target: Target) -> Dependence:
@@ -45,12 +47,14 @@ class Dependence:
     @property
     def by_column(self) -> Floats:
         """The design effect of a split on each column: Moulton's factor."""
-        finite = 1 + (self.effect - 1) * self.likeness.clip(max=1)
-        return np.where(np.isinf(self.likeness), np.inf, finite)
+        return np.where(np.isinf(self.likeness), np.inf, self._at(self.likeness.clip(max=1)))
+
+    def _at(self, likeness: Floats) -> Floats:
+        return self.of_copies + max(self.effect - self.of_copies, 0) * likeness
 
     def allowed_for(self, settings: Settings) -> Settings:
         """With the design effects. A leaf of a few rows must not be one row and its copies."""
-        least = min(settings.min_leaf, _FEW_ROWS) * (self.effect if self.copied else 1)
+        least = min(settings.min_leaf, _FEW_ROWS) * self.of_copies
         min_leaf = max(settings.min_leaf, round(least))
         return replace(settings, design_effects=self.by_column, min_leaf=min_leaf)
 
@@ -60,7 +64,7 @@ class Dependence:
         share = nodes.rows[1:] / nodes.rows[nodes.parent[1:]]
         step = np.append(0, np.log(likeness + (1 - likeness) * share))
         along_path = np.cumsum(step - np.bincount(nodes.end, step)[: len(nodes)])
-        rows = nodes.effective_rows / (1 + (self.effect - 1) * np.exp(along_path))
+        rows = nodes.effective_rows / self._at(np.exp(along_path))
         return replace(nodes, effective_rows=np.maximum(rows, nodes.effective_rows.clip(max=1)))
 
 

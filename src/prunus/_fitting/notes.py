@@ -23,7 +23,7 @@ def notes(schema: Schema, grown: Grown, caps: Caps) -> Iterator[str]:
     if nested:
         yield f"Set aside as an identifier of groups: {_names(schema, nested)}."
     if copied := dependence and dependence.copied:
-        yield f"{copied:.0%} of rows are copies, so {dependence.effect:.1f} rows count as one."
+        yield f"{copied:.0%} of rows are copies, so {dependence.of_copies:.1f} rows count as one."
     if caps.n_targets:
         yield f"Capped {_count(caps.n_targets, 'gross target')} to {caps.low:g}..{caps.high:g}."
     if caps.n_weights:

@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from prunus._data import Features, Target, read_groups
+from prunus._data import Features, Target
 from prunus._fitting.guiding import Guide
 from prunus._fitting.memory import MemorySource
 from prunus._fitting.plan import Plan
@@ -87,10 +87,9 @@ def _prepare(root: Guide) -> tuple[_Rows, Settings]:
         max_depth=None,
         optimize=None,
     )
-    data, clusters = root.data, None if prepared.copies is None else prepared.copies.codes
-    if data.groups is not None:
-        clusters = read_groups(data.groups, data.n_given)
-        clusters = clusters if data.kept is None else clusters[data.kept]
+    clusters = root.data.group_codes()
+    if clusters is None and prepared.copies:
+        clusters = prepared.copies.codes
     return _Rows(source.features, source.target, clusters), settings
 
 

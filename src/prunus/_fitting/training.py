@@ -94,20 +94,24 @@ class Training:
     def has_missing(self, column: int) -> bool:
         return self.schema.columns[column].lacks_any(self.features.column(column))
 
+    def group_codes(self) -> Integers | None:
+        """Of the rows in hand."""
+        groups = None if self.groups is None else read_groups(self.groups, self.n_given)
+        return groups if groups is None or self.kept is None else groups[self.kept]
+
     def prepare(
         self, plan: Plan, settings: Settings, caps: Caps, workers: Workers, ordered: bool = False
     ) -> Prepared:
         """Presort the rows, and find how they depend on one another."""
         features, target = self.features, caps.applied(self.target)
         source = MemorySource(features, target, settings, workers)
-        seeks_copies = plan.is_robust and self.groups is None and not plan.frequency_weights
+        seeks_copies = plan.is_robust and not plan.frequency_weights
         keys = content_keys(source.presort, features) if ordered or seeks_copies else None
         copies = find_copies(keys, target) if seeks_copies and keys is not None else None
-        dependence = copies.dependence(len(self.schema.columns)) if copies else None
-        if self.groups is not None and plan.is_robust:
-            groups = read_groups(self.groups, self.n_given)
-            groups = groups if self.kept is None else groups[self.kept]
-            dependence = Dependence.of_groups(groups, features, target)
+        groups = self.group_codes() if plan.is_robust else None
+        dependence = None if groups is None else Dependence.of_groups(groups, features, target)
+        if copies:
+            dependence = copies.dependence(len(self.schema.columns), dependence)
         if dependence:
             source.settings = dependence.allowed_for(settings)
         return Prepared(source, keys, copies, dependence)
@@ -146,7 +150,7 @@ class Training:
 
     def _folds(self, plan: Plan, cv: Any, rows: Prepared) -> list[Fold]:
         target = rows.source.target
-        if is_whole(cv) and rows.keys is not None:
+        if is_whole(cv) and self.groups is None and rows.keys is not None:
             clusters = rows.copies.codes if rows.copies else None
             keys = rows.keys.sum(axis=0)
             return count_folds(cv, target, plan.frequency_weights, plan.rng(), keys, clusters)
