@@ -27,7 +27,7 @@ def sampled_share(n_rows: int) -> float:
 def sample_block(block: Block, job: Job, share: float) -> tuple[Keys, Target]:
     """The rows that have a low key in either half. That brings all the rows that share it."""
     keys = _keys(block, job)
-    # A half of few values has whole crowds of rows to a key, and tells nothing apart anyway.
+    # A half with few values gives many rows one key and isolates none, so the sample is capped.
     rows = np.flatnonzero(_is_low(keys, share).any(axis=0))[: int(4 * share * len(block)) + 1000]
     return keys[:, rows], block.target(job, rows)
 

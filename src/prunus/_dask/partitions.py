@@ -64,7 +64,7 @@ def _tasks(function: Callable[..., Any], partitions: Partitions) -> list[Any]:
         # In one expression, a shuffle upstream orders X and y alike; and a partition is read in
         # the task that uses it, so it never waits in memory.
         options = {"meta": (None, object), "enforce_metadata": False, "align_dataframes": False}
-        # Tuning joins the small files of each read differently, by the share of columns it keeps.
+        # Dask's tuning merges small files by the columns read, so partitions would vary by read.
         with require("dask", "dask").config.set({"optimization.tune.active": False}):
             return list(X.map_partitions(_on_partition, *others, shared, **options).to_delayed())
     pieces = [[None] * X.npartitions if data is None else _pieces(data) for data in partitions]

@@ -40,7 +40,7 @@ class Passes:
         self._job, self._sizes, self._advance = job, sizes, advance
         self._waiting: list[SiblingPair] = []
         self._priors: dict[int, Counts | None] = {}
-        # A branch cannot know how many of a limited number of leaves are its to use.
+        # A limit on leaves is shared by the whole tree, so no branch can be grown on its own.
         is_deep = (job.settings.max_depth or inf) > _SHALLOW
         self._has_branches = is_deep and job.settings.max_leaves is None
         codes = job.coding.codes
@@ -110,7 +110,7 @@ class Passes:
     def _settle(self, node: PendingNode, sums: NodeSums, histogram: Counts | None) -> None:
         search, (tree, path) = self._search, node.key
         scale = search.scale_for(sums.extent, node.scale)
-        if scale is not node.scale:  # an outlier has gone, so sum again in finer integers
+        if scale is not node.scale:  # the targets span less here, so sum again on a finer scale
             node.scale, node.mean = scale, sums.extent["mean"]
             self._waiting.append(SiblingPair(node))
             return

@@ -14,7 +14,7 @@ from prunus.tree.nodes import Floats, Mask
 
 # A gross target lies this many times as far from the median as any of the rest.
 _GROSS = 10
-# Codes for "unknown" and slips of the unit are few values in few rows. A long tail has many values.
+# Codes for "unknown" and unit errors are few values in few rows. A long tail has many values.
 _MOST_GROSS_VALUES, _MOST_GROSS_SHARE = 5, 0.05
 # Weights are capped if they leave fewer effective rows than both this count and this share.
 _FEWEST_EFFECTIVE, _LEAST_EFFECTIVE_SHARE = 50, 0.05
@@ -99,7 +99,7 @@ class Extremes:
         return Extremes(self.n_rows, self.medians, self.outermost, *scaled)  # type: ignore[arg-type]
 
     def target_caps(self) -> list[Caps]:
-        """Caps at each tenfold gap, the outermost first."""
+        """A cap for each tenfold jump in the distance from the median, the outermost first."""
         if not self.medians:
             return []
         medians, sizes = np.array(sorted(self.medians)).T

@@ -24,13 +24,13 @@ from prunus.tree.nodes import Floats, Integers, Mask, Nodes
 _MOST_LEAVES = 256
 # More rows would hardly change which tree is best, so the search sees only this many.
 _MOST_ROWS = 50_000
-# Effort is counted in greedy trees. Between these limits, it is what so many cells allow.
+# Effort is counted in greedy trees: _CELLS over the cells that one tree visits, within limits.
 _LEAST_EFFORT, _MOST_EFFORT = 30, 120
 _CELLS = 6e7
 # A fold's tree only has to be typical of what the search finds, and most gains come early.
 _FOLD_SHARE = 0.25
 # Rollouts grow by a criterion that is a poor guide to errors, so those take a longer search.
-# Under so many rows, it only fits more noise.
+# On fewer rows than this, a longer search only fits more noise.
 _ERROR_SHARE, _ERROR_ROWS = 2.5, 2000
 # The criterion whose gain is the fall in each loss, or is nearest to it.
 _CRITERIA = {"brier": "gini", "error": "gini", "log_loss": "entropy"}
@@ -94,7 +94,7 @@ class _Search:
         greedy = self._grow(self._size, workers)
         share = _ERROR_SHARE if self.loss == "error" and len(self.rows) >= _ERROR_ROWS else 1
         planned, is_clear = self._search(PlannedTree.of(greedy), share, workers)
-        # Greedy growth does not aim at the error rate, so there it has no claim to be kept.
+        # Greedy growth does not aim at the error rate, so any lower error beats its tree.
         if not is_clear and self.source.settings.correction and self.loss != "error":
             return None
         found = self._grow(self._limit, workers, planned)

@@ -35,7 +35,7 @@ class Rates(TargetKind):
     criteria = ("poisson", "gamma", "tweedie")
     losses = ("deviance",)
     loss_title = "deviance"
-    # Totals must be the actual ones, and the tests allow for the tail.
+    # Capping would make predictions miss the actual total, and the tests allow for heavy tails.
     is_capped = False
 
     @property

@@ -48,7 +48,7 @@ def find_cells(study: Study) -> Finding:
         lambda j: _check_alone(study, j, predictors[j], j in zeros), range(len(columns))
     )
     cells = [cell for found in alone for cell in found]
-    # One wrong cell makes the others in its row look odd, so a row gets no second blame.
+    # One wrong cell makes the others in its row look odd, so no second cell is flagged.
     blamed = np.zeros(study.n_rows, bool)
     blamed[[cell.row for cell in cells]] = True
     numeric = [j for j, column in enumerate(columns) if column.kind == "number"]

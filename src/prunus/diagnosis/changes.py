@@ -77,7 +77,7 @@ def like_for_like(study: Study, clock: Clock, change: Change) -> tuple[Change, F
 
     values = _centred(study.outputs[rows, changed_output(study, clock, rows, change.first)])
     surprise = residuals(values)
-    # With the other columns' share of the scatter gone, the moment may show more sharply.
+    # Without the variation that other columns explain, the time of the change may be clearer.
     sharper = best_change(study, clock, change.node, rows, as_target(surprise, weights))
     if sharper and sharper.log_p < change.log_p:
         change = replace(change, first=sharper.first)

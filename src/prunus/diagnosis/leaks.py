@@ -31,7 +31,8 @@ from prunus.tree.wording import label_text, plain, value_text
 
 _FEWEST_ROWS, _MOST_ROWS = 50, 10_000
 _LEVEL = 0.001
-_EXACT = 0.99  # a skill that needs no other sign
+# A tree's skill is the share of the root's loss that it removes. This much alone proves a leak.
+_EXACT = 0.99
 # The skill of a copy with 3% of its classes changed, or with a fifth of a standard deviation added.
 _NEAR_CLASSES, _NEAR_NUMBERS = 0.86, 0.955
 # The target has this skill for its copy. For a uniform cause that is cut in two, it has 0.75.
@@ -120,7 +121,7 @@ def find_leaks(study: Study, candidates: list[int]) -> dict[int, str]:
         return leaks
     others = without(leaks | signs)
     for j, sign in signs.items():
-        # For a copy, a complete sign is merely the clearer reason.
+        # A near-copy is a leak already, but a complete sign explains it more clearly.
         is_clearer = j in leaks and sign.share >= _COMPLETE
         if is_clearer or (j not in leaks and _is_telling(sign, others, outcome, study.rng(9, j))):
             leaks[j] = (

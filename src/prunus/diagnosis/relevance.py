@@ -60,7 +60,8 @@ def judge_columns(study: Study, forest: Forest) -> Finding:
     adds = by_test[:, 2:].min(axis=1) <= _ADDS_LEVEL
     if relevant.any():  # columns cannot all stand in for one another
         adds[np.where(relevant, importance, -np.inf).argmax()] = True
-    # A few outliers can hide even a leak from these tests, but only they allow for groups.
+    # Outliers can hide a leak from these tests, so every column is checked for leaks. With groups,
+    # only relevant columns are, since the checks for leaks do not allow for groups.
     leaks = find_leaks(study, np.flatnonzero(relevant | (study.groups is None)).tolist())
     relevant[list(leaks)] = True
     role = np.where(relevant, np.where(adds, "useful", "redundant"), "irrelevant")

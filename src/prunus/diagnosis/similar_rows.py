@@ -19,8 +19,8 @@ _REPEATED = 3
 _TRIM = 0.1  # the share cut from each end of a leaf's values, which leaves its middle range
 # Distances from that range, in its own widths: suspect, suspect on a log scale, and nearly so.
 _FAR, _FAR_IN_RATIOS, _NEAR = 3.0, 2.0, 1.2
-# Shares of the column's range: added to a leaf's, which may be a point; the widest leaf that can
-# accuse a row; and the widest that can clear it.
+# As shares of the column's range: the slack added to a leaf's range, which may have no width; the
+# widest leaf that can flag a cell; and the widest that can clear it.
 _SLACK, _NARROW, _GOOD_WITNESS = 0.1, 0.5, 0.3
 
 

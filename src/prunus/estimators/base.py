@@ -72,7 +72,7 @@ class BaseTree(Showing, Editing, Exchanging):
             rows: Rows = DaskRows(plan, X, y, sample_weight, groups, X_val is not None)
         else:
             weights = plan.weights(y, sample_weight, plan.kind)
-            if weights is not sample_weight:  # the product has no index to check
+            if weights is not sample_weight:  # times class_weight, they have lost their index
                 warn_if_reordered(X, sample_weight=sample_weight)
             rows = Training.read(plan, X, y, weights, groups)
         self._state = fit_tree(plan, rows, validation)

@@ -20,7 +20,7 @@ from prunus.tree.tree import Tree
 # On pure noise some tree beats the root by luck. So a tree needs one of two proofs.
 _ROOT_LEVEL = 0.01
 _ERRORS_BELOW_ROOT = 2.0
-# Held-out rows are too noisy to size the tree if its gain over the root is under so many errors.
+# Held-out rows cannot size a tree that beats the root by fewer standard errors than this.
 _CLEAR_GAIN = 5.0
 # Unless held-out rows speak against it, a split stays if it has this p-value times its share of
 # the rows; or, if they are noisy, the second p-value.
@@ -28,7 +28,7 @@ _SURE_LEVEL, _LIKELY_LEVEL = 0.05, 0.2
 # If the root's own loss is this uncertain, a few hundred events make it up. Tests then have little
 # power, so the level is laxer still, and smoothing tames the splits that are wrong.
 _FEW_EVENTS_ERROR, _FEW_EVENTS_LEVEL = 0.04, 0.8
-# A tree of the sequence brings its other splits along. A significant one is worth so many leaves.
+# A larger tree also adds insignificant splits. Each significant one justifies this many leaves.
 _LEAVES_A_SPLIT = 3
 
 
@@ -95,7 +95,7 @@ class CostComplexity(Pruner):
             curve.loss[best] + self._errors(path.tree.target) * se[best] + 1e-12 * curve.loss[root]
         )
         step = np.flatnonzero(curve.loss <= limit)[-1]
-        # The error rate cannot tell most significant splits from none, and is not meant to.
+        # Most significant splits change no predicted class, so the error rate would not keep them.
         if isinstance(self.se_rule, str) and is_significant and self.loss != "error":
             significant = path.splits_with(_level_to_keep(path.tree.nodes.rows, curve))
             largest = np.argmax(curve.loss <= curve.loss[best] + curve.se[best])

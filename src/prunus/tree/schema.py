@@ -73,7 +73,7 @@ class Schema:
 if not TYPE_CHECKING:
 
     def __getattr__(name):
-        # Pickles of the first release carry no version, and this is the first name they miss.
+        # Pickles of 0.1.0 carry no version. This is the first removed name that they ask for.
         if name == "Outcome":
             refuse_pickle("0.1.0")
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
