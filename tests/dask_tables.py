@@ -5,7 +5,7 @@ import pandas as pd
 
 
 def few_valued(n_rows=3000, seed=0, n_classes=2):
-    """Every kind of column, with gaps. ``target`` is classes, or numbers if there are none."""
+    """Every kind of column, with missing values. ``target`` is numeric if ``n_classes`` is 0."""
     rng = np.random.default_rng(seed)
     frame = pd.DataFrame(
         {

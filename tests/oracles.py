@@ -44,7 +44,7 @@ def gain(criterion, y, w, left):
 
 def every_split(column):
     """A mask of the left rows for every two-way split of a pandas column."""
-    gaps = column.isna().to_numpy()
+    missing = column.isna().to_numpy()
     values = sorted(column.dropna().unique())
     if column.dtype.kind in "fiub":
         lefts = [(column <= value).to_numpy() for value in values]
@@ -53,8 +53,8 @@ def every_split(column):
         lefts = [column.isin(group).to_numpy() for group in groups]
     for left in lefts:
         yield left
-        if gaps.any():
-            yield left | gaps
+        if missing.any():
+            yield left | missing
 
 
 def best_gain(criterion, X, y, w, min_leaf):
@@ -105,11 +105,11 @@ def random_column(rng, kind, n_rows):
     }[kind]
 
 
-def random_table(seed, n_rows, kinds, n_classes, gaps=0.0, signal=1.0):
+def random_table(seed, n_rows, kinds, n_classes, missing=0.0, signal=1.0):
     """``n_classes`` of 0 gives a numeric target."""
     rng = np.random.default_rng(seed)
     X = pd.DataFrame({f"c{j}": random_column(rng, kind, n_rows) for j, kind in enumerate(kinds)})
-    X = X.mask(rng.random(X.shape) < gaps)
+    X = X.mask(rng.random(X.shape) < missing)
     ranks = X.rank(pct=True).fillna(0.3).to_numpy(float)
     y = signal * np.sin(4 * ranks).sum(axis=1) + rng.normal(size=n_rows)
     if n_classes:

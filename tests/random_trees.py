@@ -94,8 +94,8 @@ def random_tree(n_leaves, seed=0, columns=COLUMNS, classes=("no", "yes")):
             where = rng.permutation(count)[: rng.integers(count)].tolist()
         else:
             where = float(rng.choice(CUTS[column.kind]))
-        gaps_only = where in ([], np.inf)
-        splits.append((feature, where, not gaps_only and rng.random() < 0.5))
+        missing_only = where in ([], np.inf)
+        splits.append((feature, where, not missing_only and rng.random() < 0.5))
         left = int(rng.integers(1, size))
         pending += [size - left, left]
     return build(splits, columns, classes, seed)
@@ -117,7 +117,7 @@ def as_model(tree):
 
 
 def random_rows(n_rows, seed=0, columns=COLUMNS):
-    """Python values on, just beside and far from every cut, with gaps and unseen labels."""
+    """Python values on, beside and far from every cut, with missing values and unseen labels."""
     rng = np.random.default_rng(seed)
     pools = {column.name: [None, *_values(column)] for column in columns}
     return {

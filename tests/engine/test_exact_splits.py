@@ -30,8 +30,8 @@ def assert_optimal(model, X, y, w):
             assert gain(model.criterion, y[rows], w[rows], left) == pytest.approx(best, abs=1e-8)
 
 
-def fit_and_check(seed, n_rows, kinds, task, weighted, gaps, signal, **parameters):
-    X, y = random_table(seed, n_rows, kinds, task[1], gaps, signal)
+def fit_and_check(seed, n_rows, kinds, task, weighted, missing, signal, **parameters):
+    X, y = random_table(seed, n_rows, kinds, task[1], missing, signal)
     w = np.random.default_rng(seed).lognormal(size=n_rows) if weighted else np.ones(n_rows)
     assert_optimal(plain(task[0], **parameters).fit(X, y, w), X, y, w)
 
@@ -45,8 +45,8 @@ def fit_and_check(seed, n_rows, kinds, task, weighted, gaps, signal, **parameter
     st.sampled_from([0, 0.2]),
     st.integers(1, 5),
 )
-def test_small_trees_are_optimal_at_every_node(seed, n_rows, kinds, task, weighted, gaps, leaf):
-    fit_and_check(seed, n_rows, kinds, task, weighted, gaps, 1.0, min_samples_leaf=leaf)
+def test_small_trees_are_optimal_at_every_node(seed, n_rows, kinds, task, weighted, missing, leaf):
+    fit_and_check(seed, n_rows, kinds, task, weighted, missing, 1.0, min_samples_leaf=leaf)
 
 
 @pytest.mark.parametrize("task", TASKS)
@@ -54,16 +54,16 @@ def test_small_trees_are_optimal_at_every_node(seed, n_rows, kinds, task, weight
 @pytest.mark.parametrize("kind", KINDS)
 def test_columns_long_enough_to_be_sorted_and_bounded_are_optimal(task, weighted, kind):
     seed = KINDS.index(kind) + 7 * TASKS.index(task) + weighted
-    gaps, signal, leaf = [0, 0.1][seed % 2], [0, 1, 5][seed % 3], [1, 1, 30, 4, 1][seed % 5]
+    missing, signal, leaf = [0, 0.1][seed % 2], [0, 1, 5][seed % 3], [1, 1, 30, 4, 1][seed % 5]
     fit_and_check(
-        seed, 600, [kind], task, weighted, gaps, signal, max_depth=2, min_samples_leaf=leaf
+        seed, 600, [kind], task, weighted, missing, signal, max_depth=2, min_samples_leaf=leaf
     )
 
 
 @given(seeds, st.sampled_from(TASKS), st.booleans(), st.sampled_from([0, 0.2]))
-def test_sorted_columns_give_the_tree_that_histograms_do(seed, task, weighted, gaps):
+def test_sorted_columns_give_the_tree_that_histograms_do(seed, task, weighted, missing):
     """Rows with a target of their own make the columns long; below the root they are short."""
-    X, y = random_table(seed, 200, KINDS[:-1], task[1], gaps)
+    X, y = random_table(seed, 200, KINDS[:-1], task[1], missing)
     w = np.random.default_rng(seed).lognormal(size=600) if weighted else np.ones(600)
     filler = random_table(seed + 1, 400, KINDS[:-1], 0)[0]
     joined = pd.concat([X.assign(part=0), filler.assign(part=1)])[["part", *X]]

@@ -61,10 +61,10 @@ PARAMETERS = st.fixed_dictionaries(
 
 def random_frame(rng, n_rows, columns):
     frame = {}
-    for j, (kind, gaps) in enumerate(columns):
+    for j, (kind, missing) in enumerate(columns):
         make = AWKWARD_COLUMNS.get(kind)
         values = make(rng, n_rows) if make else random_column(rng, kind, n_rows)
-        frame[f"{kind}_{j}"] = pd.Series(values).mask(rng.random(n_rows) < gaps)
+        frame[f"{kind}_{j}"] = pd.Series(values).mask(rng.random(n_rows) < missing)
     return pd.DataFrame(frame)
 
 

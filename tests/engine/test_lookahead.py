@@ -16,13 +16,13 @@ def interaction(seed, kind, n_rows=5000):
     for name, side in zip(["x20", "x21"], sides, strict=True):
         if kind == "levels":
             X[name] = np.array(list("agcebfdh"))[4 * side + rng.integers(0, 4, n_rows)]
-        elif kind == "gaps":
+        elif kind == "missing":
             X[name] = X[name].mask(X[name] > 1.3)
     return X, (sides[0] ^ sides[1]).to_numpy()
 
 
 @pytest.mark.parametrize("pruning", [None, "cost_complexity"])
-@pytest.mark.parametrize("kind", ["numbers", "levels", "gaps", "weights", "regression"])
+@pytest.mark.parametrize("kind", ["numbers", "levels", "missing", "weights", "regression"])
 def test_an_interaction_is_found_among_irrelevant_columns(kind, pruning):
     X, truth = interaction(0, kind)
     rng = np.random.default_rng(1)
@@ -45,8 +45,8 @@ def test_an_interaction_is_found_among_irrelevant_columns(kind, pruning):
     st.sampled_from([0, 0.2]),
     st.sampled_from([1, 4]),
 )
-def test_two_levels_are_never_worse_than_greedy(seed, n_rows, task, weighted, gaps, leaf):
-    X, y = random_table(seed, n_rows, KINDS, task[1], gaps)
+def test_two_levels_are_never_worse_than_greedy(seed, n_rows, task, weighted, missing, leaf):
+    X, y = random_table(seed, n_rows, KINDS, task[1], missing)
     w = np.random.default_rng(seed).lognormal(size=n_rows) if weighted else np.ones(n_rows)
     losses = []
     for lookahead in (0, 1):
@@ -60,7 +60,7 @@ def test_two_levels_are_never_worse_than_greedy(seed, n_rows, task, weighted, ga
 
 @pytest.mark.parametrize("n_classes", [0, 2])
 def test_the_wider_search_holds_its_level_on_noise(n_classes):
-    X, y = random_table(0, 400, KINDS, n_classes, gaps=0.05)
+    X, y = random_table(0, 400, KINDS, n_classes, missing=0.05)
     estimator, rng = TreeClassifier if n_classes else TreeRegressor, np.random.default_rng(0)
     model = estimator(lookahead=1, pruning=None, significance=0.05, max_depth=2)
     assert sum(model.fit(X, rng.permutation(y)).get_n_leaves() > 1 for _ in range(200)) <= 20

@@ -35,7 +35,7 @@ def test_f_tail_holds_for_millions_of_rows(f):
 
 @given(st.integers(0, 2**31), st.sampled_from([0, 2, 5]))
 def test_textbook_tests_match_scipy(seed, n_classes):
-    X, y = random_table(seed, 400, KINDS, n_classes, gaps=0.1)
+    X, y = random_table(seed, 400, KINDS, n_classes, missing=0.1)
     criterion = "entropy" if n_classes else "squared_error"
     model = plain(criterion, max_depth=3, min_samples_leaf=5).fit(X, y)
     reach, table = rows_of_nodes(model, X), model.nodes()

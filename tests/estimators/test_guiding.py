@@ -16,7 +16,7 @@ def fitted():
 
 @pytest.mark.parametrize("task", TASKS)
 def test_candidates_hold_each_columns_best_gain(task):
-    X, y = random_table(0, 120, KINDS, task[1], gaps=0.1)
+    X, y = random_table(0, 120, KINDS, task[1], missing=0.1)
     model = plain(task[0], max_depth=2, min_samples_leaf=5).fit(X, y)
     rows, table = rows_of_nodes(model, X)[1], model.candidates(1, X, y)
     unit = rows.sum() * (np.log(2) if task[0] == "entropy" else 1)
@@ -63,7 +63,7 @@ def test_a_forced_split_is_the_one_asked_for(fitted, feature, at, goes_right):
     assert list(edited.nodes()["node"][edited.nodes()["forced"]]) == [1]
 
 
-def test_gaps_go_where_they_fit_in_a_forced_split():
+def test_missing_values_go_where_they_fit_in_a_forced_split():
     X = pd.DataFrame({"x": [1, 2, 3, 4, 5, 6, np.nan]})
     for y in ([0, 0, 0, 0, 1, 1, 1], [0, 0, 1, 1, 1, 1, 0]):
         assert plain().fit(X, y).split(0, "x", X, y, at=y.index(1)).predict(X).tolist() == y

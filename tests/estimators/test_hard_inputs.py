@@ -90,7 +90,7 @@ def test_a_constant_target_gives_one_leaf(model):
     assert model.get_n_leaves() == 1
 
 
-def test_a_split_on_gaps_alone_has_no_sentinel():
+def test_a_split_on_missing_values_alone_has_no_sentinel():
     X = column([7, 7, np.nan, np.nan])
     model = plain().fit(X, Y)
     assert model.predict([[7], [np.inf], [np.nan]]).tolist() == [0, 0, 1]
@@ -98,7 +98,7 @@ def test_a_split_on_gaps_alone_has_no_sentinel():
 
 
 @pytest.mark.parametrize("y", [[0, 0, 0, 1], [0, 1, 1, 1]])
-def test_new_gaps_and_unseen_levels_take_the_heavier_branch(y):
+def test_new_missing_values_and_unseen_levels_take_the_heavier_branch(y):
     heavier = np.bincount(y).argmax()
     assert plain().fit(column(range(4)), y).predict([[np.nan]]) == heavier
     model = plain().fit(pd.DataFrame({"x": list("abcd")}), y)
@@ -106,7 +106,7 @@ def test_new_gaps_and_unseen_levels_take_the_heavier_branch(y):
 
 
 @pytest.mark.parametrize("y", [[0, np.nan, np.nan, 1], ["a", None, None, "b"]])
-def test_gaps_in_the_target_are_counted(y):
+def test_missing_values_in_the_target_are_counted(y):
     with pytest.raises(ValueError, match="2 "):
         plain().fit(column(range(4)), y)
 
@@ -117,7 +117,7 @@ def estimator_for(task, **parameters):
 
 @pytest.mark.parametrize("task", TASKS)
 def test_weights_are_relative_and_zero_drops_a_row(task):
-    X, y = random_table(0, 700, KINDS, task[1], gaps=0.1)
+    X, y = random_table(0, 700, KINDS, task[1], missing=0.1)
     rng = np.random.default_rng(0)
     w, keep = rng.lognormal(size=700), (rng.random(700) < 0.7) & (X["c6"] != "a")
 
@@ -133,7 +133,7 @@ def test_weights_are_relative_and_zero_drops_a_row(task):
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.parametrize("correction", [False, True])
 def test_frequency_weights_equal_repeated_rows(task, correction):
-    X, y = random_table(0, 200, KINDS, task[1], gaps=0.1)
+    X, y = random_table(0, 200, KINDS, task[1], missing=0.1)
     counts = np.random.default_rng(0).integers(0, 5, 200)
     rows = np.arange(200).repeat(counts)
     settings = {"pruning": None, "correction": correction, "min_samples_leaf": 0.02}
@@ -158,7 +158,7 @@ def test_bad_weights_are_refused(w):
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.parametrize("parameters", [{}, {"correction": True}, {"lookahead": 1}], ids=str)
 def test_the_first_of_twin_columns_wins_in_any_order_of_rows(task, parameters):
-    X, y = random_table(0, 900, KINDS, task[1], gaps=0.1)
+    X, y = random_table(0, 900, KINDS, task[1], missing=0.1)
     X = X.join(X.add_prefix("twin_"))
     order = np.random.default_rng(1).permutation(900)
     model = plain(task[0], **parameters).fit(X, y)

@@ -107,7 +107,7 @@ def test_a_grid_search_routes_groups_and_weights_to_the_tree():
 
 @pytest.fixture
 def rare_events():
-    X, risk = random_table(0, 3000, ["continuous", "levels"], 0, gaps=0.05)
+    X, risk = random_table(0, 3000, ["continuous", "levels"], 0, missing=0.05)
     return X, np.where(risk > np.quantile(risk, 0.9), "yes", "no")
 
 

@@ -57,7 +57,7 @@ def test_values_equal_the_shapley_sum_for_every_kind_of_split(classes, n_leaves)
 
 
 def test_absent_columns_are_averaged_by_training_weight():
-    X, y = random_table(0, 200, ["continuous", "levels", "few"], 4, gaps=0.1, signal=3)
+    X, y = random_table(0, 200, ["continuous", "levels", "few"], 4, missing=0.1, signal=3)
     weights = np.random.default_rng(0).exponential(size=200)
     model = plain(max_depth=4).fit(X, y, weights)
     values = model.shap_values(X)
@@ -80,7 +80,7 @@ def test_values_add_up_to_the_prediction_on_any_number_of_threads():
 
 @pytest.mark.parametrize("criterion", ["poisson", "gamma", "tweedie"])
 def test_values_of_counts_and_costs_add_up_to_the_rate(criterion):
-    X, y = random_table(0, 500, ["continuous", "levels", "few"], 0, gaps=0.1)
+    X, y = random_table(0, 500, ["continuous", "levels", "few"], 0, missing=0.1)
     exposure = np.random.default_rng(0).random(500)
     model = TreeRegressor(criterion=criterion, max_depth=3).fit(X, np.exp(y), exposure)
     values, rates = model.shap_values(X), model.predict(X)
@@ -127,7 +127,7 @@ def test_paths_equal_scikit_learns(twins):
 
 
 def test_the_columns_of_a_path_are_node_numbers_after_an_edit():
-    X, y = random_table(0, 400, ["continuous", "levels"], 0, gaps=0.1, signal=3)
+    X, y = random_table(0, 400, ["continuous", "levels"], 0, missing=0.1, signal=3)
     model = TreeRegressor(pruning=None).fit(X, y).collapse(1)
     path, reach = model.decision_path(X).toarray(), rows_of_nodes(model, X)
     assert max(reach) >= len(reach)

@@ -64,8 +64,8 @@ def test_rows_at_the_cuts_with_missing_values_and_unseen_levels_reach_their_leav
     ("criterion", "n_classes"), [*TASKS, ("poisson", 0), ("gamma", 0), ("tweedie", 0)]
 )
 def test_fitted_trees_agree_for_every_criterion(criterion, n_classes, path):
-    X, y = random_table(1, 400, KINDS, n_classes, gaps=0.1)
-    new, _ = random_table(2, 400, KINDS, n_classes, gaps=0.3)
+    X, y = random_table(1, 400, KINDS, n_classes, missing=0.1)
+    new, _ = random_table(2, 400, KINDS, n_classes, missing=0.3)
     estimator = TreeClassifier if n_classes else TreeRegressor
     model = estimator(criterion=criterion, correction=False, significance=None, pruning=None)
     assert_agrees(model.fit(X, y if n_classes else np.exp(y)), pd.concat([X, new]), path)

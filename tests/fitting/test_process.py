@@ -43,7 +43,7 @@ def run_script(body):
     ids=str,
 )
 def test_threads_never_change_the_tree(task, parameters):
-    X, y = random_table(0, 30_000, KINDS, task[1], gaps=0.05)
+    X, y = random_table(0, 30_000, KINDS, task[1], missing=0.05)
     X["many"] = (np.arange(30_000) % 400).astype(str).astype(object) + "x"
     w = np.random.default_rng(0).lognormal(size=30_000) if task[1] else None
     alone = plain(task[0], **parameters).fit(X, y, w)
@@ -120,7 +120,7 @@ def test_running_out_of_memory_raises_memory_error():
 
 @unsanitized
 def test_a_thousand_fits_leak_nothing():
-    X, y = random_table(0, 400, KINDS, 3, gaps=0.1)
+    X, y = random_table(0, 400, KINDS, 3, missing=0.1)
     models = [TreeClassifier(), plain(), TreeRegressor(lookahead=1, pruning=None, max_leaf_nodes=4)]
 
     def use_after(rounds):

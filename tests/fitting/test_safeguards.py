@@ -26,7 +26,7 @@ def default(y, **parameters):
 @pytest.mark.parametrize("n_classes", [0, 2, 3])
 @pytest.mark.parametrize("weighted", [False, True])
 def test_copies_of_noise_are_no_evidence(rng, pruning, n_classes, weighted):
-    X, y = random_table(5, 500, KINDS, n_classes, gaps=0.1, signal=0)
+    X, y = random_table(5, 500, KINDS, n_classes, missing=0.1, signal=0)
     rows = rng.permutation(np.arange(500).repeat(rng.integers(2, 6, 500)))
     w = rng.lognormal(0, 0.5, 500)[rows] if weighted else None
     X = X.iloc[rows].assign(number=np.arange(len(rows)))
@@ -221,7 +221,7 @@ def test_spread_alone_is_no_reason_to_split(rng):
 @pytest.mark.parametrize("kinds", [KINDS, ["few", "levels"]])
 @pytest.mark.parametrize("n_classes", [0, 3])
 def test_neither_row_order_nor_units_change_the_tree(rng, kinds, n_classes):
-    X, y = random_table(0, 1200, kinds, n_classes, gaps=0.1)
+    X, y = random_table(0, 1200, kinds, n_classes, missing=0.1)
     order, w = rng.permutation(1200), rng.integers(1, 4, 1200)
     model = default(y).fit(X, y, w)
     assert_same_tree(default(y).fit(X.iloc[order], y[order], w[order]), model)

@@ -14,7 +14,9 @@ COLUMNS = {
     "tiny": RNG.integers(0, 9000, 30_000) * 5e-324,
     "large offset": 1_700_000_000 + RNG.integers(0, 5000, 30_000),
     "mostly zero": RNG.normal(size=30_000) * (RNG.random(30_000) < 0.05),
-    "gaps and infinities": np.append(RNG.normal(size=30_000), [np.nan, np.inf, -np.inf] * 99),
+    "missing values and infinities": np.append(
+        RNG.normal(size=30_000), [np.nan, np.inf, -np.inf] * 99
+    ),
     "few": RNG.choice([-np.inf, -0.0, 0.0, 0.3, 0.1 + 0.2, np.inf, np.nan], 30_000),
     "constant": np.ones(30_000, np.float32),
 }

@@ -78,7 +78,7 @@ def test_collections_must_have_the_same_partitions(spread):
         TreeClassifier().fit(spread(X, [100]), spread(FRAME, [101])["target"])
 
 
-def test_a_gap_in_the_target_is_counted_and_placed(spread):
+def test_a_missing_value_in_the_target_is_counted_and_placed(spread):
     frame = FRAME.assign(target=FRAME["target"].where(FRAME.index != 250))
     with pytest.raises(ValueError, match=r"partition 2: y is missing .* in 1 of 100 rows"):
         TreeClassifier().fit(*xy(spread(frame)))

@@ -18,7 +18,7 @@ LOSSES = ["brier", "log_loss", "error", "squared_error"]
 
 def problem(seed, loss, n_rows=70):
     n_classes = 0 if loss == "squared_error" else 3
-    X, y = random_table(seed, n_rows, ["continuous", "few", "levels"], n_classes, gaps=0.1)
+    X, y = random_table(seed, n_rows, ["continuous", "few", "levels"], n_classes, missing=0.1)
     settings = {"max_depth": 4, "min_samples_leaf": 3}
     if n_classes:
         return X, y, {"criterion": "entropy", "costs": {1: 3}, **settings}
