@@ -476,7 +476,7 @@ def test_bad_categorical_features_are_refused(table, choice):
         (dd.from_dict({"a": [1]}, 1), "lazy dask DataFrame"),
         (da.ones((2, 2)), "lazy dask Array"),
         (np.broadcast_to(0.0, (10**9 + 1, 1)), "limit is 1,000,000,000"),
-        (np.broadcast_to(0.0, (1, 10**6 + 1)), "limit is 1,000,000"),
+        (np.broadcast_to(0.0, (1, 2**20 + 1)), "limit is 1,048,576"),
     ],
 )
 def test_bad_input_is_refused_with_its_cause(X, message):

@@ -1,7 +1,8 @@
 """The largest inputs that a fit accepts."""
 
 MAX_ROWS = 1_000_000_000
-MAX_COLUMNS = 1_000_000
+MAX_COLUMNS = 2**20
+"""The default width of scikit-learn's hashed features."""
 MAX_CLASSES = 10_000
 MAX_TARGET = 1e150
 """Beyond this, squared errors overflow float64."""
