@@ -55,6 +55,14 @@ def test_changed_at_has_the_type_of_time(shop, time, expected):
     assert isinstance(moment, type(expected))
 
 
+@pytest.mark.parametrize("suffix", ["", " 10:30", "T10:30:00Z", "T10:30:00+02:00"])
+def test_iso_text_tells_the_time_whatever_the_index(shop, suffix):
+    time = pd.Series(DATES.astype(str), index=np.arange(N)[::-1]) + suffix
+    model, X, y = shop
+    drift = diagnose(model, X.set_index(time.index), y.to_numpy(), time).drift
+    assert list(drift["changed_at"]) == [f"{CHANGE}{suffix}"]
+
+
 def test_time_may_be_a_column_that_the_model_never_saw(shop):
     model, X, y = shop
     assert diagnose(model, X.assign(day=DAY), y, "day").drift["changed_at"].tolist() == [120]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,10 @@ from prunus._checks import is_whole
 from prunus._data.columns import as_numbers
 from prunus._data.frames import open_vector, read_named
 from prunus._data.raw import Raw
+from prunus._data.text import parse_as
 from prunus.diagnosis.study import Study, own_values, some_rows, unit_ranks
 from prunus.tree.nodes import Floats, Integers
+from prunus.tree.schema import Column
 
 _SAME_ORDER = 0.98  # a rank correlation
 _ROWS_TO_COMPARE = 20_000
@@ -72,12 +74,11 @@ def _as_times(raw: Raw) -> Floats:
         return np.where(raw.missing(), np.nan, raw.values.astype(np.float64))
     if (numbers := as_numbers(raw)) is not None:
         return numbers
-    # A file reader leaves dates as text, and only ISO dates can be read without guessing.
     try:
-        moments = np.array([str(label).removesuffix("Z") for label in raw.labels], "datetime64[us]")
-    except ValueError as error:
+        text = replace(raw, labels=list(map(str, raw.labels)))
+        return _as_times(parse_as(text, Column("time", "datetime")))
+    except TypeError as error:
         raise TypeError(
-            f"time must hold numbers, dates or ISO dates such as '2013-06-30'. {error}"
+            "time must hold numbers, dates or ISO dates such as '2013-06-30', either all with a "
+            "time zone or all without."
         ) from error
-    numbers = np.where(np.isnat(moments), np.nan, moments.astype(np.int64))
-    return np.append(numbers, np.nan)[raw.values]
