@@ -52,7 +52,7 @@ class Rates(TargetKind):
         bad = values <= 0 if self.power == 2 else values < 0
         if bad.any():
             needed = "above zero" if self.power == 2 else "zero or more"
-            hint = " For costs with zeros, use 'tweedie'." if values.min() == 0 else ""
+            hint = " For zeros, use 'tweedie' with a power below 2." if values.min() == 0 else ""
             raise ValueError(
                 f"criterion={self.criterion!r} needs y to be {needed}, but it is "
                 f"{values[bad][0]:g} in row {bad.argmax()}.{hint}"
