@@ -39,6 +39,27 @@ def test_pruning_edits_and_stability_see_the_same_weights(tmp_path):
     assert str(found.stability(X, Y, 10)) == str(table)
 
 
+@pytest.mark.parametrize("counted", [False, True])
+@pytest.mark.parametrize("weights", [None, np.ceil(WEIGHTS)], ids=["alone", "with sample_weight"])
+def test_the_training_rows_show_no_shift_in_population(weights, counted):
+    model = plain(class_weight="balanced", max_depth=3, frequency_weights=counted)
+    scores = model.fit(X, Y, weights).validate(X, Y, weights).scores
+    assert scores["psi"] == pytest.approx(0, abs=1e-12)
+
+
+def test_reweighted_shares_are_not_passed_off_as_raw_ones():
+    model = TreeClassifier(class_weight="balanced").fit(X, Y).collapse(0)
+    assert "weighted by class_weight" in str(model)
+    assert "weighted by class_weight" in str(model.validate(X, Y))
+
+
+def test_adjustments_lists_the_rows_that_their_class_made_dominant():
+    y = np.arange(len(Y)) < 2
+    model = TreeClassifier(class_weight="balanced").fit(X, y)
+    assert "Capped 2 dominant weights" in str(model)
+    assert model.adjustments(X, y)["row"].tolist() == [0, 1]
+
+
 def test_a_validation_set_is_weighted_too():
     model, held = TreeClassifier(class_weight={"c": 3}, smoothing=0), np.arange(600, 900)
     model.fit(X[:600], Y[:600], X_val=X.iloc[held], y_val=Y[held])

@@ -15,7 +15,7 @@ from prunus.tree.table import Table
 
 def adjusted_rows(plan: Plan, X: Any, y: Any, sample_weight: Any) -> Table:
     """A model keeps no rows, so the same checks are made again."""
-    rows = Training.read(plan, X, y, sample_weight, None)
+    rows = Training.read(plan, X, y, plan.weights(y, sample_weight, plan.kind), None)
     caps, positions = find_caps(plan, rows), np.arange(rows.features.n_rows)
     copies = rows.prepare(plan, plan.settings(len(positions)), caps, Workers()).copies
     first = positions

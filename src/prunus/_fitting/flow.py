@@ -44,7 +44,7 @@ def fit_tree(
         growth = replace(growth, nodes=_with_held_out(growth, rows))
     growth = discounted(growth)
     rows.kind.check_mean(growth.nodes.value[0])
-    said = tuple(notes(rows.schema, growth, caps))
+    said = tuple(notes(plan, rows.schema, growth, caps))
     grown = Tree(
         rows.schema,
         rows.kind,

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator
 import numpy as np
 
 from prunus._fitting.caps import Caps
+from prunus._fitting.plan import Plan
 from prunus._fitting.rows import Grown
 from prunus.tree.schema import Schema
 from prunus.tree.wording import plain
@@ -14,8 +15,10 @@ from prunus.tree.wording import plain
 _MOST_NAMES = 5
 
 
-def notes(schema: Schema, grown: Grown, caps: Caps) -> Iterator[str]:
+def notes(plan: Plan, schema: Schema, grown: Grown, caps: Caps) -> Iterator[str]:
     """One short sentence for each finding."""
+    if plan.class_weight is not None:
+        yield "Events, observed shares and estimates are weighted by class_weight."
     dependence = grown.dependence
     nested = np.flatnonzero(np.isinf(dependence.likeness)).tolist() if dependence else []
     if naming_rows := sorted({*grown.identifiers} - {*nested}):
@@ -24,6 +27,8 @@ def notes(schema: Schema, grown: Grown, caps: Caps) -> Iterator[str]:
         yield f"Set aside as an identifier of groups: {_names(schema, nested)}."
     if copied := dependence and dependence.copied:
         yield f"{copied:.0%} of rows are copies, so {dependence.of_copies:.1f} rows count as one."
+    elif dependence and round(dependence.effect, 1) > 1:
+        yield f"The rows of a group are alike, so {dependence.effect:.1f} rows count as one."
     if caps.n_targets:
         yield f"Capped {_count(caps.n_targets, 'gross target')} to {caps.low:g}..{caps.high:g}."
     if caps.n_weights:

@@ -189,8 +189,7 @@ class Showing(FittedModel):
         return stability_table(fit.plan, fit.tree, X, y, sample_weight, groups, n_resamples)
 
     def _new_rows(self, X: Any, y: Any, sample_weight: Any) -> NewRows:
-        counted = self._fit.plan.frequency_weights
-        return NewRows.read(self.tree_, X, y, sample_weight, counted, type(self).__name__)
+        return NewRows.read(self.tree_, self._fit.plan, X, y, sample_weight, type(self).__name__)
 
     def _optional_rows(self, X: Any, y: Any, sample_weight: Any) -> NewRows | None:
         if (X is None) != (y is None) or (X is None and sample_weight is not None):

@@ -13,10 +13,11 @@ from sklearn.metrics import mean_absolute_error
 from prunus._data import Target, learn_target, read_features, read_target
 from prunus._data.pairing import warn_if_reordered
 from prunus._fitting.held_out import sum_rows
+from prunus._fitting.plan import Plan
 from prunus._html import render
 from prunus.export.show.figures import Figures, whole
 from prunus.export.show.summary import Summary
-from prunus.tree.nodes import Integers
+from prunus.tree.nodes import Floats, Integers
 from prunus.tree.table import Table
 from prunus.tree.target import HeldOut
 from prunus.tree.tree import Tree
@@ -33,14 +34,16 @@ class NewRows:
     """The position of each row's leaf."""
     target: Target
     sums: HeldOut
-    is_weighted: bool
+    weight_as_fitted: Floats | None
+    """Each leaf's weight, with any ``class_weight``; None if the rows are simply counted."""
+    has_class_weight: bool
     unknown: list[Any]
     """Classes that the model lacks. In ``target`` their codes follow those of its own."""
 
     @classmethod
-    def read(cls, tree: Tree, X: Any, y: Any, weights: Any, counted: bool, owner: str) -> NewRows:
-        """If ``counted``, weights are frequencies. Errors name the ``owner``."""
-        kind = tree.target
+    def read(cls, tree: Tree, plan: Plan, X: Any, y: Any, weights: Any, owner: str) -> NewRows:
+        """Errors name the ``owner``."""
+        kind, counted = tree.target, plan.frequency_weights
         features = read_features(X, tree.schema, tree.used_features, owner=owner)
         warn_if_reordered(X, y=y, sample_weight=weights)
         # Read as frequencies, weights keep the caller's units.
@@ -56,7 +59,11 @@ class NewRows:
             found, codes = np.unique(given.values[is_unknown], return_inverse=True)
             target.values[is_unknown] += codes.astype(target.values.dtype)
             unknown = [given.kind.labels[code] for code in found]
-        return cls(leaves[kept], target.take(kept), sums, weights is not None, unknown)
+        as_fitted = None if weights is None else sums.weight
+        has_class_weight = plan.class_weight is not None
+        if has_class_weight and (counted or weights is not None):
+            as_fitted = np.bincount(leaves, plan.weights(y, weights, kind), len(tree)).astype(float)
+        return cls(leaves[kept], target.take(kept), sums, as_fitted, has_class_weight, unknown)
 
 
 class Validation(Table):
@@ -126,6 +133,8 @@ def _note(tree: Tree, new: NewRows) -> str:
     summary = Summary(tree, np.zeros(1, int))
     subject = "each leaf's predicted class" if summary.follows_decision else summary.subject
     note = f"Expected and observed are the {summary.terms.estimate} of {subject}."
+    if new.has_class_weight:
+        note += "\nExpected is weighted by class_weight, and observed is not."
     return "\n".join(filter(None, [note, unknown_note(new)]))
 
 
@@ -145,10 +154,10 @@ def _confusion_cells(tree: Tree, new: NewRows) -> Any:
 
 def _population_stability(tree: Tree, new: NewRows) -> float:
     """How far the leaves' shares of the new rows are from their shares in training."""
-    nodes, sums = tree.nodes, new.sums
-    before = (nodes.weight if new.is_weighted else nodes.rows)[nodes.is_leaf]
-    now = sums.weight[nodes.is_leaf]
+    nodes, sums, weight = tree.nodes, new.sums, new.weight_as_fitted
+    before = (nodes.rows if weight is None else nodes.weight)[nodes.is_leaf]
+    now = (sums.weight if weight is None else weight)[nodes.is_leaf]
     # One empty leaf would make the index infinite, so it gets its due, up to half a row.
-    filler = np.minimum(before / before.sum(), 0.5 / sums.rows[0]) * sums.weight[0]
+    filler = np.minimum(before / before.sum(), 0.5 / sums.rows[0]) * now.sum()
     now = np.where(now > 0, now, filler)
     return float(stats.entropy(now, before) + stats.entropy(before, now))
