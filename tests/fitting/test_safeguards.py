@@ -109,6 +109,8 @@ def test_groups_discount_only_the_columns_that_they_share(rng):
     model = TreeRegressor(pruning=None).fit(X, y, groups=shop)
     assert {node.feature for node in model.tree_} == {"x", None}
     assert "identifier of groups: shop" in str(model)
+    assert "The rows of a group are alike" in str(model)
+    assert "alike" not in str(TreeRegressor().fit(X, y, groups=np.arange(len(y))))
     low, high = model.prune(n_leaves=1).tree_.interval
     by_shop = stats.ttest_1samp(y.groupby(shop).mean(), 0).confidence_interval()
     assert high[0, 0] - low[0, 0] == pytest.approx(by_shop.high - by_shop.low, rel=0.05)

@@ -131,7 +131,10 @@ def splitter_folds(
         for train, test in check_cv(cv).split(X, y, groups)
     )
     if not folds:
-        raise NoFoldsError("cv gave no split with rows on both sides.")
+        raise NoFoldsError(
+            "cv gave no split with rows on both sides, as when they are all of one group or "
+            'period. pruning="significance" needs no folds.'
+        )
     return folds
 
 
