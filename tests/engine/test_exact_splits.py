@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from oracles import KINDS, TASKS, best_gain, flights, gain, plain, random_table, rows_of_nodes
 from sklearn import datasets
@@ -61,6 +61,7 @@ def test_columns_long_enough_to_be_sorted_and_bounded_are_optimal(task, weighted
 
 
 @given(seeds, st.sampled_from(TASKS), st.booleans(), st.sampled_from([0, 0.2]))
+@example(2076, ("squared_error", 0), True, 0)  # a tie, in a node far from the root's mean
 def test_sorted_columns_give_the_tree_that_histograms_do(seed, task, weighted, missing):
     """Rows with a target of their own make the columns long; below the root they are short."""
     X, y = random_table(seed, 200, KINDS[:-1], task[1], missing)

@@ -1,6 +1,6 @@
 """Describes a node from its rows, and writes their weights and amounts as integers."""
 
-from libc.math cimport ceil, fabs, frexp, ldexp, log, log1p, pow
+from libc.math cimport ceil, fabs, frexp, ldexp, log, log1p, pow, sqrt
 from libc.stdint cimport int64_t, uint32_t
 from libc.string cimport memset
 
@@ -301,7 +301,9 @@ cdef double settle_numbers(Node* node, const Extent* extent, const Moments* mome
     if node.params.power:
         return settle_deviance(node, extent, moments)
     node.scoring.impurity = node.scoring.pearson = moments.squares * scale.amount * scale.amount
-    node.scoring.tolerance = 1e-12 * node.scoring.impurity
+    # A gain is rounded more coarsely if the node's mean is far from the centre of the amounts.
+    cdef double off_centre = fabs(<double>node.sum) * sqrt(node.scoring.impurity / weight)
+    node.scoring.tolerance = 1e-12 * node.scoring.impurity + 2e-14 * off_centre
     node.scoring.gain_unit = (scale.reach / scale.amount) ** 2 / scale.weight
     node.stats.high_tail = moments.high_fourth_powers / (moments.squares * spread)
     node.stats.low_tail = moments.fourth_powers / (moments.squares * spread) - node.stats.high_tail
