@@ -79,8 +79,7 @@ cdef class Sources:
         self.arrays += [data, rows]
         for j, feature in enumerate(features):
             start, count = starts[feature], starts[feature + 1] - starts[feature]
-            self.columns[j] = Source(
-                <const char*>&data[start], 0, SPARSE, False, &rows[start], count,
-                self.n_rows - count,
-            )
+            self.columns[j] = Source(NULL, 0, SPARSE, False, NULL, count, self.n_rows - count)
+            if count:
+                self.columns[j].data, self.columns[j].rows = <const char*>&data[start], &rows[start]
         return 0
