@@ -81,5 +81,6 @@ cdef class Sources:
             start, count = starts[feature], starts[feature + 1] - starts[feature]
             self.columns[j] = Source(NULL, 0, SPARSE, False, NULL, count, self.n_rows - count)
             if count:
-                self.columns[j].data, self.columns[j].rows = <const char*>&data[start], &rows[start]
+                self.columns[j].data = <const char*>&data[start]
+                self.columns[j].stored_rows = &rows[start]
         return 0
