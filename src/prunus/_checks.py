@@ -7,6 +7,11 @@ from numbers import Integral, Real
 import numpy as np
 
 
+def is_dask(data: object) -> bool:
+    """Whether something is a Dask collection, without importing Dask."""
+    return type(data).__module__.partition(".")[0] == "dask"
+
+
 def is_number(value: object) -> bool:
     """Whether it is a real number and not a boolean."""
     return isinstance(value, int | float | Real) and not isinstance(value, bool)

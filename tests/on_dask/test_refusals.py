@@ -20,7 +20,7 @@ LAZY_X, LAZY_Y = xy(LAZY)
 
 
 def test_importing_prunus_does_not_import_dask():
-    code = "import sys, prunus; sys.exit('dask' in sys.modules or 'distributed' in sys.modules)"
+    code = "import sys, prunus; assert not {'dask', 'distributed', 'prunus._dask'} & {*sys.modules}"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 

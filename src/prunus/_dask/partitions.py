@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from prunus._checks import is_dask
 from prunus._dask.unused_memory import release_unused_memory
 from prunus._extras import require
 
@@ -15,11 +16,6 @@ Partitions = tuple[Any, ...]
 _FAN_IN = 4
 _PATIENCE = "1s"
 _USUAL_THREAD_MEMORY = 1 << 32
-
-
-def is_dask(data: object) -> bool:
-    """Whether something is a Dask collection, without importing Dask."""
-    return type(data).__module__.partition(".")[0] == "dask"
 
 
 def is_array(collection: Any) -> bool:

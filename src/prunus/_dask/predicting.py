@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from prunus._dask.partitions import Cluster, Partitions, as_table, is_array, is_dask, line_up
+from prunus._checks import is_dask
+from prunus._dask.partitions import Cluster, Partitions, as_table, is_array, line_up
 from prunus._data.target import weights_as_given
 from prunus._extras import require
 from prunus._fitting.held_out import sum_table

@@ -88,7 +88,7 @@ class ClusterSource:
                 node.end = None
             nodes = job.coding.with_true_cuts(working)
             if tree != WHOLE:
-                shared = self._cluster.share(working)
+                shared = self._cluster.share(tasks.for_judging(working))
                 judged = self._on_blocks(tasks.judge_block, nodes=shared, fold=tree)
                 trials.append(Trial(nodes, self._cluster.total(HeldOut.added, judged)))
         return nodes, trials

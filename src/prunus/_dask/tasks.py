@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby, islice
+from typing import Any
 
 import numpy as np
 
@@ -107,6 +108,13 @@ def _grow(job: Job, settings: Settings, rows: Block) -> Nodes:
     features, target = job.coding.decode(rows.columns, slice(None)), rows.target(job, slice(None))
     with Workers(job.n_jobs, len(rows) * len(rows.columns)) as workers:
         return MemorySource(features, target, settings, workers, branch=True).grow()[0]
+
+
+def for_judging(nodes: Nodes) -> Nodes:
+    """Without the figures that ``judge_block`` does not read, since each worker holds a copy."""
+    blank: Any = np.zeros(len(nodes), np.int8)
+    nodes = replace(nodes, statistic=blank, log_p=blank, reliability=blank, deviance=blank)
+    return replace(nodes, rows=blank, weight=blank, effective_rows=blank, capped=blank, kept=blank)
 
 
 def judge_block(block: Block, job: Job, nodes: Nodes, fold: int) -> HeldOut | None:

@@ -8,9 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from prunus._dask.partitions import is_dask
-from prunus._dask.predicting import look_up_lazily, summing
-from prunus._dask.rows import DaskRows
+from prunus._checks import is_dask
 from prunus._data.class_weights import weigh_validation
 from prunus._data.pairing import warn_if_reordered
 from prunus._fitting.adjustments import adjusted_rows
@@ -69,6 +67,10 @@ class BaseTree(Showing, Editing, Exchanging):
             raise ValueError("X_val and y_val must be given together.")
         validation = None if X_val is None else _validation(plan, X_val, y_val)
         if is_dask(X):
+            # Importing prunus must not import _dask. A new worker unpickles its functions on two
+            # threads at once, which would wait for each other's import locks.
+            from prunus._dask.rows import DaskRows
+
             rows: Rows = DaskRows(plan, X, y, sample_weight, groups, X_val is not None)
         else:
             weights = plan.weights(y, sample_weight, plan.kind)
@@ -108,6 +110,8 @@ class BaseTree(Showing, Editing, Exchanging):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy for classes, or R² for numbers. Dask collections are scored on the workers."""
+        from prunus._dask.predicting import summing
+
         tree, given = self.tree_, {"X": X, "y": y, "sample_weight": sample_weight}
         rows = summing(given, allow_unknown=True, owner=type(self).__name__)(tree)
         return next(iter(tree.target.scores(tree, rows).values()))
@@ -132,6 +136,8 @@ class BaseTree(Showing, Editing, Exchanging):
 
     def _look_up(self, by_node: NDArray[Any], X: Any) -> NDArray[Any]:
         if is_dask(X):
+            from prunus._dask.predicting import look_up_lazily
+
             lazy: NDArray[Any] = look_up_lazily(self.tree_, by_node, X, type(self).__name__)
             return lazy
         return look_up(self.tree_, by_node, X, type(self).__name__, self.n_jobs)
@@ -139,6 +145,8 @@ class BaseTree(Showing, Editing, Exchanging):
 
 def _validation(plan: Plan, X_val: Any, y_val: Any) -> Callable[[Tree], HeldOut]:
     """What sums up a validation set in a tree, with its classes weighted as in training."""
+    from prunus._dask.predicting import summing
+
     summed = summing({"X_val": X_val, "y_val": y_val})
     if plan.class_weight is None:
         return summed
