@@ -45,9 +45,20 @@ def column_p(column, y, min_leaf):
     return trials * stats.chi2.sf(g, d)
 
 
+def spread_factor(y, left):
+    """What Welch's test multiplies the p-value of a number's split by."""
+    few, many = sorted([y[~left], y[left]], key=len)
+    if y.dtype.kind == "i" or few.var() <= many.var():
+        return 1
+    noise = few.var(ddof=1) / len(few) + many.var(ddof=1) / len(many)
+    welch = len(y) * np.log1p((few.mean() - many.mean()) ** 2 / noise / len(y))
+    return max(stats.chi2.sf(welch, 1) / stats.chi2.sf(statistic(y, left), 1), 1)
+
+
+@pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize(("n_classes", "missing"), [(0, 0.1), (2, 0), (3, 0.1)])
-def test_each_split_has_the_least_p_value_of_the_manual(n_classes, missing):
-    X, y = random_table(n_classes, 330, KINDS[2:], n_classes, missing, signal=0.7)
+def test_each_split_has_the_least_p_value_of_the_manual(n_classes, missing, seed):
+    X, y = random_table(seed, 330, KINDS[2:], n_classes, missing, signal=0.7)
     estimator = TreeClassifier if n_classes else TreeRegressor
     model = estimator(pruning=None, significance=None, max_depth=2, min_samples_leaf=9).fit(X, y)
     reach, priors = rows_of_nodes(model, X), pd.Series(1.0, X.columns)
@@ -56,7 +67,8 @@ def test_each_split_has_the_least_p_value_of_the_manual(n_classes, missing):
         own = pd.Series({name: column_p(X.loc[rows, name], y[rows], 9) for name in X}).dropna()
         p = own * priors[own.index].sum() / priors[own.index]
         assert node.feature == p.idxmin()
-        assert node.p_value == pytest.approx(min(p.min(), 1), rel=1e-6)
+        expected = p.min() * spread_factor(y[rows], reach[node.children[0].number][rows])
+        assert node.p_value == pytest.approx(min(expected, 1), rel=1e-6)
         if node.number == 0:
             merit = (5 - np.log(own.clip(upper=1))) ** 2
             priors = 1 + (32 * merit / merit.mean()).round()

@@ -52,6 +52,8 @@ cdef class Arena:
         """The address of a contiguous array that will be read as `dtype`."""
         if array.dtype != dtype:
             raise TypeError(f"The engine needs an array of {np.dtype(dtype)}, not {array.dtype}.")
+        if not array.flags.aligned:  # as when Dask unpickles it
+            array = array.copy()
         cdef Py_buffer view
         PyObject_GetBuffer(array, &view, PyBUF_SIMPLE)
         cdef void* address = view.buf
