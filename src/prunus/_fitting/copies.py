@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from prunus._data import Features, Target
+from prunus._engine.prepare.equal_keys import group_keys
 from prunus._engine.prepare.presort import Presort
 from prunus._engine.prepare.row_keys import count_values, row_keys
 from prunus._fitting.dependence import Dependence, design_effect
@@ -69,31 +70,27 @@ def find_copies(
     keys: Keys, target: Target, judged: Mask | None = None, least_effect: float = _LEAST_EFFECT
 ) -> Copies | None:
     """None unless they matter. In a sample, only ``judged`` rows come with all their peers."""
-    whole = keys[0] + keys[1]
-    ordered = np.sort(whole)
-    n_distinct = 1 + np.count_nonzero(ordered[1:] != ordered[:-1])
-    if n_distinct < _FEWEST_ISOLATED or len(whole) - n_distinct < _FEWEST_REPEATED:
+    codes, example, sizes = group_keys(keys[0] + keys[1])
+    if len(sizes) < _FEWEST_ISOLATED or len(codes) - len(sizes) < _FEWEST_REPEATED:
         return None
-    _, codes, sizes = np.unique(whole, return_inverse=True, return_counts=True)
-    example = np.empty(n_distinct, np.intp)
-    example[codes] = np.arange(len(codes))
-    isolated = _is_alone(keys[0, example]) & _is_alone(keys[1, example])
+    isolated = _is_alone(keys[0][example]) & _is_alone(keys[1][example])
     if judged is not None:
         isolated &= judged[example]
     if isolated.sum() < _FEWEST_ISOLATED or (sizes[isolated] > 1).sum() < _FEWEST_REPEATED:
-        return _multiples(keys[:2, example], codes, sizes, target)
+        return _multiples(keys, example, sizes, target)
     rows = isolated[codes]
     effect = design_effect(codes[rows], target.take(rows), trimmed=True)
-    return Copies(codes, effect) if effect >= least_effect else None
+    return Copies(_by_content(keys), effect) if effect >= least_effect else None
 
 
-def _multiples(distinct: Keys, codes: Integers, sizes: Integers, target: Target) -> Copies | None:
+def _multiples(keys: Keys, example: Integers, sizes: Integers, target: Target) -> Copies | None:
     """Copies if one number divides how often each row occurs with each target."""
     if np.gcd.reduce(sizes) == 1:
         return None
-    n_combinations = [len(np.unique(half)) for half in distinct]
+    n_combinations = [len(np.unique(half)) for half in keys[:2, example]]
     if min(n_combinations) > 1 and np.prod(n_combinations) == len(sizes) and not np.ptp(sizes):
         return None  # a factorial experiment, whose replicates are meant
+    codes = _by_content(keys)
     order = np.lexsort((target.values, codes))
     starts = np.flatnonzero(np.diff(codes[order]) | (np.diff(target.values[order]) != 0)) + 1
     times = int(np.gcd.reduce(starts))
@@ -104,6 +101,11 @@ def _multiples(distinct: Keys, codes: Integers, sizes: Integers, target: Target)
     return Copies(clusters, design_effect(clusters, target))
 
 
+def _by_content(keys: Keys) -> Integers:
+    """Codes for the distinct rows that do not depend on where those stand."""
+    return np.unique(keys[0] + keys[1], return_inverse=True)[1]
+
+
 def _is_alone(keys: Keys) -> Mask:
-    _, position, counts = np.unique(keys, return_inverse=True, return_counts=True)
-    return np.asarray(counts[position] == 1)
+    codes, _, sizes = group_keys(keys)
+    return np.asarray(sizes[codes] == 1)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from math import log
 from typing import Any
@@ -12,14 +11,11 @@ from numpy.typing import NDArray
 from sklearn.metrics import roc_curve
 
 from prunus._engine.predict import shrinkage, walks
+from prunus._engine.predict.class_losses import LEAST_PROBABILITY, sum_losses
 from prunus.tree.nodes import Floats, Integers, Nodes
 from prunus.tree.target import Z_95, HeldOut, TargetKind, Terms, rows_after_selection
 from prunus.tree.tree import Tree
 from prunus.tree.wording import label_text
-
-# As in scikit-learn. One row of probability 0 would otherwise make the log loss infinite.
-_LEAST_PROBABILITY = np.finfo(float).eps
-_BLOCK_CELLS = 1 << 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,53 +116,35 @@ class Classes(TargetKind):
         own = nodes.value * nodes.weight[:, None]
         return {"value": (own + extra.sums) / (nodes.weight + extra.weight)[:, None]}
 
-    def _by_actual_class(self, estimate: Floats, loss: str) -> Floats:
-        if loss == "brier":
-            return np.asarray(_row_dot(estimate, estimate)[..., None] + 1 - 2 * estimate)
-        if loss == "log_loss":
-            return np.asarray(-np.log(estimate.clip(_LEAST_PROBABILITY)))
-        decision = self.decide(estimate)
-        if self.costs is None:
-            return np.asarray(decision[..., None] != np.arange(self.n_classes), dtype=float)
-        return self.costs.T[decision]
-
-    def _by_blocks(self, estimate: Floats, loss: str) -> Iterator[tuple[slice, Floats]]:
-        """Some nodes at a time, so that many classes need no further nodes x classes array."""
-        size = _BLOCK_CELLS // self.n_classes + 1
-        for start in range(0, estimate.shape[-2], size):
-            block = slice(start, start + size)
-            yield block, self._by_actual_class(estimate[..., block, :], loss)
-
-    def _total_loss(self, weights: Floats, estimate: Floats, loss: str) -> Floats:
-        blocks = self._by_blocks(estimate, loss)
-        return np.concatenate([_row_dot(weights[block], own) for block, own in blocks], axis=-1)
+    def _losses(self, weights: Floats, estimate: Floats, loss: str, scale: float = 0) -> Floats:
+        estimates = np.ascontiguousarray(estimate).reshape(-1, *weights.shape)
+        decisions = self.decide(estimates) if loss == "error" else None
+        costs = self.costs if self.costs is None else np.ascontiguousarray(self.costs, float)
+        sums = sum_losses(weights, estimates, loss, decisions, costs, scale)
+        return sums if estimate.ndim == 3 else sums[..., 0, :]
 
     def training_loss(self, nodes: Nodes, loss: str) -> Floats:
-        return self._total_loss(nodes.value, nodes.value, loss)
+        return self._losses(nodes.value, nodes.value, loss)
 
     def held_out_loss(self, nodes: Nodes, estimate: Floats, rows: HeldOut, loss: str) -> Floats:
-        return self._total_loss(rows.sums, estimate, loss)
+        return self._losses(rows.sums, estimate, loss)
 
     def held_out_squares(
         self, nodes: Nodes, estimate: Floats, rows: HeldOut, loss: str, scale: float
     ) -> tuple[Floats, Floats]:
-        root = self._by_actual_class(estimate[:1], loss)
-        squares, changes = np.empty((2, len(estimate)))
-        for block, own in self._by_blocks(estimate, loss):
-            squares[block] = _row_dot(rows.sums[block], (own / scale) ** 2)
-            changes[block] = _row_dot(rows.sums[block], ((own - root) / scale) ** 2)
+        squares, changes = self._losses(rows.sums, estimate, loss, scale)
         return squares, changes
 
     def row_losses(self, estimate: Floats, y: NDArray[Any]) -> Floats:
-        return np.asarray(self._by_actual_class(estimate, "brier")[np.arange(len(y)), y])
+        return self._losses(self.as_outputs(y).astype(float), estimate, "brier")
 
     def scores(self, tree: Tree, rows: HeldOut) -> dict[str, float]:
         right = rows.sums[np.arange(len(tree)), tree.decision]
         # A class that the model does not know was given a probability of 0.
         unknown = (rows.weight - rows.sums.sum(axis=1)) * tree.nodes.is_leaf / rows.weight[0]
         unknown[unknown < 1e-12] = 0
-        brier = float(unknown @ (_row_dot(tree.estimate, tree.estimate) + 1))
-        log_loss = float(-unknown.sum() * log(_LEAST_PROBABILITY))
+        brier = float(unknown @ (np.vecdot(tree.estimate, tree.estimate) + 1))
+        log_loss = float(-unknown.sum() * log(LEAST_PROBABILITY))
         return {
             "accuracy": float(right[tree.nodes.is_leaf].sum() / rows.weight[0]),
             "baseline_accuracy": float(right[0] / rows.weight[0]),
@@ -192,7 +170,3 @@ def wilson_interval(share: Floats, rows: Floats) -> tuple[Floats, Floats]:
     half = np.sqrt(pull * (share * (1 - share)).clip(0) + pull**2 / 4) / (1 + pull)
     # Rounding must not leave a share of exactly 0 or 1 outside its own interval.
     return (centre - half).clip(0, share), (centre + half).clip(share, 1)
-
-
-def _row_dot(a: Floats, b: Floats) -> Floats:
-    return np.asarray(np.einsum("...j,...j->...", a, b))

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from prunus._engine.predict import walks
-from prunus._engine.predict.weakest_link import collapse_alphas
-from prunus.tree.nodes import Floats, Integers, Nodes
+from prunus._engine.predict.weakest_link import find_steps
+from prunus.tree.nodes import Floats, Integers
 from prunus.tree.table import Table
 from prunus.tree.tree import Tree
 
@@ -34,14 +34,8 @@ class Path:
         """The path from a grown tree to its root."""
         share = tree.nodes.weight / tree.nodes.weight[0]
         loss = tree.target.training_loss(tree.nodes, loss_name) * share
-        node_alphas = collapse_alphas(tree.nodes.right, _without_noise(tree.nodes, loss))
-        distinct = np.unique(node_alphas)
-        apart = np.diff(distinct) > _RELATIVE_TIE * distinct[1:] + _SHARE_OF_ROOT_LOSS * loss[0]
-        alphas = distinct[np.concatenate([[True], apart])]
-        first = np.searchsorted(alphas, node_alphas, side="right") - 1
-        last = first[tree.nodes.parent]
-        last[0] = len(alphas)
-        return cls(tree, loss, alphas, first, last)
+        steps = find_steps(tree.nodes, loss, _RELATIVE_TIE, _SHARE_OF_ROOT_LOSS * loss[0])
+        return cls(tree, loss, *steps)
 
     def over_leaves(self, amounts: Floats) -> Floats:
         """For each step, the sum over its leaves of an amount, or of each row of amounts."""
@@ -56,7 +50,7 @@ class Path:
     def step_at(self, alpha: Floats | float) -> Integers:
         """The step that is best at each alpha."""
         nudged = alpha * (1 + _RELATIVE_TIE / 2)
-        return np.asarray(np.searchsorted(self.alphas, nudged, side="right") - 1)
+        return np.asarray(self.alphas[1:].searchsorted(nudged, side="right"))
 
     def splits_with(self, significance: Floats | float) -> Integers:
         """For each step, the splits of its tree that forward pruning at this level would keep."""
@@ -83,11 +77,3 @@ class Path:
                 "chosen": np.arange(len(self.alphas)) == chosen,
             }
         )
-
-
-def _without_noise(nodes: Nodes, loss: Floats) -> Floats:
-    """Losses whose differences count only the reliable part of a grouping of many levels."""
-    if nodes.reliability.min() == 1:
-        return loss
-    gain = loss - np.roll(loss, -1) - loss[nodes.right]
-    return loss - walks.sum_upward(nodes.parent, gain * (1 - nodes.reliability**2))

@@ -4,6 +4,8 @@ import numpy as np
 
 from libc.stdint cimport int64_t
 
+from prunus._engine.core.memory cimport Arena
+
 
 cdef struct Link:  # a subtree's next collapse, in a skew heap with the greatest alpha on top
     double alpha
@@ -12,26 +14,55 @@ cdef struct Link:  # a subtree's next collapse, in a skew heap with the greatest
     int64_t first, second
 
 
-def collapse_alphas(const int64_t[::1] right, const double[::1] loss):
-    """The least alpha at which each node is a leaf or gone, given its `loss` as a leaf.
+def find_steps(nodes, const double[::1] loss, double relative_tie, double absolute_tie):
+    """The alpha of each step; and for each node, the steps from and before which it is a leaf.
+
+    `loss` is each node's as a leaf. Alphas that differ by no more than the ties are one step.
+    """
+    cdef const int64_t[::1] right = nodes.right
+    cdef Py_ssize_t n = right.shape[0], i, node, n_steps = 1
+    node_alphas, result, steps = np.zeros(n), np.zeros(n), np.empty((2, n), np.int64)
+    cdef double[::1] own = node_alphas, alphas = result
+    cdef int64_t[:, ::1] step = steps
+    collapse_alphas(right, loss, nodes.reliability, own)
+    cdef const Py_ssize_t[::1] order = node_alphas.argsort()
+    cdef double previous = 0
+    for i in range(n):
+        node = order[i]
+        if own[node] - previous > relative_tie * own[node] + absolute_tie:
+            alphas[n_steps] = own[node]
+            n_steps += 1
+        step[0, node], previous = n_steps - 1, own[node]
+    step[1, 0] = n_steps
+    for node in range(n):
+        if right[node] >= 0:
+            step[1, node + 1] = step[1, right[node]] = step[0, node]
+    return result[:n_steps], steps[0], steps[1]
+
+
+cdef int collapse_alphas(
+    const int64_t[::1] right, const double[::1] loss, const double[:] reliability,
+    double[::1] alpha,
+) except -1:
+    """The least alpha at which each node is a leaf or gone. Only the reliable gain counts.
 
     A subtree's least cost is concave and piecewise linear in alpha, with a corner for each
     collapse within it. Collapsing its root is one more line, which cuts off the last corners.
     """
     cdef Py_ssize_t n = right.shape[0], node
-    result = np.zeros(n)
-    cdef double[::1] alpha = result
-    cdef int64_t[::1] top = np.full(n, -1, np.int64)
-    cdef double[::1] storage = np.empty(n * sizeof(Link) // sizeof(double))
-    cdef Link* links = <Link*>&storage[0]
+    cdef Arena arena = Arena()
+    cdef int64_t* top = <int64_t*>arena.take(n, sizeof(int64_t))
+    cdef Link* links = <Link*>arena.take(n, sizeof(Link))
     cdef Link* link
     cdef int64_t heap
     with nogil:
         for node in range(n - 1, -1, -1):
+            top[node] = -1
             if right[node] < 0:
                 continue
             link, heap = &links[node], merge(links, top[node + 1], top[right[node]])
             link[0] = Link(0, loss[node] - loss[node + 1] - loss[right[node]], 1, -1, -1)
+            link.loss *= reliability[node] * reliability[node]
             while heap >= 0 and links[heap].alpha * link.leaves >= link.loss:
                 link.loss += links[heap].loss
                 link.leaves += links[heap].leaves
@@ -42,7 +73,7 @@ def collapse_alphas(const int64_t[::1] right, const double[::1] loss):
             if right[node] >= 0:
                 alpha[node + 1] = min(alpha[node + 1], alpha[node])
                 alpha[right[node]] = min(alpha[right[node]], alpha[node])
-    return result
+    return 0
 
 
 cdef int64_t merge(Link* links, int64_t a, int64_t b) noexcept nogil:
