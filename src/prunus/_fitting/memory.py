@@ -60,6 +60,7 @@ class MemorySource:
             [len(column.levels) for column in columns],
             self.identifiers,
             target.values if 0 < self._n_classes <= 2 else None,
+            not (settings.optimize or settings.lookahead),  # whose sweeps know no wide numbers
             workers,
         )
 

@@ -39,7 +39,7 @@ cdef enum Stop:  # as prunus.tree.nodes.Stop
 cdef enum Layout:
     SORTED  # many values: entries in order of value
     NARROW  # up to 255 values or levels: a code of one byte a row
-    WIDE  # more levels: a code of four bytes a row
+    WIDE  # more levels, or a few thousand values that repeat often: a code of four bytes a row
     IGNORED  # set aside by the caller
 
 
@@ -88,7 +88,7 @@ cdef struct Column:
     Meaning meaning
     int slot  # index among the columns of the same layout
     int n_bins  # counting the missing values' bin and, for a category, a last one for pooling
-    const double* values  # of each bin, for narrow numbers
+    const double* values  # of each bin, for coded numbers
     double most_frequent  # NaN if every value has entries
     Py_ssize_t n_ties  # a sorted column's entries that equal the one before
     double tie_share  # the same, as a share of its entries

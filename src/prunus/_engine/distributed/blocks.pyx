@@ -7,17 +7,17 @@ code plus one.
 import numpy as np
 
 from libc.math cimport INFINITY
-from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t
+from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memset
 
 from prunus._engine.core.memory cimport Arena
 from prunus._engine.core.scoring cimport target
 from prunus._engine.core.source cimport Sources, read_values
-from prunus._engine.core.structs cimport GrowthParams, Node, Scale
+from prunus._engine.core.structs cimport GrowthParams, Keyed, Node, Scale
 from prunus._engine.core.summary cimport Extent, Moments, encode, survey
 from prunus._engine.grow.partition cimport move_indices
 from prunus._engine.prepare.few_values cimport (
-    MAX_CODES, Dictionary, assign_codes, put_in_order, start_dictionary,
+    NARROW_CODES, Dictionary, assign_codes, dictionary_words, put_in_order, start_dictionary,
 )
 from prunus._engine.prepare.sample cimport read_params
 from prunus._engine.search.histogram cimport build_histogram
@@ -60,25 +60,28 @@ def count_few_values(values):
     """The rising values that are not missing, and the rows of each; None if there are over 255."""
     cdef Sources sources = Sources([values], len(values), [0], ["number"])
     cdef Py_ssize_t start = 0, count, i
-    cdef Dictionary known
+    cdef Arena arena = Arena()
+    cdef Dictionary known = start_dictionary(
+        <uint64_t*>arena.take(dictionary_words(NARROW_CODES), sizeof(uint64_t)), NARROW_CODES
+    )
     cdef double tile[TILE]
-    cdef uint8_t codes[TILE]
+    cdef uint16_t codes[TILE]
     cdef bint few = True
-    cdef double[:, ::1] sizes = np.zeros((4, MAX_CODES))  # so that equal neighbours need not wait
+    cdef double[:, ::1] sizes = np.zeros((4, NARROW_CODES))  # so equal neighbours need not wait
     with nogil:
-        start_dictionary(&known)
         while few and start < sources.n_rows:
             count = min(<Py_ssize_t>TILE, sources.n_rows - start)
             read_values(sources.columns, start, count, tile)
-            few = assign_codes(&known, tile, count, codes)
+            few = assign_codes(&known, tile, 0, count, codes)
             for i in range(count if few else 0):
                 sizes[i % 4, codes[i]] += 1
             start += count
     if not few:
         return None
-    cdef uint8_t[::1] bins = np.zeros(MAX_CODES, np.uint8)
-    cdef double[::1] distinct = np.empty(MAX_CODES)
-    cdef int n_bins = put_in_order(&known, &bins[0], &distinct[0])
+    cdef uint16_t[::1] bins = np.zeros(NARROW_CODES, np.uint16)
+    cdef double[::1] distinct = np.empty(NARROW_CODES)
+    cdef Keyed* keyed = <Keyed*>arena.take(3 * NARROW_CODES, sizeof(Keyed))
+    cdef int n_bins = put_in_order(&known, keyed, &bins[0], &distinct[0])
     rows = np.bincount(bins, np.sum(sizes, axis=0), n_bins)
     return np.asarray(distinct)[1:n_bins] + 0.0, rows[1:]
 

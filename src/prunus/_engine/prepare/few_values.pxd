@@ -1,7 +1,7 @@
-# Gives each distinct value of a column a one-byte code, until there are too many.
+# Gives each distinct value of a column a code, for as long as histograms would suit the column.
 
 from libc.math cimport fabs, isnan
-from libc.stdint cimport uint8_t, uint32_t, uint64_t
+from libc.stdint cimport uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from prunus._engine.core.ordering cimport sort_keyed, sort_spread
@@ -13,55 +13,82 @@ cdef extern from * nogil:
 
 
 cdef enum:
-    MAX_CODES = 256  # code 0 is for missing values
-    HASH_BITS = 12
-    HASH_SLOTS = 4096
+    NARROW_CODES = 256  # code 0 is for missing values
+    MOST_CODES = 4096
+    # If so few of the first NARROW_CODES values have come twice, there are over MOST_CODES in all.
+    FEWEST_REPEATED = 6
 
 
 cdef struct Dictionary:
-    uint64_t bits[MAX_CODES]  # of each code's value
-    uint8_t slots[HASH_SLOTS]  # codes; 0 marks a free slot
-    int count
+    uint64_t* bits  # of each code's value
+    uint16_t* slots  # codes; 0 marks a free slot
+    int count, capacity, hash_bits
 
 
-cdef inline void start_dictionary(Dictionary* known) noexcept nogil:
-    memset(known.slots, 0, HASH_SLOTS)
-    known.bits[0], known.count = 0x7FF8000000000000ULL, 1
+cdef inline int hash_bits(int capacity) noexcept nogil:
+    return 12 if capacity <= 1024 else 14
+
+
+cdef inline Py_ssize_t dictionary_words(int capacity) noexcept nogil:
+    return capacity + (1 << hash_bits(capacity)) // 4
+
+
+cdef inline Dictionary start_dictionary(uint64_t* words, int capacity) noexcept nogil:
+    cdef Dictionary known = Dictionary(
+        words, <uint16_t*>(words + capacity), 1, capacity, hash_bits(capacity)
+    )
+    memset(known.slots, 0, sizeof(uint16_t) << known.hash_bits)
+    known.bits[0] = 0x7FF8000000000000ULL
+    return known
 
 
 cdef inline bint assign_codes(
-    Dictionary* known, const double* values, Py_ssize_t count, uint8_t* codes
+    Dictionary* known, const double* values, Py_ssize_t start, Py_ssize_t count, uint16_t* codes
 ) noexcept nogil:
-    """Code values in order of appearance. Return False if the codes run out."""
+    """Code the rows from `start` on, in order of appearance. False if the column needs sorting."""
+    cdef Dictionary own = known[0]
     cdef Py_ssize_t i
     cdef uint64_t bits, slot
-    cdef uint8_t code
+    cdef uint16_t code
     for i in range(count):
         memcpy(&bits, &values[i], 8)
-        slot = (bits * 0x9E3779B97F4A7C15ULL) >> (64 - HASH_BITS)
-        code = known.slots[slot]
-        while unlikely(known.bits[code] != bits):
+        slot = (bits * 0x9E3779B97F4A7C15ULL) >> (64 - own.hash_bits)
+        code = own.slots[slot]
+        while unlikely(own.bits[code] != bits):
             if code:
-                slot = (slot + 1) % HASH_SLOTS
-            elif known.count == MAX_CODES:
+                slot = (slot + 1) & ((1 << own.hash_bits) - 1)
+            elif known.count == own.capacity or (
+                known.count == NARROW_CODES and not is_evenly_repeated(codes, start + i)
+            ):
                 return False
             else:
-                known.bits[known.count], known.slots[slot] = bits, known.count
+                own.bits[known.count], own.slots[slot] = bits, known.count
                 known.count += 1
-            code = known.slots[slot]
-        codes[i] = code
+            code = own.slots[slot]
+        codes[start + i] = code
     return True
 
 
+cdef inline bint is_evenly_repeated(const uint16_t* codes, Py_ssize_t count) noexcept nogil:
+    """Whether several values repeat, and none fills most rows: sorting would leave that one out."""
+    cdef uint32_t sizes[NARROW_CODES]
+    cdef Py_ssize_t i, repeated = 0, largest = 0
+    memset(sizes, 0, sizeof(sizes))
+    for i in range(count):
+        sizes[codes[i]] += 1
+    for i in range(1, NARROW_CODES):
+        repeated, largest = repeated + (sizes[i] > 1), max(largest, <Py_ssize_t>sizes[i])
+    return repeated >= FEWEST_REPEATED and 2 * largest < count
+
+
 cdef inline int put_in_order(
-    const Dictionary* known, uint8_t* ranks, double* values
+    const Dictionary* known, Keyed* keyed, uint16_t* ranks, double* values
 ) noexcept nogil:
     """Write each code's bin and each bin's value, and return the number of bins.
 
     Codes go by bit pattern, so here -0.0 joins 0.0 and every NaN joins the missing values.
+    `keyed` has room for three items a code.
     """
-    cdef Keyed keyed[2 * MAX_CODES]
-    cdef uint32_t ends[MAX_CODES]
     cdef int i, count = 0, n_bins = 1
     cdef bint finite = True
     for i in range(known.count):
@@ -70,9 +97,9 @@ cdef inline int put_in_order(
         finite &= not fabs(keyed[count].key) > 1e300
         count += not isnan(keyed[count].key)
     if finite:
-        sort_spread(keyed, keyed + MAX_CODES, count, ends)
+        sort_spread(keyed, keyed + count, count, <uint32_t*>(keyed + 2 * count))
     else:
-        sort_keyed(keyed, keyed + MAX_CODES, count)
+        sort_keyed(keyed, keyed + count, count)
     for i in range(count):
         if i == 0 or keyed[i].key != keyed[i - 1].key:
             values[n_bins] = keyed[i].key

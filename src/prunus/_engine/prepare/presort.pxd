@@ -1,4 +1,4 @@
-from libc.stdint cimport uint8_t, uint16_t
+from libc.stdint cimport uint16_t
 
 from prunus._engine.core.memory cimport Arena
 from prunus._engine.core.source cimport Sources
@@ -11,10 +11,11 @@ cdef class Presort:
     cdef Arena arena
     cdef Sources sources
     cdef const uint16_t* class_bits
-    cdef Column** coded  # the columns that may be narrow
+    cdef Column** coded  # the columns that may have few values
     cdef Py_ssize_t n_coded
-    cdef uint8_t* first_codes  # those columns x rows, in order of appearance
-    cdef uint8_t* ranks  # the bin of each of those codes
+    cdef int capacity  # the most codes of one of them
+    cdef uint16_t* first_codes  # those columns x rows, in order of appearance
+    cdef uint16_t* ranks  # the bin of each of those codes
     cdef double* values
     cdef object first_code_array
     cdef bint spent

@@ -15,5 +15,6 @@ class Presort:
         level_counts: Sequence[int],
         set_aside: Container[int],
         class_bits: NDArray[Any] | None,
+        wide_numbers: bool,
         workers: Any,
     ) -> None: ...

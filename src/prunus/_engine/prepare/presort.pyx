@@ -4,18 +4,18 @@ import numpy as np
 
 from libc.math cimport isnan
 from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t, uint64_t
-from libc.stdlib cimport free
 
 from prunus._engine.core.hints cimport prefetch
 from prunus._engine.core.interrupts cimport check_interrupt
-from prunus._engine.core.memory cimport Arena, allocate
+from prunus._engine.core.memory cimport Arena
 from prunus._engine.core.source cimport FLOAT64, SPARSE, Source, Sources, read_values
 from prunus._engine.core.structs cimport (
     CATEGORY, DAY, IGNORED, INSTANT, NARROW, NUMBER, RANK, SORTED, THIN_LEVEL, WIDE, Column,
-    Meaning, Span,
+    Keyed, Meaning, Span,
 )
 from prunus._engine.prepare.few_values cimport (
-    MAX_CODES, Dictionary, assign_codes, put_in_order, start_dictionary,
+    MOST_CODES, NARROW_CODES, Dictionary, assign_codes, dictionary_words, put_in_order,
+    start_dictionary,
 )
 from prunus._engine.prepare.sort_keys cimport (
     TILE, Keying, count_below_frequent, make_keys, pack, probe, unpack,
@@ -25,9 +25,10 @@ cdef enum:
     GROUP = 32  # columns read side by side, so that a row-major matrix is read only once
     ROWS_BETWEEN_CHECKS = 1 << 19
     ROWS_A_STORED_VALUE = 16  # a sparser column is sorted, since codes take a byte for every row
+    ROWS_A_WIDE_VALUE = 16  # with fewer, a wide histogram is slower than sorted entries
 
 THIN_ROWS = THIN_LEVEL
-MOST_NARROW_LEVELS = MAX_CODES - 2  # missing values and pooled levels have a bin each
+MOST_NARROW_LEVELS = NARROW_CODES - 2  # missing values and pooled levels have a bin each
 
 cdef dict MEANINGS = {
     "number": NUMBER,
@@ -48,10 +49,12 @@ cdef class Presort:
     """The columns of `values`, of which those `set_aside` are neither read nor searched.
 
     Entries carry `class_bits`, the labels of a two-class target. `workers` share the work.
+    Only with `wide_numbers` may a column of numbers be wide.
     """
 
     def __cinit__(
-        self, values, Py_ssize_t n_rows, kinds, level_counts, set_aside, class_bits, workers
+        self, values, Py_ssize_t n_rows, kinds, level_counts, set_aside, class_bits,
+        bint wide_numbers, workers,
     ):
         self.arena = Arena()
         cancelled = np.frombuffer(workers.cancelled, np.uint8)
@@ -69,11 +72,14 @@ cdef class Presort:
             column.layout = NARROW
             if column.meaning == CATEGORY:
                 column.n_bins = level_counts[j] + 2
-                column.layout = NARROW if column.n_bins <= MAX_CODES else WIDE
+                column.layout = NARROW if column.n_bins <= NARROW_CODES else WIDE
             elif ROWS_A_STORED_VALUE * count_stored(&column.source, n_rows) < n_rows:
                 column.layout = SORTED
             if j in set_aside:
                 column.layout = IGNORED
+        self.capacity = NARROW_CODES
+        if wide_numbers:
+            self.capacity = min(max(n_rows // ROWS_A_WIDE_VALUE, NARROW_CODES), MOST_CODES)
         self.reserve_codes()
         workers.share(self._find_layouts, self.n_coded)
         self.place()
@@ -87,24 +93,23 @@ cdef class Presort:
         for j in range(self.columns.count):
             self.coded[self.n_coded] = &self.columns.items[j]
             self.n_coded += self.columns.items[j].layout == NARROW
-        self.values = <double*>self.arena.take(self.n_coded * MAX_CODES, sizeof(double))
-        self.ranks = <uint8_t*>self.arena.take(self.n_coded * MAX_CODES, 1)
-        self.first_code_array = np.empty(self.n_coded * self.columns.n_rows + 1, np.uint8)
-        self.first_codes = <uint8_t*>Arena().hold(self.first_code_array, np.uint8)
+        self.values = <double*>self.arena.take(self.n_coded * self.capacity, sizeof(double))
+        self.ranks = <uint16_t*>self.arena.take(self.n_coded * self.capacity, sizeof(uint16_t))
+        self.first_code_array = np.empty(self.n_coded * self.columns.n_rows + 1, np.uint16)
+        self.first_codes = <uint16_t*>Arena().hold(self.first_code_array, np.uint16)
         return 0
 
     def _find_layouts(self, Py_ssize_t first, Py_ssize_t last):
-        """Code the narrow ones among these of `coded`, and find which need sorting instead."""
-        cdef Dictionary* known = <Dictionary*>allocate(
-            min(<Py_ssize_t>GROUP, last - first) * sizeof(Dictionary), False
+        """Code those of `coded` that have few values, and find which need sorting instead."""
+        cdef Py_ssize_t size = min(<Py_ssize_t>GROUP, last - first), start
+        cdef Arena arena = Arena()
+        cdef uint64_t* words = <uint64_t*>arena.take(
+            size * dictionary_words(self.capacity), sizeof(uint64_t)
         )
-        cdef Py_ssize_t start
-        try:
-            for start in range(first, last, GROUP):
-                with nogil:
-                    code_group(self, known, start, min(start + GROUP, last))
-        finally:
-            free(known)
+        cdef Keyed* keyed = <Keyed*>arena.take(3 * self.capacity, sizeof(Keyed))
+        for start in range(first, last, GROUP):
+            with nogil:
+                code_group(self, words, keyed, start, min(start + GROUP, last))
 
     cdef int place(self) except -1:
         """Give each column its slot."""
@@ -114,7 +119,7 @@ cdef class Presort:
         for j in range(count):
             n_wide += self.columns.items[j].layout == WIDE
         self.columns.wide = <int32_t*>self.arena.take(n_wide * n_rows, sizeof(int32_t))
-        self.columns.first_bin, self.columns.most_bins, n_wide = first_bin, MAX_CODES, 0
+        self.columns.first_bin, self.columns.most_bins, n_wide = first_bin, NARROW_CODES, 0
         for j in range(count):
             column = &self.columns.items[j]
             if column.layout == SORTED:
@@ -127,7 +132,9 @@ cdef class Presort:
             elif column.layout == WIDE:
                 column.slot = n_wide
                 n_wide += 1
-                self.code_levels(column)
+                self.columns.most_bins = max(self.columns.most_bins, column.n_bins)
+                if column.meaning == CATEGORY:
+                    self.code_levels(column)
         self.columns.narrow = <uint8_t*>self.arena.take(self.columns.n_narrow * n_rows, 1)
         return 0
 
@@ -142,25 +149,28 @@ cdef class Presort:
                 for i in range(count):
                     codes[start + i] = max(<int32_t>tile[i] + 1, 0)
                 start += count
-        self.columns.most_bins = max(self.columns.most_bins, column.n_bins)
         return 0
 
     def _gather_codes(self, Py_ssize_t first, Py_ssize_t last):
-        """Lay these rows' narrow codes side by side, since histograms are built a row at a time."""
-        cdef Py_ssize_t width = self.columns.n_narrow, j, i, stop
-        cdef const uint8_t* codes
-        cdef const uint8_t* ranks
-        cdef uint8_t* target
+        """Give these rows their bins. Narrow ones lie side by side, as histograms read them."""
+        cdef Py_ssize_t width = self.columns.n_narrow, n_rows = self.columns.n_rows, j, i, stop
+        cdef const uint16_t* codes
+        cdef const uint16_t* ranks
+        cdef uint8_t* narrow
+        cdef int32_t* wide
         with nogil:
-            while first < last and width:
+            while first < last and self.columns.n_sorted < self.columns.count:
                 stop = min(first + 128, last)
                 for j in range(self.n_coded):
+                    codes, ranks = self.first_codes + j * n_rows, self.ranks + j * self.capacity
                     if self.coded[j].layout == NARROW:
-                        codes = self.first_codes + j * self.columns.n_rows
-                        ranks = self.ranks + j * MAX_CODES
-                        target = <uint8_t*>self.columns.narrow + self.coded[j].slot
+                        narrow = <uint8_t*>self.columns.narrow + self.coded[j].slot
                         for i in range(first, stop):
-                            target[i * width] = ranks[codes[i]]
+                            narrow[i * width] = <uint8_t>ranks[codes[i]]
+                    elif self.coded[j].layout == WIDE:
+                        wide = <int32_t*>self.columns.wide + self.coded[j].slot * n_rows
+                        for i in range(first, stop):
+                            wide[i] = ranks[codes[i]]
                 first = stop
 
     cdef int reserve_entries(self) except -1:
@@ -224,19 +234,20 @@ cdef inline void fetch_rows(
 
 
 cdef int code_group(
-    Presort self, Dictionary* known, Py_ssize_t first, Py_ssize_t last
+    Presort self, uint64_t* words, Keyed* keyed, Py_ssize_t first, Py_ssize_t last
 ) except -1 nogil:
     cdef Py_ssize_t n_rows = self.columns.n_rows, start = 0, count, i, j
     cdef Py_ssize_t n_read = last - first, n_open  # the columns that share the fetching of a tile
     cdef double tile[TILE]
     cdef Column* column
-    cdef uint8_t* codes
-    for j in range(first, last):
-        start_dictionary(&known[j - first])
+    cdef uint16_t* codes
+    cdef Dictionary known[GROUP]
+    for j in range(last - first):
+        known[j] = start_dictionary(words + j * dictionary_words(self.capacity), self.capacity)
     while start < n_rows and n_read:
         count, n_open, n_read = min(<Py_ssize_t>TILE, n_rows - start), n_read, 0
         for j in range(first, last):
-            column, codes = self.coded[j], self.first_codes + j * n_rows + start
+            column, codes = self.coded[j], self.first_codes + j * n_rows
             if column.layout != NARROW:
                 continue
             fetch_rows(&column.source, start + TILE, n_rows, n_read, n_open)
@@ -244,8 +255,8 @@ cdef int code_group(
             read_values(&column.source, start, count, tile)
             if column.meaning == CATEGORY:
                 for i in range(count):
-                    codes[i] = max(<int32_t>tile[i] + 1, 0)
-            elif not assign_codes(&known[j - first], tile, count, codes):
+                    codes[start + i] = max(<int32_t>tile[i] + 1, 0)
+            elif not assign_codes(&known[j - first], tile, start, count, codes):
                 column.layout = SORTED
         start += count
         if start % ROWS_BETWEEN_CHECKS == 0:
@@ -253,13 +264,14 @@ cdef int code_group(
     for j in range(first, last):
         column = self.coded[j]
         if column.layout == NARROW and column.meaning != CATEGORY:
-            column.values = self.values + j * MAX_CODES
+            column.values = self.values + j * self.capacity
             column.n_bins = put_in_order(
-                &known[j - first], self.ranks + j * MAX_CODES, <double*>column.values
+                &known[j - first], keyed, self.ranks + j * self.capacity, <double*>column.values
             )
+            column.layout = NARROW if column.n_bins <= NARROW_CODES else WIDE
         elif column.layout == NARROW:
-            for i in range(MAX_CODES):
-                self.ranks[j * MAX_CODES + i] = i
+            for i in range(column.n_bins):
+                self.ranks[j * self.capacity + i] = i
     return 0
 
 
