@@ -92,13 +92,17 @@ def count_folds(
     count = min(count, len(order))
     fold_of = np.empty(len(order), np.min_scalar_type(count))
     # Folds take turns, but get a stratum's rows in runs, so that one more row moves few others.
-    turns = strata[order].astype(np.int64) << 32 | np.resize(np.arange(count), len(order))
+    turns = strata[order].astype(np.int64) << 32 | _in_turn(count, len(order))
     fold_of[order] = np.sort(turns) & 0xFFFFFFFF
     fold_of = fold_of if clusters is None else fold_of[clusters]
     return _usable(
         Fold(np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold), weights, weights)
         for fold in range(count)
     )
+
+
+def _in_turn(count: int, length: int) -> Integers:
+    return np.tile(np.arange(count), length // count + 1)[:length]
 
 
 def _dealt_folds(

@@ -48,6 +48,8 @@ class Workers:
 
     def alone(self) -> Workers:
         """For work that already runs on one of these threads."""
+        if self._pool is None:
+            return self
         single = copy(self)
         single.count, single._pool = 1, None
         return single

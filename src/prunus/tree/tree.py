@@ -140,8 +140,7 @@ class Tree:
     @cached_property
     def router(self) -> Router:
         """Finds the position of each row's leaf."""
-        columns = self.schema.columns
-        return Router(self.nodes, self.used_features, [columns[j].kind for j in self.used_features])
+        return Router(self.nodes, self.schema.columns)
 
     @cached_property
     def shapley(self) -> Shapley:

@@ -2,6 +2,7 @@
 
 cdef class Arena:
     cdef list arrays
+    cdef void** last
 
     cdef void* take(self, Py_ssize_t count, Py_ssize_t size) except NULL
     cdef void* take_zeroed(self, Py_ssize_t count, Py_ssize_t size) except NULL

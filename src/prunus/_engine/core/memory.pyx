@@ -3,12 +3,12 @@
 import numpy as np
 
 from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_FillInfo, PyBuffer_Release, PyObject_GetBuffer
-from cpython.bytearray cimport PyByteArray_AsString, PyByteArray_FromStringAndSize
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.stdlib cimport calloc, free, malloc, realloc
 from libc.string cimport memset
 
 cdef Py_ssize_t HUGE_PAGE = 1 << 21
-cdef Py_ssize_t SMALL = 1 << 14  # bytes
+cdef Py_ssize_t HEADER = 16  # bytes, which keep a block aligned
 
 
 cdef void* checked(void* block) except NULL nogil:
@@ -29,15 +29,22 @@ cdef class Arena:
     def __cinit__(self):
         self.arrays = []
 
+    def __dealloc__(self):
+        cdef void** block
+        while self.last:
+            block, self.last = self.last, <void**>self.last[0]
+            PyMem_Free(block)
+
     cdef void* take(self, Py_ssize_t count, Py_ssize_t size) except NULL:
-        if count * size < SMALL:  # a fit takes hundreds, and an array is slower to make
-            block = PyByteArray_FromStringAndSize(NULL, count * size + 1)
-            self.arrays.append(block)
-            return PyByteArray_AsString(block)
-        return self.hold(np.empty(count * size + 1, np.uint8), np.uint8)
+        if count * size >= HUGE_PAGE:
+            return self.hold(np.empty(count * size + 1, np.uint8), np.uint8)
+        # A fit takes hundreds, and an array is slower to make. Each block points to the one before.
+        cdef void** block = <void**>checked(PyMem_Malloc(HEADER + count * size + 1))
+        block[0], self.last = self.last, block
+        return <char*>block + HEADER
 
     cdef void* take_zeroed(self, Py_ssize_t count, Py_ssize_t size) except NULL:
-        if count * size < SMALL:
+        if count * size < HUGE_PAGE:
             return memset(self.take(count, size), 0, count * size)
         return self.hold(np.zeros(count * size + 1, np.uint8), np.uint8)
 

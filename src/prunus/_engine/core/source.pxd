@@ -44,11 +44,15 @@ ctypedef fused stored:
 
 
 cdef inline void _widen(
-    const stored* first, Py_ssize_t stride, Py_ssize_t count, double* out
+    const stored* first, Py_ssize_t stride, const int64_t* rows, Py_ssize_t count, double* out
 ) noexcept nogil:
     cdef Py_ssize_t i
-    for i in range(count):
-        out[i] = <double>(<const stored*>(<const char*>first + i * stride))[0]
+    if rows:
+        for i in range(count):
+            out[i] = <double>(<const stored*>(<const char*>first + rows[i] * stride))[0]
+    else:
+        for i in range(count):
+            out[i] = <double>(<const stored*>(<const char*>first + i * stride))[0]
 
 
 cdef inline void _scatter(
@@ -69,31 +73,40 @@ cdef inline void _scatter(
         at += 1
 
 
-cdef inline void read_values(
-    const Source* source, Py_ssize_t start, Py_ssize_t count, double* out
+cdef inline void read_rows(
+    const Source* source, Py_ssize_t start, const int64_t* rows, Py_ssize_t count, double* out
 ) noexcept nogil:
-    """Copy `count` consecutive rows out as float64."""
+    """Copy rows out as float64: those that lie `rows` past `start`, or else consecutive ones."""
     cdef const char* first = source.data + start * source.stride
     cdef Py_ssize_t i
     if source.storage == FLOAT64:
-        _widen(<const double*>first, source.stride, count, out)
+        _widen(<const double*>first, source.stride, rows, count, out)
     elif source.storage == FLOAT32:
-        _widen(<const float*>first, source.stride, count, out)
+        _widen(<const float*>first, source.stride, rows, count, out)
     elif source.storage == INT64:
-        _widen(<const int64_t*>first, source.stride, count, out)
+        _widen(<const int64_t*>first, source.stride, rows, count, out)
     elif source.storage == INT32:
-        _widen(<const int32_t*>first, source.stride, count, out)
+        _widen(<const int32_t*>first, source.stride, rows, count, out)
     elif source.storage == INT16:
-        _widen(<const int16_t*>first, source.stride, count, out)
+        _widen(<const int16_t*>first, source.stride, rows, count, out)
     elif source.storage == INT8:
-        _widen(<const int8_t*>first, source.stride, count, out)
+        _widen(<const int8_t*>first, source.stride, rows, count, out)
     elif source.storage == UINT8:
-        _widen(<const uint8_t*>first, source.stride, count, out)
+        _widen(<const uint8_t*>first, source.stride, rows, count, out)
+    elif rows:
+        for i in range(count):
+            _scatter(source, start + rows[i], 1, out + i)
     else:
         _scatter(source, start, count, out)
     if source.negative_is_missing:
         for i in range(count):
             out[i] = NAN if out[i] < 0 else out[i]
+
+
+cdef inline void read_values(
+    const Source* source, Py_ssize_t start, Py_ssize_t count, double* out
+) noexcept nogil:
+    read_rows(source, start, NULL, count, out)
 
 
 cdef inline double value_at(const Source* source, Py_ssize_t row) noexcept nogil:

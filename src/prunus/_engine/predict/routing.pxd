@@ -1,5 +1,7 @@
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
+from prunus._engine.core.memory cimport Arena
+
 
 cdef struct Step:
     double sign, limit  # a row takes the second child if sign * value >= limit
@@ -21,11 +23,12 @@ cdef class Router:
     cdef Step* steps
     cdef Py_ssize_t sure_depth  # that every row descends
     cdef LevelSet* level_sets
-    cdef const int32_t[::1] levels
-    cdef object features, kinds
-    cdef const int32_t[::1] step_of  # each position
+    cdef Arena arena
+    cdef list features, kinds  # of the columns that some node splits on
+    cdef const int32_t* step_of  # each position
 
-    cdef int index_levels(self, const int64_t[::1] count, const int32_t[::1] step_of) except -1
+    cdef const Step* list_features(self, const int64_t[::1] feature, columns) except NULL
+    cdef int index_levels(self, levels, const int64_t[::1] count) except -1
     cdef void mark_left(
         self, Py_ssize_t position, const double* values, Py_ssize_t count, double* out
     ) noexcept nogil

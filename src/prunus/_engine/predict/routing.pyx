@@ -13,7 +13,7 @@ from libc.stdlib cimport free
 
 from prunus._engine.core.hints cimport prefetch
 from prunus._engine.core.memory cimport Arena, allocate
-from prunus._engine.core.source cimport FLOAT32, FLOAT64, Source, Sources, read_values, value_at
+from prunus._engine.core.source cimport FLOAT32, FLOAT64, Source, Sources, read_rows
 
 cdef enum:
     BLOCK = 128
@@ -37,28 +37,29 @@ cdef inline bint is_listed(const LevelSet* levels, int64_t code) noexcept nogil:
 
 
 cdef class Router:
-    """Routes rows through `nodes`, which split on the columns `features` of kinds `kinds`."""
+    """Routes rows through `nodes`, which split on some of the schema's `columns`."""
 
-    def __cinit__(self, nodes, features, kinds):
-        self.features, self.kinds = features, kinds
-        self.levels = np.append(nodes.levels, np.int32(0)).astype(np.int32)
-        cdef const int64_t[::1] right = nodes.right
-        cdef const int64_t[::1] source = np.searchsorted(features, nodes.feature).astype(np.int64)
-        cdef const uint8_t[::1] by_level = np.array([k == "category" for k in kinds], np.uint8)
+    def __cinit__(self, nodes, columns):
+        self.arena = Arena()
+        cdef const int64_t[::1] right = nodes.right, depth = nodes.depth
+        cdef const int64_t[::1] feature = nodes.feature.astype(np.int64)
         cdef const double[:] cut = nodes.cut
         cdef const uint8_t[:] missing_left = nodes.missing_left.view(np.uint8)
         cdef Py_ssize_t n = right.shape[0], node, n_steps = 1
-        cdef int32_t[::1] step_of = np.zeros(n, np.int32)
-        self.step_of = step_of
+        cdef const Step* uses = self.list_features(feature, columns)
+        cdef int32_t* step_of = <int32_t*>self.arena.take_zeroed(n, sizeof(int32_t))
         cdef Step* step
-        self.steps = <Step*>allocate(n * sizeof(Step), False)
+        self.steps, self.step_of = <Step*>self.arena.take(n, sizeof(Step)), step_of
+        self.sure_depth = n
         for node in range(n):
             step = &self.steps[step_of[node]]
-            step[0] = Step(1, NAN, step_of[node], 0, node, False, False, False)
             if right[node] < 0:
+                step[0] = Step(1, NAN, step_of[node], 0, node, False, False, False)
+                self.sure_depth = min(self.sure_depth, depth[node])
                 continue
-            step.first_child, step.source, step.is_inner = n_steps, source[node], True
-            step.missing_right, step.by_level = not missing_left[node], by_level[source[node]]
+            step[0] = uses[feature[node]]
+            step.first_child, step.position = n_steps, node
+            step.missing_right = not missing_left[node]
             if step.missing_right:
                 step.sign, step.limit = -1, -cut[node]
             elif cut[node] < INFINITY:
@@ -66,25 +67,39 @@ cdef class Router:
             step_of[node + 1] = n_steps + step.missing_right
             step_of[right[node]] = n_steps + 1 - step.missing_right
             n_steps += 2
-        self.sure_depth = nodes.depth[nodes.is_leaf].min()
-        if "category" in kinds:
-            self.index_levels(nodes.level_count.astype(np.int64), step_of)
+        if "category" in self.kinds:
+            self.index_levels(nodes.levels.astype(np.int32), nodes.level_count.astype(np.int64))
 
-    def __dealloc__(self):
-        free(self.steps)
-        free(self.level_sets)
+    cdef const Step* list_features(self, const int64_t[::1] feature, columns) except NULL:
+        """Fill `features` and `kinds`. Return for each column what its steps have in common."""
+        cdef Py_ssize_t node, j, n_columns = len(columns)
+        cdef Step* uses = <Step*>self.arena.take_zeroed(n_columns, sizeof(Step))
+        for node in range(feature.shape[0]):
+            if feature[node] >= n_columns:
+                raise ValueError("A node splits on a column that the schema lacks.")
+            if feature[node] >= 0:
+                uses[feature[node]].is_inner = True
+        self.features, self.kinds = [], []
+        for j in range(n_columns):
+            if uses[j].is_inner:
+                kind = columns[j].kind
+                uses[j] = Step(1, NAN, 0, len(self.features), 0, False, True, kind == "category")
+                self.features.append(j)
+                self.kinds.append(kind)
+        return uses
 
-    cdef int index_levels(self, const int64_t[::1] count, const int32_t[::1] step_of) except -1:
-        cdef Py_ssize_t node, i, start = 0
-        cdef LevelSet* levels
-        self.level_sets = <LevelSet*>allocate(count.shape[0] * sizeof(LevelSet), False)
+    cdef int index_levels(self, levels, const int64_t[::1] count) except -1:
+        cdef const int32_t* codes = <const int32_t*>self.arena.hold(levels, np.int32)
+        cdef Py_ssize_t node, i
+        cdef LevelSet* listed
+        self.level_sets = <LevelSet*>self.arena.take(count.shape[0], sizeof(LevelSet))
         for node in range(count.shape[0]):
-            levels = &self.level_sets[step_of[node]]
-            levels[0] = LevelSet(0, &self.levels[start], count[node])
+            listed = &self.level_sets[self.step_of[node]]
+            listed[0] = LevelSet(0, codes, count[node])
             for i in range(count[node]):
-                if levels.codes[i] < 64:
-                    levels.small_codes |= (<uint64_t>1) << levels.codes[i]
-            start += count[node]
+                if codes[i] < 64:
+                    listed.small_codes |= (<uint64_t>1) << codes[i]
+            codes += count[node]
         return 0
 
     cdef void mark_left(
@@ -148,16 +163,10 @@ cdef class Router:
 cdef inline void read_block(
     const Source* column, const int64_t* chosen, Py_ssize_t first, Py_ssize_t count, double* out
 ) noexcept nogil:
-    cdef Py_ssize_t i
-    if not chosen:
-        read_values(column, first, count, out)
-        return
-    if column.storage == FLOAT64 and not column.negative_is_missing:  # the usual type, in less time
-        for i in range(count):
-            out[i] = (<const double*>(column.data + chosen[first + i] * column.stride))[0]
-        return
-    for i in range(count):
-        out[i] = value_at(column, chosen[first + i])
+    if chosen:
+        read_rows(column, 0, chosen + first, count, out)
+    else:
+        read_rows(column, first, NULL, count, out)
 
 
 cdef inline void fetch_block(const Source* column, Py_ssize_t first) noexcept nogil:

@@ -305,6 +305,10 @@ cdef void weigh(const Request* request, const Column* column, Split* trial) noex
     cdef Split* best = &request.choice.split
     if node.params.correction:
         trial.statistic = likelihood_ratio(node, trial)
+        if has_rival(request) and not trial.is_grouping and trial.statistic < (
+            1 - 1e-6  # more than counts as a tie
+        ) * statistic_to_rival(node, best, trial.column, trial.choices, trial.has_missing):
+            return
         if column.n_ties:
             trial.choices = count_cuts(
                 node, column, cuts_that_matter(node, trial, best if has_rival(request) else NULL)
