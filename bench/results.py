@@ -7,7 +7,7 @@ import os
 import platform
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
@@ -47,6 +47,26 @@ def save(name: str, rows: list[dict], reasons: dict[str, object], path: Path | N
     path.write_text(f'{head},\n"rows": [\n{lines}\n]}}\n')
     progress(f"Saved {path}")
     return path
+
+
+def run_sections(
+    name: str, title: str, options: argparse.Namespace, sections: dict[str, Callable], reasons: dict
+) -> tuple[Path, list[dict]]:
+    """Run and save the ``--only`` sections, or else all, unless ``--show`` names saved ones.
+
+    This prints the heading, and returns the file and its rows.
+    """
+    path = options.show
+    if path is None:
+        rows = []
+        for section in options.only or sections:
+            progress(section)
+            rows += [{"section": section} | row for row in sections[section]()]
+        reasons = reasons | {"only some sections": options.only, OTHER_DATA: options.data}
+        path = save(name, rows, reasons, options.output)
+    saved = load(path)
+    print_heading(title, saved)
+    return path, saved["rows"]
 
 
 def load(path: Path) -> dict:

@@ -2,13 +2,14 @@
 
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from statistics import median
 from time import perf_counter
 from typing import Any
 
 RUNS, SHORTEST = 3, 0.15  # Three runs, or as many as fill this many seconds.
+TURNS, TURN, LONGEST = 7, 0.03, 1.2  # No turn starts after LONGEST seconds of earlier ones.
 
 
 def timed(call: Callable[[], Any]) -> tuple[float, Any]:
@@ -33,15 +34,37 @@ def median_time(
     return {"seconds": median(times), "runs": len(times)}
 
 
+def one_turn(call: Callable[[], Any]) -> float:
+    """The median seconds of one run, or of as many as fill a turn."""
+    times = [timed(call)[0]]
+    while sum(times) < TURN:
+        times.append(timed(call)[0])
+    return median(times)
+
+
+def in_turns(turns: Sequence[Callable[[], float]]) -> list[float]:
+    """The median of each one's turns. They alternate, so that a busy spell slows all alike."""
+    times = [[] for _ in turns]
+    for _ in range(TURNS):
+        for turn, own in zip(turns, times, strict=True):
+            if sum(own) < LONGEST:
+                own.append(turn())
+    return [median(own) for own in times]
+
+
 def with_peak_memory(call: Callable[[], Any]) -> tuple[int | None, Any]:
-    """How far the call raises resident memory, in bytes. Only Linux can reset the high mark."""
+    """How far the call raises resident memory, in bytes. Only Linux can reset the high mark.
+
+    The pages of library code that the call runs for the first time are not counted.
+    """
     if sys.platform != "linux":
         return None, call()
     Path("/proc/self/clear_refs").write_text("5")
-    before = _high_mark()
+    before = status_bytes("VmHWM") - status_bytes("RssFile")
     value = call()
-    return _high_mark() - before, value
+    return max(status_bytes("VmHWM") - status_bytes("RssFile") - before, 0), value
 
 
-def _high_mark() -> int:
-    return 1024 * int(re.search(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())[1])
+def status_bytes(field: str) -> int:
+    """One of the figures that Linux keeps of this process's memory."""
+    return 1024 * int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1])

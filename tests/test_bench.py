@@ -8,7 +8,7 @@ from bench import protocol
 from bench.accuracy.tuned_sklearn import pruned_losses
 from bench.speed import ratios
 from bench.speed.targets import Target
-from bench.timing import median_time
+from bench.timing import TURNS, in_turns, median_time
 
 
 @pytest.fixture(params=["classes", "numbers"])
@@ -57,6 +57,13 @@ def test_the_first_call_is_never_timed():
     calls = []
     runs = median_time(lambda: calls.append(None))["runs"]
     assert len(calls) == runs + 1
+
+
+def test_learners_alternate_and_a_slow_one_gets_a_single_turn():
+    order = []
+    turns = [lambda time=time: order.append(time) or time for time in (0.01, 5, 0.02)]
+    assert in_turns(turns) == [0.01, 5, 0.02]
+    assert order == [0.01, 5, 0.02] + [0.01, 0.02] * (TURNS - 1)
 
 
 def test_a_speedup_is_against_the_fastest_peer_and_counts_a_stopped_one_at_its_limit():

@@ -1,5 +1,6 @@
 """Poisson, gamma and Tweedie trees, and monotone ones, on simulated and real data."""
 
+from functools import partial
 from itertools import groupby
 
 from bench import results
@@ -19,14 +20,10 @@ def main() -> None:
     parser.add_argument("--quick", action="store_true", help="fewer trials")
     parser.add_argument("--only", nargs="+", choices=PARTS, help="some of the parts")
     options = parser.parse_args()
-    path = options.show
-    if path is None:
-        rows = [row for part in options.only or PARTS for row in PARTS[part](options.quick)]
-        reasons = {"few trials": options.quick, "only some parts": options.only}
-        path = results.save("claims", rows, reasons, options.output)
-    saved = results.load(path)
-    results.print_heading("Claims and monotone risk", saved)
-    for title, rows in groupby(saved["rows"], lambda row: row.pop("section")):
+    runs = {name: partial(part, options.quick) for name, part in PARTS.items()}
+    reasons = {"few trials": options.quick}
+    _, found = results.run_sections("claims", "Claims and monotone risk", options, runs, reasons)
+    for title, rows in groupby(found, lambda row: row.pop("section")):
         results.print_table(title, [{k: _shown(v) for k, v in row.items()} for row in rows])
 
 

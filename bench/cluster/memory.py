@@ -10,8 +10,7 @@ import dask.dataframe as dd
 
 from bench.cluster.setting import COLUMNS, WORKERS, Shape, lazy_table, local_cluster, partition
 from bench.results import progress
-from bench.timing import _high_mark as high_mark
-from bench.timing import timed
+from bench.timing import status_bytes, timed
 from prunus import TreeClassifier
 
 WORKER_LIMIT = 600 * 10**6
@@ -58,5 +57,5 @@ def _fit(files: list[Path]) -> dict:
 def _peak_bytes() -> int:
     """The most resident memory that this process has had."""
     if sys.platform == "linux":  # where getrusage starts from the parent's peak
-        return high_mark()
+        return status_bytes("VmHWM")
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss

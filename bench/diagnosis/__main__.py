@@ -3,6 +3,8 @@
 With no option this writes bench/results/diagnosis.json.
 """
 
+from functools import partial
+
 from bench import results
 from bench.diagnosis.report import print_report
 from bench.diagnosis.sections import SECTIONS, Run
@@ -13,18 +15,10 @@ def main() -> None:
     parser.add_argument("--quick", action="store_true", help="three small sets only")
     parser.add_argument("--only", nargs="+", choices=SECTIONS, help="run these sections only")
     options = parser.parse_args()
-    path = options.show
-    if path is None:
-        run, rows = Run(options.data, options.quick), []
-        for name in options.only or SECTIONS:
-            results.progress(name)
-            rows += [{"section": name} | row for row in SECTIONS[name](run)]
-        partial = {"a quick run": options.quick, "only some sections": options.only}
-        reasons = partial | {results.OTHER_DATA: options.data}
-        path = results.save("diagnosis", rows, reasons, options.output)
-    saved = results.load(path)
-    results.print_heading("Diagnosis", saved)
-    print_report(saved["rows"])
+    run = Run(options.data, options.quick)
+    runs = {name: partial(section, run) for name, section in SECTIONS.items()}
+    reasons = {"a quick run": options.quick}
+    print_report(results.run_sections("diagnosis", "Diagnosis", options, runs, reasons)[1])
 
 
 if __name__ == "__main__":

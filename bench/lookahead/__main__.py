@@ -3,6 +3,8 @@
 With no option this writes bench/results/lookahead.json.
 """
 
+from functools import partial
+
 from bench import results
 from bench.lookahead import cost, interactions
 
@@ -13,19 +15,10 @@ def main() -> None:
     parser = results.command_line(__doc__)
     parser.add_argument("--only", nargs="+", choices=SECTIONS, help="run these sections only")
     options = parser.parse_args()
-    path = options.show
-    if path is None:
-        rows = [
-            {"section": name} | row
-            for name in options.only or SECTIONS
-            for row in SECTIONS[name].run(options)
-        ]
-        reasons = {"only some sections": options.only, results.OTHER_DATA: options.data}
-        path = results.save("lookahead", rows, reasons, options.output)
-    saved = results.load(path)
-    results.print_heading("Lookahead", saved)
+    runs = {name: partial(section.run, options) for name, section in SECTIONS.items()}
+    _, found = results.run_sections("lookahead", "Lookahead", options, runs, {})
     for name, section in SECTIONS.items():
-        if rows := [row for row in saved["rows"] if row["section"] == name]:
+        if rows := [row for row in found if row["section"] == name]:
             section.report(rows)
 
 

@@ -3,6 +3,8 @@
 With no option this writes bench/results/small_trees.json and docs/images/small_trees.png.
 """
 
+from functools import partial
+
 from bench import results
 from bench.small_trees import chart, cost, optimal, skill
 
@@ -16,20 +18,11 @@ def main() -> None:
     add("--sets", nargs="+", metavar="NAME", help="use these real sets only")
     add("--time-limit", type=float, default=20, help="seconds for ConTree (default 20)")
     options = parser.parse_args()
-    path = options.show
-    if path is None:
-        rows = [
-            {"section": name} | row
-            for name in options.only or SECTIONS
-            for row in SECTIONS[name].run(options)
-        ]
-        reasons = {"only some sections or sets": options.only or options.sets}
-        reasons[results.OTHER_DATA] = options.data
-        path = results.save("small_trees", rows, reasons, options.output)
-    saved = results.load(path)
-    results.print_heading("Small trees", saved)
+    runs = {name: partial(section.run, options) for name, section in SECTIONS.items()}
+    reasons = {"only some sets": options.sets}
+    path, found = results.run_sections("small_trees", "Small trees", options, runs, reasons)
     for name, section in SECTIONS.items():
-        if rows := [row for row in saved["rows"] if row["section"] == name]:
+        if rows := [row for row in found if row["section"] == name]:
             section.report(rows)
             if section is skill:
                 results.save_chart(chart.draw(rows), path)

@@ -2,8 +2,11 @@
 
 import pickle
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +15,7 @@ from bench.results import progress
 from bench.speed import learners
 from bench.speed.cells import HEADLINE, Cell, Limits
 from bench.speed.tables import Problem
-from bench.timing import median_time, timed, with_peak_memory
+from bench.timing import in_turns, one_turn, timed, with_peak_memory
 from bench.worker import Worker, WorkerError
 
 # A peer is stopped once its first fit has taken this many seconds, and this many times the
@@ -30,14 +33,17 @@ class Fit:
             learner(self.problem.thinned(200), limits).fit()  # Pays for imports on first use.
         self.learner = learner(self.problem, limits)
 
-    def first(self) -> None:
+    def first(self) -> float:
         """This fit warms up, and gives the peak memory and the tree."""
-        self.peak, (self.seconds, self.model) = with_peak_memory(lambda: timed(self.learner.fit))
+        self.peak, (seconds, self.model) = with_peak_memory(lambda: timed(self.learner.fit))
+        return seconds
 
-    def finish(self) -> dict:
-        row = median_time(self.learner.fit, warmed=True) | {"first_seconds": self.seconds}
+    def turn(self) -> float:
+        return one_turn(self.learner.fit)
+
+    def describe(self) -> dict:
         leaves, fitted = self.learner.describe(self.model)
-        row |= {"leaves": int(leaves), "loss": training_loss(self.problem, fitted)}
+        row = {"leaves": int(leaves), "loss": training_loss(self.problem, fitted)}
         if self.name != "rpart":  # R works in another process.
             row["peak_bytes"] = self.peak
         if self.name == "prunus":
@@ -57,44 +63,63 @@ def training_loss(problem: Problem, fitted: np.ndarray) -> float:
     return float(np.average(losses, weights=problem.weights))
 
 
-def measure(
-    name: str, learner: Callable, folder: Path, limits: Limits | None, limit: float | None = None
-) -> dict:
-    """One result row. A learner stopped at ``limit`` seconds is counted as taking that long."""
-    try:
-        with Worker(Fit, name, learner, folder, limits) as worker:
-            worker.call("first", limit=limit)
-            return {"learner": name, "status": "ok"} | worker.call("finish")
-    except TimeoutError:
-        return {"learner": name, "status": "stopped", "seconds": limit}
-    except WorkerError as error:
-        progress(f"{name} failed: {error}")
-        return {"learner": name, "status": "failed"}
+class Race(ExitStack):
+    """Learners that are warmed up one by one, and then timed in turns."""
+
+    def __init__(self, folder: Path, limits: Limits | None) -> None:
+        super().__init__()
+        self._folder, self._limits = folder, limits
+        self.rows: list[dict] = []
+        self._running: list[tuple[dict, Worker]] = []
+
+    def enter(self, name: str, learner: Callable, limit: float | None = None, **facts) -> None:
+        """A learner that is stopped at ``limit`` seconds is counted as taking that long."""
+        self.rows.append(row := {"learner": name, "status": "ok"} | facts)
+        try:
+            with ExitStack() as own:
+                worker = own.enter_context(Worker(Fit, name, learner, self._folder, self._limits))
+                row["first_seconds"] = worker.call("first", limit=limit)
+                row |= worker.call("describe")
+                self.push(own.pop_all())
+                self._running.append((row, worker))
+        except TimeoutError:
+            row |= {"status": "stopped", "seconds": limit}
+        except WorkerError as error:
+            progress(f"{name} failed: {error}")
+            row["status"] = "failed"
+
+    def run(self) -> list[dict]:
+        times = in_turns([partial(worker.call, "turn") for _, worker in self._running])
+        for (row, _), seconds in zip(self._running, times, strict=True):
+            row["seconds"] = seconds
+        return self.rows
 
 
 def plain(cell: Cell, wanted: set[str], folder: Path) -> Iterator[dict]:
     problem = cell.table.build()
     problem.store(folder)
-    if "prunus" in wanted:
-        shape = dict(zip(("rows", "columns"), problem.X.shape, strict=True))
-        yield measure("prunus", learners.prunus_tree, folder, cell.limits) | shape
-    best: dict[str, dict] = {}
-    for name, learner in learners.plain_peers(problem, cell.limits, folder):
-        if name in wanted:
-            row = measure(name, learner, folder, cell.limits, _time_limit(name, cell, best))
-            best[name] = min(best.get(name, row), row, key=_rank)
-    yield from best.values()
+    with Race(folder, cell.limits) as race:
+        if "prunus" in wanted:
+            race.enter(
+                "prunus", learners.prunus_tree, rows=len(problem.y), columns=problem.X.shape[1]
+            )
+        for name, learner in learners.plain_peers(problem, cell.limits, folder):
+            if name in wanted:
+                race.enter(name, learner, _time_limit(name, cell, race.rows))
+        for _, settings in groupby(race.run(), itemgetter("learner")):
+            yield min(settings, key=_rank)
 
 
 def _rank(row: dict) -> tuple[bool, float]:
     return row["status"] != "ok", row.get("seconds", np.inf)
 
 
-def _time_limit(name: str, cell: Cell, so_far: dict[str, dict]) -> float:
+def _time_limit(name: str, cell: Cell, so_far: list[dict]) -> float:
     """Only the fastest peer and scikit-learn enter a ratio, so the others are not waited for."""
     if name == "sklearn":
         return cell.time_limit
-    fastest = min((row.get("first_seconds", np.inf) for row in so_far.values()), default=np.inf)
+    peers = [row for row in so_far if row["learner"] != "prunus"]
+    fastest = min((row.get("first_seconds", np.inf) for row in peers), default=np.inf)
     patience = HEADLINE_PATIENCE if cell.name == HEADLINE else PATIENCE
     return min(cell.time_limit, max(patience, SLOWER * fastest))
 
@@ -106,11 +131,11 @@ def default(cell: Cell, wanted: set[str], folder: Path) -> Iterator[dict]:
         entrants.append(("sklearn grid", learners.sklearn_grid))
     if cell.group == "real":
         entrants.append(("rpart", partial(learners.rpart_tree, folder=folder)))
-    for name, learner in entrants:
-        if name.split()[0] in wanted:
-            yield measure(
-                name, learner, folder, None, None if name == "prunus" else cell.time_limit
-            )
+    with Race(folder, None) as race:
+        for name, learner in entrants:
+            if name.split()[0] in wanted:
+                race.enter(name, learner, None if name == "prunus" else cell.time_limit)
+        yield from race.run()
 
 
 def scaling(cell: Cell, wanted: set[str], folder: Path) -> Iterator[dict]:
@@ -122,6 +147,8 @@ def scaling(cell: Cell, wanted: set[str], folder: Path) -> Iterator[dict]:
         "rows": replace(base, rows=10 * base.rows),
         "columns": replace(base, columns=10 * base.columns),
     }
-    for case, table in tables.items():
-        table.build().store(folder)
-        yield measure("prunus", learners.prunus_tree, folder, cell.limits) | {"case": case}
+    with Race(folder, cell.limits) as race:
+        for case, table in tables.items():
+            table.build().store(folder)
+            race.enter("prunus", learners.prunus_tree, case=case)
+        yield from race.run()

@@ -1,6 +1,7 @@
 """Timing prediction, for a whole table and for one row, beside scikit-learn."""
 
 from collections.abc import Iterator
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from bench.datasets import text_columns
 from bench.speed.cells import Cell, Limits
 from bench.speed.learners import prunus_model, sklearn_model, user_table
 from bench.speed.tables import Problem
-from bench.timing import median_time
+from bench.timing import in_turns, one_turn
 from bench.worker import Worker
 
 TRAINING_ROWS = 20_000
@@ -24,7 +25,8 @@ class Prediction:
     def __init__(self, name: str, folder: Path, limits: Limits) -> None:
         self.name, self.problem, self.limits = name, Problem.stored(folder), limits
 
-    def measure(self) -> list[dict]:
+    def warm_up(self) -> list[dict]:
+        """Fit, make each call once, and describe the calls."""
         X = user_table(self.problem)
         form = "array"
         if not isinstance(X, np.ndarray):
@@ -37,10 +39,14 @@ class Prediction:
         if form == "array":
             frame = pd.DataFrame(X).add_prefix("x")
             calls["one row", "frame"] = partial(self._fitted(frame)[0].predict, frame[:1])
-        return [
-            {"case": case, "input": form, "leaves": leaves} | median_time(call)
-            for (case, form), call in calls.items()
-        ]
+        self.calls = list(calls.values())
+        for call in self.calls:
+            call()
+        facts = {"learner": self.name, "status": "ok", "leaves": leaves}
+        return [facts | {"case": case, "input": form} for case, form in calls]
+
+    def turn(self, number: int) -> float:
+        return one_turn(self.calls[number])
 
     def _fitted(self, X) -> tuple[object, int]:
         build = prunus_model if self.name == "prunus" else sklearn_model
@@ -58,7 +64,12 @@ class Prediction:
 
 def predict(cell: Cell, wanted: set[str], folder: Path) -> Iterator[dict]:
     cell.table.build().store(folder)
-    for name in sorted(wanted & {"prunus", "sklearn"}):
-        with Worker(Prediction, name, folder, cell.limits) as worker:
-            for row in worker.call("measure"):
-                yield {"learner": name, "status": "ok"} | row
+    rows, turns = [], []
+    with ExitStack() as stack:
+        for name in sorted(wanted & {"prunus", "sklearn"}):
+            worker = stack.enter_context(Worker(Prediction, name, folder, cell.limits))
+            for number, row in enumerate(worker.call("warm_up")):
+                rows.append(row)
+                turns.append(partial(worker.call, "turn", number))
+        for row, seconds in zip(rows, in_turns(turns), strict=True):
+            yield row | {"seconds": seconds}
