@@ -39,6 +39,8 @@ class Job:
     seed: int
     n_jobs: int | None
     caps: Caps = field(default_factory=Caps)
+    size_factor: float = 1.0
+    """As in ``Cluster``."""
 
     @property
     def only_counts(self) -> bool:
@@ -66,27 +68,28 @@ class Block:
     targets: Array
     weights: Array | None
     folds: Array
+    size_factor: float
 
     def __len__(self) -> int:
         return len(self.targets)
 
     def __sizeof__(self) -> int:
         # Dask spills and moves results by this size.
-        return sum(array.nbytes for array in self._arrays() if array is not None)
+        return int(self.size_factor * sum(a.nbytes for a in self._arrays() if a is not None))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Block._of, (self._arrays(),)
+        return Block._of, (self._arrays(), self.size_factor)
 
     def _arrays(self) -> list[Any]:
         return [*self.columns, self.targets, self.weights, self.folds]
 
     @staticmethod
-    def _of(arrays: Sequence[Any]) -> Block:
+    def _of(arrays: Sequence[Any], size_factor: float) -> Block:
         # Arrays that Dask has sent or spilled can start at any byte.
         *columns, targets, weights, folds = (
             array if array is None or array.flags.aligned else array.copy() for array in arrays
         )
-        return Block(columns, targets, weights, folds)
+        return Block(columns, targets, weights, folds, size_factor)
 
     @staticmethod
     def joined(*blocks: Block) -> Block:
@@ -94,11 +97,13 @@ class Block:
         if len(blocks) == 1:
             return blocks[0]
         alike = zip(*(block._arrays() for block in blocks), strict=True)
-        return Block._of([None if same[0] is None else np.concatenate(same) for same in alike])
+        arrays = [None if same[0] is None else np.concatenate(same) for same in alike]
+        return Block._of(arrays, blocks[0].size_factor)
 
     def take(self, rows: slice) -> Block:
         """A view of some rows."""
-        return Block._of([None if array is None else array[rows] for array in self._arrays()])
+        arrays = [None if array is None else array[rows] for array in self._arrays()]
+        return Block._of(arrays, self.size_factor)
 
     def gathered(self, rows: Array) -> Block:
         """The rows at some positions, in one allocation, which leaves no holes when spilled."""
@@ -108,7 +113,7 @@ class Block:
             if array is not None:
                 out, buffer = buffer[: len(rows) * array.itemsize], buffer[slot * array.itemsize :]
                 arrays[j] = array.take(rows, out=out.view(array.dtype), mode="clip")
-        return Block._of(arrays)
+        return Block._of(arrays, self.size_factor)
 
     def target(self, job: Job, rows: Array | slice) -> Target:
         """The target of some rows."""
@@ -143,7 +148,7 @@ def code_partition(
             "The rows changed between two readings. Seed whatever is random in X, or persist it."
         )
     # The copy lets go of the partition, of which the targets may be a view.
-    return Block(columns, target.values.copy(), target.weights, _folds(span, job))
+    return Block(columns, target.values.copy(), target.weights, _folds(span, job), job.size_factor)
 
 
 def join_partitions(*coded: Block) -> Block:

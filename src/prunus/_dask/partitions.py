@@ -16,6 +16,10 @@ Partitions = tuple[Any, ...]
 _FAN_IN = 4
 _PATIENCE = "1s"
 _USUAL_THREAD_MEMORY = 1 << 32
+# Dask keeps results up to the first share of a worker's limit. It also spills once the whole
+# process passes the second, but looks too seldom to save a small worker that is reading blocks.
+_TARGET_SHARE, _SPILL_SHARE = 0.6, 0.7
+_IMPORTED_BYTES = 300_000_000
 
 
 def is_array(collection: Any) -> bool:
@@ -123,6 +127,10 @@ class Cluster:
         workers = self.client.scheduler_info(n_workers=-1)["workers"].values()
         limits = [(worker["memory_limit"] or 0) // worker["nthreads"] for worker in workers]
         self.thread_memory: int = min(filter(None, limits), default=_USUAL_THREAD_MEMORY)
+        limit = min(filter(None, (worker["memory_limit"] for worker in workers)), default=1 << 40)
+        room = max(_SPILL_SHARE * limit - _IMPORTED_BYTES, limit / 10)
+        self.size_factor = max(_TARGET_SHARE * limit / room, 1.0)
+        """By how much to overstate sizes, so that Dask spills in time to leave room for imports."""
 
     def share(self, value: Any) -> Future:
         """Send a value once, for many tasks to use."""

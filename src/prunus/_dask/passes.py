@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from math import inf
 
 from prunus._dask.blocks import Job, Route
 from prunus._dask.pending import PendingNode, PendingNodes
@@ -15,7 +14,7 @@ from prunus._engine.distributed.summed_search import SummedSearch
 from prunus._fitting.assembly import assemble
 from prunus._fitting.settings import Settings
 
-# Down to here a tree has so few nodes that their histograms cost less than moving the rows.
+# Below this depth a tree has so many nodes that the client would be slow to search them.
 _SHALLOW = 8
 
 
@@ -26,6 +25,14 @@ class SiblingPair:
     summed: PendingNode
     sibling: PendingNode | None = None
     whole: Packed | None = None
+
+
+def _rows_are_cheaper(job: Job, n_rows: int) -> bool:
+    """Whether moving the coded rows once costs less than a histogram for every node."""
+    depth = job.settings.max_depth
+    if depth is None or depth > _SHALLOW:
+        return True
+    return bool(n_rows * job.row_bytes < 2**depth * job.histogram_cells * 8)
 
 
 class Passes:
@@ -41,8 +48,7 @@ class Passes:
         self._waiting: list[SiblingPair] = []
         self._priors: dict[int, Counts | None] = {}
         # A limit on leaves is shared by the whole tree, so no branch can be grown on its own.
-        is_deep = (job.settings.max_depth or inf) > _SHALLOW
-        self._has_branches = is_deep and job.settings.max_leaves is None
+        self._has_branches = job.settings.max_leaves is None and _rows_are_cheaper(job, sizes.rows)
         codes = job.coding.codes
         self._search = SummedSearch(
             job.settings,

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from prunus._checks import is_dask
-from prunus._dask.partitions import Cluster, Partitions, as_table, is_array, line_up
+from prunus._dask.partitions import Cluster, Partitions, as_table, is_array
 from prunus._data.target import weights_as_given
 from prunus._extras import require
 from prunus._fitting.held_out import sum_table
@@ -40,17 +38,8 @@ def _with_index(tree: Tree, by_node: NDArray[Any], owner: str, X: Any) -> Any:
     return pandas.Series(found, X.index, found.dtype if found.dtype.kind in "fiub" else object)
 
 
-def summing(given: dict[str, Any], **reading: Any) -> Callable[[Tree], HeldOut]:
-    """What sums up a table, its target and perhaps weights in a tree, wherever they are held."""
-    table_name, X = next(iter(given.items()))
-    if is_dask(X):
-        return partial(_sum_on_workers, line_up(**given), table_name, reading)
-    for name in filter(lambda name: is_dask(given[name]), given):
-        raise TypeError(f"{name} is a Dask collection, so {table_name} must be one too.")
-    return lambda tree: sum_table(tree, *given.values(), **reading)
-
-
-def _sum_on_workers(partitions: Partitions, name: str, reading: Any, tree: Tree) -> HeldOut:
+def sum_on_workers(partitions: Partitions, name: str, reading: Any, tree: Tree) -> HeldOut:
+    """As ``sum_table``, for the partitions of the table that users know by ``name``."""
     cluster = Cluster()
     parts = cluster.on_partitions(partial(_sum_partition, tree=tree, **reading), partitions)
     total: HeldOut | None = cluster.total(HeldOut.added, parts)

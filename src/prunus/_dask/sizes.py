@@ -15,7 +15,7 @@ _LEAST_CELLS = 1 << 22
 _MOST_HISTOGRAM_CELLS = 1 << 25
 # A task holds a few blocks' worth, and Dask spills only once most of the memory is in use.
 _BLOCKS_IN_MEMORY = 24
-_LEAST_BRANCHES = 16
+_LEAST_BRANCHES = 8
 
 
 @dataclass(frozen=True, slots=True)

@@ -31,6 +31,7 @@ class ClusterSource:
     def __init__(
         self, cluster: Cluster, job: Job, partitions: Partitions, rows: dict[int, int]
     ) -> None:
+        job = replace(job, size_factor=cluster.size_factor)
         self._cluster, self._job = cluster, job
         self._sizes = Sizes.of(job, rows.values(), cluster.thread_memory)
         self._shared_job = cluster.share(job)
@@ -88,10 +89,20 @@ class ClusterSource:
                 node.end = None
             nodes = job.coding.with_true_cuts(working)
             if tree != WHOLE:
-                shared = self._cluster.share(tasks.for_judging(working))
-                judged = self._on_blocks(tasks.judge_block, nodes=shared, fold=tree)
-                trials.append(Trial(nodes, self._cluster.total(HeldOut.added, judged)))
+                trials.append(Trial(nodes, self._judge(working, tree)))
         return nodes, trials
+
+    def _judge(self, working: Nodes, fold: int) -> HeldOut:
+        cluster, job = self._cluster, self._shared_job
+        nodes = cluster.share(tasks.for_judging(working))
+        routed = self._on_blocks(tasks.route_fold, nodes=nodes, fold=fold)
+        count = min(self._shares(self._sizes.rows // self._job.n_folds + 1), len(routed))
+        sums = [
+            cluster.place(i, tasks.sum_fold, job, nodes, *routed[i::count]) for i in range(count)
+        ]
+        del routed  # so that each is freed once it is summed
+        held_out: HeldOut = cluster.total(HeldOut.added, sums)
+        return held_out
 
     def _on_blocks(self, function: Callable[..., Any], **arguments: Any) -> list[Future]:
         client, job = self._cluster.client, self._shared_job

@@ -111,19 +111,25 @@ def _grow(job: Job, settings: Settings, rows: Block) -> Nodes:
 
 
 def for_judging(nodes: Nodes) -> Nodes:
-    """Without the figures that ``judge_block`` does not read, since each worker holds a copy."""
+    """Without the figures that routing and summing do not read, since each worker holds a copy."""
     blank: Any = np.zeros(len(nodes), np.int8)
     nodes = replace(nodes, statistic=blank, log_p=blank, reliability=blank, deviance=blank)
     return replace(nodes, rows=blank, weight=blank, effective_rows=blank, capped=blank, kept=blank)
 
 
-def judge_block(block: Block, job: Job, nodes: Nodes, fold: int) -> HeldOut | None:
-    """Sum up the block's rows of a fold in the tree that left them out."""
+def route_fold(block: Block, job: Job, nodes: Nodes, fold: int) -> Block:
+    """The block's rows of a fold, with their leaf in the fold's tree as their only column."""
     rows = np.flatnonzero(block.folds == fold)
-    if not len(rows):
-        return None
     tree = Tree(job.coding.working_schema, job.kind, nodes)
-    leaves = tree.router.leaves(
-        job.coding.decode(block.columns, rows, tree.used_features).values, len(rows)
-    )
-    return sum_rows(nodes, leaves, block.target(job, rows), job.settings.frequency_weights)
+    values = job.coding.decode(block.columns, rows, tree.used_features).values
+    held_out = replace(block, columns=[]).gathered(rows)
+    return replace(held_out, columns=[tree.router.leaves(values, len(rows))])
+
+
+def sum_fold(job: Job, nodes: Nodes, *routed: Block) -> HeldOut | None:
+    """Sum up many blocks' rows at once, since the sums of a large tree outweigh one block's."""
+    release_unused_memory()
+    if not len(rows := Block.joined(*routed)):
+        return None
+    target = rows.target(job, slice(None))
+    return sum_rows(nodes, rows.columns[0], target, job.settings.frequency_weights)

@@ -21,6 +21,7 @@ from prunus.estimators.editing import Editing
 from prunus.estimators.exchanging import Exchanging
 from prunus.estimators.other_parameters import refuse_other_parameters
 from prunus.estimators.showing import Showing
+from prunus.estimators.summing import summing
 from prunus.tree.nodes import Integers
 from prunus.tree.table import Table
 from prunus.tree.target import HeldOut
@@ -110,8 +111,6 @@ class BaseTree(Showing, Editing, Exchanging):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy for classes, or R² for numbers. Dask collections are scored on the workers."""
-        from prunus._dask.predicting import summing
-
         tree, given = self.tree_, {"X": X, "y": y, "sample_weight": sample_weight}
         rows = summing(given, allow_unknown=True, owner=type(self).__name__)(tree)
         return next(iter(tree.target.scores(tree, rows).values()))
@@ -145,8 +144,6 @@ class BaseTree(Showing, Editing, Exchanging):
 
 def _validation(plan: Plan, X_val: Any, y_val: Any) -> Callable[[Tree], HeldOut]:
     """What sums up a validation set in a tree, with its classes weighted as in training."""
-    from prunus._dask.predicting import summing
-
     summed = summing({"X_val": X_val, "y_val": y_val})
     if plan.class_weight is None:
         return summed

@@ -34,6 +34,10 @@ class HeldOut:
     sums: Floats
     """Nodes x whatever the kind of target needs for its losses."""
 
+    def __sizeof__(self) -> int:
+        # Dask spills and moves results by this size.
+        return sum(getattr(self, f.name).nbytes for f in fields(HeldOut))
+
     @staticmethod
     def added(parts: Sequence[HeldOut]) -> HeldOut:
         """The sums of all the parts' rows."""
