@@ -17,6 +17,7 @@ import numpy as np
 from narwhals import dependencies as libraries
 from scipy.sparse import issparse
 
+from prunus._checks import is_dask
 from prunus._data import numpy_columns, sparse
 from prunus._data.objects import from_objects, from_text
 from prunus._data.raw import Array, Raw
@@ -164,9 +165,8 @@ def _open_other(X: Any, name: str) -> Frame | None:
         column = partial(sparse.dense_column, matrix)
         return Frame(matrix.shape, None, column, numpy_columns.read, sparse=matrix)
     library = type(X).__module__.partition(".")[0]
-    is_dask = library in ("dask", "dask_expr")
-    frame = None if is_dask else nw.from_native(X, pass_through=True)
-    if is_dask or isinstance(frame, nw.LazyFrame):
+    frame = None if is_dask(X) else nw.from_native(X, pass_through=True)
+    if is_dask(X) or isinstance(frame, nw.LazyFrame):
         raise TypeError(
             f"{name} is a lazy {library} {type(X).__name__}, which is never loaded implicitly; "
             "collect or compute it first."

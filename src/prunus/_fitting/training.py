@@ -23,7 +23,7 @@ from prunus._fitting.rows import Grown
 from prunus._fitting.settings import Settings
 from prunus._fitting.workers import Workers
 from prunus.pruning._base import Evidence
-from prunus.tree.nodes import Integers, Mask
+from prunus.tree.nodes import Floats, Integers, Mask
 from prunus.tree.schema import Schema
 from prunus.tree.target import HeldOut, TargetKind
 from prunus.tree.tree import Tree
@@ -63,9 +63,7 @@ class Training:
         if plan.costs is not None:
             target = replace(target, kind=plan.with_costs(target.kind, target.class_weights()))
         if target.kind.n_classes:
-            counts = target.weights
-            counts = counts if counts is None or plan.frequency_weights else counts > 0
-            class_rows = replace(target, weights=counts).class_weights()
+            class_rows = _class_rows(target, plan.frequency_weights)
             target = replace(target, kind=plan.with_positive(target.kind, class_rows))
         rows = cls(features, target, X, y, groups, features.n_rows).with_weight()
         if rows.kept is not None:
@@ -157,3 +155,10 @@ class Training:
         groups = None if self.groups is None else read_groups(self.groups, self.n_given)
         y = labels_for_splitter(self.y, self.n_given, self.kind)
         return splitter_folds(cv, self.X, y, groups, target, self.kept, self.n_given)
+
+
+def _class_rows(target: Target, frequency_weights: bool) -> Floats:
+    counts = target.weights
+    if counts is not None and not frequency_weights:
+        counts = None if counts.all() else counts > 0
+    return replace(target, weights=counts).class_weights()

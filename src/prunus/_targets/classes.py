@@ -117,7 +117,7 @@ class Classes(TargetKind):
         return {"value": (own + extra.sums) / (nodes.weight + extra.weight)[:, None]}
 
     def _losses(self, weights: Floats, estimate: Floats, loss: str, scale: float = 0) -> Floats:
-        estimates = np.ascontiguousarray(estimate).reshape(-1, *weights.shape)
+        estimates = np.ascontiguousarray(estimate if estimate.ndim == 3 else estimate[None])
         decisions = self.decide(estimates) if loss == "error" else None
         costs = self.costs if self.costs is None else np.ascontiguousarray(self.costs, float)
         sums = sum_losses(weights, estimates, loss, decisions, costs, scale)

@@ -62,11 +62,13 @@ def sum_losses(
     cdef Py_ssize_t n_nodes = weights.shape[0], n_classes = weights.shape[1], s, node, k
     if estimates.shape[1] != n_nodes or estimates.shape[2] != n_classes:
         raise ValueError("The estimates do not fit the weights.")
+    result = np.empty((2 if scale else 1, estimates.shape[0], n_nodes))
+    if n_nodes == 0:
+        return result if scale else result[0]
     cdef Loss loss = Loss(NAMES[name], n_classes, &estimates[0, 0, 0], NULL, NULL)
     if loss.name == ERROR:
         loss.decisions = &decisions[0, 0]
         loss.costs = <const double*>NULL if costs is None else &costs[0, 0]
-    result = np.empty((2 if scale else 1, estimates.shape[0], n_nodes))
     cdef double[:, :, ::1] sums = result
     cdef double[::1] own = np.empty(2 * n_classes)
     cdef double* root = &own[n_classes]

@@ -19,6 +19,11 @@ cdef enum:
     BLOCK = 128
 
 
+cdef struct Ahead:  # the next block of a row-major matrix, whose reading is too uneven to foresee
+    const char* start
+    Py_ssize_t size
+
+
 ctypedef fused real:
     float
     double
@@ -137,6 +142,7 @@ cdef class Router:
         cdef double* tile = <double*>allocate(n_columns * (tile_rows + 1) * sizeof(double), False)
         cdef const char** cells = <const char**>(tile + n_columns * tile_rows)
         cdef Py_ssize_t offsets[BLOCK]
+        cdef Ahead ahead
         with nogil:
             for j in range(n_columns):
                 cells[j] = columns[j].data if in_place else <char*>(tile + j * tile_rows)
@@ -149,12 +155,13 @@ cdef class Router:
                 if not in_place:
                     for j in range(n_columns):
                         read_block(&columns[j], chosen, first, count, tile + j * tile_rows)
-                elif not chosen and start + 2 * BLOCK <= stop:
-                    fetch_block(columns, first + BLOCK)
+                ahead = Ahead(columns.data + (first + BLOCK) * columns.stride, 0)
+                if in_place and not chosen and start + 2 * BLOCK <= stop:
+                    ahead.size = BLOCK * columns.stride if 32 <= columns.stride <= 512 else 0
                 if in_place and columns.storage == FLOAT32:
-                    descend[float](self, cells, offsets, count, out + start, 0)
+                    descend[float](self, cells, offsets, count, ahead, out + start, 0)
                 else:
-                    descend[double](self, cells, offsets, count, out + start, 0)
+                    descend[double](self, cells, offsets, count, ahead, out + start, 0)
                 start, first = start + count, first + count
         free(tile)
         return positions
@@ -169,13 +176,11 @@ cdef inline void read_block(
         read_rows(column, first, NULL, count, out)
 
 
-cdef inline void fetch_block(const Source* column, Py_ssize_t first) noexcept nogil:
-    """Ask for the next rows of a row-major matrix, which is read too unevenly to be foreseen."""
-    cdef const char* rows = column.data + first * column.stride
-    cdef Py_ssize_t line
-    if 32 <= column.stride <= 512:
-        for line in range(BLOCK * column.stride // 64):
-            prefetch(rows + 64 * line)
+cdef inline void fetch_part(Ahead ahead, Py_ssize_t part, Py_ssize_t parts) noexcept nogil:
+    """A part at a time, so that the rows arrive while others are routed."""
+    cdef Py_ssize_t line, n_lines = ahead.size // 64
+    for line in range(n_lines * part // parts, n_lines * (part + 1) // parts):
+        prefetch(ahead.start + 64 * line)
 
 
 cdef bint is_float_matrix(const Source* columns, Py_ssize_t count) noexcept:
@@ -196,6 +201,7 @@ cdef void descend(
     const char** cells,
     const Py_ssize_t* offsets,
     Py_ssize_t count,
+    Ahead ahead,
     int64_t* positions,
     real value,
 ) noexcept nogil:
@@ -203,10 +209,11 @@ cdef void descend(
     cdef int32_t moving[BLOCK]
     cdef const Step* steps = router.steps
     cdef const LevelSet* level_sets = router.level_sets
-    cdef Py_ssize_t i, row, n_moving = 0, n_still_moving, _depth
+    cdef Py_ssize_t i, row, n_moving = 0, n_still_moving, depth
     for i in range(count):
         at[i] = steps
-    for _depth in range(router.sure_depth):
+    for depth in range(router.sure_depth):
+        fetch_part(ahead, depth, router.sure_depth)
         for i in range(count):
             value = (<const real*>(cells[at[i].source] + offsets[i]))[0]
             at[i] = child_of(steps, level_sets, at[i], value)
