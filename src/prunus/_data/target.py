@@ -35,9 +35,6 @@ class Target:
 
     def class_weights(self) -> Array:
         """The total weight of each class."""
-        if self.weights is None and self.kind.n_classes == 2:  # many times faster than bincount
-            ones = np.count_nonzero(self.values)
-            return np.array([len(self.values) - ones, ones])
         return np.bincount(self.values, self.weights, self.kind.n_classes)
 
     def take(self, rows: Array | slice) -> Target:

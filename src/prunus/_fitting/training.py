@@ -161,4 +161,7 @@ def _class_rows(target: Target, frequency_weights: bool) -> Floats:
     counts = target.weights
     if counts is not None and not frequency_weights:
         counts = None if counts.all() else counts > 0
+    if counts is None and target.kind.n_classes == 2:  # many times faster than a bincount
+        ones = np.count_nonzero(target.values)
+        return np.array([len(target.values) - ones, ones], float)
     return replace(target, weights=counts).class_weights()
