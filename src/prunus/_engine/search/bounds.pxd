@@ -128,7 +128,6 @@ cdef inline bint may_lie_between(
 
     For numbers, `spread` is the sum of the absolute excesses of those rows.
     """
-    cdef Sums corner = a[0]
     cdef double reach, curvature = node.weight
     if many(t):
         if node.params.criterion == ENTROPY:
@@ -136,23 +135,34 @@ cdef inline bint may_lie_between(
         reach = gini_reach(node, a, b)
     elif two(t):
         # Gain is convex in the class weights, so it peaks at a corner of their box.
-        corner.sum, corner.weight = b.sum, a.weight + b.sum - a.sum
-        if may_beat(t, node, &corner, floor):
-            return True
-        corner.sum, corner.weight = a.sum, b.weight - b.sum + a.sum
-        return (
-            may_beat(t, node, &corner, floor)
-            or may_beat(t, node, a, floor)
-            or may_beat(t, node, b, floor)
-        )
+        return may_peak(t, node, a, b, b.sum - a.sum, floor)
     else:
         reach = (fabs(excess(node, a.sum, a.weight) + excess(node, b.sum, b.weight)) + spread) / 2
         if node.params.power:
             curvature = deviance_curvature(node, reach, min(a.weight, node.weight - b.weight))
         reach *= reach
-    return curvature * reach >= floor * min(
-        balance(node, a.weight), balance(node, b.weight)
+    if curvature * reach < floor * min(balance(node, a.weight), balance(node, b.weight)):
+        return False
+    # So is a deviance in the amount and the weight, neither of which can fall.
+    return many(t) or not node.params.power or may_peak(t, node, a, b, 0, floor)
+
+
+cdef inline bint may_peak(
+    target* t, const Node* node, const Sums* a, const Sums* b, int64_t carried, double floor
+) noexcept nogil:
+    """At a corner: `a`, `b`, or either with the other's sum, which has a weight of `carried`."""
+    cdef Sums high = a[0], low = a[0]
+    high.sum, high.weight, low.weight = b.sum, a.weight + carried, b.weight - carried
+    return (
+        may_reach(t, node, &high, floor)
+        or may_reach(t, node, &low, floor)
+        or may_reach(t, node, a, floor)
+        or may_reach(t, node, b, floor)
     )
+
+
+cdef inline bint may_reach(target* t, const Node* node, const Sums* s, double floor) noexcept nogil:
+    return (not two(t) or may_beat(t, node, s, floor)) and cut_ceiling(t, node, s) >= floor
 
 
 cdef inline bint may_be_in_order(
