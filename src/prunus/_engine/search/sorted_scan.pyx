@@ -49,7 +49,7 @@ cdef bint scan_sorted(
     cdef Run run
     run.node, run.column, run.scratch, run.split = node, column, scratch, split
     # In a large node a block moves the gain so little that longer ones bound it as well.
-    run.block = block_rows(node.params.width) << ((node.count > 4096) + (node.count > 32768))
+    run.block = block_rows(node.params.width) << ((node.count > 16384) + (node.count > 131072))
     # Looking values up is slow, so where ties are rare only the winning cut is checked.
     run.checks_ties = column.tie_share > 0.1
     scan_runs(t, &run)
