@@ -37,10 +37,12 @@ cdef void build_histogram(
     cdef int64_t* histograms[CHUNK]
     cdef const code* row
     cdef Share share
-    if n_columns == 1 and not marks:  # the same, without the inner loops
+    if n_columns == 1:  # the same, without the inner loops
         for i in range(count):
             row = codes + rows.index[i] * row_stride
             add_share(t, histogram + row[0] * width, width, share_of(t, &rows, i))
+            if marks:
+                mark(marks, row[0])
         return
     for j in range(n_columns):
         histograms[j] = histogram + (first_bin[j] - first_bin[0]) * width
@@ -52,7 +54,11 @@ cdef void build_histogram(
             add_share(t, histograms[j] + row[j] * width, width, share)
         if marks:
             for j in range(n_columns):
-                marks[j * MARK_WORDS + (row[j] >> 6)] |= (<uint64_t>1) << (row[j] & 63)
+                mark(marks + j * MARK_WORDS, row[j])
+
+
+cdef inline void mark(uint64_t* marks, uint32_t bin) noexcept nogil:
+    marks[bin >> 6] |= (<uint64_t>1) << (bin & 63)
 
 
 cdef inline Share share_of(target* t, const Rows* rows, Py_ssize_t position) noexcept nogil:
@@ -63,9 +69,10 @@ cdef inline Share share_of(target* t, const Rows* rows, Py_ssize_t position) noe
 
 
 cdef inline void add_share(target* t, int64_t* bin, Py_ssize_t width, Share share) noexcept nogil:
-    bin[share.slot] += share.amount
-    if not two(t) and not many(t):
-        bin[1] += share.weight
+    if two(t) or many(t):
+        bin[share.slot] += share.amount
+    else:  # in one statement, which compiles to one vector addition
+        bin[0], bin[1] = bin[0] + share.amount, bin[1] + share.weight
     if weighted(t):
         bin[width - 1] += 1
 

@@ -134,7 +134,7 @@ cdef inline int search_columns(target* t, Searcher self, const Request* request)
     cdef bint found, scratch_in_use = False
     # Marking bins pays when a node has too few rows to occupy most of them.
     cdef Chunk chunk = Chunk(
-        0, 0, node.count * columns.n_narrow < 2 * columns.first_bin[columns.n_narrow]
+        0, 0, node.count * columns.n_narrow < columns.first_bin[columns.n_narrow]
     )
     for j in range(self.first, self.last):
         column = &columns.items[j]
@@ -242,7 +242,7 @@ cdef bint search_wide(
     cdef const Node* node = request.node
     cdef uint32_t first_bin = 0
     cdef uint64_t* marks = self.scratch.marks + CHUNK * MARK_WORDS
-    if node.count > 2 * column.n_bins:
+    if 2 * node.count > column.n_bins:
         marks = NULL
     build_histogram(
         t, node, self.columns.wide + column.slot * self.columns.n_rows, 1, 1, &first_bin,
