@@ -14,17 +14,17 @@ def is_dask(data: object) -> bool:
 
 def is_number(value: object) -> bool:
     """Whether it is a real number and not a boolean."""
-    return isinstance(value, int | float | Real) and not isinstance(value, bool)
+    return isinstance(value, (int, float, Real)) and not isinstance(value, bool)
 
 
 def is_whole(value: object) -> bool:
     """Whether it is an integer and not a boolean."""
-    return isinstance(value, int | Integral) and not isinstance(value, bool)
+    return isinstance(value, (int, Integral)) and not isinstance(value, bool)
 
 
 def is_flag(value: object) -> bool:
     """Whether it is a boolean."""
-    return isinstance(value, bool | np.bool_)
+    return isinstance(value, (bool, np.bool_))
 
 
 def is_one_of(value: object, *choices: str) -> bool:

@@ -17,7 +17,7 @@ _COPIED_ROWS = 1000
 
 def is_cheap_matrix(X: Any) -> bool:
     """Whether it has one numeric type, and ``to_numpy`` is faster than a Series per column."""
-    if X.shape[1] <= 3:
+    if X.shape[1] <= 6:
         return False
     first, *others = X.dtypes.tolist()
     if not (isinstance(first, np.dtype) and first.kind in "fiub"):

@@ -55,7 +55,7 @@ def fit_tree(
     )
     grown, trials = recounted(grown, rows, caps) if caps else grown, growth.trials
     # Which leaves must be pooled depends on the pruning, so that is done without the constraints.
-    ordered = replace(grown, directions=settings.directions)
+    ordered = replace(grown, directions=settings.directions) if settings.directions else grown
     if plan.pruner is None:
         return Fit(plan, ordered, ordered)
     if validation and plan.evidence is not Evidence.NONE:

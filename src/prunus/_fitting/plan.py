@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
 from copy import copy
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import ceil, inf
 from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from prunus._checks import expect, is_flag, is_number, is_one_of, is_whole
 from prunus._data import cost_matrix
@@ -39,6 +40,7 @@ _USUAL_SMOOTHING = 2.0
 _PLAIN_SE_RULE = 0.25
 # A limit on leaves up to this asks for the best tree of that size.
 _READABLE_LEAVES = 64
+_MUTABLE = (dict, list, np.ndarray, BaseEstimator)
 
 
 class _WithinLimit(CostComplexity):
@@ -79,9 +81,8 @@ class Plan:
     @classmethod
     def of(cls, model: Any, classify: bool) -> Plan:
         """Refuse bad parameters before any data is read."""
-        given: list[Any] = [getattr(model, field.name, None) for field in fields(cls)]
-        given = [copy(x) if isinstance(x, dict | list | np.ndarray | Pruner) else x for x in given]
-        plan = cls(*given)
+        given: list[Any] = [getattr(model, name, None) for name in cls.__match_args__]
+        plan = cls(*[copy(x) if isinstance(x, _MUTABLE) else x for x in given])
         _check_growth(plan, classify)
         _check_rest(plan)
         _ = plan.evidence
@@ -174,6 +175,8 @@ class Plan:
         """With the constraints, for these columns and a total ``weight``."""
         directions = self.directions(schema, kind)
         least = float(self.min_weight_fraction_leaf * weight)
+        if not (least or directions):
+            return settings
         return replace(settings, min_weight=least, directions=directions)
 
     def directions(self, schema: Schema, kind: TargetKind) -> tuple[int, ...] | None:

@@ -61,6 +61,9 @@ class Workers:
     def share(self, function: Callable[[int, int], object], count: int) -> None:
         """Call ``function(start, stop)`` on equal parts of ``range(count)``."""
         parts = self.count
+        if parts == 1:
+            function(0, count)
+            return
         self.map(lambda i: function(count * i // parts, count * (i + 1) // parts), range(parts))
 
     def drain(self, function: Callable[[Item], list[Item]], items: list[Item]) -> None:

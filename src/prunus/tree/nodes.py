@@ -91,11 +91,12 @@ class Nodes:
     """As ``Tree.kept``, if a file fixed it; otherwise NaN."""
 
     def __post_init__(self) -> None:
+        arrays = vars(self)
         for name, value in _IF_UNSET.items():
-            if not len(getattr(self, name)):
-                object.__setattr__(self, name, np.full(len(self), value))
-        for array in self.arrays().values():
-            array.flags.writeable = False
+            if not len(arrays[name]):
+                arrays[name] = np.array([value]).repeat(len(self.number))
+        for array in arrays.values():
+            array.setflags(False)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), tuple(self.arrays().values())

@@ -33,7 +33,7 @@ cdef inline void sort_keyed(Keyed* items, Keyed* spare, Py_ssize_t count) noexce
 cdef inline void sort_spread(
     Keyed* items, Keyed* spare, Py_ssize_t count, uint32_t* ends
 ) noexcept nogil:
-    """As `sort_keyed`, but in linear time if the finite keys are fairly evenly spread.
+    """As `sort_keyed`, but in linear time if the keys are fairly evenly spread.
 
     `ends` has room for `count + 1` numbers.
     """
@@ -45,6 +45,9 @@ cdef inline void sort_spread(
     cdef Keyed item
     for i in range(count):
         low, high = min(low, items[i].key), max(high, items[i].key)
+    if not high - low < 1e300:
+        sort_keyed(items, spare, count)
+        return
     scale = (count - 1) / max(high - low, 1e-290)
     memset(ends, 0, (count + 1) * sizeof(uint32_t))
     for i in range(count):

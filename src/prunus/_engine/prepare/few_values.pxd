@@ -1,10 +1,10 @@
 # Gives each distinct value of a column a code, for as long as histograms would suit the column.
 
-from libc.math cimport fabs, isnan
+from libc.math cimport isnan
 from libc.stdint cimport uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from prunus._engine.core.ordering cimport sort_keyed, sort_spread
+from prunus._engine.core.ordering cimport sort_spread
 from prunus._engine.core.structs cimport Keyed
 
 
@@ -90,16 +90,11 @@ cdef inline int put_in_order(
     `keyed` has room for three items a code.
     """
     cdef int i, count = 0, n_bins = 1
-    cdef bint finite = True
     for i in range(known.count):
         memcpy(&keyed[count].key, &known.bits[i], 8)
         keyed[count].item, ranks[i] = i, 0
-        finite &= not fabs(keyed[count].key) > 1e300
         count += not isnan(keyed[count].key)
-    if finite:
-        sort_spread(keyed, keyed + count, count, <uint32_t*>(keyed + 2 * count))
-    else:
-        sort_keyed(keyed, keyed + count, count)
+    sort_spread(keyed, keyed + count, count, <uint32_t*>(keyed + 2 * count))
     for i in range(count):
         if i == 0 or keyed[i].key != keyed[i - 1].key:
             values[n_bins] = keyed[i].key

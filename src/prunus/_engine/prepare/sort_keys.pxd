@@ -10,7 +10,7 @@ from libc.string cimport memcpy
 
 from prunus._engine.core.hints cimport AHEAD, prefetch
 from prunus._engine.core.memory cimport allocate
-from prunus._engine.core.ordering cimport sort_keyed
+from prunus._engine.core.ordering cimport sort_keyed, sort_spread
 from prunus._engine.core.source cimport FLOAT32, value_at
 from prunus._engine.core.structs cimport Column, Keyed
 
@@ -30,6 +30,7 @@ cdef struct Keying:
 cdef inline Keying probe(Column* column, Py_ssize_t n_rows) noexcept nogil:
     """Guess the centre and the most frequent value from a few rows. They affect only speed."""
     cdef Keyed seen[2 * PROBES]
+    cdef uint32_t ends[PROBES + 1]
     cdef int i, count = 0
     cdef double middle, centre = 0
     for i in range(PROBES):
@@ -37,7 +38,7 @@ cdef inline Keying probe(Column* column, Py_ssize_t n_rows) noexcept nogil:
             &column.source, (<uint64_t><uint32_t>(i * 2654435769u) * n_rows) >> 32
         )
         count += isfinite(seen[count].key) != 0
-    sort_keyed(seen, seen + PROBES, count)
+    sort_spread(seen, seen + PROBES, count, ends)
     column.most_frequent = NAN
     for i in range(PROBES // 4, count):
         if seen[i].key == seen[i - PROBES // 4].key:

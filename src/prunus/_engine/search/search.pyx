@@ -132,9 +132,8 @@ cdef inline int search_columns(target* t, Searcher self, const Request* request)
     cdef Choice* choice = request.choice
     cdef Py_ssize_t j, work
     cdef bint found, scratch_in_use = False
-    # Marking bins pays when a node has too few rows to occupy most of them.
     cdef Chunk chunk = Chunk(
-        0, 0, node.count * columns.n_narrow < columns.first_bin[columns.n_narrow]
+        0, 0, is_worth_marking(node, columns.n_narrow, columns.first_bin[columns.n_narrow])
     )
     for j in range(self.first, self.last):
         column = &columns.items[j]
@@ -163,6 +162,13 @@ cdef inline int search_columns(target* t, Searcher self, const Request* request)
             break
         self.count_work(work)
     return 0
+
+
+cdef inline bint is_worth_marking(
+    const Node* node, Py_ssize_t n_columns, Py_ssize_t n_bins
+) noexcept nogil:
+    """Whether noting each row's bin costs less than reading the sums of every bin."""
+    return 3 * node.count * n_columns < n_bins * max(node.n_present, 2)
 
 
 cdef inline Py_ssize_t count_cells(const Node* node, const Column* column) noexcept nogil:
@@ -242,7 +248,7 @@ cdef bint search_wide(
     cdef const Node* node = request.node
     cdef uint32_t first_bin = 0
     cdef uint64_t* marks = self.scratch.marks + CHUNK * MARK_WORDS
-    if 2 * node.count > column.n_bins:
+    if not is_worth_marking(node, 1, column.n_bins):
         marks = NULL
     build_histogram(
         t, node, self.columns.wide + column.slot * self.columns.n_rows, 1, 1, &first_bin,
