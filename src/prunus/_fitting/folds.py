@@ -92,17 +92,14 @@ def count_folds(
     count = min(count, len(order))
     fold_of = np.empty(len(order), np.min_scalar_type(count))
     # Folds take turns, but get a stratum's rows in runs, so that one more row moves few others.
-    turns = strata[order].astype(np.int64) << 32 | _in_turn(count, len(order))
-    fold_of[order] = np.sort(turns) & 0xFFFFFFFF
+    ends = np.append(0, np.bincount(strata).cumsum())[:, None]
+    runs = np.diff((ends - np.arange(count) + count - 1) // count, axis=0)  # strata x folds
+    fold_of[order] = (np.arange(runs.size) % count).astype(fold_of.dtype).repeat(runs.ravel())
     fold_of = fold_of if clusters is None else fold_of[clusters]
     return _usable(
         Fold(np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold), weights, weights)
         for fold in range(count)
     )
-
-
-def _in_turn(count: int, length: int) -> Integers:
-    return np.tile(np.arange(count), length // count + 1)[:length]
 
 
 def _dealt_folds(

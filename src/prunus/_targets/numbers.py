@@ -54,8 +54,7 @@ class Numbers(TargetKind):
         return low[:, None], (np.maximum(*means) + half)[:, None]
 
     def sums(self, nodes: Nodes, leaves: Integers, y: NDArray[Any], w: Floats | None) -> Floats:
-        each = np.broadcast_to(1.0, len(leaves)) if w is None else w
-        return walks.sum_powers(nodes.parent, nodes.value[:, 0], leaves, y, each, _unit(nodes))
+        return walks.sum_powers(nodes.parent, nodes.value[:, 0], leaves, y, w, _unit(nodes))
 
     def pooled(self, nodes: Nodes, extra: HeldOut) -> dict[str, Floats]:
         unit, weight = _unit(nodes), nodes.weight + extra.weight

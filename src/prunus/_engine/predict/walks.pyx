@@ -80,20 +80,28 @@ def sum_powers(
 
     Each node sums about its own mean, so nothing cancels however far that is from the root's.
     """
-    result = np.zeros((parent.shape[0], 4))
-    cdef double[:, ::1] sums = result
-    cdef Py_ssize_t row, node, power
+    result = np.zeros((parent.shape[0], 5))
+    cdef double[:, ::1] sums = result  # of the powers 0 to 4
+    cdef double moved[5]
+    cdef Py_ssize_t row, node, power, lowest
     cdef double deviation, part, shrink = 1 / unit
     with nogil:
         for row in range(leaves.shape[0]):
-            node = leaves[row]
-            while node >= 0:
-                deviation, part = (y[row] - mean[node]) * shrink, weights[row]
-                for power in range(4):
-                    part *= deviation
-                    sums[node, power] += part
-                node = parent[node]
-    return result
+            node, part = leaves[row], 1 if weights is None else weights[row]
+            deviation = (y[row] - mean[node]) * shrink
+            for power in range(5):
+                sums[node, power] += part
+                part *= deviation
+        for node in range(parent.shape[0] - 1, 0, -1):
+            deviation = (mean[node] - mean[parent[node]]) * shrink
+            for power in range(5):
+                moved[power] = sums[node, power]
+            for lowest in range(4):  # the binomial theorem, by Pascal's triangle
+                for power in range(4, lowest, -1):
+                    moved[power] += deviation * moved[power - 1]
+            for power in range(5):
+                sums[parent[node], power] += moved[power]
+    return result[:, 1:]
 
 
 def unit_deviances(const double[:] ratios, double power):
