@@ -20,6 +20,7 @@ AWKWARD_COLUMNS = {
     "identifier": lambda rng, n: rng.permutation(n).astype(str),
     "ordered": lambda rng, n: pd.Categorical(rng.integers(0, 300, n), ordered=True),
     "byte_limit": lambda rng, n: rng.integers(0, rng.integers(254, 259), n),
+    "repeated": lambda rng, n: rng.integers(0, n // 20 + 2, n) / 8,
     "large_integers": lambda rng, n: rng.integers(-(2**52), 2**52, n),
     "most_frequent_last": lambda rng, n: np.minimum(rng.normal(size=n), 0),
     "edges": lambda rng, n: rng.choice(EDGES, n),

@@ -1,6 +1,5 @@
 """Threads, forks, interrupts and memory."""
 
-import gc
 import os
 import subprocess
 import sys
@@ -8,11 +7,10 @@ import textwrap
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-import psutil
 import pytest
-from oracles import KINDS, TASKS, flights, plain, random_table
+from oracles import KINDS, ROOT, TASKS, flights, plain, random_table
 
-from prunus import TreeClassifier, TreeRegressor
+from prunus import TreeClassifier
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
 unsanitized = pytest.mark.skipif(
@@ -120,15 +118,19 @@ def test_running_out_of_memory_raises_memory_error():
 
 @unsanitized
 def test_a_thousand_fits_leak_nothing():
-    X, y = random_table(0, 400, KINDS, 3, missing=0.1)
-    models = [TreeClassifier(), plain(), TreeRegressor(lookahead=1, pruning=None, max_leaf_nodes=4)]
-
-    def use_after(rounds):
-        for model in models * rounds:
-            model.fit(X, y).predict(X)
-        gc.collect()
-        return psutil.Process().memory_info().rss, sys.getallocatedblocks()
-
-    before, after = use_after(60), use_after(334)
+    """In a process of its own, where no earlier test has left freed memory to be paged in again."""
+    script = f"""
+        import gc, sys, psutil
+        sys.path.insert(0, {str(ROOT / "tests")!r})
+        from oracles import KINDS, plain, random_table
+        X, y = random_table(0, 400, KINDS, 3, missing=0.1)
+        ahead = TreeRegressor(lookahead=1, pruning=None, max_leaf_nodes=4)
+        for rounds in (60, 334):
+            for model in [TreeClassifier(), plain(), ahead] * rounds:
+                model.fit(X, y).predict(X)
+            gc.collect()
+            print(psutil.Process().memory_info().rss, sys.getallocatedblocks())
+    """
+    before, after = np.array(run_script(script).split(), int).reshape(2, 2)
     assert after[0] - before[0] < 1 << 20
     assert after[1] - before[1] < 500

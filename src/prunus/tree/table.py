@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -123,6 +124,8 @@ def _is_words(value: Any) -> bool:
 def _cell(value: Any) -> str:
     if isinstance(value, list):
         return shortened(plain(", ".join(map(str, value))), 40)
+    if isinstance(value, datetime):
+        return str(value).removesuffix(" 00:00:00")
     if not isinstance(value, float | np.floating):
         return "" if value is None else plain(str(value))
     if value != value:
