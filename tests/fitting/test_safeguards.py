@@ -214,6 +214,27 @@ def test_intervals_hold_the_value_of_new_rows(n_classes):
     assert np.mean(quiet) > 0.93
 
 
+@pytest.mark.parametrize("pruning", [None, "cost_complexity"])
+def test_splits_that_fail_on_their_spread_leave_no_holes_in_the_numbers(rng, pruning):
+    for _ in range(5):
+        X = rng.normal(size=(2000, 2))
+        model = TreeRegressor(significance=0.5, pruning=pruning)
+        model.fit(X, X[:, 0] + rng.standard_t(2, 2000))
+        assert [node.number for node in model.tree_] == list(range(len(model.tree_)))
+        largest = model.prune(alpha=0).tree_
+        assert sorted(node.number for node in largest) == list(range(len(largest)))
+
+
+def test_row_order_does_not_decide_whether_a_level_of_copies_is_thin(rng):
+    for _ in range(8):
+        X = pd.DataFrame({"town": pd.Categorical(rng.integers(0, 200, 2000))})
+        X["a"], X["b"] = rng.normal(size=(2, 2000))
+        y = (X["a"] + rng.normal(size=200)[X["town"]] + rng.normal(size=2000) > 0).to_numpy()
+        orders = (rng.permutation(6000) % 2000 for _ in range(2))
+        a, b = (TreeClassifier().fit(X.iloc[rows], y[rows]).predict_proba(X) for rows in orders)
+        np.testing.assert_allclose(a, b)
+
+
 def test_spread_alone_is_no_reason_to_split(rng):
     X, model = rng.random((600, 3)), TreeRegressor(pruning=None, max_depth=1)
     fits = (model.fit(X, rng.normal(size=600) * np.exp(2.5 * X[:, 0])) for _ in range(200))

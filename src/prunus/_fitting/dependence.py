@@ -84,7 +84,8 @@ def design_effect(clusters: Integers, target: Target, trimmed: bool = False) -> 
         cap = dominance_cap(np.sort(between)[::-1][:MOST_DOMINANT], between.sum())
         within *= np.divide(cap, between, out=np.ones(len(between)), where=between > cap) ** 0.5
         between = between.clip(max=cap)
-    return max(float(between.sum() / (within.sum() or np.inf)), 1.0)
+    # Exact copies put counts right on thresholds, where the order of a sum must not tip them.
+    return max(round(float(between.sum() / (within.sum() or np.inf)), 9), 1.0)
 
 
 def _likeness(groups: Integers, features: Features, j: int) -> float:

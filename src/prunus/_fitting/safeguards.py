@@ -66,7 +66,10 @@ def recounted(tree: Tree, rows: Rows, caps: Caps) -> Tree:
 
 
 def retested(grown: Grown, rows: Rows, settings: Settings) -> Grown:
-    """Let the kind of target revise its tests, and undo the splits that then fail."""
+    """Let the kind of target revise its tests, and undo the splits that then fail.
+
+    Nodes are still numbered by their positions afterwards.
+    """
     effects = grown.dependence.by_column if grown.dependence else None
     limit = np.log(settings.level or 1)
 
@@ -75,7 +78,8 @@ def retested(grown: Grown, rows: Rows, settings: Settings) -> Grown:
         failed = (tested.log_p > limit) & (nodes.log_p <= limit)
         if not failed.any():
             return tested, ~failed
-        return tested.collapsed(failed, Stop.NOT_SIGNIFICANT), tested.survivors(failed)
+        kept = tested.collapsed(failed, Stop.NOT_SIGNIFICANT)
+        return replace(kept, number=nodes.number[: len(kept)]), tested.survivors(failed)
 
     trials = grown.trials
     if limit < 0:  # otherwise no split can fail, and only the final tree's p-values are read

@@ -96,7 +96,7 @@ class Nodes:
             if not len(arrays[name]):
                 arrays[name] = np.array([value]).repeat(len(self.number))
         for array in arrays.values():
-            array.setflags(False)
+            array.setflags(write=False)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), tuple(self.arrays().values())

@@ -56,7 +56,7 @@ cdef class Arena:
         return block + (HUGE_PAGE - <size_t>block % HUGE_PAGE)
 
     cdef void* hold(self, array, dtype) except NULL:
-        """The address of a contiguous array that will be read as `dtype`."""
+        """The address of a contiguous array of `dtype`; or, if it is unaligned, that of a copy."""
         if array.dtype != dtype:
             raise TypeError(f"The engine needs an array of {np.dtype(dtype)}, not {array.dtype}.")
         if not array.flags.aligned:  # as when Dask unpickles it

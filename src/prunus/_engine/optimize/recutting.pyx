@@ -11,7 +11,7 @@ from libc.string cimport memcpy, memset
 from prunus._engine.core.memory cimport Arena
 from prunus._engine.core.scoring cimport excess
 from prunus._engine.core.structs cimport (
-    CATEGORY, NARROW, SORTED, SQUARED_ERROR, Column, Node, Rows, Split,
+    CATEGORY, NARROW, SORTED, SQUARED_ERROR, WIDE, Column, Node, Rows, Split,
 )
 from prunus._engine.core.summary cimport summarise
 from prunus._engine.grow.partition cimport move_indices
@@ -31,6 +31,11 @@ cdef class Recutter:
 
     def __cinit__(self, Sample sample, int max_leaves):
         cdef Py_ssize_t count = sample.count, width = sample.params.width
+        cdef const Column* items = sample.columns.items
+        cdef Py_ssize_t j
+        for j in range(sample.columns.count):
+            if items[j].layout == WIDE and items[j].meaning != CATEGORY:
+                raise ValueError("Recutting needs a presort without wide numbers.")
         cdef Arena arena = Arena()
         self.arena, self.params, self.columns = arena, sample.params, sample.columns
         self.searcher = new_searcher(sample.columns, width, count)

@@ -143,7 +143,7 @@ cdef inline bint may_lie_between(
         reach *= reach
     if curvature * reach < floor * min(balance(node, a.weight), balance(node, b.weight)):
         return False
-    # So is a deviance in the amount and the weight, neither of which can fall.
+    # A deviance gain is convex in the amount and the weight, and no row lowers either.
     return many(t) or not node.params.power or may_peak(t, node, a, b, 0, floor)
 
 
