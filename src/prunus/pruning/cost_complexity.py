@@ -13,7 +13,7 @@ from prunus._checks import expect, is_number, is_one_of
 from prunus.pruning._base import Evidence, Pruned, Pruner, Trial
 from prunus.pruning._path import Path
 from prunus.pruning._validation import Curve, Validation
-from prunus.tree.nodes import Floats
+from prunus.tree.nodes import Floats, Nodes
 from prunus.tree.target import TargetKind
 from prunus.tree.tree import Tree
 
@@ -28,6 +28,8 @@ _SURE_LEVEL, _LIKELY_LEVEL = 0.05, 0.2
 # If the root's own loss is this uncertain, a few hundred events make it up. Tests then have little
 # power, so the level is laxer still, and smoothing tames the splits that are wrong.
 _FEW_EVENTS_ERROR, _FEW_EVENTS_LEVEL = 0.04, 0.8
+# A branch of fewer rows is a lucky run far more often than not, so it gets neither lax level.
+_TINY_BRANCH = 5
 # A larger tree also adds insignificant splits. Each significant one justifies this many leaves.
 _LEAVES_A_SPLIT = 3
 
@@ -97,17 +99,18 @@ class CostComplexity(Pruner):
         step = np.flatnonzero(curve.loss <= limit)[-1]
         # Most significant splits change no predicted class, so the error rate would not keep them.
         if isinstance(self.se_rule, str) and is_significant and self.loss != "error":
-            significant = path.splits_with(_level_to_keep(path.tree.nodes.rows, curve))
+            significant = path.splits_with(_level_to_keep(path.tree.nodes, curve))
             largest = np.argmax(curve.loss <= curve.loss[best] + curve.se[best])
             worth = _LEAVES_A_SPLIT * significant - path.n_leaves()
             step -= np.argmax(worth[min(largest, step) : step + 1][::-1])
         return int(step), se
 
 
-def _level_to_keep(rows: Floats, curve: Curve) -> Floats | float:
+def _level_to_keep(nodes: Nodes, curve: Curve) -> Floats:
     """The p-value at which a node's split stays. The noisier the held-out loss, the laxer."""
-    best = np.argmin(curve.loss)
+    best, rows = np.argmin(curve.loss), nodes.rows
     if curve.loss[-1] - curve.loss[best] > _CLEAR_GAIN * curve.se[best]:
         return _SURE_LEVEL * rows / float(rows[0])
     few_events = curve.se[-1] > _FEW_EVENTS_ERROR * curve.loss[-1]
-    return _FEW_EVENTS_LEVEL if few_events else _LIKELY_LEVEL
+    is_tiny = np.minimum(np.roll(rows, -1), rows[nodes.right]) < _TINY_BRANCH
+    return np.where(is_tiny, _SURE_LEVEL, _FEW_EVENTS_LEVEL if few_events else _LIKELY_LEVEL)
