@@ -5,7 +5,7 @@ from oracles import KINDS, TASKS, best_gain, flights, plain, random_table, rows_
 from sklearn.model_selection import TimeSeriesSplit
 
 import prunus
-from prunus import TreeClassifier
+from prunus import TreeClassifier, TreeRegressor
 
 
 @pytest.fixture(scope="module")
@@ -145,3 +145,18 @@ def test_growing_a_leaf_of_one_group_says_why_it_cannot_be_validated():
     with pytest.raises(ValueError, match="all of one group"):
         model.grow(leaf, X, y, groups=groups)
     model.set_params(pruning="significance").grow(leaf, X, y, groups=groups)
+
+
+def test_rows_of_no_weight_do_not_hide_an_extreme_target_from_a_split():
+    rng = np.random.default_rng(0)
+    X, y = pd.DataFrame(rng.normal(size=(200, 3)), columns=list("abc")), rng.normal(size=200)
+    y[:11], w = [999, *range(100, 1100, 100)], np.repeat([1.0, 0, 1], [1, 10, 189])
+    model = TreeRegressor().fit(X, y, w).split(0, "a", X, y, sample_weight=w)
+    assert (model.tree_.root.feature, model.tree_.root.rows) == ("a", 190)
+
+
+def test_a_new_root_without_the_weights_of_the_fit_draws_a_warning():
+    X, y = np.arange(100.0)[:, None], np.arange(100) % 10 < 3
+    model = TreeClassifier().fit(X, y, np.where(y, 5, 1))
+    with pytest.warns(UserWarning, match="fitted with weights"):
+        model.split(0, "x0", X, y)

@@ -137,3 +137,11 @@ def test_an_unknown_class_counts_as_an_error_and_is_shown():
     totals = pd.DataFrame(result.confusion).set_index("actual").sum(axis=1)
     assert totals.to_dict() == pd.Series(y).value_counts().to_dict()
     assert "count as errors: a, z." in str(result)
+
+
+@pytest.mark.parametrize("shift", [0, -5])
+def test_gains_have_no_ratios_to_a_total_that_is_not_positive(shift):
+    X = np.arange(100.0)[:, None]
+    gains = TreeRegressor(max_depth=2).fit(X, (X[:, 0] - 49.5) / 30 + shift).gains()
+    assert np.isnan([gains["lift"], gains["cumulative_capture"]]).all()
+    assert gains["cumulative_share"][-1] == pytest.approx(1)

@@ -235,6 +235,28 @@ def test_row_order_does_not_decide_whether_a_level_of_copies_is_thin(rng):
         np.testing.assert_allclose(a, b)
 
 
+def test_the_weights_of_copies_do_not_bring_row_order_in(rng):
+    X = rng.integers(0, 12, (300, 2)).repeat(2, axis=0)
+    y, w = X[:, 0] + 6 * rng.normal(size=300).repeat(2) > 6, rng.lognormal(size=600)
+    orders = (rng.permutation(600) for _ in range(2))
+    a, b = (TreeClassifier().fit(X[rows], y[rows], w[rows]).predict_proba(X) for rows in orders)
+    np.testing.assert_allclose(a, b)
+
+
+@pytest.mark.parametrize("criterion", ["squared_error", "poisson", "gamma", "tweedie"])
+def test_smoothing_keeps_means_within_the_targets_and_keeps_their_total(criterion):
+    X, y = np.arange(200.0)[:, None], np.repeat([5.0, 1, 5], [80, 80, 40])
+    predicted = TreeRegressor(criterion=criterion, smoothing=20).fit(X, y).predict(X)
+    assert 1 <= predicted.min() < predicted.max() <= 5
+    assert predicted.sum() == pytest.approx(y.sum())
+
+
+def test_class_weights_that_would_count_as_cases_draw_a_warning(rng):
+    model = TreeClassifier(class_weight="balanced", frequency_weights=True)
+    with pytest.warns(UserWarning, match="several cases"):
+        model.fit(rng.normal(size=(200, 2)), rng.random(200) < 0.1)
+
+
 def test_spread_alone_is_no_reason_to_split(rng):
     X, model = rng.random((600, 3)), TreeRegressor(pruning=None, max_depth=1)
     fits = (model.fit(X, rng.normal(size=600) * np.exp(2.5 * X[:, 0])) for _ in range(200))

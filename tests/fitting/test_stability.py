@@ -116,3 +116,9 @@ def test_one_leaf_has_no_line_and_an_unreached_split_no_share(steps):
     assert np.isnan(model.stability(X[low], y[low], 3)["share"]).tolist() == [False, False, True]
     with pytest.raises(ValueError, match="n_resamples"):
         model.stability(X, y, 0)
+
+
+def test_a_report_refuses_the_stability_of_another_tree(steps, tmp_path):
+    model = TreeRegressor(max_depth=2).fit(*steps)
+    with pytest.raises(TypeError, match="this model's stability"):
+        model.prune(2).report(tmp_path / "report.html", stability=model.stability(*steps))

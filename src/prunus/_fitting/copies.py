@@ -91,7 +91,8 @@ def _multiples(keys: Keys, example: Integers, sizes: Integers, target: Target) -
     if min(n_combinations) > 1 and np.prod(n_combinations) == len(sizes) and not np.ptp(sizes):
         return None  # a factorial experiment, whose replicates are meant
     codes = _by_content(keys)
-    order = np.lexsort((target.values, codes))
+    by_weight = () if target.weights is None else (target.weights,)
+    order = np.lexsort((*by_weight, target.values, codes))
     starts = np.flatnonzero(np.diff(codes[order]) | (np.diff(target.values[order]) != 0)) + 1
     times = int(np.gcd.reduce(starts))
     if times == 1:

@@ -134,7 +134,7 @@ def splitter_folds(
     if not folds:
         raise NoFoldsError(
             "cv gave no split with rows on both sides, as when they are all of one group or "
-            'period. pruning="significance" needs no folds.'
+            'period, or cv is a generator that was used up. pruning="significance" needs no folds.'
         )
     return folds
 

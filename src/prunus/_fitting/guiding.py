@@ -5,6 +5,7 @@ Each of these runs the ordinary search on the node's rows.
 
 from __future__ import annotations
 
+import warnings
 from dataclasses import dataclass, replace
 from math import log
 from typing import Any, NoReturn
@@ -73,7 +74,8 @@ class Guide:
         features = read_features(X, tree.schema, used)
         reading = {"frequency_weights": plan.frequency_weights, "allow_unknown": drop_unknown}
         target = read_target(y, features.n_rows, tree.target, weights, **reading)
-        if used and Extremes.of(target).target_caps():  # any column may explain extreme targets
+        counted = target if target.weights is None else target.take(target.weights > 0)
+        if used and Extremes.of(counted).target_caps():  # any column may explain extreme targets
             features = read_features(X, tree.schema)
         rows = Training(features, target, X, y, groups, features.n_rows).with_weight()
         if drop_unknown and tree.target.n_classes:
@@ -175,6 +177,13 @@ class Guide:
             raise ValueError(
                 f"The rows that reach node {nodes.number[position]} differ in number, target or "
                 "weight from those that it was grown on. Pass the training X, y and sample_weight."
+            )
+        had_weights = self.plan.frequency_weights or nodes.weight[0] != nodes.rows[0]
+        if had_weights and not same and self.data.target.weights is None:
+            warnings.warn(
+                "The tree was fitted with weights, but its new root has none. Pass sample_weight "
+                "to keep them.",
+                stacklevel=2,
             )
         weight = branch.weight * (nodes.weight[position] / branch.weight[0] if position else 1)
         # What copies and groups took off the node's effective rows holds below it too.

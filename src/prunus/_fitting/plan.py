@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Hashable, Iterable
 from copy import copy
 from dataclasses import dataclass, replace
@@ -82,7 +83,8 @@ class Plan:
     def of(cls, model: Any, classify: bool) -> Plan:
         """Refuse bad parameters before any data is read."""
         given: list[Any] = [getattr(model, name, None) for name in cls.__match_args__]
-        plan = cls(*[copy(x) if isinstance(x, _MUTABLE) else x for x in given])
+        given = [copy(x) if isinstance(x, _MUTABLE) else x for x in given]
+        plan = cls(*given)
         _check_growth(plan, classify)
         _check_rest(plan)
         _ = plan.evidence
@@ -133,6 +135,12 @@ class Plan:
 
     def weights(self, y: Any, sample_weight: Any, kind: TargetKind) -> Any:
         """``sample_weight``, multiplied by any ``class_weight``."""
+        if self.class_weight is not None and self.frequency_weights and self.correction:
+            warnings.warn(
+                "With frequency_weights=True, class_weight counts each row as several cases, so "
+                "noise can pass for evidence. To favour a class, use costs instead.",
+                stacklevel=3,
+            )
         return row_weights(self.class_weight, y, sample_weight, kind, self.frequency_weights)
 
     def with_costs(self, kind: TargetKind, class_weights: Floats) -> TargetKind:

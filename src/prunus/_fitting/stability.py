@@ -136,6 +136,12 @@ def _shared_counts(counts: Floats, rng: np.random.Generator) -> _Halvings:
         yield sides, (np.where(goes_one_way, 0.5, [first, 1 - first]) * counts).ravel()
 
 
+def is_stability_of(tree: Tree, table: Table) -> bool:
+    """Whether it is a table of ``stability_table`` whose splits are all in the tree."""
+    splits = {(node.number, node.feature) for node in tree}
+    return "rival" in table and splits.issuperset(zip(table["node"], table["feature"], strict=True))
+
+
 def _line(tree: Tree, position: int, chosen: Integers, cuts: Floats) -> tuple[Any, ...]:
     j, columns = int(tree.nodes.feature[position]), tree.schema.columns
     shares = np.bincount(chosen[chosen >= 0], minlength=j + 1) / (len(chosen) or np.nan)

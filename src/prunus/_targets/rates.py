@@ -66,7 +66,7 @@ class Rates(TargetKind):
         return values > 0
 
     def kept(self, nodes: Nodes, smoothings: Floats) -> Floats:
-        return shrinkage.kept_for_rates(nodes, smoothings)
+        return shrinkage.kept_for_means(nodes, smoothings, of_rates=True)
 
     def predict(self, estimate: Floats) -> NDArray[Any]:
         return estimate[:, 0]

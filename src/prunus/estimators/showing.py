@@ -11,7 +11,7 @@ from sklearn.utils import estimator_html_repr
 
 from prunus._checks import expect, is_whole
 from prunus._data import read_row
-from prunus._fitting.stability import stability_table
+from prunus._fitting.stability import is_stability_of, stability_table
 from prunus.estimators.fitted import FittedModel
 from prunus.estimators.save import save_model
 from prunus.export.files import FilePath, write_atomically
@@ -297,7 +297,7 @@ class Showing(FittedModel):
             top = fold(fit.tree, _PRINTED_LEAVES, len(fit.tree)).tree
             stability = stability_table(fit.plan, top, X, y, sample_weight)
             stability.note = "Measured on the new rows, for the splits at the top of the tree."
-        elif not (stability is None or "rival" in stability):
+        elif not (stability is None or is_stability_of(fit.tree, stability)):
             raise TypeError("stability must come from this model's stability().")
         names = self.get_params(deep=False).keys() - {"n_jobs", "verbose"}
         parameters = {name: getattr(fit.plan, name) for name in sorted(names)}

@@ -29,7 +29,7 @@ _SHARED_PARAMETERS = """significance : "auto", float or None
     monotonic_cst : dict by column name, or array, optional
         1 if predictions must never fall as a column rises, -1 if they must never rise, and 0 for
         neither. With two classes it constrains the probability of ``pos_label`` if that is given,
-        and otherwise of ``classes_[1]``. It says nothing of rows in which that column is missing.
+        and otherwise of ``classes_[1]``. Rows that lack the column's value are unconstrained.
     max_depth : int, optional
         The most splits above any leaf.
     max_leaf_nodes : int, optional

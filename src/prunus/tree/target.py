@@ -113,7 +113,7 @@ class TargetKind(ABC):
 
     def kept(self, nodes: Nodes, smoothings: Floats) -> Floats:
         """Smoothings x nodes: the share of the step from the parent's value that is kept."""
-        return shrinkage.kept_for_means(nodes, smoothings)
+        return shrinkage.kept_for_means(nodes, smoothings, of_rates=False)
 
     def learnt_from(self, lowest: float) -> Self:
         """With what it needs to know of the training targets."""

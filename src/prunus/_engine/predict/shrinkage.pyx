@@ -32,6 +32,7 @@ def estimates(nodes, const double[:, :] kept):
 
 cdef inline double within(double kept, double room, double distance) noexcept nogil:
     """Lower `kept` so that a step of up to `distance` stays short of a limit `room` away."""
+    room *= 1 - 1e-12  # so that rounding cannot carry it past
     return kept if kept * distance < room or distance <= 0 else kept * max(room, 0.0) / distance
 
 
@@ -64,14 +65,16 @@ def kept_for_shares(nodes, const double[::1] smoothings):
     return result
 
 
-def kept_for_means(nodes, const double[::1] smoothings):
+def kept_for_means(nodes, const double[::1] smoothings, bint of_rates):
     """Siblings share one factor, by the size of the smaller, so that totals stay as they are.
 
-    No estimate leaves the range of the values on its path and beside it.
+    No estimate leaves the range of the values on its path and beside it. The size `of_rates` is
+    the events that the parent expects, and what shrinks is their ratio to the parent.
     """
     cdef const int64_t[::1] right = nodes.right
-    cdef const double[:] mean = nodes.value[:, 0], variance = nodes.variance
+    cdef const double[:] mean = nodes.value[:, 0], variance = nodes.variance, weight = nodes.weight
     cdef const double[:] rows = nodes.effective_rows, reliability = nodes.reliability
+    cdef const double[:] spread = nodes.deviance if of_rates else nodes.variance
     result = np.ones((len(smoothings), len(right)))
     cdef double[:, ::1] kept = result
     # For each node: the lowest and the highest value so far, then each smoothing's estimate.
@@ -86,12 +89,17 @@ def kept_for_means(nodes, const double[::1] smoothings):
             high = max(mean[node + 1], mean[right[node]])
             lowest, highest = min(state[node, 0], low), max(state[node, 1], high)
             # A step that dwarfs the spread within both sides needs little shrinking.
-            noise = max(variance[node + 1], variance[right[node]])
-            noise = noise / variance[node] if noise < variance[node] else 1
+            noise = max(spread[node + 1], spread[right[node]])
+            noise = noise / spread[node] if noise < spread[node] else 1
             size = min(rows[node + 1], rows[right[node]])
+            if of_rates:  # the number of equal events that would vary as the node's total does
+                size = rows[node] / (1 + variance[node] / mean[node] / mean[node])
+                size *= weight[node + 1] / weight[node] * weight[right[node]] / weight[node]
             for s in range(smoothings.shape[0]):
                 estimate = state[node, 2 + s]
                 share = reliability[node] * size / (size + smoothings[s] * noise)
+                if of_rates:
+                    share = min(share * estimate / mean[node], 1.0)
                 share = min(
                     within(share, estimate - lowest, mean[node] - low),
                     within(share, highest - estimate, high - mean[node]),
@@ -100,37 +108,4 @@ def kept_for_means(nodes, const double[::1] smoothings):
                     child = right[node] if side else node + 1
                     kept[s, child], state[child, 0], state[child, 1] = share, lowest, highest
                     state[child, 2 + s] = estimate + share * (mean[child] - mean[node])
-    return result
-
-
-def kept_for_rates(nodes, const double[::1] smoothings):
-    """Siblings share one credibility, by the events that the parent expects of the smaller.
-
-    It shrinks their ratios to the parent, so estimates stay positive and totals stay as they are.
-    """
-    cdef const int64_t[::1] right = nodes.right
-    cdef const double[:] mean = nodes.value[:, 0], variance = nodes.variance, weight = nodes.weight
-    cdef const double[:] rows = nodes.effective_rows, reliability = nodes.reliability
-    cdef const double[:] deviance = nodes.deviance
-    result = np.ones((len(smoothings), len(right)))
-    cdef double[:, ::1] kept = result, estimate = np.full_like(result, mean[0])
-    cdef Py_ssize_t node, left, child, side, s
-    cdef double events, noise, share
-    with nogil:
-        for node in range(right.shape[0]):
-            if right[node] < 0:
-                continue
-            left = node + 1
-            # The number of equal events that would vary as much as the node's total does.
-            events = rows[node] / (1 + variance[node] / mean[node] / mean[node])
-            events *= weight[left] / weight[node] * weight[right[node]] / weight[node]
-            noise = max(deviance[left], deviance[right[node]])
-            noise = noise / deviance[node] if noise < deviance[node] else 1
-            for s in range(smoothings.shape[0]):
-                share = reliability[node] * events / (events + smoothings[s] * noise)
-                share = min(share * estimate[s, node] / mean[node], 1.0)
-                for side in range(2):
-                    child = right[node] if side else left
-                    kept[s, child] = share
-                    estimate[s, child] = estimate[s, node] + share * (mean[child] - mean[node])
     return result

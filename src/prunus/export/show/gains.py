@@ -30,11 +30,13 @@ def gains_curves(tree: Tree, new: NewRows | None) -> dict[str, Figures]:
 def gains_columns(figures: Figures) -> dict[str, Floats]:
     """Each leaf's lift, and its share and that of the leaves before it."""
     weight, events = figures.weight, figures.events
+    # Ratios to a total that is negative, or cancels to nothing, would mislead.
+    is_positive = events.sum() > 1e-9 * np.abs(events).sum()
     columns = {
         "share": weight / weight.sum(),
-        "lift": ratio(figures.observed, figures.overall),
+        "lift": ratio(figures.observed, figures.overall * is_positive),
         "cumulative_share": weight.cumsum() / weight.sum(),
-        "cumulative_capture": ratio(events.cumsum(), events.sum()),
+        "cumulative_capture": ratio(events.cumsum(), events.sum() * is_positive),
     }
     kind = figures.tree.target
     if kind.terms.is_share and kind.reported(figures.tree.nodes) is not None:
@@ -58,7 +60,10 @@ def gains_table(tree: Tree, new: NewRows | None) -> Table:
         "observed": observed,
         "estimate": figures.estimate,
     }
-    return Table(columns | gains)
+    table = Table(columns | gains)
+    if new is not None and new.has_class_weight:
+        table.note = "The estimate is weighted by class_weight, and the other figures are not."
+    return table
 
 
 def _weight_of_evidence(figures: Figures) -> Floats:
