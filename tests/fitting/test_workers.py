@@ -1,4 +1,5 @@
 import multiprocessing
+import threading
 
 import pytest
 
@@ -10,3 +11,34 @@ def test_a_daemon_process_gets_the_threads_that_it_asks_for(monkeypatch):
     monkeypatch.setitem(multiprocessing.current_process()._config, "daemon", True)
     with Workers(2, 10**6) as workers:
         assert workers.count == 2
+
+
+def test_results_keep_the_order_of_the_items():
+    with Workers(2, 10**6) as workers:
+        assert workers.map(lambda i: i * i, range(500)) == [i * i for i in range(500)]
+        assert workers.map(abs, []) == []
+
+
+def test_items_that_tasks_return_are_each_done_once():
+    done = []
+
+    def visit(node):
+        done.append(node)
+        return [2 * node, 2 * node + 1] if node < 256 else []
+
+    with Workers(3, 10**6) as workers:
+        workers.drain(visit, [1])
+    assert sorted(done) == list(range(1, 512))
+
+
+@pytest.mark.parametrize("in_caller", [True, False])
+def test_an_error_on_any_thread_reaches_the_caller(in_caller):
+    caller, both = threading.get_ident(), threading.Barrier(2, timeout=30)
+
+    def task(_):
+        both.wait()
+        if (threading.get_ident() == caller) == in_caller:
+            raise MemoryError
+
+    with pytest.raises(MemoryError), Workers(2, 10**6) as workers:
+        workers.map(task, range(2))

@@ -7,10 +7,10 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Iterable
-from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 from copy import copy
-from threading import Lock
-from typing import Any, Self, TypeVar
+from threading import Condition, Lock
+from typing import Any, Generic, Self, TypeVar
 
 from joblib import effective_n_jobs, parallel_config
 
@@ -21,8 +21,37 @@ Result = TypeVar("Result")
 _CELLS_A_THREAD = 50_000
 
 
+class _Tasks(Generic[Item]):
+    """Each thread takes its own next item, since waking a thread can take longer than a task."""
+
+    def __init__(self, function: Callable[[Item], list[Item]], items: list[Item]) -> None:
+        self.function, self.waiting = function, deque(items)
+        self.unfinished, self.failed = len(items), False
+        self.changed = Condition()
+
+    def work(self) -> None:
+        """Return once all items are done, or any thread has raised."""
+        try:
+            while taken := self._take():
+                further = self.function(*taken)
+                with self.changed:
+                    self.waiting.extend(further)
+                    self.unfinished += len(further) - 1
+                    self.changed.notify_all()
+        except BaseException:
+            with self.changed:
+                self.failed = True
+                self.changed.notify_all()
+            raise
+
+    def _take(self) -> list[Item]:
+        with self.changed:
+            self.changed.wait_for(lambda: self.failed or self.waiting or not self.unfinished)
+            return [self.waiting.popleft()] if self.waiting and not self.failed else []
+
+
 class Workers:
-    """Runs work on up to ``n_jobs`` threads, or on fewer if there are few ``cells``."""
+    """Works on up to ``n_jobs`` threads, the caller's among them, or fewer for few ``cells``."""
 
     def __init__(self, n_jobs: int | None = 1, cells: int = 0, verbose: int = 0) -> None:
         wanted = cells // _CELLS_A_THREAD
@@ -32,7 +61,7 @@ class Workers:
                 self.count = min(effective_n_jobs(n_jobs), wanted)
         self.verbose = verbose
         self.cancelled = bytearray(1)  # the engine reads it without the GIL
-        self._pool = ThreadPoolExecutor(self.count) if self.count > 1 else None
+        self._pool = ThreadPoolExecutor(self.count - 1) if self.count > 1 else None
         self._bar: Any = None
         self._bar_lock = Lock()
 
@@ -56,7 +85,16 @@ class Workers:
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         """Apply a function to each item."""
-        return list(self._pool.map(function, items) if self._pool else map(function, items))
+        if self._pool is None:
+            return list(map(function, items))
+        results: dict[int, Result] = {}
+
+        def apply(numbered: tuple[int, Item]) -> list[tuple[int, Item]]:
+            results[numbered[0]] = function(numbered[1])
+            return []
+
+        self.drain(apply, list(enumerate(items)))
+        return [results[i] for i in range(len(results))]
 
     def share(self, function: Callable[[int, int], object], count: int) -> None:
         """Call ``function(start, stop)`` on equal parts of ``range(count)``."""
@@ -68,15 +106,12 @@ class Workers:
 
     def drain(self, function: Callable[[Item], list[Item]], items: list[Item]) -> None:
         """Apply a function to each item, and to the further items that it returns."""
-        if self._pool is None:
-            waiting = deque(items)
-            while waiting:
-                waiting.extend(function(waiting.popleft()))
-            return
-        running = {self._pool.submit(function, item) for item in items}
-        while running:
-            done, running = wait(running, return_when=FIRST_COMPLETED)
-            running |= {self._pool.submit(function, new) for old in done for new in old.result()}
+        tasks = _Tasks(function, items)
+        others = [self._pool.submit(tasks.work) for _ in range(1, self.count) if self._pool]
+        tasks.work()
+        for other in others:
+            if not other.cancel():
+                other.result()
 
     def expect(self, rows: int) -> None:
         """Start or lengthen the bar, which counts rows as they reach their leaves."""
