@@ -62,6 +62,12 @@ def read(array: Any) -> Raw:
     return from_objects(array.to_pylist())
 
 
+def copies_numbers(array: Any) -> bool:
+    """Whether it holds numbers with nulls, or in several chunks."""
+    is_number = types.is_floating(array.type) or types.is_integer(array.type)
+    return bool(is_number and (array.null_count or len(_chunks(array)) > 1))
+
+
 def _read_text(array: Any) -> Raw:
     if len(array) <= FEW_ROWS:
         return from_text(array.to_pylist())

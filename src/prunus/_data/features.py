@@ -130,12 +130,18 @@ def _learn(name: str, raw: Raw, categorical: bool) -> tuple[Column, Array]:
 
 
 def read_features(
-    X: Any, schema: Schema, used: Iterable[int] | None = None, *, owner: str = "the model"
+    X: Any,
+    schema: Schema,
+    used: Iterable[int] | None = None,
+    *,
+    owner: str = "the model",
+    batch_rows: int | None = None,
 ) -> Features:
     """Read new data as ``schema`` describes it.
 
     To predict, pass the tree's ``used`` columns. Only those are read, and one whose labels are
-    nearly all unseen gets a warning.
+    nearly all unseen gets a warning. A table of more than ``batch_rows`` may be left partly
+    unread, and then gives its values only through ``take`` of a slice.
     """
     if (
         type(X) is np.ndarray
@@ -146,7 +152,7 @@ def read_features(
     ):
         return Features(schema, len(X), X)
     frame = open_frame(X)
-    features = _read_frame(frame, schema, used, owner)
+    features = _read_frame(frame, schema, used, owner, frame.shape[0] > (batch_rows or np.inf))
     if schema.named != (frame.names is not None) and not _has_numbered_columns(frame, schema):
         warnings.warn(  # in scikit-learn's words, which users already filter by
             f"X does not have valid feature names, but {owner} was fitted with feature names"
@@ -192,7 +198,9 @@ def relearn_changed(schema: Schema, X: Any, used: Collection[int]) -> Schema:
     return replace(schema, columns=tuple(columns))
 
 
-def _read_frame(frame: Frame, schema: Schema, used: Iterable[int] | None, owner: str) -> Features:
+def _read_frame(
+    frame: Frame, schema: Schema, used: Iterable[int] | None, owner: str, in_batches: bool = False
+) -> Features:
     positions = _positions(frame, schema, owner)
     if frame.matrix is not None and schema.is_numeric:
         return Features(schema, frame.shape[0], frame.matrix)
@@ -206,9 +214,10 @@ def _read_frame(frame: Frame, schema: Schema, used: Iterable[int] | None, owner:
         wanted = () if schema.is_numeric else range(len(columns)) if used is None else used
         codes = {j: match(j) for j in wanted if columns[j].kind not in ("number", "boolean")}
         return Features(schema, frame.shape[0], with_columns(by_column(frame.sparse, used), codes))
-    values: list[Array | None] = [None] * len(columns)
+    values: list[Any] = [None] * len(columns)
     for j in range(len(columns)) if used is None else used:
-        values[j] = match(j)
+        may_wait = in_batches and columns[j].kind == "number"
+        values[j] = (may_wait and frame.unread(positions[j])) or match(j)
     return Features(schema, frame.shape[0], values)
 
 

@@ -27,18 +27,31 @@ Reader = Callable[[Any], Raw]
 
 
 @dataclass(slots=True)
+class Unread:
+    """A column of numbers that is read a slice at a time, so that no whole copy is made."""
+
+    column: Any
+    reader: Reader
+
+    def __getitem__(self, rows: slice) -> Array:
+        return self.reader(self.column[rows]).values
+
+
+@dataclass(slots=True)
 class Frame:
     """A table whose columns are read on demand.
 
     ``matrix`` is set for a plain numeric array, and ``sparse`` for a sparse one. ``cells`` is set
     for a pandas frame of one row, because a value is several times faster to fetch than a column.
-    ``is_numbered`` marks a pandas frame whose labels are 0, 1, 2, ...
+    ``is_numbered`` marks a pandas frame whose labels are 0, 1, 2, ... ``copies_numbers`` says
+    whether a column holds numbers that NumPy cannot view where they lie.
     """
 
     shape: tuple[int, ...]
     names: list[str] | None
     column: Callable[[int], Any]
     reader: Reader
+    copies_numbers: Callable[[Any], bool] | None = None
     matrix: Array | None = None
     cells: Any = None
     is_numbered: bool = False
@@ -57,6 +70,12 @@ class Frame:
             if type(cell) in (np.float64, np.float32, np.int64, float):
                 return Raw("number", np.array([cell]))
         return self.read(position, name)
+
+    def unread(self, position: int) -> Unread | None:
+        """The column, if it holds numbers that are better read a slice at a time."""
+        if self.copies_numbers and self.copies_numbers(column := self.column(position)):
+            return Unread(column, self.reader)
+        return None
 
 
 def read_named(reader: Reader, column: Any, name: str) -> Raw:
@@ -89,7 +108,7 @@ def open_frame(X: Any) -> Frame:
         )
     is_plain = array.dtype.kind in "fiub" and not hasattr(array, "mask")
     matrix = array if is_plain else None
-    return Frame(array.shape, None, lambda j: array[:, j], numpy_columns.read, matrix)
+    return Frame(array.shape, None, lambda j: array[:, j], numpy_columns.read, matrix=matrix)
 
 
 def open_vector(data: Any, name: str) -> tuple[Frame, bool]:
@@ -129,13 +148,13 @@ def _open_data_frame(X: Any, name: str) -> Frame | None:
     if libraries.is_pandas_dataframe(X):
         return _open_pandas(X)
     if libraries.is_polars_dataframe(X):
-        from prunus._data import polars_columns
+        from prunus._data import polars_columns as polars
 
-        return Frame(X.shape, X.columns, X.to_series, polars_columns.read)
+        return Frame(X.shape, X.columns, X.to_series, polars.read, polars.copies_numbers)
     if (pa := libraries.get_pyarrow()) and isinstance(X, pa.Table | pa.RecordBatch):
-        from prunus._data import arrow_columns
+        from prunus._data import arrow_columns as arrow
 
-        return Frame(X.shape, X.schema.names, X.column, arrow_columns.read)
+        return Frame(X.shape, X.schema.names, X.column, arrow.read, arrow.copies_numbers)
     if libraries.is_pandas_series(X) or libraries.is_polars_series(X):
         return None
     return _open_other(X, name)

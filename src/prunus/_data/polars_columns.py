@@ -43,6 +43,12 @@ def read(series: pl.Series) -> Raw:
     return from_objects(series.to_list())
 
 
+def copies_numbers(series: pl.Series) -> bool:
+    """Whether it holds numbers with nulls, or in several chunks."""
+    is_number = series.dtype.is_float() or series.dtype.is_integer()
+    return is_number and (series.has_nulls() or series.n_chunks() > 1)
+
+
 def _numbers(series: pl.Series) -> Array:
     """NaN stands for null, so integers with nulls become floats."""
     if len(series) > FILLED_ROWS and series.has_nulls():

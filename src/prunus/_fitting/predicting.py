@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import issparse
 
 from prunus._data import read_features
 from prunus._fitting.workers import Workers
@@ -18,18 +19,23 @@ def look_up(
     tree: Tree, by_node: NDArray[Any], X: Any, owner: str, n_jobs: int | None = 1
 ) -> NDArray[Any]:
     """For each row of ``X``, its leaf's item of ``by_node``. Errors name the ``owner``."""
-    features = read_features(X, tree.schema, tree.used_features, owner=owner)
+    features = read_features(
+        X, tree.schema, tree.used_features, owner=owner, batch_rows=_BATCH_ROWS
+    )
     router, values, n_rows = tree.router, features.values, features.n_rows
-    if n_rows < _BATCH_ROWS:
+    if n_rows <= _BATCH_ROWS:
         return by_node.take(router.leaves(values, n_rows), axis=0)
     result = np.empty((n_rows, *by_node.shape[1:]), by_node.dtype)
     by_node = np.ascontiguousarray(by_node)
 
     def fill(start: int, stop: int) -> None:
-        # In batches, so that the leaves stay in the cache and Ctrl-C is heard.
+        # In batches, so that the leaves and any copies stay in the cache and Ctrl-C is heard.
         for first in range(start, stop, _BATCH_ROWS):
             rows = range(first, min(first + _BATCH_ROWS, stop))
-            leaves = router.leaves(values, n_rows, rows)
+            if issparse(values):  # which is slow to slice
+                leaves = router.leaves(values, n_rows, rows)
+            else:
+                leaves = router.leaves(features.take(slice(first, rows.stop)).values, len(rows))
             by_node.take(leaves, axis=0, out=result[first : rows.stop], mode="clip")
 
     with Workers(n_jobs, 2 * n_rows) as workers:
