@@ -150,15 +150,13 @@ cdef inline bint may_lie_between(
 cdef inline bint may_peak(
     target* t, const Node* node, const Sums* a, const Sums* b, int64_t carried, double floor
 ) noexcept nogil:
-    """At a corner: `a`, `b`, or either with the other's sum, which has a weight of `carried`."""
+    """At the corner of highest or of lowest excess. The sum between has a weight of `carried`.
+
+    The other two, `a` and `b`, cannot be higher: gain rises along each edge away from no excess.
+    """
     cdef Sums high = a[0], low = a[0]
     high.sum, high.weight, low.weight = b.sum, a.weight + carried, b.weight - carried
-    return (
-        may_reach(t, node, &high, floor)
-        or may_reach(t, node, &low, floor)
-        or may_reach(t, node, a, floor)
-        or may_reach(t, node, b, floor)
-    )
+    return may_reach(t, node, &high, floor) or may_reach(t, node, &low, floor)
 
 
 cdef inline bint may_reach(target* t, const Node* node, const Sums* s, double floor) noexcept nogil:
