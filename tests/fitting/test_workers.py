@@ -1,5 +1,6 @@
 import multiprocessing
 import threading
+import time
 
 import pytest
 
@@ -42,3 +43,27 @@ def test_an_error_on_any_thread_reaches_the_caller(in_caller):
 
     with pytest.raises(MemoryError), Workers(2, 10**6) as workers:
         workers.map(task, range(2))
+
+
+def test_other_threads_have_stopped_when_an_error_reaches_the_caller():
+    caller, both, stopped = threading.get_ident(), threading.Barrier(2, timeout=30), []
+
+    def task(_):
+        both.wait()
+        if threading.get_ident() == caller:
+            raise KeyboardInterrupt
+        while not workers.cancelled[0]:
+            time.sleep(0.001)
+        stopped.append(True)
+
+    with Workers(2, 10**6) as workers:
+        with pytest.raises(KeyboardInterrupt):
+            workers.map(task, range(2))
+        assert stopped
+
+
+def test_a_single_item_leaves_the_other_threads_free_for_its_own_work():
+    both = threading.Barrier(2, timeout=30)
+    with Workers(2, 10**6) as workers:
+        (places,) = workers.map(lambda _: workers.map(lambda _: both.wait(), range(2)), [0])
+    assert sorted(places) == [0, 1]

@@ -9,7 +9,8 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from copy import copy
-from threading import Condition, Lock
+from queue import SimpleQueue
+from threading import Lock
 from typing import Any, Generic, Self, TypeVar
 
 from joblib import effective_n_jobs, parallel_config
@@ -22,32 +23,37 @@ _CELLS_A_THREAD = 50_000
 
 
 class _Tasks(Generic[Item]):
-    """Each thread takes its own next item, since waking a thread can take longer than a task."""
+    """Each thread takes its own next item, since waking a thread can take longer than a task.
+
+    There is no lock, which Ctrl-C could leave held.
+    """
 
     def __init__(self, function: Callable[[Item], list[Item]], items: list[Item]) -> None:
-        self.function, self.waiting = function, deque(items)
-        self.unfinished, self.failed = len(items), False
-        self.changed = Condition()
+        self._function, self._ended = function, not items
+        self._waiting: SimpleQueue[list[Item]] = SimpleQueue()
+        self._unfinished: deque[None] = deque()  # a counter that threads can share
+        self._add(items)
 
     def work(self) -> None:
-        """Return once all items are done, or any thread has raised."""
+        """Return once all items are done, or any thread has ended the work."""
         try:
-            while taken := self._take():
-                further = self.function(*taken)
-                with self.changed:
-                    self.waiting.extend(further)
-                    self.unfinished += len(further) - 1
-                    self.changed.notify_all()
-        except BaseException:
-            with self.changed:
-                self.failed = True
-                self.changed.notify_all()
-            raise
+            while not self._ended and (taken := self._waiting.get()):
+                self._add(self._function(*taken))
+                self._unfinished.pop()
+                if not self._unfinished:
+                    break
+        finally:
+            self.end()
 
-    def _take(self) -> list[Item]:
-        with self.changed:
-            self.changed.wait_for(lambda: self.failed or self.waiting or not self.unfinished)
-            return [self.waiting.popleft()] if self.waiting and not self.failed else []
+    def end(self) -> None:
+        """Wake one waiting thread, which wakes the next as it returns."""
+        self._ended = True
+        self._waiting.put([])
+
+    def _add(self, items: list[Item]) -> None:
+        for item in items:
+            self._unfinished.append(None)
+            self._waiting.put([item])
 
 
 class Workers:
@@ -69,11 +75,14 @@ class Workers:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._stop()
+        if self._bar is not None:
+            self._bar.close()
+
+    def _stop(self) -> None:
         self.cancelled[0] = True
         if self._pool:
             self._pool.shutdown(cancel_futures=True)
-        if self._bar is not None:
-            self._bar.close()
 
     def alone(self) -> Workers:
         """For work that already runs on one of these threads."""
@@ -84,8 +93,9 @@ class Workers:
         return single
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-        """Apply a function to each item."""
-        if self._pool is None:
+        """Apply a function to each item. Only with a single item may it use these threads too."""
+        items = list(items)
+        if self._pool is None or len(items) == 1:
             return list(map(function, items))
         results: dict[int, Result] = {}
 
@@ -107,11 +117,19 @@ class Workers:
     def drain(self, function: Callable[[Item], list[Item]], items: list[Item]) -> None:
         """Apply a function to each item, and to the further items that it returns."""
         tasks = _Tasks(function, items)
-        others = [self._pool.submit(tasks.work) for _ in range(1, self.count) if self._pool]
-        tasks.work()
-        for other in others:
-            if not other.cancel():
-                other.result()
+        if self._pool is None:
+            tasks.work()
+            return
+        try:
+            others = [self._pool.submit(tasks.work) for _ in range(1, self.count)]
+            tasks.work()
+            for other in others:
+                if not other.cancel():
+                    other.result()
+        except BaseException:
+            tasks.end()
+            self._stop()  # before the caller frees what other threads are reading
+            raise
 
     def expect(self, rows: int) -> None:
         """Start or lengthen the bar, which counts rows as they reach their leaves."""
