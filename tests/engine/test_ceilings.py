@@ -55,3 +55,19 @@ def test_each_split_of_a_large_node_is_the_best(classes, power, weighted):
         order = rows[np.argsort(~left[rows])]
         taken = scores_of_cuts(outputs[order], w[order], power)[left.sum() - 1]
         assert taken == pytest.approx(best, rel=1e-9)
+
+
+@pytest.mark.parametrize("rare", [0, 1])
+@pytest.mark.parametrize("values", [50, 10**6])
+def test_a_class_of_minute_weight_is_put_in_the_lightest_side(rare, values):
+    """With one row of the class, the gain depends only on the weight of its side."""
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        X, w = rng.integers(values, size=(400, 4)), rng.uniform(0.9, 1.1, 400)
+        y = np.full(400, 1 - rare)
+        y[0], w[0] = rare, 1e-7
+        sides = [(column <= cut) == (column[0] <= cut) for column in X.T for cut in set(column)]
+        lightest = min(w[side].sum() for side in sides if not side.all())
+        settings = PLAIN | {"max_depth": 1, "min_samples_leaf": 1}
+        leaves = TreeClassifier(**settings).fit(X, y, w).apply(X)
+        assert w[leaves == leaves[0]].sum() == pytest.approx(lightest, rel=0.01)

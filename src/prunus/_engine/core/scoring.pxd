@@ -257,8 +257,9 @@ cdef inline double entropy_ceiling(const Node* node, const Sums* s) noexcept nog
     """
     cdef double deviation = excess(node, s.sum, s.weight), size = fabs(deviation)
     cdef int64_t rising = s.weight if deviation > 0 else node.weight - s.weight
-    cdef double up = size / max(<double>rising, 1.0)
-    cdef double down = size / max(<double>(node.weight - rising), 1.0)
+    # Rounding must not carry a shift past a pure side, where a steep chord turns negative.
+    cdef double up = min(size / max(<double>rising, 1.0), 1 - node.scoring.rate)
+    cdef double down = min(size / max(<double>(node.weight - rising), 1.0), node.scoring.rate)
     return size * (
         up * (node.scoring.bend + node.scoring.bend_up * up)
         + down * (node.scoring.bend + node.scoring.bend_down * down)

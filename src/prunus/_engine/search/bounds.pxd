@@ -121,30 +121,47 @@ cdef inline bint passes_screen(
     return deviation * deviation >= screens[deviation > 0] * balance(node, s.weight)
 
 
+cdef inline bint is_within_reach(
+    target* t, const Node* node, const Sums* a, const Sums* b, double spread, double floor,
+    bint closely,
+) noexcept nogil:
+    """The quadratic test of the largest excess that a cut from `a` to `b` could have.
+
+    For numbers, `spread` is the sum of the absolute excesses of those rows. Testing `closely`
+    allows for how little such a cut can shift its sides, and takes a division.
+    """
+    cdef double rate = node.scoring.rate, curvature = node.scoring.curvature, bend
+    if two(t):
+        spread = rate * ((b.weight - b.sum) - (a.weight - a.sum)) + (1 - rate) * (b.sum - a.sum)
+    cdef double reach = (fabs(excess(node, a.sum + b.sum, a.weight + b.weight)) + spread) / 2
+    cdef double least = min(a.weight, node.weight - b.weight)
+    if closely and two(t) and node.params.criterion == ENTROPY:
+        bend = max(node.scoring.bend_up, node.scoring.bend_down) * reach / max(least, 1.0)
+        curvature = min(curvature, node.weight * (node.scoring.bend + bend))
+    elif closely and not two(t) and node.params.power:
+        curvature = deviance_curvature(node, reach, least)
+    return curvature * reach * reach >= floor * least_balance(node, a, b)
+
+
+cdef inline double least_balance(const Node* node, const Sums* a, const Sums* b) noexcept nogil:
+    return min(balance(node, a.weight), balance(node, b.weight))
+
+
 cdef inline bint may_lie_between(
     target* t, const Node* node, const Sums* a, const Sums* b, double spread, double floor
 ) noexcept nogil:
-    """Whether any cut from `a` to `b` could exceed `floor`, in whatever order the rows come.
-
-    For numbers, `spread` is the sum of the absolute excesses of those rows.
-    """
-    cdef double reach, curvature = node.weight
+    """Whether any cut from `a` to `b` could exceed `floor`, in whatever order the rows come."""
     if many(t):
         if node.params.criterion == ENTROPY:
             return entropy_bound(t, node, a, b) > floor
-        reach = gini_reach(node, a, b)
-    elif two(t):
+        return node.weight * gini_reach(node, a, b) >= floor * least_balance(node, a, b)
+    if two(t):
         # Gain is convex in the class weights, so it peaks at a corner of their box.
         return may_peak(t, node, a, b, b.sum - a.sum, floor)
-    else:
-        reach = (fabs(excess(node, a.sum, a.weight) + excess(node, b.sum, b.weight)) + spread) / 2
-        if node.params.power:
-            curvature = deviance_curvature(node, reach, min(a.weight, node.weight - b.weight))
-        reach *= reach
-    if curvature * reach < floor * min(balance(node, a.weight), balance(node, b.weight)):
+    if not is_within_reach(t, node, a, b, spread, floor, True):
         return False
     # A deviance gain is convex in the amount and the weight, and no row lowers either.
-    return many(t) or not node.params.power or may_peak(t, node, a, b, 0, floor)
+    return not node.params.power or may_peak(t, node, a, b, 0, floor)
 
 
 cdef inline bint may_peak(
@@ -179,8 +196,8 @@ cdef inline bint may_be_in_order(
         reach = -excess(node, a.sum, b.weight - b.sum + a.sum)
     else:
         reach = excess(node, b.sum, a.weight + b.sum - a.sum)
-    return reach >= 0 and node.scoring.curvature * reach * reach >= floor * min(
-        balance(node, a.weight), balance(node, b.weight)
+    return reach >= 0 and node.scoring.curvature * reach * reach >= floor * least_balance(
+        node, a, b
     )
 
 

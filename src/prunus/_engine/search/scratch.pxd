@@ -1,6 +1,6 @@
 # Working memory of one thread.
 
-from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
 from prunus._engine.core.structs cimport Keyed, Node
 
@@ -14,6 +14,7 @@ cdef struct Scratch:
     double* by_class  # two vectors
     int64_t* prefix  # a bin for each block of a sorted column
     double* spread  # a running sum for each block
+    int32_t* blocks  # those that may hold a better cut
     double* ceilings  # of the cuts of one sweep, which spans up to four blocks, or one histogram
     int64_t* histogram  # for one chunk; all zero between uses, as is the next
     int64_t* wide_histogram

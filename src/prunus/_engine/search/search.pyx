@@ -85,6 +85,7 @@ cdef Searcher new_searcher(const Columns* columns, int width, Py_ssize_t n_rows)
     self.scratch.prefix = <int64_t*>self.arena.take(n_blocks * width, sizeof(int64_t))
     # Recutting scans with narrower bins, whose blocks are shorter.
     self.scratch.spread = <double*>self.arena.take(n_rows // MIN_BLOCK + 2, sizeof(double))
+    self.scratch.blocks = <int32_t*>self.arena.take(n_rows // MIN_BLOCK + 2, sizeof(int32_t))
     make_split(&self.trial, self.arena, columns, width)
     make_split(&self.choices[0].split, self.arena, columns, width)
     make_split(&self.choices[1].split, self.arena, columns, width)

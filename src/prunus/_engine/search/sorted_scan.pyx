@@ -7,21 +7,25 @@ the others need a closer look.
 """
 
 from libc.math cimport NAN, fabs
-from libc.stdint cimport int64_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint32_t
 
 from prunus._engine.core.gather cimport entry_value, read_entries
 from prunus._engine.core.hints cimport AHEAD, CACHED_ROWS, LINE, STREAM_AHEAD, prefetch
 from prunus._engine.core.scoring cimport (
-    Sums, Two, accept, add_bin, add_entry, admissible, bin_width, clear, clear_bin, direction_of,
-    excess, gain, is_in_order, many, passes_quadratic, prefetch_entry, refresh, step, store_bin,
-    target, two,
+    Sums, Two, accept, add_bin, add_entry, admissible, balance, bin_width, clear, clear_bin,
+    direction_of, excess, gain, is_in_order, many, passes_quadratic, prefetch_entry, refresh, step,
+    store_bin, target, two,
 )
 from prunus._engine.core.structs cimport Column, Node, Rows, Span, Split, no_floor
 from prunus._engine.search.bounds cimport (
-    cut_ceiling, is_gain_cheap, may_be_in_order, may_lie_between, passes_screen, position_of,
-    set_screens,
+    cut_ceiling, is_gain_cheap, is_within_reach, may_be_in_order, may_lie_between, passes_screen,
+    position_of, set_screens,
 )
 from prunus._engine.search.scratch cimport MIN_BLOCK, Scratch, block_rows, spare_bin
+
+
+cdef enum:
+    FEW_BLOCKS = 3  # not worth sifting twice
 
 
 cdef struct Run:
@@ -138,7 +142,9 @@ cdef inline void scan_run(target* t, Run* run, bint needs_blocks) noexcept nogil
         return
     if needs_blocks:
         sum_blocks(t, run)
-    bisect(t, run, 0, (run.count + run.block - 1) // run.block)
+    cdef Py_ssize_t count = list_blocks(t, run)
+    if count:
+        bisect(t, run, run.scratch.blocks, count)
 
 
 cdef inline void load(target* t, Run* run, Py_ssize_t block, Sums* sums, int spare) noexcept nogil:
@@ -211,18 +217,86 @@ cdef inline double add_sized(
     return fabs(excess(node, node.rows.amount[entry >> 2], weight))
 
 
+cdef Py_ssize_t list_blocks(target* t, Run* run) noexcept nogil:
+    """Fill `scratch.blocks` with those that need a closer look, and return how many do.
+
+    Most do not, and a loop without branches drops them sooner than bisecting would. The bounds of
+    many classes cost too much for that.
+    """
+    cdef Py_ssize_t first = max(run.first - 1, 0) // run.block, block, count = 0
+    cdef const double* spread = run.scratch.spread
+    cdef double floor = run.split.floor
+    cdef Sums start, end
+    if run.first > run.last:
+        return 0
+    load(t, run, first, &end, 0)
+    for block in range(first, (run.last + run.block - 1) // run.block):
+        run.scratch.blocks[count] = block
+        if not many(t):
+            start = end
+            load(t, run, block + 1, &end, 0)
+        count += many(t) or is_within_reach(
+            t, run.node, &start, &end, spread[block + 1] - spread[block], floor, False
+        )
+    if many(t) or count <= FEW_BLOCKS:
+        return count
+    raise_floor(t, run, most_promising_block(t, run, count))
+    return sift_closely(t, run, count)
+
+
+cdef inline Py_ssize_t sift_closely(target* t, Run* run, Py_ssize_t count) noexcept nogil:
+    """Keep the listed blocks that are still within reach of the floor."""
+    cdef const double* spread = run.scratch.spread
+    cdef int32_t* blocks = run.scratch.blocks
+    cdef Py_ssize_t i, block, kept = 0
+    cdef Sums start, end
+    for i in range(count):
+        block = blocks[kept] = blocks[i]
+        load(t, run, block, &start, 0)
+        load(t, run, block + 1, &end, 1)
+        kept += is_within_reach(
+            t, run.node, &start, &end, spread[block + 1] - spread[block], run.split.floor, True
+        )
+    return kept
+
+
+cdef inline Py_ssize_t most_promising_block(target* t, Run* run, Py_ssize_t count) noexcept nogil:
+    """The listed block, after the first, whose start best parts the means."""
+    cdef const int32_t* blocks = run.scratch.blocks
+    cdef Py_ssize_t i, best = blocks[1]
+    cdef double top = 0, score
+    cdef Sums start
+    for i in range(1, count):
+        load(t, run, blocks[i], &start, 0)
+        score = excess(run.node, start.sum, start.weight)
+        score *= score / balance(run.node, start.weight)
+        best = blocks[i] if score > top else best
+        top = max(top, score)
+    return best
+
+
+cdef inline void raise_floor(target* t, Run* run, Py_ssize_t block) noexcept nogil:
+    """Try the cut at a block's start, since a good one spares most of the blocks before it."""
+    cdef Sums left
+    load(t, run, block, &left, 1)
+    if is_gain_cheap(t, run.node):
+        refresh(t, run.node, &left)
+    if (many(t) or passes_quadratic(run.node, &left, run.split.floor)) and (
+        cut_ceiling(t, run.node, &left) > run.split.floor
+    ):
+        offer(t, run, &left, block * run.block, True)
+
+
 cdef inline int direction_up_to(const Run* run, Py_ssize_t cut) noexcept nogil:
     """None for a cut that may part only the missing values, which have no place in the order."""
     return 0 if cut >= run.count and run.node.spans[run.column.slot].missing else run.direction
 
 
-cdef void bisect(target* t, Run* run, Py_ssize_t low, Py_ssize_t high) noexcept nogil:
-    """Search blocks `low` up to `high`, from left to right."""
-    cdef Py_ssize_t middle = (low + high) // 2
+cdef void bisect(target* t, Run* run, const int32_t* blocks, Py_ssize_t count) noexcept nogil:
+    """Search some rising blocks, from left to right."""
+    cdef Py_ssize_t low = blocks[0], high = blocks[count - 1] + 1, half = count // 2
     cdef const double* spread = run.scratch.spread
     cdef Sums start, end
-    if high * run.block < run.first or low * run.block >= run.last:
-        return
     load(t, run, low, &start, 0)
     load(t, run, high, &end, 1)
     if not may_lie_between(t, run.node, &start, &end, spread[high] - spread[low], run.split.floor):
@@ -232,19 +306,12 @@ cdef void bisect(target* t, Run* run, Py_ssize_t low, Py_ssize_t high) noexcept 
         t, run.node, &start, &end, spread[high] - spread[low], direction, run.split.floor
     ):
         return
-    if high - low == 1:
+    if count == 1:
         sweep(t, run, low, high * run.block, run.node.weight - end.weight)
         return
-    # A good cut in the middle spares most of the blocks before it.
-    load(t, run, middle, &end, 1)
-    if is_gain_cheap(t, run.node):
-        refresh(t, run.node, &end)
-    if (many(t) or passes_quadratic(run.node, &end, run.split.floor)) and (
-        cut_ceiling(t, run.node, &end) > run.split.floor
-    ):
-        offer(t, run, &end, middle * run.block, True)
-    bisect(t, run, low, middle)
-    bisect(t, run, middle, high)
+    raise_floor(t, run, blocks[half])
+    bisect(t, run, blocks, half)
+    bisect(t, run, blocks + half, count - half)
 
 
 cdef void sweep(
