@@ -93,12 +93,14 @@ def _merged(parts: Sequence[NodeSums]) -> NodeSums:
 
 def merge_extents(parts: Sequence[Extent]) -> Extent:
     """The extent of all the parts' rows."""
-    weight, first = sum(part["weight"] for part in parts), parts[0]["mean"]
+    weight = sum(part["weight"] for part in parts)
+    # A light part's mean may lie so far off that differences from it lose every digit.
+    pivot = max(parts, key=lambda part: part["weight"])["mean"]
     return {
         "weight": weight,
         "lowest": min(part["lowest"] for part in parts),
         "highest": max(part["highest"] for part in parts),
-        "mean": first + sum((part["mean"] - first) * (part["weight"] / weight) for part in parts),
+        "mean": pivot + sum((part["mean"] - pivot) * (part["weight"] / weight) for part in parts),
     }
 
 

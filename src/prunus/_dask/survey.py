@@ -129,7 +129,8 @@ def _extent(values: Array, weights: Array | None) -> Extent | None:
         return None
     weight = float(len(values) if weights is None else weights.sum())
     lowest, highest = float(values.min()), float(values.max())
-    mean = lowest + float(np.average(values - lowest, weights=weights))
+    shares = None if weights is None else weights / weight
+    mean = lowest + float(np.average(values - lowest, weights=shares))
     return {"weight": weight, "lowest": lowest, "highest": highest, "mean": mean}
 
 

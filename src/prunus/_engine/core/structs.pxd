@@ -11,7 +11,7 @@
 # amount     A row's weight times its target, which is centred unless a deviance scores it.
 #
 # Weights and amounts are fixed-point integers, so sums are exact: they do not depend on the
-# order of rows, and histograms can be added and subtracted.
+# order of rows, and histograms can be added and subtracted. A weight is at least one unit.
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t
@@ -124,7 +124,7 @@ cdef struct Span:  # a node's entries in one sorted column
 cdef struct Scale:
     double weight  # integer units in a weight of 1
     double centre
-    double reach  # no target is further from the centre
+    double reach  # no target is further from the centre; for a deviance, the mean
     double amount  # integer units for a target at full reach, for each unit of weight
 
 

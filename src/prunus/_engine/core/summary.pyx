@@ -15,6 +15,8 @@ from prunus._engine.core.structs cimport (
 cdef double FULL_SCALE = 2.0 ** 61
 # A child keeps its parent's scale unless that wastes more than this factor of precision.
 cdef double MAX_WASTE = 1024
+# Nothing less is divided by, so that no quotient overflows.
+cdef double TINY = 1e-280
 
 
 cdef void summarise(Node* node, const Scale* inherited, double* class_squares) noexcept nogil:
@@ -34,29 +36,41 @@ cdef void summarise(Node* node, const Scale* inherited, double* class_squares) n
 cdef Extent survey(const Node* node) noexcept nogil:
     cdef const double* y = node.rows.y
     cdef const double* w = node.rows.w
-    cdef double weight = node.count, lowest, highest, first, shift = 0, a, b
+    cdef double weight = node.count, lowest, highest, pivot, shift = 0, a, b, unit = 1
     cdef Py_ssize_t i, odd = node.count % 2, half = node.count // 2
     # Rows go in pairs, since each step of a sum or an extreme waits for the last.
     if w:
-        weight = w[0] * odd
+        weight, pivot = w[0] * odd, w[0] * y[0] * odd if y else 0
         for i in range(odd, odd + half):
             weight += w[i] + w[i + half]
+            if y:
+                pivot += w[i] * y[i] + w[i + half] * y[i + half]
     if not y:
         return Extent(weight, 0, 0, 0)
-    # Summing differences keeps a constant target exact and a large offset harmless.
-    lowest = highest = first = y[0]
+    # Summing differences makes a large offset harmless. They are from a rough mean if there are
+    # weights, because a light row may lie so far off that differences from it lose every digit.
+    lowest = highest = y[0]
+    if w:
+        pivot, unit = pivot / weight, 1 / max(weight, TINY)
+        shift = (y[0] - pivot) * (w[0] * unit) * odd
+    else:
+        pivot = y[0]
     for i in range(odd, odd + half):
         a, b = y[i], y[i + half]
         lowest, highest = min(lowest, min(a, b)), max(highest, max(a, b))
-        shift += (a - first) * w[i] + (b - first) * w[i + half] if w else (a - first) + (b - first)
-    return Extent(weight, lowest, highest, first + shift / weight)
+        a, b = a - pivot, b - pivot
+        shift += a * (w[i] * unit) + b * (w[i + half] * unit) if w else a + b
+    cdef double mean = pivot + shift / (weight * unit)
+    return Extent(weight, lowest, highest, min(max(mean, lowest), highest))
 
 
 cdef Scale choose_scale(const Node* node, const Extent* extent) noexcept nogil:
-    cdef double reach = max(extent.highest - extent.lowest, 1e-280), centre = extent.mean
+    cdef double reach = max(extent.highest - extent.lowest, TINY), centre = extent.mean
     cdef int exponent
-    if node.params.power:  # a deviance needs ratios of means, and zero must stay zero
-        reach, centre = max(extent.highest, 1e-280), 0
+    # A deviance needs ratios of means, and zero must stay zero. The highest rate would be too
+    # coarse a unit: on a tiny exposure it is huge, though its amount is ordinary.
+    if node.params.power:
+        reach, centre = max(extent.mean, TINY), 0
     if not node.params.weighted:
         return Scale(1, centre, reach, FULL_SCALE / extent.weight)
     frexp(extent.weight, &exponent)  # a power of two keeps whole weights whole
@@ -174,7 +188,9 @@ cdef void encode_positive_amounts(Node* node, Moments* moments) noexcept nogil:
             weight += encode_weight(&rows, i, unit)
             w = <double>rows.weight[i]
             weight_squares += w * w
-        y = rows.y[i] * shrink
+            y = rows.y[i] * (rows.w[i] * unit / w) * shrink  # rounding w must not change the amount
+        else:
+            y = rows.y[i] * shrink
         rows.amount[i] = <int64_t>(y * to_amount * w) + (rows.y[i] > 0)
         total += rows.amount[i]
         r = (y - mean) * (w if exposure else 1)
@@ -186,26 +202,28 @@ cdef void encode_positive_amounts(Node* node, Moments* moments) noexcept nogil:
     node.total[0], node.total[1] = total, weight
     moments.weight_squares = weight_squares if rows.w else node.count
     moments.squares = squares
-    moments.deviance = sum_deviances(node, shrink, 1 / max(mean, 1e-300)) * pow(mean, 2 - power)
+    moments.deviance = sum_deviances(node, 1 / max(node.stats.mean, TINY)) * pow(mean, 2 - power)
     moments.fourth_powers, moments.high_fourth_powers = fourth, (fourth + signed_fourth) / 2
 
 
-cdef double sum_deviances(const Node* node, double shrink, double to_ratio) noexcept nogil:
+cdef double sum_deviances(const Node* node, double to_ratio) noexcept nogil:
     """Zeros share one deviance. The other rows are listed first, so no branch has to guess."""
     cdef Rows rows = node.rows
-    cdef double power = node.params.power, total = 0
+    cdef double power = node.params.power, total = 0, weight = 1
     cdef Py_ssize_t positive[256]
     cdef Py_ssize_t start, count, i, row
-    cdef int64_t zeros = node.total[1], weight
+    cdef int64_t zeros = node.total[1]
     for start in range(0, node.count, 256):
         count = 0
         for row in range(start, min(start + 256, node.count)):
             positive[count] = row
             count += rows.y[row] > 0
         for i in range(count):
-            weight = rows.weight[positive[i]] if rows.w else 1
-            total += weight * unit_deviance(rows.y[positive[i]] * shrink * to_ratio, power)
-            zeros -= weight
+            row = positive[i]
+            if rows.w:
+                weight = rows.w[row] * node.scale.weight
+            total += weight * unit_deviance(min(max(rows.y[row] * to_ratio, TINY), 1 / TINY), power)
+            zeros -= rows.weight[row] if rows.w else 1
     return total + zeros * unit_deviance(0, power) if zeros else total
 
 
@@ -293,6 +311,7 @@ cdef double settle_numbers(Node* node, const Extent* extent, const Moments* mome
     cdef const Scale* scale = &node.scale
     node.n_present, node.sum, node.weight = 0, node.total[0], node.total[1]
     node.stats.pure = extent.lowest == extent.highest or moments.squares == 0
+    node.stats.pure |= node.params.power > 0 and extent.mean < TINY
     cdef double weight = node.weight, spread = moments.squares / weight
     node.stats.variance = 0 if node.stats.pure else spread * scale.reach * scale.reach
     if node.stats.pure:
@@ -326,7 +345,7 @@ cdef double settle_deviance(
     node.stats.low_tail = terms * (moments.fourth_powers / squares) / squares - node.stats.high_tail
     node.scoring.pearson = terms * squares / weight * scale.amount * scale.amount
     node.scoring.gain_unit = pow(extent.mean, 2 - power) / (rate * rate * scale.weight)
-    node.scoring.impurity = node.stats.deviance * weight / scale.weight / node.scoring.gain_unit
+    node.scoring.impurity = moments.deviance * rate**2 * pow(extent.mean / scale.reach, power - 2)
     node.scoring.tolerance = 1e-12 * node.scoring.impurity
     # Deviance over squared shift is greatest for a side that holds only the lowest target.
     node.scoring.curvature *= 1.001 * unit_deviance(lowest, power) / (1 - lowest) ** 2

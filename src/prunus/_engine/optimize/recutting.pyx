@@ -164,7 +164,7 @@ cdef void descend(
 cdef inline double scaled(const Node* node, Py_ssize_t i) noexcept nogil:
     """A numeric target, brought to a size near 1. A deviance allows scaling, but no shift."""
     if node.params.power:
-        return node.rows.y[i] / node.stats.mean
+        return min(node.rows.y[i] / node.stats.mean, 1e100)  # so that its losses stay finite
     return (node.rows.y[i] - node.stats.mean) / node.scale.reach
 
 

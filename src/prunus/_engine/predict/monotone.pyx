@@ -201,7 +201,7 @@ cdef class Neighbours:
             if self.least[node] >= self.least[lowest] or (node != top and not self.reaches(node)):
                 node = self.end[node]
                 continue
-            if self.right[node] < 0:
+            if self.right[node] < 0 and self.least[node] < self.least[lowest]:  # and neither is NaN
                 lowest = node
             node += 1
         return lowest

@@ -4,7 +4,7 @@ A search is worth some number of independent *trials*, by which the p-value is m
 for the cuts or groupings of a column, and those for the columns.
 """
 
-from libc.math cimport M_LN2, exp, exp2, fabs, log, log1p, sqrt
+from libc.math cimport M_LN2, exp, exp2, fabs, fmax, fmin, log, log1p, sqrt
 from libc.stdint cimport int32_t, int64_t
 
 from prunus._engine.core.structs cimport Node, Split
@@ -39,7 +39,7 @@ for _number in range(1, KNOWN_LOGS):
 
 
 cdef inline double log_whole(double number) noexcept nogil:
-    return LOGS[<int>number] if number < KNOWN_LOGS else log(number)
+    return LOGS[<int>number] if 0 <= number < KNOWN_LOGS else log(number)
 
 
 cdef void allow_for_splits(const Node* node, Split* split) noexcept nogil:
@@ -110,15 +110,21 @@ cdef void learn_priors(const double* merits, int count, int32_t* priors) noexcep
     """Favour, further down, the columns that showed a pattern in all the rows.
 
     Small nodes cannot tell a real column from a lucky one, but the root can. `merits` holds minus
-    the log p-value of each column there.
+    the log p-value of each column there. A column that has no split changes no other's prior.
     """
     cdef double total = 0, share
-    cdef int j
+    cdef int j, n_splitting = 0
     for j in range(count):
-        total += (CHANCE_MERIT + max(merits[j], 0.0)) ** 2
+        if merits[j] > -1e299:
+            total, n_splitting = total + favour(merits[j]), n_splitting + 1
     for j in range(count):
-        share = (CHANCE_MERIT + max(merits[j], 0.0)) ** 2 / total
-        priors[j] = 1 + <int32_t>(MEAN_PRIOR * count * share + 0.5)
+        share = favour(merits[j]) / max(total, favour(merits[j]))
+        priors[j] = 1 + <int32_t>(MEAN_PRIOR * n_splitting * share + 0.5)
+
+
+cdef inline double favour(double merit) noexcept nogil:
+    """Finite whatever the merit is, even NaN, since a prior is an index."""
+    return (CHANCE_MERIT + fmin(fmax(merit, 0), 1e100)) ** 2
 
 
 cdef double cuts_that_matter(

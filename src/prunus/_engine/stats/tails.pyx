@@ -42,7 +42,7 @@ cpdef double log_chi2_tail(double x, double df) noexcept nogil:
     """log P(X > x) for a chi-square variable."""
     cdef double a = df / 2, half = x / 2, part, total
     cdef int i
-    if x <= 0:
+    if not x > 0:
         return 0
     if df == 1 and x < 1200:
         return log(erfc(sqrt(half)))
@@ -85,7 +85,7 @@ cdef double log_gamma_half_step(double a) noexcept nogil:
 
 cpdef double log_f_tail(double f, double df) noexcept nogil:
     """log P(F > f) with 1 and `df` degrees of freedom."""
-    if f <= 0 or df <= 0:
+    if not (f > 0 and df > 0):
         return 0
     if f == INFINITY:
         return -INFINITY
