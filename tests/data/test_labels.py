@@ -73,9 +73,9 @@ def test_one_label_of_another_type_is_unseen_with_a_warning():
 
 
 def test_a_sizeable_batch_of_unseen_labels_gives_a_warning():
-    with pytest.warns(UserWarning, match="'a' held labels such as 'basic'.*such as ' basic'"):
-        codes([" basic"] * 95 + ["pro"] * 5, ["basic", "pro"])
-    assert codes([" basic"] * 5, ["basic", "pro"]) == [UNSEEN] * 5
+    with pytest.warns(UserWarning, match="'a' held labels such as 'basic'.*such as 'B'"):
+        codes(["B"] * 95 + ["pro"] * 5, ["basic", "pro"])
+    assert codes(["B"] * 5, ["basic", "pro"]) == [UNSEEN] * 5
     assert codes(["new", "pro"] * 50, ["basic", "pro"]) == [UNSEEN, 1] * 50
 
 

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from pyarrow import types
 
 from prunus._data.objects import HOLDS_MONTHS, from_objects, from_text, unsupported
+from prunus._data.opaque import OPAQUE, from_opaque
 from prunus._data.raw import (
     FEW_ROWS,
     Array,
@@ -53,7 +54,10 @@ def read(array: Any) -> Raw:
         return read(
             pa.chunked_array([*map(_expand_runs, _chunks(array))], _takeable(dtype.value_type))
         )
-    if getattr(dtype, "extension_name", "").startswith("pandas."):  # intervals and periods
+    extension = getattr(dtype, "extension_name", "")
+    if extension == OPAQUE:
+        return from_opaque(dtype.vendor_name, dtype.type_name, array.to_pylist())
+    if extension.startswith("pandas."):  # intervals and periods
         from prunus._data import pandas_columns
 
         return pandas_columns.read(array.to_pandas())

@@ -10,8 +10,17 @@ from typing import Any
 
 import numpy as np
 
-from prunus._data.raw import Array, Raw, code_dtype, labelled, recode
-from prunus.tree.labels import AMBIGUOUS, MISSING, UNSEEN, LevelIndex, as_flag, as_number
+from prunus._data.raw import Array, Raw, code_dtype, compact, labelled, recode
+from prunus.tree.labels import (
+    AMBIGUOUS,
+    MISSING,
+    UNSEEN,
+    LevelIndex,
+    as_flag,
+    as_number,
+    folded,
+    spells_missing,
+)
 from prunus.tree.schema import Column
 
 _SIZEABLE_BATCH = 30
@@ -65,17 +74,22 @@ def canonical(levels: list[Any]) -> tuple[Any, ...]:
 
 
 def match_levels(raw: Raw, column: Column, *, warn: bool = False) -> Array:
-    """Code new data by a column's levels. With ``warn``, say if it hardly matches them."""
+    """Code new data by a column's levels. With ``warn``, say if it seems to be misread."""
     codes, labels = labelled(raw)
     index = column.index
     if raw.kind == "number" and raw.values.dtype.kind == "f":
         _refuse_rounded(labels, raw.values.dtype, column)
     new_codes = list(map(index.exact.get, labels, repeat(UNSEEN)))
-    if UNSEEN not in new_codes or not column.levels:
-        return recode(codes, new_codes, len(column.levels))
-    if index.types != {str} or index.has_spellings or set(map(type, labels)) != {str}:
+    is_exact = UNSEEN not in new_codes or not column.levels
+    if not is_exact and (
+        index.types != {str} or index.has_spellings or set(map(type, labels)) != {str}
+    ):
         new_codes = list(map(index.find, labels))
     matched = recode(codes, new_codes, len(column.levels))
+    if warn and index.read_as_missing:
+        _warn_if_level_was_lost(column, matched)
+    if is_exact:
+        return matched
     if AMBIGUOUS in new_codes and (rows := np.flatnonzero(matched == AMBIGUOUS)).size:
         raise TypeError(
             f"Column {column.name!r} holds {labels[codes[rows[0]]]!r}, which could be any of "
@@ -117,12 +131,44 @@ def _could_be_levels(labels: list[Any], raw: Raw, index: LevelIndex) -> bool:
     )
 
 
+def _warn_if_level_was_lost(column: Column, matched: Array) -> None:
+    """Missing values, and no row of a level such as "None", are what read_csv makes of it."""
+    if not (matched == MISSING).any():
+        return
+    for code in column.index.read_as_missing:
+        if not (matched == code).any():
+            warnings.warn(
+                f"Column {column.name!r} has missing values, and no row of its level "
+                f"{column.levels[code]!r}. If that was read as missing, pass keep_default_na=False "
+                "to pandas.read_csv.",
+                stacklevel=2,
+            )
+            return
+
+
+def _first_slip(column: Column, unseen: list[Any]) -> str | None:
+    """Describe an unseen label that was probably meant as a level, or as a missing value."""
+    for label in unseen:
+        code = column.index.by_folded.get(folded(label), UNSEEN) if isinstance(label, str) else -1
+        if code >= 0:
+            return (
+                f"{label!r}, which differs from its level {column.levels[code]!r} only in case or "
+                "spaces, and so counts as an unseen level. Spell it as in training."
+            )
+        if spells_missing(label):
+            return f"{label!r}, which counts as an unseen level. If it means missing, pass None."
+    return None
+
+
 def _check_unseen(
     raw: Raw, column: Column, matched: Array, codes: Array, labels: list[Any], warn: bool
 ) -> None:
     """One value of another type may be a new level that was read alone; several are a mistake."""
     unseen = codes[matched == UNSEEN]
     n_seen = np.count_nonzero(matched >= 0)
+    if warn and (slip := _first_slip(column, [labels[code] for code in compact(unseen)[1]])):
+        warnings.warn(f"Column {column.name!r} holds {slip}", stacklevel=2)
+        return
     if len(unseen) <= 9 * n_seen:
         return
     strays = [labels[code] for code in unseen[:100].tolist()]

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import json
+
 import numpy as np
 import polars as pl
 
 from prunus._data.objects import from_objects, from_text, unsupported
+from prunus._data.opaque import OPAQUE, from_opaque
 from prunus._data.raw import FEW_ROWS, Array, Raw, from_times, sample_ids, zone_name
 from prunus._engine.prepare.text import code_text
 from prunus.tree.schema import MISSING
@@ -38,6 +41,9 @@ def read(series: pl.Series) -> Raw:
         return Raw("duration", series.to_physical().to_numpy() / 1000, time_of_day=True)
     if dtype.is_temporal():
         return from_times(series.to_numpy(), zone_name(getattr(dtype, "time_zone", None)))
+    if hasattr(dtype, "ext_name") and dtype.ext_name() == OPAQUE:
+        names = json.loads(dtype.ext_metadata())  # type: ignore[attr-defined]
+        return from_opaque(names["vendor_name"], names["type_name"], series.to_list())
     if dtype.is_nested():
         raise unsupported(dtype)
     return from_objects(series.to_list())

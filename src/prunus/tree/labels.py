@@ -53,6 +53,19 @@ _MAY_HAVE_SPELLINGS = re.compile(r"[(\[]|-?\d+(?:[-:]| day)|-?P[-\dT]")
 _FLAGS = MappingProxyType(
     dict.fromkeys(("true", "t", "yes"), True) | dict.fromkeys(("false", "f", "no"), False)
 )
+# The texts that pandas.read_csv takes for missing values. Python and forms write some for them.
+_READ_AS_MISSING = ("None", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "")
+_MISSING_WORDS = frozenset(map(str.casefold, _READ_AS_MISSING))
+
+
+def folded(text: str) -> str:
+    """What texts share if they differ only in case or in outer spaces."""
+    return text.strip().casefold()
+
+
+def spells_missing(label: Any) -> bool:
+    """Whether a file or a form could have written this label for a missing value."""
+    return isinstance(label, str) and folded(label) in _MISSING_WORDS
 
 
 def as_number(label: Any) -> Any:
@@ -194,6 +207,16 @@ class LevelIndex:
     def by_meaning(self) -> dict[Any, int]:
         """The codes of the levels that spell intervals, times or durations."""
         return _table(meaning(level) if isinstance(level, str) else None for level in self.levels)
+
+    @cached_property
+    def by_folded(self) -> dict[Any, int]:
+        """The codes of the text levels, without regard to case or outer spaces."""
+        return _table(folded(level) if isinstance(level, str) else None for level in self.levels)
+
+    @cached_property
+    def read_as_missing(self) -> list[int]:
+        """The codes of the levels that pandas.read_csv would turn into missing values."""
+        return [self.exact[word] for word in _READ_AS_MISSING if word in self.exact]
 
     @cached_property
     def _by_float32(self) -> dict[Any, int]:
