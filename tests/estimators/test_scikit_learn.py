@@ -227,3 +227,10 @@ def test_log_probabilities_are_minus_infinity_where_a_class_is_impossible():
     X = [[0], [0], [1]]
     logarithms = plain().fit(X, [0, 1, 1]).predict_log_proba(X[1:])
     np.testing.assert_allclose(logarithms, [[-np.log(2), -np.log(2)], [-np.inf, 0]])
+
+
+def test_the_weak_learner_of_the_manual_boosts_as_the_stump_of_scikit_learn_does():
+    X, y = random_table(0, 400, ["continuous"] * 4, 2)
+    stump = plain("gini", max_depth=1)
+    ours, theirs = (AdaBoostClassifier(weak, n_estimators=20).fit(X, y) for weak in (stump, None))
+    np.testing.assert_allclose(ours.estimator_errors_, theirs.estimator_errors_, rtol=1e-6)

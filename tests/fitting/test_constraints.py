@@ -195,3 +195,17 @@ def test_a_bad_constraint_names_its_cause(constraints, n_classes, cause):
     X = table(0, "entropy", 30)[0]
     with pytest.raises(ValueError, match=cause):
         TreeClassifier(monotonic_cst=constraints).fit(X, np.arange(30) % n_classes)
+
+
+@pytest.mark.parametrize("pruning", [None, "cost_complexity"])
+@pytest.mark.parametrize(
+    ("pos_label", "way", "said"),
+    [(None, 1, "y = bad only fall with x0"), ("good", 1, "y = good only rise with x0")],
+)
+def test_one_leaf_names_the_constraint_and_its_class(pos_label, way, said, pruning):
+    debt, y = np.arange(200)[:, None] // 2, ["good"] * 150 + ["bad"] * 50
+    model = TreeClassifier(monotonic_cst=[way], pos_label=pos_label, pruning=pruning).fit(debt, y)
+    assert "monotonic_cst" in str(model)
+    assert f"the probability of {said}" in str(model)
+    falling = TreeRegressor(monotonic_cst=[-1], pruning=pruning).fit(debt, debt[:, 0] * 1.5)
+    assert "It lets y only fall with x0." in str(falling)

@@ -6,6 +6,8 @@ MAX_COLUMNS = 2**20
 MAX_CLASSES = 10_000
 MAX_TARGET = 1e150
 """Beyond this, squared errors overflow float64."""
+MAX_WEIGHT = 1e150
+"""Beyond this, totals of weight times target overflow float64."""
 
 
 def check_training_shape(n_rows: int, n_columns: int) -> None:

@@ -13,7 +13,7 @@ from sklearn.exceptions import DataConversionWarning
 from prunus._data.columns import as_numbers
 from prunus._data.frames import open_vector, read_named
 from prunus._data.levels import sort_levels
-from prunus._data.limits import MAX_TARGET, check_classes
+from prunus._data.limits import MAX_TARGET, MAX_WEIGHT, check_classes
 from prunus._data.raw import Array, Raw, factorize_numbers
 from prunus._targets import Classes
 from prunus.tree.labels import LevelIndex
@@ -168,7 +168,10 @@ def _numbers(raw: Raw, kind: TargetKind) -> Array:
         raise ValueError("y holds text, not numbers. To predict classes, use TreeClassifier.")
     values = np.require(values, np.float64, ["C", "A"])
     if values.max() > MAX_TARGET or values.min() < -MAX_TARGET:
-        raise ValueError(f"y holds infinity or a value beyond the limit of +/-{MAX_TARGET:g}.")
+        raise ValueError(
+            f"y holds infinity or a value beyond the limit of +/-{MAX_TARGET:g}, in row "
+            f"{np.abs(values).argmax()}."
+        )
     kind.check(values)
     return values
 
@@ -218,6 +221,10 @@ def weights_as_given(sample_weight: Any, n_rows: int) -> Array:
     low, high = weights.min(), weights.max()
     if not np.isfinite(high):
         raise ValueError("sample_weight holds a missing (NaN) or infinite value.")
+    if high > MAX_WEIGHT:
+        raise ValueError(
+            f"sample_weight is {high:g} in row {weights.argmax()}; the limit is {MAX_WEIGHT:g}."
+        )
     if low < 0:
         raise ValueError(f"sample_weight holds a negative value, {low:g}.")
     return weights

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from prunus._data.classes import FEW_CLASSES, USE_REGRESSOR
 from prunus.export.show.figures import Figures, whole
 from prunus.tree.nodes import Floats, Integers, Nodes, Stop
 from prunus.tree.tree import Tree
@@ -14,6 +15,7 @@ from prunus.tree.wording import label_text, plain, shortened
 
 INTERVAL = "95% interval"
 _LONGEST_LABEL = 32
+_MOST_CONSTRAINTS = 5
 
 _FULL_TREE = (
     "For the full tree, set significance=None, correction=False, pruning=None and "
@@ -74,7 +76,34 @@ class Summary:
     @property
     def why_one_leaf(self) -> list[str]:
         """Why the root was not split and what to set; nothing if it was split."""
-        return _WHY_ONE_LEAF.get(Stop(self.tree.nodes.stop[0]), []) if len(self.tree) == 1 else []
+        tree, stop = self.tree, Stop(self.tree.nodes.stop[0])
+        if len(tree) > 1:
+            return []
+        reasons = _WHY_ONE_LEAF.get(stop, [])
+        if stop not in (Stop.NO_SPLIT, Stop.NOT_SIGNIFICANT, Stop.PRUNED):
+            return reasons
+        if tree.directions:
+            return self._why_constrained(tree.directions)
+        if tree.target.n_classes > FEW_CLASSES and not isinstance(tree.target.labels[0], str):
+            return [reasons[0], f"The classes are numbers. {USE_REGRESSOR}"]
+        return reasons
+
+    def _why_constrained(self, directions: tuple[int, ...]) -> list[str]:
+        tree = self.tree
+        moved = self.target
+        if self.reported is not None and tree.target.n_classes:
+            moved = f"the probability of {self.subject}"
+        sign = -1 if tree.target.n_classes and self.reported == 0 else 1
+        ways = [
+            f"{'rise' if way * sign > 0 else 'fall'} with {plain(column.name)}"
+            for column, way in zip(tree.schema.columns, directions, strict=True)
+            if way
+        ]
+        listed = ", ".join(ways[:_MOST_CONSTRAINTS]) + ", ..." * (len(ways) > _MOST_CONSTRAINTS)
+        return [
+            "One leaf: no split that monotonic_cst allows gains enough.",
+            f"It lets {moved} only {listed}.",
+        ]
 
     @cached_property
     def _format(self) -> str:
