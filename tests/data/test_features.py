@@ -221,7 +221,7 @@ def test_an_instant_is_the_same_in_every_zone():
     offset = pd.DataFrame({"a": [pd.Timestamp("1970-01-02 05:30+05:30")]})
     for X in (offset, pa.table(offset)):
         assert_array_equal(read(X, paris), [DAY])
-        assert learn(X)[0].time_zone == "UTC"
+        assert learn(X)[0].time_zone == "+05:30"
 
 
 def test_periods_are_their_first_day():

@@ -93,7 +93,7 @@ def test_text_that_cannot_be_read_so_is_refused_by_name(fitted_on, text, message
 @pytest.mark.parametrize(
     "form",
     [
-        *("%d/%m/%Y", "%m/%d/%y %H:%M", "%d.%m.%Y", "%Y/%m/%d", "%Y%m%d", "%Y-%m", "%d-%b-%y"),
+        *("%d/%m/%Y", "%m/%d/%y %H:%M", "%d.%m.%Y", "%Y/%m/%d", "%Y%m%d", "%Y/%m", "%d-%b-%y"),
         *("%B %d, %Y", "%a, %d %b %Y %H:%M:%S GMT", "%b %Y", "%I:%M %p"),
     ],
 )

@@ -4,9 +4,9 @@ import json
 
 import numpy as np
 import onnx
-import onnxruntime
 import pandas as pd
 import pytest
+from engines import onnx_session
 from oracles import KINDS, TASKS, flights, plain, random_table
 from random_trees import as_model, build, chain, random_rows, random_tree
 
@@ -33,9 +33,7 @@ def as_input(column, is_text):
 
 def run(path, X):
     onnx.checker.check_model(path, full_check=True)
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(path, options)
+    session = onnx_session(path)
     feed = {i.name: as_input(X[i.name], "string" in i.type) for i in session.get_inputs()}
     names = [output.name for output in session.get_outputs()]
     return dict(zip(names, session.run(None, feed), strict=True))
@@ -50,6 +48,8 @@ def assert_agrees(model, X, path):
     assert list(outputs) == list(expected)
     for name, values in expected.items():
         assert outputs[name].tolist() == values.tolist()
+    leaves = onnx_session(path).run(["leaf"], model.onnx_inputs(X))[0]
+    assert leaves.tolist() == expected["leaf"].tolist()
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -129,11 +129,28 @@ def test_missing_text_is_empty_or_as_python_holds_it(missing, path):
     assert run(path, X)["leaf"].tolist() == [2, 1]
 
 
-@pytest.mark.parametrize("classes", [[False, True], [0.0, 1.0], ["0", "1"], [2**62, 2**62 + 1]])
+@pytest.mark.parametrize(
+    "classes",
+    [[False, True], [0.0, 1.0], ["0", "1"], [2**62, 2**62 + 1], [2**63 + 1, 2**63 + 2]],
+)
 def test_classes_keep_their_type(classes, path):
     X = pd.DataFrame({"x": [2.0, 3.0]})
     assert_agrees(plain().fit(X, classes), X, path)
     assert list(map(type, run(path, X)["prediction"].tolist())) == list(map(type, classes))
+
+
+def test_classes_on_both_sides_of_int64_stay_exact(path):
+    X = pd.DataFrame({"x": [2.0, 3.0]})
+    assert_agrees(plain().fit(X, np.array([1, 2**63 + 1], np.uint64)), X, path)
+    assert json.loads(onnx.load(path).metadata_props[0].value) == [1, 2**63 + 1]
+
+
+def test_one_leaf_counts_the_rows_of_an_empty_column_as_doubles(path):
+    X = pd.DataFrame({"empty": [np.nan] * 4, "x": 1.0})
+    model = TreeClassifier().fit(X, [0, 1, 0, 0])
+    assert_agrees(model, X, path)
+    assert [item.type for item in onnx_session(path).get_inputs()] == ["tensor(double)"]
+    assert model.onnx_inputs(X.assign(empty="text"))["empty"].shape == (4,)
 
 
 def test_a_column_with_an_outputs_name_needs_a_prefix(path):

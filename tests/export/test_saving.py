@@ -160,7 +160,9 @@ def test_a_file_of_each_version_loads(file):
 
 def test_nothing_in_a_version_2_file_is_lost(path):
     prunus.load(VERSION_2).save(path)
-    assert json.loads(path.read_bytes()) == json.loads(VERSION_2.read_bytes())
+    expected = json.loads(VERSION_2.read_bytes())
+    expected["parameters"]["date_parts"] = False
+    assert json.loads(path.read_bytes()) == expected
 
 
 @pytest.mark.parametrize(

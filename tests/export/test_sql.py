@@ -1,6 +1,5 @@
 """The SQL, run on real engines, is the same function as the model."""
 
-import os
 import re
 import sqlite3
 from contextlib import closing
@@ -10,10 +9,10 @@ from pathlib import Path
 import duckdb
 import numpy as np
 import pandas as pd
-import psycopg
 import pyarrow as pa
 import pytest
 import sqlglot
+from engines import DIALECTS, ENGINES, on_sqlite
 from random_trees import COLUMNS, PLAIN, as_model, build, chain, random_rows, random_tree
 
 from prunus import TreeClassifier, TreeRegressor
@@ -23,58 +22,8 @@ TIMELESS = tuple(column for column in COLUMNS if column.kind != "duration")
 FLIGHTS = Path(__file__).parents[2] / "examples" / "flights.csv"
 
 
-def quoted(name):
-    return '"' + name.replace('"', '""') + '"'
-
-
-def on_sqlite(table, query):
-    """Text columns ignore case here, and times are ISO text."""
-    names = [quoted(field.name) + " COLLATE NOCASE" for field in table.schema]
-    rows = [
-        [str(cell) if isinstance(cell, date | time) else cell for cell in row.values()]
-        for row in table.to_pylist()
-    ]
-    with closing(sqlite3.connect(":memory:")) as database:
-        database.execute(f"CREATE TABLE data ({', '.join(names)})")
-        database.executemany(f"INSERT INTO data VALUES ({', '.join('?' * len(names))})", rows)
-        return database.execute(query).fetchall()
-
-
-def on_duckdb(table, query):
-    with duckdb.connect() as database:
-        database.execute("SET default_collation = 'nocase'; SET TimeZone = 'Asia/Tokyo'")
-        database.register("source", table)
-        database.execute("CREATE TABLE data AS FROM source")
-        columns = database.sql(query).to_arrow_table().columns
-        return list(zip(*(column.to_pylist() for column in columns), strict=True))
-
-
-def postgres_type(arrow_type):
-    if pa.types.is_timestamp(arrow_type):
-        return "timestamptz" if arrow_type.tz else "timestamp"
-    types = {"double": "float8", "float": "real", "int64": "bigint", "bool": "boolean"}
-    types |= {"date32[day]": "date", "time64[us]": "time", "duration[us]": "interval"}
-    return types.get(str(arrow_type), "text")
-
-
-def on_postgres(table, query):
-    names = [f"{quoted(field.name)} {postgres_type(field.type)}" for field in table.schema]
-    with psycopg.connect(os.environ["PRUNUS_TEST_POSTGRES"]) as database:
-        database.execute("SET jit = off; SET TimeZone = 'Asia/Tokyo'")
-        database.execute(f"CREATE TEMPORARY TABLE data ({', '.join(names)})")
-        with database.cursor().copy("COPY data FROM STDIN") as copy:
-            for row in table.to_pylist():
-                copy.write_row(list(row.values()))
-        return database.execute(query).fetchall()
-
-
-ENGINES = {"sqlite": on_sqlite, "duckdb": on_duckdb, "postgres": on_postgres}
-
-
-@pytest.fixture(params=ENGINES)
+@pytest.fixture(params=DIALECTS)
 def dialect(request):
-    if request.param == "postgres" and "PRUNUS_TEST_POSTGRES" not in os.environ:
-        pytest.skip("PRUNUS_TEST_POSTGRES does not name a server")
     return request.param
 
 
@@ -308,6 +257,7 @@ def test_a_table_name_stays_a_name():
         ([Column("m_probability_no")], {"prefix": "m_"}, "clashes"),
         ([Column("x"), Column("X")], {}, "'x' differs from another only in letter case"),
         ([Column("wait", "duration")], {"dialect": "sqlite"}, "'wait' holds durations"),
+        ([Column("")], {}, "empty name"),
         ([Column("a\0b")], {}, "NUL"),
         ([Column("${x}")], {"dialect": "spark"}, "names in spark cannot"),
         ([Column("x")], {"dialect": "spark", "table": "${x}"}, "names in spark cannot"),
@@ -321,3 +271,78 @@ def test_sql_that_could_not_agree_is_refused(columns, options, message):
     model = as_model(build([(0, 1.0, False), None, None], columns))
     with pytest.raises(ValueError, match=message):
         model.to_sql(**{"table": "data"} | options)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("_prunus_leaf", "_PRUNUS_LEAF_"),
+        ("t", "n"),
+        ("Maße", "Masse"),
+        ("é", "É"),
+        ("{spare}", "{0}"),
+    ],
+    ids=str,
+)
+def test_columns_with_awkward_names_agree(dialect, names):
+    splits = [(0, 0.5, False), None, (1, 0.5, False), None, None]
+    table = pa.table([[0.0, 1.0, 1.0], [1.0, 0.0, 1.0]], names=names)
+    assert_agrees(as_model(build(splits, list(map(Column, names)))), table, dialect)
+
+
+@pytest.mark.parametrize("first", [10**17, -(10**17), 2**63 - 4, 2**63, 7])
+@pytest.mark.parametrize("ordered", [False, True])
+def test_whole_levels_that_pandas_writes_as_text_agree(first, ordered):
+    levels = pd.Index([first + i for i in range(4)])
+    X = pd.DataFrame({"x": pd.Categorical.from_codes([0, 1, 2, 3], levels, ordered)})
+    model = TreeRegressor(**PLAIN).fit(X, np.arange(4))
+    with closing(sqlite3.connect(":memory:")) as database:
+        (X if first < 2**63 else X.astype(str)).to_sql("data", database, index=False)
+        leaves = pd.read_sql(model.to_sql("data", "sqlite"), database)["leaf"]
+    assert leaves.nunique() == 4
+    assert leaves.tolist() == model.apply(X).tolist()
+
+
+def test_long_ids_agree_as_text(dialect):
+    column = Column("x", "category", (10**17, 10**17 + 1))
+    model = as_model(build([(0, [1], False), None, None], [column]))
+    assert_agrees(model, pa.table({"x": [*map(str, column.levels), None]}), dialect)
+
+
+@pytest.mark.filterwarnings("ignore:X has feature names")
+def test_a_class_that_an_engine_would_round_is_refused():
+    model = TreeClassifier(**PLAIN).fit([[0], [1]], np.array([1, 2**63 + 1], np.uint64))
+    assert_agrees(model, pa.table({"x0": [0, 1]}), "duckdb")
+    with pytest.raises(ValueError, match=f"class {2**63 + 1} is too large .* sqlite"):
+        model.to_sql("data", "sqlite")
+
+
+@pytest.mark.parametrize(
+    ("name", "column", "label"),
+    [
+        ("spark", "`a``b`", r"'\007\014\013'"),
+        ("bigquery", r"`a\`b`", r"'\a\f\v'"),
+        ("mysql", "`a``b`", "'\a\f\v'"),
+    ],
+)
+def test_escapes_are_those_that_the_engine_reads(name, column, label):
+    """Spark and MySQL read a backslash and an f as an f. sqlglot before 30.29 fails this."""
+    columns = [Column("a`b", "category", ("\a\f\v", "x"))]
+    query = as_model(build([(0, [0], False), None, None], columns)).to_sql("data", name)
+    assert f"t.{column}" in query
+    assert label in query
+
+
+@pytest.mark.parametrize("name", ["mysql", "spark", "bigquery", "snowflake"])
+@pytest.mark.parametrize("zone", [None, "-03:30", "Europe/Paris"])
+def test_parts_of_dates_parse_in_other_dialects(name, zone):
+    at = pd.date_range("2020", periods=900, freq="29h", tz=zone)
+    y = 1.0 * (at.hour < 6) + (at.day_of_week == 6) + (at.month == 12)
+    model = TreeRegressor(**PLAIN).fit(pd.DataFrame({"at": at}), y)
+    if (name, zone) == ("mysql", "Europe/Paris"):
+        with pytest.raises(ValueError, match="column 'at' in Europe/Paris, and mysql"):
+            model.to_sql("data", name)
+        return
+    query = model.to_sql("data", name)
+    assert sqlglot.parse_one(query, name).named_selects == ["*", "leaf", "prediction"]
+    assert all(f" IN ({listed})" in query for listed in ("0, 1, 2, 3, 4, 5", "7", "12"))

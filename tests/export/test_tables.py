@@ -129,11 +129,11 @@ def test_nodes_give_cuts_and_levels_as_values():
     grade = pd.Categorical(rng.choice(list("ABC"), 200), ordered=True)
     X = pd.DataFrame({"x": rng.normal(size=200), "day": day, "grade": grade})
     X["town"] = rng.choice(list("abcd"), 200)
-    model = TreeRegressor(**PLAIN, max_depth=5).fit(X, rng.normal(size=200))
+    model = TreeRegressor(**PLAIN, max_depth=7).fit(X, rng.normal(size=200))
     nodes, reaching = pd.DataFrame(model.nodes()), {0: X}
     for node in nodes.query("not is_leaf").itertuples():
         rows = reaching[node.node]
-        values = rows[node.feature]
+        values = rows[node.feature].dt.day_name() if node.part == "weekday" else rows[node.feature]
         right = values > node.cut if node.levels is None else values.isin(node.levels)
         for child, side in zip(model.tree_[node.node].children, (~right, right), strict=True):
             reaching[child.number] = rows[side]

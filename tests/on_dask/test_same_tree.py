@@ -130,3 +130,22 @@ def test_class_weights_count_as_in_memory_even_if_a_partition_lacks_a_class(spre
     frame = few_valued().assign(w=np.arange(3000) % 3)
     model = TreeClassifier(pruning=None, max_depth=3, class_weight="balanced")
     check(model, frame, spread(frame, [0, 1, 1500, 3000]), "w")
+
+
+@pytest.mark.parametrize("zone", [None, "America/New_York"])
+def test_parts_that_repeat_only_across_partitions_give_the_same_tree(spread, zone):
+    rng = np.random.default_rng(0)
+    moments = pd.date_range("1968-06-01", periods=250, freq="101h", tz=zone)
+    at = moments[np.sort(rng.integers(250, size=3000))]
+    effect = 1.0 * at.hour.isin([23, 0, 1]) + (at.day_of_week == 6) + (at.month == 12)
+    frame = pd.DataFrame({"at": at, "target": effect + rng.normal(0, 0.3, 3000)})
+    frame.loc[::50, "at"] = pd.NaT
+    found, _ = check(TreeRegressor(pruning=None), frame, spread(frame, 6))
+    assert all(f"{part} of at" in found.to_text() for part in ("hour", "weekday", "month"))
+
+
+def test_text_whose_offset_changes_between_partitions_is_in_utc(spread):
+    at = pd.date_range("2021-03-01", periods=240, freq="5h", tz="Europe/Paris")
+    frame = pd.DataFrame({"at": at.astype(str), "target": at.tz_convert("UTC").hour // 6})
+    found, _ = check(TreeRegressor(pruning=None), frame, spread(frame, 4))
+    assert "hour of at (UTC)" in found.to_text()

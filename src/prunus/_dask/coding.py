@@ -10,6 +10,7 @@ import numpy as np
 
 from prunus._dask.survey import Seen, Survey
 from prunus._data import Features
+from prunus._data.date_parts import repeating_parts
 from prunus._data.levels import canonical, sort_levels
 from prunus._data.raw import Array, Raw, code_dtype
 from prunus._data.text import warn_if_misread
@@ -78,6 +79,14 @@ class Coding:
             for seen, column in zip(survey.columns, columns, strict=True)
         )
         return cls(Schema(columns, survey.named), codes)
+
+    def with_parts(self, survey: Survey, dates: Iterable[int]) -> Coding:
+        """With the parts that repeat in the columns at some positions."""
+        inputs = self.schema.inputs
+        parts = {j: repeating_parts(inputs[j], survey.columns[j].hours) for j in dates}
+        schema = self.schema.with_parts(parts)
+        added = (Code(part.search_kind, len(part.levels)) for part in schema.columns[len(inputs) :])
+        return Coding(schema, (*self.codes, *added))
 
     @property
     def identifiers(self) -> list[int]:

@@ -52,6 +52,7 @@ def folded_by_content(block: Block, job: Job) -> Block:
 
 def _keys(block: Block, job: Job) -> Keys:
     counts = np.array([code.count for code in job.coding.codes])
+    counts[len(job.coding.schema.inputs) :] = 0  # the parts of a date add nothing to it
     keys = np.zeros((2, len(block)), np.uint64)
     for j, half in enumerate(halves(counts).tolist()):
         if half >= 0:

@@ -47,15 +47,22 @@ class DaskRows:
         self._cluster = WeighingCluster(plan, self._partitions) if by_class else Cluster()
         self._survey = survey = self._look(plan, X.shape[1])
         self._unit = weight_unit(*survey.weight_range, plan.frequency_weights)
-        self._coding = Coding.of(survey, plan.correction and not plan.frequency_weights)
-        self.schema, kind = self._coding.schema, survey.target_kind()
+        coding = Coding.of(survey, plan.correction and not plan.frequency_weights)
+        kind = survey.target_kind()
         weights = np.array([survey.class_weights[label] for label in kind.labels])
         rows = weights if counted else np.array([survey.class_rows[label] for label in kind.labels])
         self.kind = plan.with_positive(plan.with_costs(kind, weights), rows)
+        self._coding = coding.with_parts(survey, plan.dates_to_part(coding.schema, self.kind))
+        self.schema = self._coding.schema
 
     def _look(self, plan: Plan, n_columns: int) -> Survey:
         choice, cluster = plan.categorical_features, self._cluster
-        look = partial(survey_partition, categorical_features=choice, kind=plan.kind)
+        look = partial(
+            survey_partition,
+            categorical_features=choice,
+            date_parts=plan.date_parts,
+            kind=plan.kind,
+        )
         survey: Survey = cluster.total(merge_surveys, cluster.on_partitions(look, self._partitions))
         # The engine's limit on rows applies only to those of one task.
         check_training_shape(int(survey is not None), n_columns)
@@ -76,7 +83,7 @@ class DaskRows:
         return self._survey.extremes.in_units_of(self.weight_unit)
 
     def has_missing(self, column: int) -> bool:
-        return self._survey.columns[column].has_missing
+        return self._survey.columns[self.schema.owners[column]].has_missing
 
     def grow(self, plan: Plan, settings: Settings, needs: Evidence, caps: Caps) -> Grown:
         n_rows, survey = int(self.size(False)), self._survey

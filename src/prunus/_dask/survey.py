@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from prunus._dask.sketches import Sketch
 from prunus._dask.sums import Extent, merge_extents
 from prunus._data import Features, learn_target
 from prunus._data.columns import learn_column
+from prunus._data.date_parts import distinct_hours
 from prunus._data.features import name_columns
 from prunus._data.frames import open_frame
 from prunus._data.limits import check_classes
@@ -25,7 +26,6 @@ from prunus.tree.schema import Column, Kind, Schema
 from prunus.tree.target import TargetKind
 
 MAX_LEVELS = 100_000
-# A partition may happen to hold only midnights, or only booleans among objects.
 _WIDER_KIND: dict[Kind, Kind] = {"date": "datetime", "boolean": "number"}
 
 
@@ -38,6 +38,8 @@ class Seen:
     sketch: Sketch | None
     has_missing: bool
     is_free_text: bool = False
+    hours: Array = field(default_factory=lambda: np.empty(0, np.int64))
+    """The ``distinct_hours`` of a date, if its parts are wanted."""
 
     @property
     def is_empty(self) -> bool:
@@ -73,7 +75,14 @@ class Survey:
 
 
 def survey_partition(
-    number: int, X: Any, y: Any, sample_weight: Any, *, categorical_features: Any, kind: TargetKind
+    number: int,
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    *,
+    categorical_features: Any,
+    date_parts: bool,
+    kind: TargetKind,
 ) -> Survey:
     """Survey a partition that has rows."""
     frame = open_frame(X)
@@ -87,7 +96,8 @@ def survey_partition(
         refuse_target_column(Features(Schema((column,), named=True), n_rows, [own]), target, y)
     rng = np.random.default_rng(number)
     columns = [
-        _see(name, frame.read(j, name), j in categorical, kept, rng) for j, name in enumerate(names)
+        _see(name, frame.read(j, name), j in categorical, date_parts, kept, rng)
+        for j, name in enumerate(names)
     ]
     classes, class_weights, class_rows = target.kind.classes, {}, Counter[Any]()
     if classes is not None:
@@ -110,12 +120,17 @@ def survey_partition(
     )
 
 
-def _see(name: str, raw: Raw, categorical: bool, kept: Any, rng: np.random.Generator) -> Seen:
+def _see(
+    name: str, raw: Raw, categorical: bool, date_parts: bool, kept: Any, rng: np.random.Generator
+) -> Seen:
     is_free_text = raw.kind == "text" and not categorical
     column, values = learn_column(name, raw, categorical=categorical)
     has_missing = column.lacks_any(values[kept])
     if not column.has_levels:
-        return Seen(column, Counter(), Sketch.of(values[kept], rng), has_missing)
+        seen = Seen(column, Counter(), Sketch.of(values[kept], rng), has_missing)
+        if date_parts and column.is_time:
+            return replace(seen, hours=distinct_hours(column, values[kept]))
+        return seen
     _check_levels(name, len(column.levels))
     if column.kind == "ordered":
         return Seen(column, Counter(), None, has_missing)
@@ -162,12 +177,14 @@ def _merge_seen(parts: Sequence[Seen]) -> Seen:
     parts = [part for part in parts if not part.is_empty] or parts[:1]
     columns = {part.column for part in parts}
     if len(columns) > 1:
-        columns = {replace(c, kind=_WIDER_KIND.get(c.kind, c.kind)) for c in columns}
+        columns = set(map(_widened, columns))
     column = columns.pop()
     if columns:
         other = columns.pop()
         cause = " and ".join(sorted([column.kind, other.kind]))
-        if column.kind == other.kind:
+        if column.period != other.period:
+            cause = " and ".join(sorted(c.period or "other values" for c in (column, other)))
+        elif column.kind == other.kind:
             cause = "their ordered levels" if column.has_levels else "their time zones"
         raise TypeError(
             f"The partitions disagree on the type of column {column.name!r} ({cause}); "
@@ -179,7 +196,14 @@ def _merge_seen(parts: Sequence[Seen]) -> Seen:
     _check_levels(column.name, len(sizes))
     sketches = [part.sketch for part in parts if part.sketch]
     sketch = Sketch.merged(sketches) if sketches else None
-    return Seen(column, sizes, sketch, has_missing, any(part.is_free_text for part in parts))
+    hours = np.unique(np.concatenate([part.hours for part in parts]))
+    return Seen(column, sizes, sketch, has_missing, any(part.is_free_text for part in parts), hours)
+
+
+def _widened(column: Column) -> Column:
+    """A partition may happen to hold only midnights, one offset, or booleans among objects."""
+    zone = "UTC" if (column.time_zone or "").startswith(("+", "-")) else column.time_zone
+    return replace(column, kind=_WIDER_KIND.get(column.kind, column.kind), time_zone=zone)
 
 
 def _check_levels(name: str, count: int) -> None:

@@ -7,9 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from prunus._data.levels import canonical, keep_order, match_levels, sort_levels
-from prunus._data.raw import Array, Raw, labelled
+from prunus._data.raw import Array, Raw, from_times, labelled
 from prunus._data.text import parse_as, parse_iso
 from prunus.tree.labels import UNSEEN
+from prunus.tree.periods import period_starts
 from prunus.tree.schema import Column
 from prunus.tree.wording import DAY
 
@@ -31,7 +32,7 @@ def learn_column(name: str, raw: Raw, *, categorical: bool = False) -> tuple[Col
         codes, levels = sort_levels(raw)
         return Column(name, "category", canonical(levels)), codes
     if kind == "datetime" and raw.time_zone is None and _all_midnights(raw.values):
-        return Column(name, "date"), raw.values
+        return Column(name, "date", period=raw.period), raw.values
     return Column(name, kind, (), raw.time_zone, raw.time_of_day), raw.values
 
 
@@ -51,6 +52,8 @@ def match_column(column: Column, raw: Raw, *, warn: bool = False) -> Array:
     if raw.labels is not None:
         raw = parse_as(raw, column)
     held, holds = _describe(column.kind, column.time_zone), _describe(raw.kind, raw.time_zone)
+    if held == holds and column.period:
+        return from_times(period_starts(raw.values.astype("datetime64[us]"), column.period)).values
     if held == holds:
         return raw.values
     if raw.is_empty():

@@ -3,23 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
-from zoneinfo import ZoneInfo
 
 import numpy as np
 
+from prunus._checks import is_whole
 from prunus._data.features import read_row
 from prunus._data.raw import Array
-from prunus.tree.schema import Column, Schema
+from prunus.tree.schema import PART_LEVELS, Column, Part, Schema
+from prunus.tree.zones import find_zone
 
 
 def read_cut(at: Any, column: Column) -> float:
     """The number that a split on ``column`` compares with. Dates may be ISO text."""
-    if column.kind in ("date", "datetime"):
+    if column.is_time and not column.period:
         at = datetime.fromisoformat(at) if isinstance(at, str) else at
         if column.time_zone and isinstance(at, datetime) and at.tzinfo is None:
-            at = at.replace(tzinfo=ZoneInfo(column.time_zone))
+            at = at.replace(tzinfo=find_zone(column.time_zone))
     if isinstance(at, Iterable) and not isinstance(at, str):
         raise ValueError(f"at must be a single value for column {column.name!r}, not {at!r}.")
     cut = float(_read(at, column))
@@ -30,8 +32,18 @@ def read_cut(at: Any, column: Column) -> float:
 
 def read_levels(at: Any, column: Column) -> Array:
     """The rising codes of one level or of several."""
-    labels = at if isinstance(at, Iterable) and not isinstance(at, str) else [at]
-    return np.unique(np.array([_read(label, column) for label in labels], np.int32))
+    column = replace(column, part=None)  # these are its levels, not dates
+    return np.unique(np.array([_read(label, column) for label in _labels(at)], np.int32))
+
+
+def named_part(at: Any) -> Part | None:
+    """The part of a date that ``at`` gives levels of: whole hours, or names of days or months."""
+    labels = [label for label in _labels(at) if isinstance(label, str) or is_whole(label)]
+    return next((part for part, levels in PART_LEVELS.items() if set(labels) & set(levels)), None)
+
+
+def _labels(at: Any) -> Iterable[Any]:
+    return at if isinstance(at, Iterable) and not isinstance(at, str) else [at]
 
 
 def _read(at: Any, column: Column) -> Any:

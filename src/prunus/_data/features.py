@@ -12,6 +12,7 @@ import numpy as np
 from scipy.sparse import issparse
 
 from prunus._data.columns import extend_column, learn_column, match_column
+from prunus._data.date_parts import distinct_hours, read_part, repeating_parts
 from prunus._data.frames import Frame, open_frame
 from prunus._data.levels import sort_levels
 from prunus._data.limits import check_training_shape
@@ -71,6 +72,18 @@ class Features:
             return replace(self, values=with_columns(self.values, changed))
         columns = self.values.T if isinstance(self.values, np.ndarray) else self.values
         return replace(self, values=[changed.get(j, column) for j, column in enumerate(columns)])
+
+    def with_parts(self, dates: Collection[int]) -> Features:
+        """The same rows, with the parts that repeat in the columns at some positions."""
+        inputs = self.schema.inputs
+        hours = {j: distinct_hours(inputs[j], self.column(j)) for j in dates}
+        schema = self.schema.with_parts({j: repeating_parts(inputs[j], hours[j]) for j in dates})
+        values: list[Any] = [self.column(j) for j in range(len(inputs))]
+        for part, j in zip(
+            schema.columns[len(inputs) :], schema.owners[len(inputs) :], strict=True
+        ):
+            values.append(read_part(part, inputs[j], values[j]))
+        return Features(schema, self.n_rows, values)
 
     def without_absent_levels(self) -> Features:
         """As if the schema had been learnt from these rows alone."""
@@ -177,13 +190,13 @@ def extend_schema(schema: Schema, X: Any, used: Iterable[int] | None = None) -> 
     positions = _positions(frame, schema, "the model")
     columns = list(schema.columns)
     for j in range(len(columns)) if used is None else used:
-        if columns[j].kind == "category":
+        if columns[j].kind == "category" and not columns[j].part:
             columns[j] = extend_column(columns[j], frame.read(positions[j], columns[j].name))
     return replace(schema, columns=tuple(columns))
 
 
 def relearn_changed(schema: Schema, X: Any, used: Collection[int]) -> Schema:
-    """Learn afresh the columns that are not ``used`` and have changed their type."""
+    """Learn afresh the inputs that are not ``used`` and have changed their type."""
     frame = open_frame(X)
     if frame.matrix is not None and schema.is_numeric:
         return schema
@@ -205,8 +218,13 @@ def _read_frame(
     if frame.matrix is not None and schema.is_numeric:
         return Features(schema, frame.shape[0], frame.matrix)
     columns = schema.columns
+    values: list[Any] = [None] * len(columns)
 
     def match(j: int) -> Array:
+        if columns[j].part:
+            whole = schema.owners[j]
+            values[whole] = match(whole) if values[whole] is None else values[whole]
+            return read_part(columns[j], columns[whole], values[whole])
         raw = frame.read_values(positions[j], columns[j].name)
         return match_column(columns[j], raw, warn=used is not None)
 
@@ -214,7 +232,6 @@ def _read_frame(
         wanted = () if schema.is_numeric else range(len(columns)) if used is None else used
         codes = {j: match(j) for j in wanted if columns[j].kind not in ("number", "boolean")}
         return Features(schema, frame.shape[0], with_columns(by_column(frame.sparse, used), codes))
-    values: list[Any] = [None] * len(columns)
     for j in range(len(columns)) if used is None else used:
         may_wait = in_batches and columns[j].kind == "number"
         values[j] = (may_wait and frame.unread(positions[j])) or match(j)
@@ -222,8 +239,8 @@ def _read_frame(
 
 
 def _positions(frame: Frame, schema: Schema, owner: str) -> Sequence[int]:
-    """Where each column of the schema is in the frame."""
-    n_columns = len(schema.columns)
+    """Where each input of the schema is in the frame."""
+    n_columns = len(schema.inputs)
     if _has_numbered_columns(frame, schema):
         return list(map(int, schema.names))
     if frame.names is None or not schema.named:

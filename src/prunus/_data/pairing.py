@@ -43,7 +43,7 @@ def refuse_target_column(features: Features, target: Target, y: Any) -> None:
     has_name = name is not None and str(name) != ""
     # A column of an Arrow table does not carry its name.
     is_column = has_name or hasattr(y, "num_chunks")
-    for j, column in enumerate(features.schema.columns):
+    for j, column in enumerate(features.schema.inputs):
         if has_name and column.name != str(name):
             continue
         if _equals_target(column, features.column(j), target) and np.ptp(target.values):

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import timedelta, timezone
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from prunus.tree.labels import EXACT_INTEGERS, MISSING
+from prunus.tree.periods import Period
+from prunus.tree.zones import find_zone
 
 Array = NDArray[Any]
 RawKind = Literal["number", "boolean", "datetime", "duration", "text", "category", "ordered"]
@@ -36,6 +38,7 @@ class Raw:
     exact: Callable[[], list[Any]] | None = None
     is_sorted: bool = False
     time_of_day: bool = False
+    period: Period | None = None
 
     def missing(self) -> NDArray[np.bool_]:
         """Which rows have no value."""
@@ -96,12 +99,18 @@ def from_times(values: Array, time_zone: str | None = None) -> Raw:
 
 
 def zone_name(zone: Any) -> str | None:
-    """The IANA name of a tzinfo or a zone string. A fixed offset has none, so it gets UTC."""
+    """The IANA name of a tzinfo or a zone string, or its fixed offset; failing both, UTC."""
     if zone is None:
         return None
     if isinstance(zone, str):
-        return "UTC" if zone.startswith(("+", "-")) else zone
-    return getattr(zone, "key", None) or getattr(zone, "zone", None) or "UTC"
+        # Arrow writes dateutil's zones by their files.
+        name = zone.rpartition("zoneinfo/")[2].removeprefix("dateutil/")
+        return zone_name(find_zone(name)) if name.startswith(("+", "-")) else name
+    for attribute in ("key", "zone", "_filename"):  # of zoneinfo, pytz and dateutil
+        name = (getattr(zone, attribute, None) or "").rpartition("zoneinfo/")[2]
+        if name[:1].isalpha():
+            return name
+    return timezone(zone.utcoffset(None) or timedelta()).tzname(None).removeprefix("UTC") or "UTC"
 
 
 def factorize_numbers(values: Array) -> tuple[Array, Array]:

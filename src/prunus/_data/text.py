@@ -13,18 +13,19 @@ from typing import Any
 import numpy as np
 
 from prunus._data.objects import EPOCH, MICROSECOND
-from prunus._data.raw import Array, Raw, compact, from_times
+from prunus._data.raw import Array, Raw, compact, from_times, zone_name
 from prunus.tree.labels import CLOCK, ISO_TIME, NUMBER, as_duration, as_flag, as_time
+from prunus.tree.periods import PERIOD, as_period
 from prunus.tree.schema import Column
 
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _YEAR, _ORDINAL, _HOUR = r"(?:19|20)\d\d", r"[0-3]?\d(?:st|nd|rd|th)?", r"\d\d?:\d\d"
-_YEAR_MONTH = re.compile(rf"{_YEAR}-(?:0[1-9]|1[0-2])")
 _ANY_DATE = re.compile(
     rf"""\s*(?:[a-z]{{3,9}},?\ )?(?:
         [0-3]?\d[-/][0-3]?\d[-/](?:\d\d){{1,2}} | [0-3]?\d\.[0-3]?\d\.{_YEAR}
         | [0-3]\d\.[01]\d\.\d\d | {_YEAR}[-/.][01]?\d[-/.][0-3]?\d
-        | {_YEAR}(?:0[1-9]|1[0-2])[0-3]\d | {_YEAR_MONTH.pattern} | [01]?\d/{_YEAR}
+        | {_YEAR}(?:0[1-9]|1[0-2])[0-3]\d | [01]?\d/{_YEAR}
+        | {_YEAR}(?:[-/m](?:0?[1-9]|1[0-2])|[-/\ ]?(?:q[1-4]|w[0-5]?\d)) | q[1-4][-/\ ]{_YEAR}
         | (?:{_ORDINAL}[-\ ]?)?{_MONTH}[-\ ,.]*(?:{_ORDINAL},?\ )?(?:\d\d){{1,2}}
     )(?:[T\ ,]+{_HOUR}.*|T\d{{4,6}}Z?)?\s* | {_HOUR}(?::\d\d)?\ ?[ap]m""",
     re.IGNORECASE | re.VERBOSE,
@@ -41,9 +42,11 @@ _FEW_LEVELS = 10
 
 
 def parse_iso(raw: Raw) -> Raw:
-    """Times if every label is an ISO 8601 date, datetime or time of day; otherwise ``raw``."""
+    """Times if every label is an ISO 8601 date, datetime, time of day or period; or ``raw``."""
     labels = raw.labels or []
     first = next((label for label in labels if label != ""), None)
+    if isinstance(first, str) and PERIOD.fullmatch(first):
+        return _parse_periods(raw.values, labels) or raw
     if not isinstance(first, str) or not (CLOCK.fullmatch(first) or ISO_TIME.fullmatch(first)):
         return raw
     if not CLOCK.fullmatch(first):
@@ -76,14 +79,28 @@ def _parse(codes: Array, labels: list[Any], column: Column) -> Raw | None:
     if column.kind == "duration":
         return _parse_durations(codes, labels, column.time_of_day)
     if column.kind in ("date", "datetime"):
-        # This is how pandas writes monthly periods.
-        days = [f"{x}-01" if _YEAR_MONTH.fullmatch(str(x)) else x for x in labels]
+        # pandas writes its periods so. Its quarters may be fiscal, so only months are sure.
+        wanted = column.period or "month"
+        periods = map(as_period, labels)
+        days = [
+            str(p[1]) if p and p[0] == wanted else x for x, p in zip(labels, periods, strict=True)
+        ]
         return _parse_times(codes, days)
     if column.kind == "boolean":
         labels = [as_flag(x) if isinstance(x, str) else x for x in labels]
     if any(label is None or isinstance(label, str) for label in labels):
         return None
     return Raw("number", np.array([*labels, np.nan], float)[codes])
+
+
+def _parse_periods(codes: Array, labels: list[Any]) -> Raw | None:
+    """None unless all labels are periods of one length. Empty text is missing."""
+    periods = [as_period(label) for label in labels]
+    lengths: set[Any] = {period[0] for period in periods if period}
+    if periods.count(None) > labels.count("") or len(lengths) > 1:
+        return None
+    starts = np.array([period and period[1] for period in [*periods, None]], "datetime64[us]")
+    return Raw("datetime", from_times(starts).values[codes], period=lengths.pop())
 
 
 def _parse_times(codes: Array, labels: list[Any]) -> Raw | None:
@@ -97,8 +114,11 @@ def _parse_times(codes: Array, labels: list[Any]) -> Raw | None:
             return from_times(np.array([*labels, ""], "datetime64[us]")[codes])
         if zoned == {True}:
             epoch, parse = EPOCH.replace(tzinfo=UTC), datetime.fromisoformat
-            values = [(parse(x) - epoch) / MICROSECOND if x else np.nan for x in [*labels, ""]]
-            return Raw("datetime", np.array(values)[codes], time_zone="UTC")
+            times = [parse(x) if x else None for x in [*labels, ""]]
+            values = [(time - epoch) / MICROSECOND if time else np.nan for time in times]
+            zone, *others = {time.tzinfo for time in times if time}
+            name = "UTC" if others else zone_name(zone)
+            return Raw("datetime", np.array(values)[codes], time_zone=name)
     return None
 
 
@@ -120,7 +140,7 @@ def warn_if_misread(column: Column, codes: Array, n_values: int = 0) -> None:
     if len(levels) < 2 or not _DIGIT.search("".join(sample)):
         return
     if _share(_ANY_DATE, sample) >= 0.75:
-        strays = [level for level in levels if not as_time(str(level))] or list(levels)
+        strays = [x for x in levels if not (as_time(str(x)) or as_period(x))] or list(levels)
         finding = "looks like dates but is not all in one ISO 8601 form"
         fix = "Parse it, as with pandas.to_datetime(column, format=...)"
     else:

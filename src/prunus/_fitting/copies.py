@@ -54,6 +54,7 @@ def halves(n_values: Integers) -> Integers:
 def content_keys(presort: Presort, features: Features) -> Keys:
     """Each row's hashes: of either half, and of the columns that merely number the rows."""
     n_values = count_values(presort)
+    n_values[len(features.schema.inputs) :] = 0  # the parts of a date add nothing to it
     distinct = np.flatnonzero(n_values == features.n_rows).tolist()
     numbering = [j for j in distinct if _is_whole(features.column(j))]
     n_values[numbering] = 0

@@ -25,15 +25,21 @@ def read_directions(given: Any, schema: Schema, kind: TargetKind) -> tuple[int, 
     if given is None:
         return None
     directions = _by_name(dict(given), schema) if hasattr(given, "items") else list(given)
-    if len(directions) != len(schema.columns):
+    if len(directions) != len(schema.inputs):
         raise ValueError(
-            f"monotonic_cst has {len(directions)} items, but X has {len(schema.columns)} columns."
+            f"monotonic_cst has {len(directions)} items, but X has {len(schema.inputs)} columns."
         )
     if not any(directions):
         return None
     if kind.n_classes > 2:
         raise ValueError(f"monotonic_cst needs two classes, but y has {kind.n_classes}.")
+    directions = [directions[j] for j in schema.owners]
     for column, direction in zip(schema.columns, directions, strict=True):
+        if direction and column.part:
+            raise ValueError(
+                f"monotonic_cst constrains column {column.name!r}, but this tree may split on its "
+                f"{column.part}, which has no order. Fit again with the constraint."
+            )
         if direction and column.kind == "category" and column.levels:
             raise ValueError(
                 f"monotonic_cst constrains column {column.name!r}, whose levels have no order. "

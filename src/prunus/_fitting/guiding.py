@@ -14,7 +14,7 @@ import numpy as np
 
 from prunus._checks import is_whole
 from prunus._data import Features, extend_schema, read_features, read_target
-from prunus._data.cuts import read_cut, read_levels
+from prunus._data.cuts import named_part, read_cut, read_levels
 from prunus._data.features import relearn_changed
 from prunus._data.pairing import warn_if_reordered
 from prunus._fitting.caps import Caps, Extremes
@@ -65,10 +65,10 @@ class Guide:
     ) -> Guide:
         """Send the data down to a node. To split on ``only`` one column, few others are read."""
         position = tree.nodes.position(node)
-        used = None if only is None else sorted({only, *tree.used_features})
         schema = tree.schema
+        used = None if only is None else sorted({*schema.with_its_parts(only), *tree.used_features})
         if drop_unknown:  # the tree is only inspected, so its unused columns may change their type
-            schema = relearn_changed(schema, X, set(tree.used_features))
+            schema = relearn_changed(schema, X, set(tree.used_inputs))
         tree = replace(tree, schema=extend_schema(schema, X, used))
         warn_if_reordered(X, y=y, sample_weight=weights, groups=groups)
         features = read_features(X, tree.schema, used)
@@ -101,6 +101,9 @@ class Guide:
         stumps, gain, rank, too_small = source.stumps(self.rows)
         stumps = [self._retested(stump, source.settings) for stump in stumps]
         order = np.lexsort((-_rounded(gain), _rounded(rank), too_small, np.isnan(rank)))
+        # A date gets one line, for the best split of it or of its parts.
+        firsts = np.unique(np.take(self.tree.schema.owners, order), return_index=True)[1]
+        order = order[np.sort(firsts)]
         log_p = np.array([stumps[j].log_p[0] for j in order])
         return Table(
             {
@@ -115,7 +118,8 @@ class Guide:
         )
 
     def split(self, j: int, at: Any) -> Tree:
-        """The tree with a forced split on column ``j`` at the node."""
+        """The tree with a forced split on the input ``j`` at the node."""
+        j = self._whole_or_part(j, at)
         stump = self._best_stump(j) if at is None else self._stump_at(j, at)
         if len(stump) == 1:
             self._refuse_split(j, at)
@@ -129,6 +133,25 @@ class Guide:
             rows = self.data.where(np.isin(np.arange(len(self.leaves)), self.rows))
             stump = recounted(replace(self.tree, nodes=stump), rows, self.caps).nodes
         return self._with(self._graft(self.tree.nodes, self.position, stump, self.next_number))
+
+    def _whole_or_part(self, j: int, at: Any) -> int:
+        """The input, or the part of it that ``at`` names or that splits best."""
+        schema = self.tree.schema
+        choices = schema.with_its_parts(j)
+        if at is None:
+            return min(choices, key=self._rank) if len(choices) > 1 else j
+        part = named_part(at) if schema.columns[j].is_time else None
+        for choice in choices:
+            if schema.columns[choice].part == part:
+                return choice
+        raise ValueError(
+            f"The fit did not offer the {part} of column {schema.columns[j].name!r}. That needs "
+            f"date_parts=True, no monotonic_cst on the column, and {part}s that repeat in the rows."
+        )
+
+    def _rank(self, j: int) -> tuple[bool, float]:
+        stump, gain = self._stump(j, self.tree.schema.columns[j], self.data.features.column(j))
+        return len(stump) == 1, stump.log_p[0] if self.settings.correction else -gain
 
     def _with(self, nodes: Nodes) -> Tree:
         # A new root has the weights of the rows in hand; any other graft takes the tree's.
@@ -238,7 +261,7 @@ class Guide:
 
 def column_position(schema: Schema, feature: Any) -> int:
     """The position of the column that the user names."""
-    if is_whole(feature) and 0 <= feature < len(schema.columns):
+    if is_whole(feature) and 0 <= feature < len(schema.inputs):
         return int(feature)
     if (isinstance(feature, str) or is_whole(feature)) and str(feature) in schema.names:
         return schema.names.index(str(feature))

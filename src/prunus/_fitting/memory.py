@@ -56,7 +56,7 @@ class MemorySource:
         self.presort = Presort(
             features.values,
             features.n_rows,
-            [column.kind for column in columns],
+            [column.search_kind for column in columns],
             [len(column.levels) for column in columns],
             self.identifiers,
             target.values if 0 < self._n_classes <= 2 else None,

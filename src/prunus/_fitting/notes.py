@@ -38,7 +38,7 @@ def notes(plan: Plan, schema: Schema, grown: Grown, caps: Caps) -> Iterator[str]
 
 
 def _names(schema: Schema, columns: Collection[int]) -> str:
-    shown = ", ".join(plain(schema.columns[j].name) for j in [*columns][:_MOST_NAMES])
+    shown = ", ".join(plain(schema.columns[j].title) for j in [*columns][:_MOST_NAMES])
     more = len(columns) - _MOST_NAMES
     return f"{shown} and {more:,} more" if more > 0 else shown
 

@@ -70,6 +70,7 @@ class Plan:
     lookahead: int
     optimize: Any
     categorical_features: Any
+    date_parts: bool
     frequency_weights: bool
     n_jobs: int | None
     random_state: Any
@@ -193,6 +194,13 @@ class Plan:
         is_first = self.pos_label is not None and isinstance(kind, Classes) and kind.positive == 0
         return tuple(-way for way in directions) if directions and is_first else directions
 
+    def dates_to_part(self, schema: Schema, kind: TargetKind) -> list[int]:
+        """The columns whose parts may be split on. No part rises with a monotone column."""
+        if not self.date_parts or schema.is_numeric:
+            return []
+        ways = self.directions(schema, kind)
+        return [j for j, c in enumerate(schema.inputs) if c.is_time and not (ways and ways[j])]
+
     def checked_cv(self) -> Any:
         """Only work that makes folds needs ``cv``, which a saved model may have lost."""
         cv = self.cv
@@ -257,7 +265,7 @@ def _check_growth(plan: Plan, classify: bool) -> None:
     expect(valid, "lookahead", plan.lookahead, "0 or 1 (deeper lookahead is not supported)")
     valid = is_flag(plan.optimize) or is_one_of(plan.optimize, "auto")
     expect(valid, "optimize", plan.optimize, "'auto', True or False")
-    for name in ("correction", "robust", "frequency_weights"):
+    for name in ("correction", "robust", "date_parts", "frequency_weights"):
         expect(is_flag(getattr(plan, name)), name, getattr(plan, name), "True or False")
 
 

@@ -144,8 +144,9 @@ def is_stability_of(tree: Tree, table: Table) -> bool:
 
 def _line(tree: Tree, position: int, chosen: Integers, cuts: Floats) -> tuple[Any, ...]:
     j, columns = int(tree.nodes.feature[position]), tree.schema.columns
-    shares = np.bincount(chosen[chosen >= 0], minlength=j + 1) / (len(chosen) or np.nan)
-    share, shares[j] = shares[j], 0
+    own, inputs = tree.split_inputs[position], np.take(tree.schema.owners, chosen[chosen >= 0])
+    shares = np.bincount(inputs, minlength=own + 1) / (len(chosen) or np.nan)
+    share, shares[own] = shares[own], 0
     rival = int(shares.argmax())
     cuts = np.sort(cuts[chosen == j])
     low = high = np.nan

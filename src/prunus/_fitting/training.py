@@ -68,7 +68,8 @@ class Training:
         rows = cls(features, target, X, y, groups, features.n_rows).with_weight()
         if rows.kept is not None:
             rows = replace(rows, features=rows.features.without_absent_levels())
-        return rows
+        dates = plan.dates_to_part(rows.schema, rows.kind)
+        return replace(rows, features=rows.features.with_parts(dates)) if dates else rows
 
     @property
     def schema(self) -> Schema:

@@ -41,7 +41,7 @@ class Cell:
 
 def find_cells(study: Study) -> Finding:
     """Each column is checked alone, and then the remaining rows against similar ones."""
-    columns, workers = study.tree.schema.columns, study.workers
+    columns, workers = study.tree.schema.inputs, study.workers
     predictors = _predictors(study)
     zeros = zero_codes(study, predictors)
     alone = workers.map(

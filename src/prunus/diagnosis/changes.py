@@ -65,7 +65,8 @@ def like_for_like(study: Study, clock: Clock, change: Change) -> tuple[Change, F
     """
     rng = study.rng(4, change.node)
     rows = some_rows(np.sort(change.rows), _ROWS_TO_COMPARE, rng)
-    others = [j for j in range(study.n_columns) if j not in clock.columns]
+    # With the parts of dates, since what comes round every week or year is no change.
+    others = [j for j in range(len(study.tree.schema.columns)) if j not in clock.columns]
     features = study.features.only_columns(others).take(rows)
 
     weights = study.target.take(rows).weights

@@ -36,7 +36,7 @@ def read_study(
     n_rows, counts = frame.shape[0], plan.frequency_weights
     target = read_target(y, n_rows, tree.target, sample_weight, frequency_weights=counts)
     warn_if_reordered(X, y=y, sample_weight=sample_weight, groups=groups)
-    schema = extend_schema(relearn_changed(tree.schema, X, set(tree.used_features)), X)
+    schema = extend_schema(relearn_changed(tree.schema, X, set(tree.used_inputs)), X)
     tree, rows = replace(tree, schema=schema), np.arange(n_rows)
     study = Study(
         tree,

@@ -121,8 +121,9 @@ def _shuffle(study: Study, forest: Forest, i: int) -> Floats:
     features, leaves = features.with_columns({}), leaves_of(tree, features)
     before, order = losses(tree.estimate[leaves], y), rng.permutation(len(rows))
     result = np.zeros((2, study.n_columns))
-    for j in tree.used_features:
-        after = leaves_of(tree, features.with_columns({j: features.column(j)[order]}))
+    for j in tree.used_inputs:
+        shuffled = {k: features.column(k)[order] for k in tree.schema.with_its_parts(j)}
+        after = leaves_of(tree, features.with_columns(shuffled))
         moved = np.flatnonzero(after != leaves)
         rise = (losses(tree.estimate[after[moved]], y[moved]) - before[moved]) / study.base_loss
         result[:, j] = (
@@ -145,7 +146,7 @@ def _branches(study: Study) -> list[Integers]:
 
 def _split_tests(study: Study, j: int, branches: list[Integers], y: Floats, rest: Target) -> Floats:
     """The p-values of a column's best split: of all rows, of any branch and of the ``rest``."""
-    column = study.features.only_columns([j])
+    column = study.features.only_columns(study.tree.schema.with_its_parts(j))
     alone, residual = (
         source_of(column, target, study.groups, level=None, min_leaf=_MIN_LEAF, max_depth=1)
         for target in (study.target, rest)

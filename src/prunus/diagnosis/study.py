@@ -76,8 +76,8 @@ class Study:
 
     @property
     def n_columns(self) -> int:
-        """The number of the model's columns."""
-        return len(self.tree.schema.columns)
+        """The number of the model's inputs. Any parts of dates come after them."""
+        return len(self.tree.schema.inputs)
 
     @cached_property
     def leaves(self) -> Integers:

@@ -60,7 +60,8 @@ class Editing(FittedModel):
             The training data.
         at : optional
             The greatest value, date or ordered level that goes left; or, for a category, the
-            level or levels that go right. By default, the column's best split.
+            level or levels that go right. For a date, it may also be the hours, weekdays or
+            months that go right. By default, the column's best split.
         """
         j = column_position(self._fit.tree.schema, feature)
         tree = self._guide(node, X, y, sample_weight, only=j).split(j, at)

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
+from numpy.typing import NDArray
+
 from prunus._data import Features, read_features
 from prunus.estimators.fitted import FittedModel
 from prunus.export.attribution import decision_path, shap_values
 from prunus.export.files import FilePath, write_atomically
+from prunus.export.ship.onnx_inputs import onnx_inputs
 from prunus.tree.nodes import Floats
 
 
@@ -62,6 +65,21 @@ class Exchanging(FittedModel):
         from prunus.export.ship.onnx import to_onnx
 
         write_atomically(path, to_onnx(self.tree_, prefix))
+
+    def onnx_inputs(self, X: Any) -> dict[str, NDArray[Any]]:
+        """The rows as onnxruntime's ``run`` takes them for this model's ``to_onnx`` file.
+
+        Parameters
+        ----------
+        X : data frame, array or sparse matrix of shape (rows, columns)
+            Read as ``predict`` reads it.
+
+        Returns
+        -------
+        dict
+            An array of doubles or strings for each input of the file, by name.
+        """
+        return onnx_inputs(self.tree_, self._read(X))
 
     def _read(self, X: Any) -> Features:
         tree = self.tree_

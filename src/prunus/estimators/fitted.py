@@ -53,7 +53,7 @@ class FittedModel(BaseEstimator):  # type: ignore[misc]
     @property
     def n_features_in_(self) -> int:
         """The number of columns in training."""
-        return len(self.tree_.schema.columns)
+        return len(self.tree_.schema.inputs)
 
     @property
     def feature_names_in_(self) -> NDArray[Any]:

@@ -80,8 +80,9 @@ class Showing(FittedModel):
             ``node, parent, depth, is_leaf``, the ``condition`` that leads into the node, its
             counts as in ``rules``, and its ``prediction``. Its split has a ``feature``, a ``cut``
             (the greatest value that goes left) or ``levels`` (those that go right), ``statistic,
-            p_value, log10_p`` and ``forced``. A leaf has a ``stop_reason``, and keeps the test of
-            the split that was refused or pruned.
+            p_value, log10_p`` and ``forced``. Levels of a date are those of its ``part``: "hour",
+            "weekday" or "month". A leaf has a ``stop_reason``, and keeps the test of the split
+            that was refused or pruned.
         """
         return nodes_table(self.tree_, show_missing)
 

@@ -51,6 +51,9 @@ _SHARED_PARAMETERS = """significance : "auto", float or None
         one. "auto" does so in memory, with ``correction``, if ``max_leaf_nodes`` is at most 64.
     categorical_features : "from_dtype", or list of names, positions or booleans
         Columns to treat as unordered categories, besides text.
+    date_parts : bool
+        Whether splits may use the hour, weekday and month of a date or datetime, where those
+        repeat in the training rows. Otherwise a split only parts earlier from later.
     frequency_weights : bool
         Whether ``sample_weight`` counts rows, and repeated rows are separate cases. Otherwise
         weights are relative, size limits count rows, and tests use the effective sample size.
@@ -116,6 +119,7 @@ class TreeClassifier(ClassifierMixin, BaseTree):  # type: ignore[misc]
         lookahead: int = 0,
         optimize: bool | str = "auto",
         categorical_features: Any = "from_dtype",
+        date_parts: bool = True,
         frequency_weights: bool = False,
         n_jobs: int | None = None,
         random_state: Any = 0,
@@ -180,6 +184,7 @@ class TreeRegressor(RegressorMixin, BaseTree):  # type: ignore[misc]
         lookahead: int = 0,
         optimize: bool | str = "auto",
         categorical_features: Any = "from_dtype",
+        date_parts: bool = True,
         frequency_weights: bool = False,
         n_jobs: int | None = None,
         random_state: Any = 0,

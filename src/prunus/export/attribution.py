@@ -23,7 +23,7 @@ def shap_values(tree: Tree, features: Features, n_jobs: int | None) -> Floats:
     """The SHAP values of the tree's estimates: rows x columns x outputs."""
     shapley, used, n_rows = tree.shapley, tree.used_features, features.n_rows
     columns = tree.schema.columns
-    result = np.zeros((n_rows, len(columns), tree.estimate.shape[1]))
+    result = np.zeros((n_rows, len(tree.schema.inputs), tree.estimate.shape[1]))
     sources = Sources(features.values, n_rows, used, [columns[j].kind for j in used])
     piece = _WORK_A_PIECE // shapley.work + 1
 

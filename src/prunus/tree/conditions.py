@@ -14,7 +14,7 @@ from typing import Any
 
 from prunus.tree.schema import Column
 from prunus.tree.tree import Tree
-from prunus.tree.wording import level_text, plain, shortened, value_text
+from prunus.tree.wording import hours_text, level_text, plain, shortened, value_text
 
 ALL_ROWS = "all rows"
 _FEWEST_LEVELS, _MOST_LEVELS, _LONGEST_NAME, _LONGEST_CONDITION = 2, 12, 44, 110
@@ -90,6 +90,8 @@ class LevelSet:
 
     def shorter(self, outer: LevelSet | None) -> LevelSet:
         """The same levels, among those of ``outer``, as a list of them or of the others."""
+        if self.column.part == "hour":  # a range is as short either way
+            return self
         others = replace(self, negated=not self.negated)
         others = others if outer is None else others.within(outer)
         negated = others.n_levels < self.n_levels
@@ -101,16 +103,21 @@ class LevelSet:
 
     def alternatives(self, max_levels: int | None = None) -> list[str]:
         """The wording, to be joined by "or". Lists beyond ``max_levels`` are cut short."""
-        name, count = plain(self.column.name), len(self.codes)
-        n_others = len(self.column.levels) - count
-        if count == 0 and self.negated:
-            return _or_missing(f"{name} is not missing", self.missing)
-        if count == 0:
-            return _no_value(name, self.missing)
+        column, count = self.column, len(self.codes)
+        name, n_others = plain(column.title), len(column.levels) - count
+        if count == 0 or (column.part and n_others == 0):
+            if self.negated == (count == 0):
+                return _or_missing(f"{plain(column.name)} is not missing", self.missing)
+            return _no_value(plain(column.name), self.missing)
+        if column.part == "hour":
+            first, *rest = hours_text(
+                set(column.levels) - self.codes if self.negated else self.codes
+            )
+            return [f"{name} {first}", *rest, *["missing"] * self.missing]
         if self.negated and 0 < n_others < count:
             others = (code for code in range(count + n_others) if code not in self.codes)
             words = f"{name} {self._listed(others, n_others, max_levels, '=', 'in')}"
-            return [words, *_or_missing("unseen", self.missing)]
+            return [words, *["unseen"] * (not column.part), *["missing"] * self.missing]
         signs = ("!=", "not in") if self.negated else ("=", "in")
         words = f"{name} {self._listed(sorted(self.codes), count, max_levels, *signs)}"
         return _or_missing(words, self.missing)
@@ -241,7 +248,7 @@ def leaf_rules(tree: Tree, show_missing: bool = False) -> list[str]:
 
 def routing_note(tree: Tree) -> str:
     """Says where the values go that the wording leaves out; empty if there is no split."""
-    kinds = {tree.schema.columns[j].kind for j in tree.used_features}
+    kinds = {tree.schema.columns[j].kind for j in tree.used_inputs}
     unseen = ", and unseen labels its first" if "category" in kinds else ""
     note = f"Missing values that a split never saw take its larger branch{unseen}."
     return note if kinds else ""

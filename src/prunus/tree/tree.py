@@ -124,18 +124,28 @@ class Tree:
         return self.target.interval(self)
 
     def importances(self) -> Floats:
-        """Each column's share of the impurity that the splits remove."""
+        """Each input's share of the impurity that the splits remove."""
         nodes = self.nodes
         loss = self.target.impurity(nodes) * nodes.weight
         inner = np.flatnonzero(~nodes.is_leaf)
         gain = (loss[inner] - loss[inner + 1] - loss[nodes.right[inner]]).clip(0)
-        total = np.bincount(nodes.feature[inner], gain, len(self.schema.columns))
+        total = np.bincount(self.split_inputs[inner], gain, len(self.schema.inputs))
         return np.asarray(total / (total.sum() or 1.0))
 
     @cached_property
     def used_features(self) -> tuple[int, ...]:
         """The positions of the columns that some node splits on."""
         return tuple(np.flatnonzero(np.bincount(self.nodes.feature + 1)[1:]).tolist())
+
+    @cached_property
+    def split_inputs(self) -> Integers:
+        """The input that each node splits on, as a whole or by a part; -1 for a leaf."""
+        return _frozen(np.append(self.schema.owners, -1)[self.nodes.feature])
+
+    @cached_property
+    def used_inputs(self) -> tuple[int, ...]:
+        """The positions of the inputs that some node splits on, as a whole or by a part."""
+        return tuple(sorted({self.schema.owners[j] for j in self.used_features}))
 
     @cached_property
     def router(self) -> Router:
@@ -145,7 +155,7 @@ class Tree:
     @cached_property
     def shapley(self) -> Shapley:
         """Finds each row's SHAP values."""
-        return Shapley(self.router, self.nodes, self.used_features, self.estimate)
+        return Shapley(self.router, self.nodes, self.split_inputs, self.estimate)
 
 
 def _frozen(array: NDArray[Any]) -> NDArray[Any]:

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Collection
 from datetime import UTC
 from typing import Any
 
 import numpy as np
 
+from prunus.tree.periods import period_text
 from prunus.tree.schema import Column
 
 DAY = 86_400_000_000
@@ -62,7 +64,20 @@ def value_text(column: Column, value: float) -> str:
         return number_text(value)
     if column.kind == "duration":
         return _duration_text(math.floor(value))
+    if column.period:
+        return period_text(math.floor(value), column.period)
     return _moment_text(math.floor(value), column)
+
+
+def hours_text(hours: Collection[int]) -> list[str]:
+    """Some but not all hours of the day, as ranges that may pass midnight."""
+    ranges = []
+    for first in sorted(hour for hour in hours if (hour - 1) % 24 not in hours):
+        last = first
+        while (last + 1) % 24 in hours:
+            last = (last + 1) % 24
+        ranges.append(f"from {first:02}:00 to {last + 1:02}:00")
+    return ranges
 
 
 def cut_value(column: Column, cut: float) -> Any:

@@ -7,6 +7,7 @@
 #            or the sum of amounts and the weight; then, if there are weights, the row count.
 # histogram  One bin for each value of a coded column. Bin 0 holds the missing values.
 # level      One value of a category.
+# arc        A run of levels that lie on a circle, as the hours of the day do.
 # prior      A column's share of the significance, below the root, as a whole number.
 # amount     A row's weight times its target, which is centred unless a deviance scores it.
 #
@@ -86,6 +87,7 @@ cdef struct Column:
     Source source
     Layout layout
     Meaning meaning
+    bint is_cyclic  # a category whose only groupings are arcs
     int slot  # index among the columns of the same layout
     int n_bins  # counting the missing values' bin and, for a category, a last one for pooling
     const double* values  # of each bin, for coded numbers
@@ -175,6 +177,7 @@ cdef struct Split:
     int32_t* listed  # the levels on the right, rising
     int n_listed
     bint is_grouping  # of levels, and not a cut
+    bint is_arc  # a grouping, of a cyclic column
     int n_extreme  # if not 0, one side is this many levels from an end of their order
     LevelTest levels
     double reliability  # the share of its difference that new rows should show too

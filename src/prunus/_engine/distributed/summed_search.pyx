@@ -58,7 +58,7 @@ cdef class SummedSearch:
         for j in range(self.columns.count):
             column = &self.columns.items[j]
             column.layout, column.meaning, column.slot = NARROW, meaning_of(kinds[j]), j
-            column.n_bins = len(values[j])
+            column.n_bins, column.is_cyclic = len(values[j]), kinds[j] == "cycle"
             column.values = <double*>self.arena.hold(values[j], np.float64)
             first_bin[j + 1] = first_bin[j] + column.n_bins
         self.searcher = new_searcher(&self.columns, width, 0)

@@ -57,7 +57,7 @@ cdef class Measurer:
         if best.column < 0:
             return False
         split.choices, split.has_missing = best.choices, best.has_missing
-        split.is_grouping = best.is_grouping
+        split.is_grouping, split.is_arc = best.is_grouping, best.is_arc
         forget_levels(split)
         if split.gain == best.gain:  # the tests of many levels speak for no other grouping
             split.n_extreme, split.levels = best.n_extreme, best.levels

@@ -1,4 +1,3 @@
-from collections.abc import Sequence
 from typing import Any
 
 from numpy.typing import NDArray
@@ -9,6 +8,6 @@ from prunus._engine.predict.routing import Router
 class Shapley:
     work: int
     def __init__(
-        self, router: Router, nodes: Any, features: Sequence[int], estimates: NDArray[Any]
+        self, router: Router, nodes: Any, inputs: NDArray[Any], estimates: NDArray[Any]
     ) -> None: ...
     def fill(self, sources: Sources, start: int, stop: int, out: NDArray[Any]) -> None: ...

@@ -30,11 +30,15 @@ cdef enum:
 
 
 cdef class Shapley:
-    """Explains the `estimates` (nodes x outputs) of `nodes`, which split on `features`."""
+    """Explains the `estimates` (nodes x outputs) of `nodes`.
+
+    `inputs` holds the column that gets the credit for each split. The parts of a date share one.
+    """
 
     cdef Router router
     cdef const int64_t[::1] parent, depth, right
-    cdef const int64_t[::1] features, source  # each split's index among the features
+    cdef const int64_t[::1] features, source  # each split's index among those that get credit
+    cdef const int64_t[::1] tested  # each split's index among the columns that the router reads
     cdef int64_t[::1] earlier  # for each split, the depth of the last edge above on its column
     cdef const double[::1] share  # of the parent's weight
     cdef const double[:, :] estimates
@@ -44,14 +48,16 @@ cdef class Shapley:
     cdef bint mirrored  # two probabilities add up to one, so only the second is worked out
     cdef readonly Py_ssize_t work  # for one row, roughly in multiplications
 
-    def __cinit__(self, Router router, nodes, features, estimates):
+    def __cinit__(self, Router router, nodes, inputs, estimates):
         self.mirrored = estimates.shape[1] == 2
         if estimates.shape[1] <= 2:  # a constant changes no value, but a large one costs precision
             estimates = estimates[:, -1:] - estimates[0, -1]
         self.router, self.estimates = router, estimates
         self.parent, self.depth, self.right = nodes.parent, nodes.depth, nodes.right
-        self.features, self.n_depths = np.array(features, np.int64), nodes.depth.max() + 1
-        self.source = np.searchsorted(features, nodes.feature).astype(np.int64)
+        features = np.unique(inputs[~nodes.is_leaf]).astype(np.int64)
+        self.features, self.n_depths = features, nodes.depth.max() + 1
+        self.source = np.searchsorted(features, inputs).astype(np.int64)
+        self.tested = np.searchsorted(router.features, nodes.feature).astype(np.int64)
         self.share = nodes.weight / nodes.weight[nodes.parent.clip(0)]
         occurs = sum_upward(nodes.parent, (estimates != 0) & nodes.is_leaf[:, None]) > 0
         self.occurs = occurs.view(np.uint8)
@@ -117,7 +123,7 @@ cdef class Walk:
         cdef Py_ssize_t cells_a_row = (n_depths * n_points + n_columns) * (n_outputs + 1)
         self.tree, self.n_points, self.n_outputs = tree, n_points, n_outputs
         self.block = max(min(<Py_ssize_t>BLOCK, SCRATCH_CELLS // cells_a_row, n_rows), 1)
-        self.values = np.empty((n_columns, self.block))
+        self.values = np.empty((len(tree.router.features), self.block))
         self.totals = np.zeros((n_columns, n_outputs, self.block))
         self.change = np.empty((n_points, self.block))
         self.z = np.empty(n_depths)
@@ -156,7 +162,7 @@ cdef class Walk:
             for i in range(count):
                 o[i] = o_before[i] - o[i]
             return
-        self.tree.router.mark_left(parent, &self.values[self.tree.source[parent], 0], count, o)
+        self.tree.router.mark_left(parent, &self.values[self.tree.tested[parent], 0], count, o)
         for i in range(count):
             o[i] *= o_before[i]
 

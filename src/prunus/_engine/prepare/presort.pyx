@@ -38,6 +38,7 @@ cdef dict MEANINGS = {
     "datetime": INSTANT,
     "duration": INSTANT,
     "category": CATEGORY,
+    "cycle": CATEGORY,
 }
 
 
@@ -69,7 +70,7 @@ cdef class Presort:
         for j in range(count):
             column = &self.columns.items[j]
             column.source, column.meaning = self.sources.columns[j], meaning_of(kinds[j])
-            column.layout = NARROW
+            column.layout, column.is_cyclic = NARROW, kinds[j] == "cycle"
             if column.meaning == CATEGORY:
                 column.n_bins = level_counts[j] + 2
                 column.layout = NARROW if column.n_bins <= NARROW_CODES else WIDE

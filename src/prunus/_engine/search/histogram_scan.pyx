@@ -50,6 +50,8 @@ cdef bint scan_histogram(
     if n_occupied < 2 or design_effect(node, split.column) == INFINITY:
         return False
     split.has_missing = scratch.occupied[0] == 0
+    if column.is_cyclic:
+        return cut_circle(t, &scan, n_occupied, column.n_bins - 2)
     if column.meaning == CATEGORY:
         return group_levels(t, &scan, n_occupied, column.n_bins - 1)
     return cut_bins(t, &scan, scratch.occupied, n_occupied)
@@ -143,6 +145,53 @@ cdef bint cut_bins(target* t, Scan* scan, uint32_t* occupied, int count) noexcep
     if best:
         split.position, split.next_bin = order[best - 1], order[best]
     return best > 0
+
+
+cdef bint cut_circle(target* t, Scan* scan, int n_occupied, int n_levels) noexcept nogil:
+    """Try every arc that leaves out the last level. Each other arc is the rest of one of those."""
+    cdef Split* split = scan.split
+    cdef const uint32_t* levels = scan.scratch.occupied + split.has_missing
+    cdef uint32_t* order = scan.scratch.order
+    cdef int count = n_occupied - split.has_missing, start = 0, stop = -1, first, size, i
+    cdef bint with_missing = False
+    for first in range(max(count - 1, 1)):
+        size = best_prefix(t, scan, levels + first, count - first, 1)
+        if size:
+            start, stop, with_missing = first, first + size, False
+        if split.has_missing:
+            order[0] = 0
+            memcpy(order + 1, levels + first, (count - first) * sizeof(uint32_t))
+            size = best_prefix(t, scan, order, count - first + 1, 2 if first else 1)
+            if size:
+                start, stop, with_missing = first, first + size - 1, True
+    split.choices = n_occupied
+    if stop < 0:
+        return False
+    scan.scratch.member[0] = with_missing
+    for i in range(count):
+        scan.scratch.member[levels[i]] = start <= i < stop
+    list_levels(t, scan, n_occupied, 0)
+    fill_arc(split, scan.scratch.member, levels, count, n_levels)
+    return True
+
+
+cdef void fill_arc(
+    Split* split, const uint8_t* member, const uint32_t* occupied, int count, int n_levels
+) noexcept nogil:
+    """List also the levels without rows that lie inside the listed arc."""
+    if not split.n_listed:
+        return
+    cdef uint8_t listed = member[split.listed[0] + 1]
+    cdef uint32_t before = occupied[count - 1], after
+    cdef int level, passed = 0
+    split.n_listed = 0
+    for level in range(n_levels):
+        after = occupied[passed if passed < count else 0]
+        if after == <uint32_t>level + 1:
+            before, passed = after, passed + 1
+        if member[before] == listed and member[after] == listed:
+            split.listed[split.n_listed] = level
+            split.n_listed += 1
 
 
 cdef bint group_levels(target* t, Scan* scan, int n_occupied, uint32_t pool) noexcept nogil:

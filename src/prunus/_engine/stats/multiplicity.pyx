@@ -83,6 +83,9 @@ cdef double log_split_trials(const Node* node, const Split* split, double statis
     """The trials for the groupings or the cuts of the split's column."""
     if split.n_extreme:
         return log_extreme_trials(split.choices, split.n_extreme)
+    cdef double levels = split.choices - split.has_missing
+    if split.is_arc:  # missing values go with the arc, with the rest, or alone
+        return log(levels * (levels - 1) / 2 * (1 + split.has_missing) + split.has_missing)
     if split.is_grouping:  # 2^(levels - 1) - 1
         return (split.choices - 1) * M_LN2 + log1p(-exp2(1 - split.choices))
     if split.choices <= FEW_CUTS:

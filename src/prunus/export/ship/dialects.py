@@ -4,8 +4,12 @@ from __future__ import annotations
 
 import re
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
+from string import ascii_lowercase, ascii_uppercase
 from types import MappingProxyType
+
+_ASCII_LOWER = str.maketrans(ascii_uppercase, ascii_lowercase)
 
 
 @dataclass(frozen=True)
@@ -25,17 +29,35 @@ class Dialect:
     """Such that letter case, accents and trailing spaces count, whatever the collation."""
     naive: tuple[str, str]
     zoned: tuple[str, str]
+    in_zone: str | None
+    """What clocks show at a ``zoned`` column's instants, in a ``{zone}`` of the IANA database."""
+    at_offset: str
+    """The same, where they are always some ``{seconds}`` ahead of UTC."""
+    clock: str | None = None
+    """What clocks show in a column without a zone, if ``naive`` does not read that."""
+    hour: str = "EXTRACT(HOUR FROM {0})"
+    """This and the next two read what a clock shows."""
+    weekday: str = "EXTRACT(ISODOW FROM {0})"
+    """From 1 for Monday."""
+    month: str = "EXTRACT(MONTH FROM {0})"
     duration: tuple[str, str] | None = None
+    whole: str = "CAST({0} AS DECIMAL(38, 0))"
+    """Integers with all their digits, whether they are held as numbers or as text."""
+    max_whole: int = 10**38 - 1
     double: str = "DOUBLE"
     infinity: str = "CAST('{sign}inf' AS DOUBLE)"
     float_format: str = ""
     is_number: str | None = None
     """Whether a column has a numeric type, where the engine can tell."""
-    source: str = "(\n  SELECT t.*, {tree} AS _prunus_leaf\n  FROM {table} AS t\n) AS t"
-    """The rows of a ``table``, each beside the leaf that the ``tree`` gives it."""
+    source: str = "(\n  SELECT t.*, {tree} AS {spare}\n  FROM {table} AS t\n) AS t"
+    """The rows of a ``table``, each beside the leaf that the ``tree`` gives it.
+
+    This and the next two may use a ``spare`` name, which no column has.
+    """
     own_columns: str = "t.*"
-    leaf: str = "t._prunus_leaf"
-    names_ignore_case: bool = True
+    leaf: str = "t.{spare}"
+    fold_case: Callable[[str], str] = str.lower
+    """How the engine compares names."""
     not_in_names: re.Pattern[str] = re.compile("\0")
     """What is replaced in the names of outputs."""
     unquotable: re.Pattern[str] = re.compile("\0")
@@ -54,16 +76,22 @@ class Dialect:
     def identity(self, name: str) -> str:
         """Equal for names that the engine cannot tell apart."""
         name = self.shortened(name) if self.name == "postgres" else name  # it cuts them silently
-        return name.casefold() if self.names_ignore_case else name
+        return self.fold_case(name)
+
+
+def _fold_ascii(name: str) -> str:
+    return name.translate(_ASCII_LOWER)
 
 
 _NOT_NAN = "NULLIF(CAST({0} AS DOUBLE), CAST('NaN' AS DOUBLE))"
 _TIMESTAMP = "CAST({0} AS TIMESTAMP)", "TIMESTAMP '{text}'"
 _TIMESTAMPTZ = "CAST({0} AS TIMESTAMPTZ)", "TIMESTAMPTZ '{text}+00:00'"
+_AT_OFFSET = "(CAST({0} AS TIMESTAMPTZ) AT TIME ZONE 'UTC') + INTERVAL '{seconds} seconds'"
 _MICROSECONDS = "{microseconds} /* {text} */"
 # SQLite holds times as ISO text, and its own functions round them to milliseconds.
+_SQLITE_SECOND = "substr({0}, 1, 19) || ltrim(substr({0}, 20), '.0123456789')"
 _SQLITE_TIME = (
-    "(strftime('%s', substr({0}, 1, 19) || ltrim(substr({0}, 20), '.0123456789')) * 1000000"
+    f"(strftime('%s', {_SQLITE_SECOND}) * 1000000"
     " + CAST(round(('0' || substr({0}, 20, 7)) * 1e6) AS INTEGER))",
     _MICROSECONDS,
 )
@@ -75,6 +103,14 @@ _SQLITE = Dialect(
     text="CAST({0} AS TEXT) COLLATE BINARY",
     naive=_SQLITE_TIME,
     zoned=_SQLITE_TIME,
+    in_zone=None,
+    at_offset=f"datetime({_SQLITE_SECOND}, '{{seconds}} seconds')",
+    clock="substr({0}, 1, 19)",
+    hour="CAST(strftime('%H', {0}) AS INTEGER)",
+    weekday="((strftime('%w', {0}) + 6) % 7 + 1)",
+    month="CAST(strftime('%m', {0}) AS INTEGER)",
+    whole="CAST({0} AS NUMERIC)",
+    max_whole=2**63 - 1,
     double="REAL",
     infinity="{sign}9e999",
     float_format=".18g",  # SQLite misreads some shortest decimals by one bit
@@ -82,6 +118,7 @@ _SQLITE = Dialect(
     # A subquery would be flattened into each output. json_each yields its argument as one row.
     source="{table} AS t, json_each({tree}) AS n",
     leaf="n.value",
+    fold_case=_fold_ascii,
     max_columns=2000,
     max_length=1_000_000_000,
 )
@@ -93,9 +130,12 @@ _DUCKDB = Dialect(
     # A direct cast would round nanoseconds, which the model drops.
     naive=("CAST(CAST({0} AS TEXT) AS TIMESTAMP)", _TIMESTAMP[1]),
     zoned=_TIMESTAMPTZ,
+    in_zone="CAST({0} AS TIMESTAMPTZ) AT TIME ZONE '{zone}'",
+    at_offset=_AT_OFFSET,
     duration=("epoch_us({0})", "{microseconds}"),
     is_number="regexp_matches(typeof({0}), '^(U?[A-Z]*INT(EGER)?|FLOAT|DOUBLE|DECIMAL.*)$')",
-    own_columns="t.* EXCLUDE (_prunus_leaf)",
+    own_columns="t.* EXCLUDE ({spare})",
+    fold_case=_fold_ascii,
 )
 _POSTGRES = Dialect(
     "postgres",
@@ -104,6 +144,10 @@ _POSTGRES = Dialect(
     text='CAST({0} AS TEXT) COLLATE "C"',
     naive=_TIMESTAMP,
     zoned=_TIMESTAMPTZ,
+    # Without the colon, a zone such as CET is taken for an abbreviation, which has no summer time.
+    in_zone="CAST({0} AS TIMESTAMPTZ) AT TIME ZONE ':{zone}'",
+    at_offset=_AT_OFFSET,
+    whole="CAST({0} AS NUMERIC)",
     duration=("EXTRACT(EPOCH FROM {0}) * 1000000", "{microseconds}"),
     double="FLOAT8",
     infinity="CAST('{sign}Infinity' AS FLOAT8)",
@@ -111,7 +155,7 @@ _POSTGRES = Dialect(
     # OFFSET keeps the planner from copying the tree into each output.
     source="{table} AS t\nCROSS JOIN LATERAL (SELECT {tree} AS leaf OFFSET 0) AS n",
     leaf="n.leaf",
-    names_ignore_case=False,
+    fold_case=str,
     max_name=63,
     max_columns=1664,
 )
@@ -122,6 +166,11 @@ _MYSQL = Dialect(
     text="CAST(CONVERT({0} USING utf8mb4) AS BINARY)",
     naive=("CAST({0} AS DATETIME(6))", "TIMESTAMP '{text}'"),
     zoned=("UNIX_TIMESTAMP({0}) * 1000000", _MICROSECONDS),
+    in_zone=None,  # CONVERT_TZ gives NULL unless the server's optional tables of zones are loaded
+    at_offset=(
+        "TIMESTAMP '1970-01-01 00:00:00' + INTERVAL (FLOOR(UNIX_TIMESTAMP({0})) + {seconds}) SECOND"
+    ),
+    weekday="(WEEKDAY({0}) + 1)",
     infinity=f"{{sign}}{sys.float_info.max!r}",  # MySQL cannot hold infinity
     is_number="COERCIBILITY({0}) = 5",
     source=(
@@ -132,6 +181,11 @@ _MYSQL = Dialect(
     max_name=64,
     max_columns=4096,
 )
+# A cast would go by the session's zone.
+_SPARK_UTC = (
+    "TIMESTAMP_NTZ '1970-01-01 00:00:00'"
+    " + make_dt_interval(0, 0, 0, unix_seconds(CAST({0} AS TIMESTAMP)))"
+)
 _SPARK = Dialect(
     "spark",
     number=_NOT_NAN,
@@ -139,6 +193,9 @@ _SPARK = Dialect(
     text="CAST({0} AS STRING)",
     naive=("CAST({0} AS TIMESTAMP_NTZ)", "TIMESTAMP_NTZ '{text}'"),
     zoned=("unix_micros(CAST({0} AS TIMESTAMP))", _MICROSECONDS),
+    in_zone=f"convert_timezone('UTC', '{{zone}}', {_SPARK_UTC})",
+    at_offset=f"{_SPARK_UTC} + make_dt_interval(0, 0, 0, {{seconds}})",
+    weekday="EXTRACT(DAYOFWEEK_ISO FROM {0})",
     duration=("{0}", "INTERVAL '{microseconds} microseconds'"),
     is_number="typeof({0}) RLIKE '^(tinyint|smallint|int$|bigint|float|double|decimal)'",
     source="{table} AS t\nLATERAL VIEW explode(array({tree})) n AS leaf",
@@ -153,10 +210,15 @@ _BIGQUERY = Dialect(
     text="COLLATE(CAST({0} AS STRING), '')",
     naive=("CAST({0} AS DATETIME)", "DATETIME '{text}'"),
     zoned=("CAST({0} AS TIMESTAMP)", "TIMESTAMP '{text}+00:00'"),
+    in_zone="DATETIME(CAST({0} AS TIMESTAMP), '{zone}')",
+    at_offset="DATETIME_ADD(DATETIME(CAST({0} AS TIMESTAMP), 'UTC'), INTERVAL {seconds} SECOND)",
+    weekday="(MOD(EXTRACT(DAYOFWEEK FROM {0}) + 5, 7) + 1)",
     duration=("{0}", "INTERVAL {microseconds} MICROSECOND"),
+    whole="CAST({0} AS BIGNUMERIC)",
+    max_whole=2**63 - 1,
     double="FLOAT64",
     infinity="CAST('{sign}inf' AS FLOAT64)",
-    own_columns="t.* EXCEPT (_prunus_leaf)",
+    own_columns="t.* EXCEPT ({spare})",
     not_in_names=re.compile(r"\W"),
     unquotable=re.compile(r"[\0\n\r\\]"),
     max_name=300,
@@ -170,8 +232,12 @@ _SNOWFLAKE = Dialect(
     text="COLLATE(CAST({0} AS VARCHAR), 'utf8')",
     naive=("{0}", "CAST('{text}' AS TIMESTAMP_NTZ)"),
     zoned=("{0}", "CAST('{text} +00:00' AS TIMESTAMP_TZ)"),
-    own_columns="t.* EXCLUDE (_prunus_leaf)",
-    names_ignore_case=False,
+    in_zone="CONVERT_TIMEZONE('{zone}', CAST({0} AS TIMESTAMP_TZ))",
+    at_offset="DATEADD(SECOND, {seconds}, CONVERT_TIMEZONE('UTC', CAST({0} AS TIMESTAMP_TZ)))",
+    clock="CAST({0} AS TIMESTAMP_NTZ)",
+    weekday="DAYOFWEEKISO({0})",
+    own_columns="t.* EXCLUDE ({spare})",
+    fold_case=str,
     max_name=255,
 )
 

@@ -8,8 +8,7 @@ into a chain of single tests, which does not scale to columns with thousands of 
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from contextlib import suppress
 from itertools import count
 from typing import Any
 
@@ -17,7 +16,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from prunus._extras import require
-from prunus.tree.labels import EXACT_INTEGERS
+from prunus.export.ship.onnx_dates import part_codes
+from prunus.export.ship.onnx_graph import Graph, describe, tensor
+from prunus.export.ship.onnx_inputs import Labels, input_positions
 from prunus.tree.schema import Column
 from prunus.tree.tree import Tree
 
@@ -25,8 +26,6 @@ onnx = require("onnx", "onnx")
 
 # The oldest in which LabelEncoder takes doubles.
 _IR_VERSION, _OPSETS = 9, {"": 19, "ai.onnx.ml": 4}
-# ONNX has no null. The last three are what onnxruntime makes of Python's missing values.
-_MISSING_TEXT = ("", "nan", "None", "<NA>")
 _UNITS = {
     "number": "A number",
     "boolean": "0 or 1",
@@ -36,65 +35,36 @@ _UNITS = {
 }
 
 
-@dataclass
-class _Graph:
-    """The operators and constants of a graph, under names that no input or output has."""
-
-    names: Iterator[str]
-    operators: list[Any] = field(default_factory=list)
-    constants: list[Any] = field(default_factory=list)
-
-    def constant(self, values: Any) -> str:
-        self.constants.append(_tensor(values, next(self.names)))
-        return str(self.constants[-1].name)
-
-    def add(self, operator: str, *inputs: str, output: str = "", **attributes: Any) -> str:
-        output = output or next(self.names)
-        self.operators.append(onnx.helper.make_node(operator, inputs, [output], **attributes))
-        return output
-
-    def translate(self, values: str, keys: Any, results: Any, default: Any) -> str:
-        return self.add(
-            "LabelEncoder",
-            values,
-            domain="ai.onnx.ml",
-            keys_tensor=_tensor(keys),
-            values_tensor=_tensor(results),
-            default_tensor=_tensor([default]),
-        )
-
-    def finish(self, name: str, inputs: list[Any], outputs: list[Any]) -> Any:
-        return onnx.helper.make_graph(self.operators, name, inputs, outputs, self.constants)
-
-
 def to_onnx(tree: Tree, prefix: str) -> bytes:
     """The file's contents. ``prefix`` goes before the name of each output."""
-    # A single leaf tests nothing, but an input must still tell the number of rows.
-    used = tree.used_features or (0,)
-    columns = [tree.schema.columns[j] for j in used]
-    by_node = {"leaf": tree.nodes.number.astype(np.int64), "prediction": _widened(tree.prediction)}
-    if tree.target.classes is not None:
-        by_node["probabilities"] = tree.estimate
+    columns, used = tree.schema.columns, input_positions(tree)
+    classes = None if tree.target.classes is None else _widened(tree.target.classes)
+    by_node = {"leaf": tree.nodes.number.astype(np.int64), "prediction": tree.prediction}
+    if classes is not None:
+        by_node |= {"prediction": classes[tree.decision], "probabilities": tree.estimate}
     by_node = {prefix + name: values for name, values in by_node.items()}
-    taken = {column.name for column in columns}
+    taken = {columns[j].name for j in used}
     _check_names(taken, list(by_node))
     taken.update(by_node)
-    graph = _Graph(f"_{i}" for i in count() if f"_{i}" not in taken)
-    inputs, values = zip(*(_read_column(graph, column) for column in columns), strict=True)
-    position = _descend(graph, tree, list(values))
+    graph = Graph(f"_{i}" for i in count() if f"_{i}" not in taken)
+    inputs = {j: _read_column(graph, columns[j]) for j in used}
+    values = [
+        part_codes(graph, columns[j]) if columns[j].part else inputs[j][1]
+        for j in tree.used_features or used
+    ]
+    position = _descend(graph, tree, values)
     outputs = []
     for name, table in by_node.items():
         graph.add("Gather", graph.constant(table), position, output=name)
-        outputs.append(_describe(name, table.dtype, ["rows", *table.shape[1:]]))
+        outputs.append(describe(name, table.dtype, ["rows", *table.shape[1:]]))
     model = onnx.helper.make_model(
-        graph.finish("tree", list(inputs), outputs),
+        graph.finish("tree", [described for described, _ in inputs.values()], outputs),
         ir_version=_IR_VERSION,
         opset_imports=[onnx.helper.make_opsetid(*opset) for opset in _OPSETS.items()],
         producer_name="prunus",
     )
-    if tree.target.classes is not None:
-        classes = json.dumps(_widened(tree.target.classes).tolist())
-        onnx.helper.set_model_props(model, {"classes": classes})
+    if classes is not None:
+        onnx.helper.set_model_props(model, {"classes": json.dumps(classes.tolist())})
     return bytes(model.SerializeToString())
 
 
@@ -109,35 +79,28 @@ def _check_names(inputs: set[str], outputs: list[str]) -> None:
             )
 
 
-def _read_column(graph: _Graph, column: Column) -> tuple[Any, str]:
+def _read_column(graph: Graph, column: Column) -> tuple[Any, str]:
     """The column's input, and its values as doubles.
 
     An unordered column's missing value has the code after its levels, and an unseen label the next.
     """
     name, n_levels = column.name, len(column.levels)
     if not column.has_levels:
-        return _describe(
-            name, np.float64, ["rows"], f"{_UNITS[column.kind]}; NaN if missing."
-        ), name
+        return describe(name, np.float64, ["rows"], f"{_UNITS[column.kind]}; NaN if missing."), name
     missing, unseen = (np.nan, np.nan) if column.kind == "ordered" else (n_levels, n_levels + 1)
-    if column.levels and all(map(_is_double, column.levels)):
-        keys, codes = np.array([*column.levels, np.nan]), [*range(n_levels), missing]
-        labels, note = _unrounded(graph, column), "A label; NaN if missing."
+    labels = Labels.of(column)
+    code_of = {label: code for code, own in enumerate(labels.of_levels) for label in own}
+    keys: NDArray[Any] = np.array([*code_of, *labels.missing], labels.dtype)
+    codes = [*code_of.values(), *[missing] * len(labels.missing)]
+    if labels.dtype is object:
+        given, note = name, f'A label; "{labels.missing[0]}" if missing.'
     else:
-        code_of = {text: code for code in range(n_levels) for text in column.index.spellings(code)}
-        blanks = _missing_text(column)
-        keys, codes = np.array([*code_of, *blanks], object), list(code_of.values())
-        codes += [missing] * len(blanks)
-        labels, note = name, f'A label; "{blanks[0]}" if missing.'
-    values = graph.translate(labels, keys, np.array(codes, float), float(unseen))
-    return _describe(name, keys.dtype, ["rows"], note), values
+        given, note = _unrounded(graph, column), "A label; NaN if missing."
+    values = graph.translate(given, keys, np.array(codes, float), float(unseen))
+    return describe(name, keys.dtype, ["rows"], note), values
 
 
-def _is_double(label: Any) -> bool:
-    return not isinstance(label, str) and (isinstance(label, float) or abs(label) <= EXACT_INTEGERS)
-
-
-def _unrounded(graph: _Graph, column: Column) -> str:
+def _unrounded(graph: Graph, column: Column) -> str:
     """The column's numbers, with each fraction that equals a level as float32 set to that level."""
     levels = [
         level
@@ -152,34 +115,24 @@ def _unrounded(graph: _Graph, column: Column) -> str:
     return graph.add("Where", graph.add("IsNaN", found), column.name, found)
 
 
-def _missing_text(column: Column) -> list[str]:
-    blanks = [text for text in _MISSING_TEXT if text not in column.levels]
-    if not blanks:
-        raise ValueError(
-            f"Column {column.name!r} has all of {_MISSING_TEXT} as levels, which leaves no text to "
-            "stand for a missing value."
-        )
-    return blanks
-
-
-def _descend(graph: _Graph, tree: Tree, values: list[str]) -> str:
+def _descend(graph: Graph, tree: Tree, values: list[str]) -> str:
     """The position of each row's leaf. Until the end, positions have the shape 1 x rows."""
     first_axis = graph.constant([0])
     lines = [graph.add("Unsqueeze", column, first_axis) for column in values]
     matrix = graph.add("Concat", *lines, axis=0)
-    root = graph.add("ConstantOfShape", graph.add("Shape", lines[0]), value=_tensor([0]))
-    body, position, again = _Graph(graph.names), next(graph.names), next(graph.names)
+    root = graph.add("ConstantOfShape", graph.add("Shape", lines[0]), value=tensor([0]))
+    body, position, again = Graph(graph.names), next(graph.names), next(graph.names)
     child = _step(body, tree, matrix, position)
     loop = body.finish(
         "one level down",
         [
-            _describe(next(graph.names), np.int64, []),
-            _describe(again, np.bool_, []),
-            _describe(position, np.int64, [1, "rows"]),
+            describe(next(graph.names), np.int64, []),
+            describe(again, np.bool_, []),
+            describe(position, np.int64, [1, "rows"]),
         ],
         [
-            _describe(body.add("Identity", again), np.bool_, []),
-            _describe(child, np.int64, [1, "rows"]),
+            describe(body.add("Identity", again), np.bool_, []),
+            describe(child, np.int64, [1, "rows"]),
         ],
     )
     depth = graph.constant(np.int64(tree.nodes.depth.max()))
@@ -187,7 +140,7 @@ def _descend(graph: _Graph, tree: Tree, values: list[str]) -> str:
     return graph.add("Squeeze", leaf, first_axis)
 
 
-def _step(graph: _Graph, tree: Tree, matrix: str, position: str) -> str:
+def _step(graph: Graph, tree: Tree, matrix: str, position: str) -> str:
     """The position of the child that each row goes to. A row in a leaf stays there."""
     nodes = tree.nodes
 
@@ -222,18 +175,13 @@ def _level_keys(tree: Tree) -> tuple[NDArray[Any], NDArray[Any]]:
     return offsets, np.append(listed, (offsets + n_levels)[by_level & ~nodes.missing_left])
 
 
-def _widened(values: NDArray[Any]) -> NDArray[Any]:
-    """As booleans, int64, doubles or text, whichever holds them exactly."""
-    kind = np.array(values.tolist()).dtype.kind
-    if kind in "bif":
-        return values.astype({"b": np.bool_, "i": np.int64, "f": np.float64}[kind])
-    return np.array(list(map(str, values)), object)
-
-
-def _tensor(values: Any, name: str = "") -> Any:
-    return onnx.numpy_helper.from_array(np.asarray(values), name)
-
-
-def _describe(name: str, dtype: Any, shape: list[Any], note: str = "") -> Any:
-    element = onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
-    return onnx.helper.make_tensor_value_info(name, element, shape, note)
+def _widened(classes: NDArray[Any]) -> NDArray[Any]:
+    """As booleans, integers, doubles or text, whichever holds them exactly."""
+    labels = [label.item() if isinstance(label, np.generic) else label for label in classes]
+    types = set(map(type, labels))
+    dtypes = [np.bool_] if types == {bool} else [np.int64, np.uint64] if types == {int} else [float]
+    for dtype in dtypes if types <= {bool, int, float} else ():
+        with suppress(OverflowError):
+            if (widened := np.array(labels, dtype)).tolist() == labels:
+                return widened
+    return np.array(list(map(str, labels)), object)

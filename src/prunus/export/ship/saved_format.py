@@ -10,7 +10,8 @@ import numpy as np
 from msgspec import Meta, Struct, convert, structs
 from numpy.typing import NDArray
 
-from prunus.tree.schema import Kind
+from prunus.tree.periods import Period
+from prunus.tree.schema import Kind, Part
 
 FORMAT, VERSION = "prunus", 2
 
@@ -37,6 +38,8 @@ class SavedColumn(Struct):
     levels: Labels
     time_zone: str | None
     time_of_day: bool = False
+    period: Period | None = None
+    parts: tuple[Part, ...] = ()
 
 
 class SavedTarget(Struct):
@@ -118,7 +121,9 @@ def loads(content: bytes) -> SavedModel:
     document = json.loads(content, parse_constant=_refuse, parse_float=_finite)
     version = convert(document, Header).version
     check(1 <= version <= VERSION, f"it is of version {version}; this prunus reads 1 to {VERSION}")
-    return convert(_from_version_1(document) if version == 1 else document, SavedModel)
+    model = convert(_from_version_1(document) if version == 1 else document, SavedModel)
+    model.parameters.setdefault("date_parts", False)  # versions 1 and 2 split dates only in time
+    return model
 
 
 class _NodesOfVersion1(Struct):

@@ -19,17 +19,21 @@ from prunus.tree.schema import Column, Schema
 from prunus.tree.table import Table
 from prunus.tree.target import TargetKind
 from prunus.tree.tree import Tree
+from prunus.tree.zones import find_zone
 
 _MAX_MICROSECONDS = 2.0**63
 
 
 def write_tree(tree: Tree) -> dict[str, Any]:
     """The fields that ``read_tree`` needs."""
-    used, nodes = set(tree.used_features), tree.nodes
+    used, nodes, schema = set(tree.used_features), tree.nodes, tree.schema
+    columns = [_write_column(column, j in used) for j, column in enumerate(schema.inputs)]
+    for j in range(len(columns), len(schema.columns)):
+        columns[schema.owners[j]].setdefault("parts", []).append(schema.columns[j].part)
     arrays = _children(nodes) | nodes.arrays() | {"kept": tree.kept}
     return {
-        "named": tree.schema.named,
-        "columns": [_write_column(c, j in used) for j, c in enumerate(tree.schema.columns)],
+        "named": schema.named,
+        "columns": columns,
         "target": _write_target(tree.target),
         "smoothing": float(tree.smoothing),
         "weight_unit": float(tree.weight_unit),
@@ -51,7 +55,7 @@ def _write_column(column: Column, is_used: bool) -> dict[str, Any]:
         "levels": list(map(write_scalar, levels)),
         "time_zone": column.time_zone,
         "time_of_day": column.time_of_day,
-    }
+    } | ({"period": column.period} if column.period else {})
 
 
 def _write_target(kind: TargetKind) -> dict[str, Any]:
@@ -74,6 +78,7 @@ def read_tree(model: saved.SavedModel, kind: TargetKind) -> Tree:
     """Rebuild a tree for the ``kind`` of target that the saved parameters imply."""
     schema = Schema(tuple(map(_read_column, model.columns)), model.named)
     check(len(schema.columns) == len(set(schema.names)), "two columns have the same name")
+    schema = schema.with_parts({j: c.parts for j, c in enumerate(model.columns) if c.parts})
     kind = _read_target(model.target, kind)
     nodes = _read_nodes(model.nodes, max(kind.n_classes, 1))
     _check_splits(nodes, schema.columns)
@@ -91,10 +96,16 @@ def _read_labels(items: saved.Labels) -> list[Any]:
 
 def _read_column(fields: saved.SavedColumn) -> Column:
     name, kind, zone = fields.name, fields.kind, fields.time_zone
-    column = Column(name, kind, tuple(_read_labels(fields.levels)), zone, fields.time_of_day)
+    levels, parts = tuple(_read_labels(fields.levels)), fields.parts
+    column = Column(name, kind, levels, zone, fields.time_of_day, fields.period)
     check(column.has_levels or not column.levels, f"column {name!r} cannot have levels")
     check(zone is None or kind == "datetime", f"column {name!r} cannot have a time zone")
     check(not column.time_of_day or kind == "duration", f"column {name!r} is no time of day")
+    check(not column.period or kind == "date", f"column {name!r} is no period")
+    if parts:
+        possible = tuple(part for part in column.possible_parts if part in parts)
+        check(parts == possible, f"column {name!r} cannot have the parts {list(parts)}")
+        find_zone(zone or "UTC")
     return column
 
 

@@ -33,23 +33,28 @@ def tree_sql(tree: Tree, table: str | Sequence[str], dialect: str, prefix: str) 
     wanted = [prefix + name for name in ("leaf", "prediction", *probability_names(tree))]
     names = _output_names(wanted, engine)
     _refuse_clashes(tree, names, engine)
-    _refuse_past(engine.max_columns, len(tree.schema.columns) + len(names), "columns", engine)
+    _refuse_past(engine.max_columns, len(tree.schema.inputs) + len(names), "columns", engine)
 
+    taken = {name.lower() for name in (*tree.schema.names, tree.target.name, *names)}
+    spare = next(name for n in count() if (name := "_prunus_leaf" + "_" * n) not in taken)
     source = engine.source.format(
-        table=".".join(map(writer.name, _table_parts(table))), tree=_leaf_case(tree, writer)
+        table=".".join(map(writer.name, _table_parts(table))),
+        tree=_leaf_case(tree, writer),
+        spare=spare,
     )
-    parts = [f"SELECT\n  {engine.own_columns}", f"\nFROM {source}"]
+    parts = [f"SELECT\n  {engine.own_columns.format(spare=spare)}", f"\nFROM {source}"]
     length = sum(map(len, parts))
-    for output, name in zip(_outputs(tree, writer), names, strict=True):
+    outputs = _outputs(tree, writer, engine.leaf.format(spare=spare))
+    for output, name in zip(outputs, names, strict=True):
         parts.insert(-1, f",\n  {output} AS {writer.name(name)}")
         length += len(parts[-2])
         _refuse_past(engine.max_length, length, "characters", engine)
     return "".join(parts)
 
 
-def _outputs(tree: Tree, writer: Writer) -> Iterator[str]:
+def _outputs(tree: Tree, writer: Writer, leaf: str) -> Iterator[str]:
     """The leaf, the prediction and each class's probability."""
-    leaf, leaves = writer.dialect.leaf, np.flatnonzero(tree.nodes.is_leaf)
+    leaves = np.flatnonzero(tree.nodes.is_leaf)
     leaves = leaves[np.argsort(tree.nodes.number[leaves])]
     numbers = tree.nodes.number[leaves].tolist()
     yield leaf
@@ -118,7 +123,7 @@ def _refuse_clashes(tree: Tree, outputs: list[str], dialect: Dialect) -> None:
                 "pass another prefix, such as prefix='tree_'."
             )
     spellings = Counter(map(dialect.identity, names))
-    for name in (names[j] for j in tree.used_features):
+    for name in (names[j] for j in tree.used_inputs):
         if spellings[dialect.identity(name)] > 1:
             raise ValueError(
                 f"Column {name!r} differs from another only in letter case or past the longest "

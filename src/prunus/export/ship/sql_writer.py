@@ -13,8 +13,10 @@ from prunus._extras import require
 from prunus.export.ship.dialects import Dialect
 from prunus.tree.conditions import Condition, LevelSet, Range
 from prunus.tree.labels import EXACT_INTEGERS
+from prunus.tree.periods import period_text
 from prunus.tree.schema import Column
 from prunus.tree.wording import DAY
+from prunus.tree.zones import fixed_offset
 
 
 class Writer:
@@ -30,6 +32,8 @@ class Writer:
         self._string = cache(self._quote)
 
     def _name(self, name: str) -> str:
+        if not name:
+            raise ValueError("The tree uses a column with an empty name, which SQL does not allow.")
         if found := self.dialect.unquotable.search(name):
             what = "a NUL character" if found[0] == "\0" else repr(found[0])
             raise ValueError(f"{name!r} holds {what}, which names in {self.dialect.name} cannot.")
@@ -53,6 +57,11 @@ class Writer:
         """A class or a level."""
         if isinstance(label, str):
             return self._string(label)
+        if isinstance(label, int) and not self._holds(label):
+            raise ValueError(
+                f"The class {label} is too large for the integers of {self.dialect.name}; convert "
+                "the classes to text and fit again."
+            )
         return self.real(label) if isinstance(label, float) else str(label).upper()
 
     def test(self, condition: Condition) -> str:
@@ -62,7 +71,8 @@ class Writer:
         column = condition.column
         if isinstance(condition, LevelSet):
             takes_values = condition.negated
-            value, test = self._level_test(column, sorted(condition.codes))
+            find = self._part_test if column.part else self._level_test
+            value, test = find(column, sorted(condition.codes))
             test = f"NOT ({test})" if test and condition.negated else test
         else:
             takes_values = condition.above is None
@@ -74,9 +84,12 @@ class Writer:
             return self.literal(takes_values)
         return f"{value} IS NULL" if condition.missing else f"{value} IS NOT NULL"
 
-    def _read(self, template: str, column: Column) -> str:
+    def _holds(self, whole: int) -> bool:
+        return -self.dialect.max_whole - 1 <= whole <= self.dialect.max_whole
+
+    def _read(self, template: str, column: Column, **fields: Any) -> str:
         # Unqualified, SQLite would take the name of an absent column for a string.
-        return template.format(f"t.{self.name(column.name)}")
+        return template.format(f"t.{self.name(column.name)}", **fields)
 
     def _comparison(self, condition: Range) -> tuple[str, str]:
         """The column's value, and its comparison with the cut; empty if there is no cut."""
@@ -87,6 +100,12 @@ class Writer:
             return value, "" if cut == math.inf else f"{sign} {self.real(cut)}"
         if column.time_of_day:
             return self._clock_comparison(column, sign, cut)
+        if column.period:
+            value = self._period_digits(column)
+            if cut == math.inf:
+                return value, ""
+            after = period_text(math.floor(cut), column.period, later=1).replace("-", "")
+            return value, f"{'<' if sign == '<=' else '>='} '{after}'"
         moment = dialect.naive if column.time_zone is None else dialect.zoned
         templates = dialect.duration if column.kind == "duration" else moment
         if templates is None:
@@ -113,16 +132,48 @@ class Writer:
         text = text.rstrip("0").removesuffix(".").removesuffix(":00") if "." in text else text
         return value, f"{'<' if sign == '<=' else '>='} '{text}'"
 
+    def _period_digits(self, column: Column) -> str:
+        """Without their separators, the spellings of periods agree and sort in order of time."""
+        text = self._read(self.dialect.text, column)
+        return f"NULLIF(REPLACE(REPLACE({text}, '-', ''), ' ', ''), '')"
+
+    def _part_test(self, column: Column, codes: list[int]) -> tuple[str, str]:
+        """As ``_level_test``, for the hour, weekday or month of a column."""
+        assert column.part
+        if column.period:
+            value = f"SUBSTR({self._period_digits(column)}, 5, 2)"
+            listed = ", ".join(f"'{code + 1:02}'" for code in codes)
+        else:
+            value = getattr(self.dialect, column.part).format(self._local_time(column))
+            listed = ", ".join(str(code + (column.part != "hour")) for code in codes)
+        return value, listed and f"{value} IN ({listed})"
+
+    def _local_time(self, column: Column) -> str:
+        """What clocks show in the zone of training, whatever the zone of the session."""
+        dialect, zone = self.dialect, column.time_zone
+        if zone is None:
+            return self._read(dialect.clock or dialect.naive[0], column)
+        if (seconds := fixed_offset(zone)) is not None:
+            return self._read(dialect.at_offset, column, seconds=seconds)
+        if dialect.in_zone is None:
+            raise ValueError(
+                f"The tree splits on the {column.part} of column {column.name!r} in {zone}, and "
+                f"{dialect.name} does not know when clocks change there. Convert the column to "
+                "local times without a zone, or set date_parts=False, and fit again."
+            )
+        return self._read(dialect.in_zone, column, zone=self._string(zone)[1:-1])
+
     def _level_test(self, column: Column, codes: list[int]) -> tuple[str, str]:
         """The column's value, and a test that it is one of some levels; empty if there are none."""
         dialect, index = self.dialect, column.index
-        if index.types and str not in index.types:
-            template = dialect.boolean if index.types == {bool} else dialect.number
-            if index.types == {int} and _has_long_ids(index.by_number):
-                value = self._read(f"CASE WHEN {template} IS NOT NULL THEN {{0}} END", column)
-                listed = ", ".join(str(column.levels[code]) for code in codes)
-                return value, listed and f"{value} IN ({listed})"
+        are_long_ids = index.types == {int} and _has_long_ids(index.by_number)
+        if are_long_ids and all(map(self._holds, index.by_number)):
+            template = f"CASE WHEN {dialect.number} IS NOT NULL THEN {dialect.whole} END"
             value = self._read(template, column)
+            listed = ", ".join(str(column.levels[code]) for code in codes)
+            return value, listed and f"{value} IN ({listed})"
+        if index.types and str not in index.types and not are_long_ids:
+            value = self._read(dialect.boolean if index.types == {bool} else dialect.number, column)
             return value, self._number_test(column, value, codes)
         value = self._read(dialect.text, column)
         texts = [self._string(text) for code in codes for text in index.spellings(code)]

@@ -36,8 +36,8 @@ def classes(summary: Summary) -> Table:
 
 def columns(tree: Tree) -> list[dict[str, Any]]:
     """The columns that matter most, with how often each is split on."""
-    every, importances = tree.schema.columns, tree.importances()
-    splits = np.bincount(tree.nodes.feature + 1, minlength=len(every) + 1)[1:]
+    every, importances = tree.schema.inputs, tree.importances()
+    splits = np.bincount(tree.split_inputs + 1, minlength=len(every) + 1)[1:]
     return [
         {"column": every[j], "name": plain(every[j].name), "splits": splits[j]}
         | {"importance": importances[j]}

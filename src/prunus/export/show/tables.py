@@ -19,7 +19,7 @@ from prunus.tree.wording import cut_value, value_text
 def nodes_table(tree: Tree, show_missing: bool) -> Table:
     """One line a node, in preorder."""
     nodes = tree.nodes
-    names = [*tree.schema.names, None]
+    tested = [tree.schema.columns[j] if j >= 0 else None for j in nodes.feature.tolist()]
     reasons = [None if stop is Stop.NONE else stop.name.lower() for stop in Stop]
     cuts, levels = zip(*(_split_values(tree, i) for i in range(len(tree))), strict=True)
     columns = {
@@ -27,7 +27,8 @@ def nodes_table(tree: Tree, show_missing: bool) -> Table:
         "parent": np.where(nodes.parent < 0, -1, nodes.number[nodes.parent]),
         "depth": nodes.depth,
         "is_leaf": nodes.is_leaf,
-        "feature": [names[feature] for feature in nodes.feature.tolist()],
+        "feature": [column and column.name for column in tested],
+        "part": [column and column.part for column in tested],
         "cut": cuts,
         "levels": levels,
         "condition": edge_conditions(tree, show_missing),

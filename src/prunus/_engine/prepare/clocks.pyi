@@ -1,0 +1,9 @@
+from typing import Any
+
+from numpy.typing import NDArray
+
+def periods_of(times: NDArray[Any], length: float, first: int, last: int) -> tuple[int, ...]: ...
+def local_hours(
+    times: NDArray[Any], starts: NDArray[Any], offsets: NDArray[Any]
+) -> NDArray[Any]: ...
+def part_codes(hours: NDArray[Any], part: str) -> NDArray[Any]: ...
