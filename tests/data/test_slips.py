@@ -9,6 +9,7 @@ import polars as pl
 import pytest
 from oracles import plain
 
+from prunus import TreeClassifier
 from prunus._data import learn_features
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -89,3 +90,23 @@ def test_the_128_bit_integers_of_duckdb_are_numbers(carry):
 def test_other_opaque_types_are_refused_by_name(value, carry):
     with pytest.raises(TypeError, match=r"'odd'.*DuckDB's (bignum|time_tz)"):
         learn_features(carry(lossless(f"SELECT {value} AS odd")))
+
+
+@pytest.mark.parametrize("other", ["Yes ", "YES", " yes"])
+@pytest.mark.parametrize("carry", [list, np.array, pd.Categorical, pl.Series])
+def test_one_class_in_two_spellings_is_quoted(carry, other):
+    with pytest.warns(UserWarning, match=f"classes {other!r} and 'yes'"):
+        plain().fit([[1], [2], [3]], carry(["no", "yes", other]))
+
+
+@pytest.mark.parametrize(("n_rows", "step"), [(100, 1), (2000, 1), (2000, 500.0)])
+def test_whole_prices_as_classes_are_pointed_to_the_regressor(n_rows, step):
+    rng = np.random.default_rng(0)
+    X, prices = rng.random((n_rows, 2)), step * rng.lognormal(4, 0.7, n_rows).astype(int)
+    with pytest.warns(UserWarning, match="regression.*TreeRegressor"):
+        assert "TreeRegressor" in str(TreeClassifier().fit(X, prices))
+
+
+def test_many_numbered_classes_give_no_warning():
+    x = np.random.default_rng(0).uniform(0, 60, (1200, 1))
+    assert "TreeRegressor" not in str(TreeClassifier().fit(x, x[:, 0].astype(int)))

@@ -117,6 +117,13 @@ def test_the_value_that_spoils_iso_dates_is_named(stray):
         [f"{x / 100:.2f}".replace(".", ",") for x in AMOUNTS],
         [f"{x:,} €".replace(",", ".") for x in AMOUNTS],
         ["1", "2.5", "0.5"],
+        [f"{x % 60 + 40} kg" for x in AMOUNTS],
+        [f"{x % 60 + 40}{'kg' if x % 3 else ' lbs'}" for x in AMOUNTS],
+        [f"{x % 300 / 10 - 5:.1f} °C" for x in AMOUNTS],
+        [f"{x:,} sq ft" for x in AMOUNTS],
+        [f"{x % 90} km/h" for x in AMOUNTS] + ["unknown"],
+        [f"{x % 200} m²" for x in AMOUNTS],
+        [f"${x % 500 / 10}k" for x in AMOUNTS],
     ],
 )
 def test_amounts_give_a_warning(text):
@@ -141,8 +148,42 @@ def test_the_value_that_spoils_numbers_is_named(stray):
         ["0", "1", "2", "3+"],
         ["10-19", "20-29", "30-39"],
         ["May", "June"],
+        [f"{x % 30 + 1}{'ABCDEF'[x % 7 % 6]}" for x in AMOUNTS],
+        [f"{x % 99} {['Oak', 'Elm', 'Ash', 'High'][x % 4]} St" for x in AMOUNTS],
+        ["36 months", "60 months"],
     ],
-    ids=["postcodes", "ids", "tickets", "versions", "counts", "bands", "months"],
+    ids=[
+        "postcodes",
+        "ids",
+        "tickets",
+        "versions",
+        "counts",
+        "bands",
+        "months",
+        "seats",
+        "streets",
+        "terms",
+    ],
 )
 def test_codes_and_words_give_no_warning(text):
     assert set(learn(text)[0].columns[0].levels) == set(text)
+
+
+@pytest.mark.parametrize(
+    ("labels", "stray"),
+    [
+        ([*np.arange(18.0, 80), "refused", "don't know"], "refused"),
+        ([*map(str, range(18, 80)), "refused"], "refused"),
+        ([f"{x} kg" for x in range(40, 90)], "40 kg"),
+    ],
+)
+def test_a_category_of_numbers_and_words_gives_the_same_warning(labels, stray):
+    column = pd.Categorical(np.array(labels * 3, object))
+    with pytest.warns(UserWarning, match=f"'a' looks like numbers.* first '{stray}'"):
+        learn(column)
+    assert learn(column, ["a"])[0].columns[0].kind == "category"
+
+
+@pytest.mark.parametrize("labels", [AMOUNTS, AMOUNTS / 7, (AMOUNTS / 7).astype(str), [1, 2, "no"]])
+def test_a_category_of_bare_numbers_or_of_a_few_is_taken_as_declared(labels):
+    assert len(learn(pd.Categorical(labels))[0].columns[0].levels) == len(labels)

@@ -2,14 +2,20 @@ import pickle
 
 import numpy as np
 import pytest
+import skops.io
 from joblib import Parallel, delayed
 from matplotlib.figure import Figure
 from oracles import assert_same_tree, flights, plain, random_table
 from scipy import sparse
-from sklearn import config_context
+from sklearn import config_context, get_config
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
-from sklearn.ensemble import AdaBoostClassifier, BaggingClassifier
+from sklearn.ensemble import (
+    AdaBoostClassifier,
+    BaggingClassifier,
+    StackingClassifier,
+    VotingClassifier,
+)
 from sklearn.exceptions import NotFittedError
 from sklearn.inspection import PartialDependenceDisplay, permutation_importance
 from sklearn.metrics import balanced_accuracy_score, brier_score_loss
@@ -17,10 +23,12 @@ from sklearn.model_selection import (
     GridSearchCV,
     GroupKFold,
     TunedThresholdClassifierCV,
+    cross_val_predict,
     cross_val_score,
 )
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from prunus import TreeClassifier, TreeRegressor
@@ -234,3 +242,53 @@ def test_the_weak_learner_of_the_manual_boosts_as_the_stump_of_scikit_learn_does
     stump = plain("gini", max_depth=1)
     ours, theirs = (AdaBoostClassifier(weak, n_estimators=20).fit(X, y) for weak in (stump, None))
     np.testing.assert_allclose(ours.estimator_errors_, theirs.estimator_errors_, rtol=1e-6)
+
+
+RECODERS = [
+    lambda tree, X, y: cross_val_predict(tree, X, y, method="predict_proba", cv=2),
+    lambda tree, X, y: VotingClassifier([("tree", tree)]).fit(X, y).predict(X),
+    lambda tree, X, y: StackingClassifier([("tree", tree)], cv=2).fit(X, y).predict(X),
+    lambda tree, X, y: BaggingClassifier(tree, 3, random_state=0).fit(X, y).predict(X),
+]
+
+
+@pytest.mark.parametrize("use", RECODERS)
+@pytest.mark.parametrize("labels", [["no", "yes"], [5, 7]])
+def test_pos_label_survives_recoding_unless_a_constraint_depends_on_it(labels, use):
+    X, codes = random_table(0, 300, ["continuous"], 2, signal=3)
+    y, tree = np.array(labels)[codes], TreeClassifier(pos_label=labels[1])
+    np.testing.assert_array_equal(use(tree, X, y), use(TreeClassifier(), X, y))
+    assert f"pos_label={labels[1]!r} is not one of the classes" in str(tree.fit(X, codes))
+    with pytest.raises(ValueError, match=r"pos_label.*monotonic_cst"):
+        use(tree.set_params(monotonic_cst=[1]), X, y)
+
+
+def test_attributes_and_paths_are_those_of_the_trees_of_scikit_learn():
+    X, y = random_table(0, 100, ["continuous"], 3)
+    ours, theirs = TreeClassifier().fit(X, y), DecisionTreeClassifier().fit(X, y)
+    assert (ours.n_classes_, ours.n_outputs_) == (theirs.n_classes_, theirs.n_outputs_)
+    assert TreeRegressor().fit(X, y).n_outputs_ == 1
+    assert not any(hasattr(TreeClassifier(), name) for name in ("n_classes_", "n_outputs_"))
+    choices = ["spmatrix", "sparray"] if "sparse_interface" in get_config() else []
+    for settings in [{}, *({"sparse_interface": choice} for choice in choices)]:
+        with config_context(**settings):
+            assert type(ours.decision_path(X)) is type(theirs.decision_path(X))
+
+
+@pytest.mark.parametrize(
+    ("model", "method"),
+    [
+        (TreeClassifier(costs={True: 3}, monotonic_cst={"humid": 1}), "predict_proba"),
+        (TreeRegressor(criterion="poisson", cv=GroupKFold(2), pruning=None), "predict"),
+    ],
+)
+def test_skops_needs_to_trust_only_the_estimator(model, method):
+    X, y = flights()
+    content = skops.io.dumps(model.fit(X, y == y[0]))
+    own = f"prunus.estimators.trees.{type(model).__name__}"
+    untrusted = skops.io.get_untrusted_types(data=content)
+    assert [name for name in untrusted if not name.startswith("sklearn")] == [own]
+    loaded = skops.io.loads(content, trusted=untrusted)
+    np.testing.assert_array_equal(getattr(loaded, method)(X), getattr(model, method)(X))
+    assert (str(loaded), repr(loaded)) == (str(model), repr(model))
+    assert not hasattr(skops.io.loads(skops.io.dumps(type(model)()), trusted=[own]), "tree_")

@@ -5,6 +5,7 @@ from math import comb
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from oracles import flights, plain, random_table, rows_of_nodes
 from random_trees import COLUMNS, as_model, build, chain, random_rows, random_tree
@@ -134,3 +135,13 @@ def test_the_columns_of_a_path_are_node_numbers_after_an_edit():
     for number in range(path.shape[1]):
         np.testing.assert_array_equal(path[:, number], reach.get(number, 0))
     assert model.decision_path(X[:0]).shape == (0, path.shape[1])
+
+
+@pytest.mark.parametrize("carry", [lambda X: X, pa.table, lambda X: X.to_dict("records")])
+def test_shap_values_are_in_the_order_of_the_frame_passed(carry):
+    X, y = flights()
+    model, X = TreeClassifier().fit(X, y), X[:50]
+    values = model.shap_values(carry(X.assign(extra=1)[["extra", *X.columns[::-1]]]))
+    np.testing.assert_array_equal(values[:, :0:-1], model.shap_values(X))
+    assert values[:, 1:].any()
+    assert not values[:, 0].any()

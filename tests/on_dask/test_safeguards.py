@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 from dask_tables import xy
 
 from prunus import TreeClassifier, TreeRegressor
@@ -34,3 +35,21 @@ def test_the_caps_are_those_in_memory(spread):
     assert fits[1].tree_.notes == fits[0].tree_.notes
     for name in ("prediction", "observed", "weight", "low"):
         np.testing.assert_allclose(*(fit.rules()[name] for fit in fits))
+
+
+@pytest.mark.parametrize("name", ["Id", "position"])
+def test_numbers_of_rows_are_set_aside_or_noted_as_in_memory(name, spread):
+    frame = table(600).assign(target=lambda f: f["target"] + f["a"] / 50).sort_values("target")
+    frame.insert(0, name, np.arange(600))
+    fits = [TreeRegressor().fit(*xy(data)) for data in (frame, spread(frame, 3))]
+    assert name in fits[0].tree_.notes[0]
+    assert fits[1].tree_.notes == fits[0].tree_.notes
+    assert (fits[1].tree_.root.feature == name) == (name == "position")
+
+
+def test_misread_columns_and_classes_give_the_warnings_that_they_do_in_memory(spread):
+    frame = table(300).assign(target=np.repeat(["no", "yes", "Yes"], 100))
+    frame["a"] = frame["a"].astype(str) + " kg"
+    with pytest.warns(UserWarning, match="'a' looks like numbers|'Yes' and 'yes'") as caught:
+        TreeClassifier().fit(*xy(spread(frame, 3)))
+    assert len(caught) == 2

@@ -15,7 +15,7 @@ from prunus._data.levels import canonical, sort_levels
 from prunus._data.raw import Array, Raw, code_dtype
 from prunus._data.text import warn_if_misread
 from prunus._engine.distributed.blocks import count_edges_below
-from prunus._fitting.identifiers import is_identifier
+from prunus._fitting.identifiers import has_id_name, is_identifier
 from prunus.tree.nodes import Floats, Integers, Mask, Nodes
 from prunus.tree.schema import MISSING, Column, Schema
 
@@ -68,13 +68,18 @@ class Coding:
     codes: tuple[Code, ...]
 
     @classmethod
-    def of(cls, survey: Survey, pools_thin_levels: bool) -> Coding:
-        """Settle the schema and the codes."""
+    def of(cls, survey: Survey, pools_thin_levels: bool, robust: bool) -> Coding:
+        """Settle the schema and the codes. Identifiers get none, as in ``MemorySource``."""
         n_rows = sum(survey.rows.values())
         columns = tuple(map(_column, survey.columns))
+
+        def identifies(seen: Seen, column: Column) -> bool:
+            by_name = robust and survey.named and seen.is_distinct and has_id_name(column)
+            return by_name or is_identifier(column, n_rows, partial(_sizes, seen))
+
         codes = tuple(
             Code("category", 0)
-            if pools_thin_levels and is_identifier(column, n_rows, partial(_sizes, seen))
+            if pools_thin_levels and identifies(seen, column)
             else _code(seen, column)
             for seen, column in zip(survey.columns, columns, strict=True)
         )
@@ -92,7 +97,8 @@ class Coding:
     def identifiers(self) -> list[int]:
         """The columns that were set aside."""
         columns = enumerate(self.schema.columns)
-        return [j for j, column in columns if column.levels and not self.codes[j].count]
+        filled = [j for j, column in columns if column.levels or column.kind == "number"]
+        return [j for j in filled if self.codes[j].kind == "category" and not self.codes[j].count]
 
     @cached_property
     def first_bin(self) -> Integers:
@@ -133,8 +139,8 @@ def _column(seen: Seen) -> Column:
     labels = [label for label, size in seen.sizes.items() if size]
     codes, levels = sort_levels(Raw("category", np.arange(len(labels)), labels))
     column = replace(seen.column, levels=canonical(levels))
-    if seen.is_free_text and levels:
-        warn_if_misread(column, codes, seen.sizes.total())
+    if seen.arrived_as and levels:
+        warn_if_misread(column, codes, seen.arrived_as == "text", seen.sizes.total())
     return column
 
 

@@ -14,10 +14,12 @@ from prunus._dask.coding import Coding
 from prunus._dask.partitions import Cluster, line_up
 from prunus._dask.source import ClusterSource
 from prunus._dask.survey import Survey, merge_surveys, survey_partition
+from prunus._data.classes import warn_of_odd_classes
 from prunus._data.limits import check_training_shape
 from prunus._data.target import weight_unit
 from prunus._fitting.caps import Caps, Extremes
 from prunus._fitting.held_out import sum_rows
+from prunus._fitting.identifiers import is_numbering
 from prunus._fitting.plan import Plan
 from prunus._fitting.rows import Grown
 from prunus._fitting.settings import Settings
@@ -47,10 +49,12 @@ class DaskRows:
         self._cluster = WeighingCluster(plan, self._partitions) if by_class else Cluster()
         self._survey = survey = self._look(plan, X.shape[1])
         self._unit = weight_unit(*survey.weight_range, plan.frequency_weights)
-        coding = Coding.of(survey, plan.correction and not plan.frequency_weights)
+        coding = Coding.of(survey, plan.correction and not plan.frequency_weights, plan.is_robust)
         kind = survey.target_kind()
         weights = np.array([survey.class_weights[label] for label in kind.labels])
         rows = weights if counted else np.array([survey.class_rows[label] for label in kind.labels])
+        if kind.n_classes:
+            warn_of_odd_classes(kind.labels, rows)
         self.kind = plan.with_positive(plan.with_costs(kind, weights), rows)
         self._coding = coding.with_parts(survey, plan.dates_to_part(coding.schema, self.kind))
         self.schema = self._coding.schema
@@ -84,6 +88,13 @@ class DaskRows:
 
     def has_missing(self, column: int) -> bool:
         return self._survey.columns[self.schema.owners[column]].has_missing
+
+    def numbers_rows(self, column: int) -> bool:
+        """Whether a column of numbers does no more than number the rows."""
+        seen = self._survey.columns[column]
+        if not (seen.is_distinct and seen.sketch):
+            return False
+        return is_numbering(int(self.size(False)), np.ptp(seen.sketch.values))
 
     def grow(self, plan: Plan, settings: Settings, needs: Evidence, caps: Caps) -> Grown:
         n_rows, survey = int(self.size(False)), self._survey

@@ -18,9 +18,10 @@ from prunus._data.features import name_columns
 from prunus._data.frames import open_frame
 from prunus._data.limits import check_classes
 from prunus._data.pairing import refuse_target_column
-from prunus._data.raw import Array, Raw
+from prunus._data.raw import Array, Raw, RawKind
 from prunus._data.target import weights_as_given
 from prunus._fitting.caps import Extremes
+from prunus._fitting.identifiers import are_distinct_integers
 from prunus._targets import Classes
 from prunus.tree.schema import Column, Kind, Schema
 from prunus.tree.target import TargetKind
@@ -37,9 +38,12 @@ class Seen:
     sizes: Counter[Any]
     sketch: Sketch | None
     has_missing: bool
-    is_free_text: bool = False
+    arrived_as: RawKind | None = None
+    """None for a column that ``categorical_features`` lists."""
     hours: Array = field(default_factory=lambda: np.empty(0, np.int64))
     """The ``distinct_hours`` of a date, if its parts are wanted."""
+    is_distinct: bool = False
+    """Whether it holds whole numbers that do not repeat, as far as each partition can tell."""
 
     @property
     def is_empty(self) -> bool:
@@ -123,20 +127,22 @@ def survey_partition(
 def _see(
     name: str, raw: Raw, categorical: bool, date_parts: bool, kept: Any, rng: np.random.Generator
 ) -> Seen:
-    is_free_text = raw.kind == "text" and not categorical
     column, values = learn_column(name, raw, categorical=categorical)
     has_missing = column.lacks_any(values[kept])
     if not column.has_levels:
         seen = Seen(column, Counter(), Sketch.of(values[kept], rng), has_missing)
         if date_parts and column.is_time:
             return replace(seen, hours=distinct_hours(column, values[kept]))
-        return seen
+        is_distinct = column.kind == "number" and are_distinct_integers(values[kept])
+        return replace(seen, is_distinct=is_distinct)
     _check_levels(name, len(column.levels))
     if column.kind == "ordered":
         return Seen(column, Counter(), None, has_missing)
     counts = np.bincount(values[kept].astype(np.intp) + 1, minlength=len(column.levels) + 1)
     sizes = Counter(dict(zip(column.levels, counts[1:].tolist(), strict=True)))
-    return Seen(replace(column, levels=()), sizes, None, has_missing, is_free_text)
+    return Seen(
+        replace(column, levels=()), sizes, None, has_missing, None if categorical else raw.kind
+    )
 
 
 def _extent(values: Array, weights: Array | None) -> Extent | None:
@@ -197,7 +203,9 @@ def _merge_seen(parts: Sequence[Seen]) -> Seen:
     sketches = [part.sketch for part in parts if part.sketch]
     sketch = Sketch.merged(sketches) if sketches else None
     hours = np.unique(np.concatenate([part.hours for part in parts]))
-    return Seen(column, sizes, sketch, has_missing, any(part.is_free_text for part in parts), hours)
+    is_distinct = all(part.is_distinct for part in parts) and not has_missing
+    is_distinct &= not (sketch and sketch.complete and sketch.rows.max(initial=0) > 1)
+    return Seen(column, sizes, sketch, has_missing, parts[0].arrived_as, hours, is_distinct)
 
 
 def _widened(column: Column) -> Column:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import warnings
-from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -16,6 +15,12 @@ from prunus._data.date_parts import distinct_hours, read_part, repeating_parts
 from prunus._data.frames import Frame, open_frame
 from prunus._data.levels import sort_levels
 from prunus._data.limits import check_training_shape
+from prunus._data.positions import (
+    categorical_positions,
+    has_numbered_columns,
+    input_positions,
+    refuse_duplicates,
+)
 from prunus._data.raw import Array, Raw
 from prunus._data.rows import open_row
 from prunus._data.sparse import Sparse, by_column, dense_column, take_columns, with_columns
@@ -101,9 +106,9 @@ class Features:
 def name_columns(frame: Frame, categorical_features: Any) -> tuple[list[str], set[int]]:
     """The names of training columns, and the positions of those declared to be categories."""
     if frame.names is not None:
-        _refuse_duplicates(frame.names, frame.names)
+        refuse_duplicates(frame.names, frame.names)
     names = frame.names or [f"x{j}" for j in range(frame.shape[1])]
-    return names, _categorical_positions(categorical_features, frame)
+    return names, categorical_positions(categorical_features, frame)
 
 
 def learn_features(X: Any, categorical_features: Any = "from_dtype") -> Features:
@@ -111,9 +116,9 @@ def learn_features(X: Any, categorical_features: Any = "from_dtype") -> Features
     frame = open_frame(X)
     n_rows, n_columns = frame.shape
     check_training_shape(n_rows, n_columns)
-    names, categorical = name_columns(frame, categorical_features)
     if frame.sparse is not None:
-        return _learn_sparse(frame, names, categorical)
+        return _learn_sparse(frame, categorical_positions(categorical_features, frame))
+    names, categorical = name_columns(frame, categorical_features)
     if frame.matrix is not None and not categorical:
         schema = Schema(tuple(_matrix_columns(frame.matrix, names)), named=False)
         return Features(schema, n_rows, frame.matrix)
@@ -127,18 +132,24 @@ def _matrix_columns(matrix: Array | Sparse, names: list[str]) -> list[Column]:
     return [Column(name, kind) for name in names]
 
 
-def _learn_sparse(frame: Frame, names: list[str], categorical: set[int]) -> Features:
-    columns, codes = _matrix_columns(frame.sparse, names), {}
-    for j in categorical:
-        columns[j], codes[j] = _learn(names[j], frame.read(j, names[j]), True)
-    values = with_columns(by_column(frame.sparse), codes)
-    return Features(Schema(tuple(columns), named=False), frame.shape[0], values)
+def _learn_sparse(frame: Frame, categorical: set[int]) -> Features:
+    matrix, (n_rows, width) = by_column(frame.sparse), frame.shape
+    kept = np.arange(width)
+    if frame.is_wide:  # the first column always stays, since a schema needs one
+        kept = np.union1d(np.flatnonzero(np.diff(matrix.indptr)), [0, *categorical])
+        matrix = take_columns(matrix, kept)
+    columns, codes = _matrix_columns(matrix, [f"x{position}" for position in kept.tolist()]), {}
+    for position in categorical:
+        j, name = int(kept.searchsorted(position)), f"x{position}"
+        columns[j], codes[j] = _learn(name, frame.read(position, name), True)
+    schema = Schema(tuple(columns), False, width if len(kept) < width else None)
+    return Features(schema, n_rows, with_columns(matrix, codes))
 
 
 def _learn(name: str, raw: Raw, categorical: bool) -> tuple[Column, Array]:
     column, values = learn_column(name, raw, categorical=categorical)
-    if raw.kind == "text" and column.kind == "category" and not categorical:
-        warn_if_misread(column, values)
+    if column.kind == "category" and not categorical:
+        warn_if_misread(column, values, raw.kind == "text")
     return column, values
 
 
@@ -161,12 +172,12 @@ def read_features(
         and X.shape[1:] == (len(schema.columns),)
         and X.dtype.kind in "fiub"
         and schema.is_numeric
-        and not schema.named
+        and not (schema.named or schema.width)
     ):
         return Features(schema, len(X), X)
     frame = open_frame(X)
     features = _read_frame(frame, schema, used, owner, frame.shape[0] > (batch_rows or np.inf))
-    if schema.named != (frame.names is not None) and not _has_numbered_columns(frame, schema):
+    if schema.named != (frame.names is not None) and not has_numbered_columns(frame, schema):
         warnings.warn(  # in scikit-learn's words, which users already filter by
             f"X does not have valid feature names, but {owner} was fitted with feature names"
             if schema.named
@@ -187,7 +198,7 @@ def extend_schema(schema: Schema, X: Any, used: Iterable[int] | None = None) -> 
     A column that has had no values so far takes its kind from ``X``.
     """
     frame = open_frame(X)
-    positions = _positions(frame, schema, "the model")
+    positions = input_positions(frame, schema, "the model")
     columns = list(schema.columns)
     for j in range(len(columns)) if used is None else used:
         if columns[j].kind == "category" and not columns[j].part:
@@ -198,10 +209,10 @@ def extend_schema(schema: Schema, X: Any, used: Iterable[int] | None = None) -> 
 def relearn_changed(schema: Schema, X: Any, used: Collection[int]) -> Schema:
     """Learn afresh the inputs that are not ``used`` and have changed their type."""
     frame = open_frame(X)
-    if frame.matrix is not None and schema.is_numeric:
+    if (frame.matrix is not None or frame.sparse is not None) and schema.is_numeric:
         return schema
     columns = list(schema.columns)
-    for j, position in enumerate(_positions(frame, schema, "the model")):
+    for j, position in enumerate(input_positions(frame, schema, "the model")):
         if j not in used:
             raw = frame.read(position, columns[j].name)
             try:
@@ -214,9 +225,10 @@ def relearn_changed(schema: Schema, X: Any, used: Collection[int]) -> Schema:
 def _read_frame(
     frame: Frame, schema: Schema, used: Iterable[int] | None, owner: str, in_batches: bool = False
 ) -> Features:
-    positions = _positions(frame, schema, owner)
+    positions = input_positions(frame, schema, owner)
     if frame.matrix is not None and schema.is_numeric:
-        return Features(schema, frame.shape[0], frame.matrix)
+        matrix = frame.matrix[:, positions] if schema.width else frame.matrix
+        return Features(schema, frame.shape[0], matrix)
     columns = schema.columns
     values: list[Any] = [None] * len(columns)
 
@@ -231,80 +243,9 @@ def _read_frame(
     if frame.sparse is not None:
         wanted = () if schema.is_numeric else range(len(columns)) if used is None else used
         codes = {j: match(j) for j in wanted if columns[j].kind not in ("number", "boolean")}
-        return Features(schema, frame.shape[0], with_columns(by_column(frame.sparse, used), codes))
+        matrix = frame.sparse[:, positions] if schema.width else frame.sparse
+        return Features(schema, frame.shape[0], with_columns(by_column(matrix, used), codes))
     for j in range(len(columns)) if used is None else used:
         may_wait = in_batches and columns[j].kind == "number"
         values[j] = (may_wait and frame.unread(positions[j])) or match(j)
     return Features(schema, frame.shape[0], values)
-
-
-def _positions(frame: Frame, schema: Schema, owner: str) -> Sequence[int]:
-    """Where each input of the schema is in the frame."""
-    n_columns = len(schema.inputs)
-    if _has_numbered_columns(frame, schema):
-        return list(map(int, schema.names))
-    if frame.names is None or not schema.named:
-        if frame.shape[1] != n_columns:
-            raise ValueError(
-                f"X has {frame.shape[1]} features, but {owner} is expecting {n_columns} features "
-                "as input."
-            )
-        return range(n_columns)
-    names = schema.names
-    if frame.names == names:
-        return range(n_columns)
-    _refuse_duplicates(frame.names, names)
-    position_of = {name: position for position, name in enumerate(frame.names)}
-    missing = [name for name in names if name not in position_of]
-    if missing:
-        more = f" and {len(missing) - 10:,} more" if len(missing) > 10 else ""
-        listed = ", ".join(map(repr, missing[:10]))
-        raise ValueError(f"X lacks columns that {owner} was fitted on: {listed}{more}.")
-    return [position_of[name] for name in names]
-
-
-def _has_numbered_columns(frame: Frame, schema: Schema) -> bool:
-    """Whether a frame's labels 0, 1, 2, ... include all names, as after a fit on ``X[[2, 0]]``."""
-    if not (frame.is_numbered and schema.named):
-        return False
-    return set(schema.names) <= set(map(str, range(frame.shape[1])))
-
-
-def _refuse_duplicates(names: list[str], needed: list[str]) -> None:
-    if len(set(names)) < len(names):
-        counts = Counter(names)
-        for name in needed:
-            if counts[name] > 1:
-                raise ValueError(f"X has duplicate columns named {name!r}; rename or drop them.")
-
-
-def _categorical_positions(choice: Any, frame: Frame) -> set[int]:
-    if choice is None or (isinstance(choice, str) and choice == "from_dtype"):
-        return set()
-    is_list = isinstance(choice, Iterable) and not isinstance(choice, str)
-    items: list[Any] = list(choice) if is_list else [None]
-    n_columns = frame.shape[1]
-    if all(isinstance(item, str) for item in items):
-        position_of = {name: position for position, name in enumerate(frame.names or ())}
-        for name in items:
-            if name not in position_of:
-                cause = "is not a column of X" if frame.names else "needs X to have column names"
-                raise ValueError(f"categorical_features names {name!r}, which {cause}.")
-        return {position_of[name] for name in items}
-    if all(isinstance(item, bool | np.bool_) for item in items):
-        if len(items) != n_columns:
-            raise ValueError(
-                f"categorical_features is a mask of {len(items)} values, but X has {n_columns} "
-                "columns."
-            )
-        return {position for position, item in enumerate(items) if item}
-    if not all(isinstance(item, int | np.integer) for item in items):
-        raise ValueError(
-            "categorical_features must be 'from_dtype' or a list of names, of positions or of "
-            f"booleans, not {choice!r}."
-        )
-    if min(items) < 0 or max(items) >= n_columns:
-        if set(map(str, items)) <= set(frame.names or ()):  # labels such as 2021
-            return _categorical_positions(list(map(str, items)), frame)
-        raise ValueError(f"categorical_features must hold positions from 0 to {n_columns - 1}.")
-    return set(map(int, items))

@@ -25,6 +25,8 @@ from prunus._data.raw import Array, Raw
 Reader = Callable[[Any], Raw]
 """Reads a column of one library."""
 
+_WIDE_COLUMNS = 10_000
+
 
 @dataclass(slots=True)
 class Unread:
@@ -56,6 +58,11 @@ class Frame:
     cells: Any = None
     is_numbered: bool = False
     sparse: Any = None
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether it is a sparse matrix too wide to spend time or memory on every column."""
+        return self.sparse is not None and self.shape[1] > _WIDE_COLUMNS
 
     def read(self, position: int, name: str) -> Raw:
         """Read a column, naming it in any error."""

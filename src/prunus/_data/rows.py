@@ -19,7 +19,7 @@ def open_row(row: Any, schema: Schema) -> Frame:
     if isinstance(row, Mapping):
         prefix = "" if schema.named else "x"
         cells = {f"{prefix if isinstance(key, Integral) else ''}{key}": row[key] for key in row}
-        if cells.keys() >= set(schema.names):
+        if cells.keys() >= set(schema.names) and not schema.width:
             return _of_values([cells[name] for name in schema.names])
         return _of_values(cells.values(), list(cells))
     if is_pandas_series(row):

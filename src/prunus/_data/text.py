@@ -35,6 +35,9 @@ _AMOUNT = re.compile(
     rf"\s*[-+(]?{_CURRENCY}?\s?-?(?:\d{{1,3}}(?:[,.'\s]\d{{3}})+|\d+)(?:[.,]\d+)?"
     rf"\s?(?:%|{_CURRENCY})?\)?\s*"
 )
+_QUANTITY = re.compile(rf"\s*[-+]?{_CURRENCY}?\d[\d,.]*\s?((?:[^\W\d]|°)\D{{0,11}}[23]?)")
+# Seats, flats and streets are also a number and a word, but they have many different words.
+_MOST_UNITS = 3
 _MARKS_AMOUNT = re.compile(rf"[%,]|{_CURRENCY}")
 _DIGIT = re.compile(r"\d")
 _ZEROS = str.maketrans("123456789", "0" * 9)
@@ -130,22 +133,25 @@ def _parse_durations(codes: Array, labels: list[Any], time_of_day: bool) -> Raw 
     return Raw("duration", values[codes], time_of_day=time_of_day)
 
 
-def warn_if_misread(column: Column, codes: Array, n_values: int = 0) -> None:
-    """Warn if text that became levels was probably meant as dates or numbers.
+def warn_if_misread(column: Column, codes: Array, is_text: bool, n_values: int = 0) -> None:
+    """Warn if what became levels was probably meant as dates or numbers.
 
-    If ``codes`` lists each level only once, ``n_values`` gives the number of their rows.
+    Unless it ``is_text``, the column was a category already, which makes dates and bare numbers
+    levels. If ``codes`` lists each level only once, ``n_values`` gives the number of their rows.
     """
     levels = column.levels
     sample = list(map(str, levels[:: len(levels) // 16 + 1]))
-    if len(levels) < 2 or not _DIGIT.search("".join(sample)):
+    if len(levels) <= (1 if is_text else _FEW_LEVELS) or not _DIGIT.search("".join(sample)):
         return
-    if _share(_ANY_DATE, sample) >= 0.75:
+    if is_text and _share(_ANY_DATE, sample) >= 0.75:
         strays = [x for x in levels if not (as_time(str(x)) or as_period(x))] or list(levels)
         finding = "looks like dates but is not all in one ISO 8601 form"
         fix = "Parse it, as with pandas.to_datetime(column, format=...)"
     else:
         n_values = n_values or int(np.count_nonzero(codes >= 0))
         strays = _stray_text(levels, sample) or _amounts(levels, sample, n_values)
+        if not is_text and all(NUMBER.fullmatch(str(stray)) for stray in strays):
+            return
         finding, fix = "looks like numbers but holds text", "Convert it to numbers"
     if strays:
         is_stray = np.zeros(len(levels) + 1, bool)
@@ -180,8 +186,18 @@ def _stray_text(levels: Sequence[Any], sample: list[str]) -> list[str]:
 
 def _amounts(levels: Sequence[Any], sample: list[str], n_values: int) -> list[Any]:
     """All levels, if they are amounts. Plain digits that repeat or start with 0 are codes."""
-    if len(levels) <= 2 * _FEW_LEVELS or _share(_AMOUNT, sample) < 0.9:
+    if len(levels) <= 2 * _FEW_LEVELS:
         return []
-    is_marked = any(map(_MARKS_AMOUNT.search, filter(_AMOUNT.fullmatch, sample)))
     is_padded = any(re.match(r"0\d", text) for text in sample)
+    if _share(_AMOUNT, sample) < 0.9:
+        return list(levels) if not is_padded and _has_units(levels, sample) else []
+    is_marked = any(map(_MARKS_AMOUNT.search, filter(_AMOUNT.fullmatch, sample)))
     return list(levels) if is_marked or (3 * len(levels) > 2 * n_values and not is_padded) else []
+
+
+def _has_units(levels: Sequence[Any], sample: list[str]) -> bool:
+    """Whether the levels are numbers of a few units, such as "74 kg"."""
+    if _share(_QUANTITY, sample) < 0.75:
+        return False
+    matches = filter(None, map(_QUANTITY.fullmatch, map(str, levels)))
+    return len({match[1].casefold().rstrip("s. ") for match in matches}) <= _MOST_UNITS

@@ -25,10 +25,11 @@ def read_directions(given: Any, schema: Schema, kind: TargetKind) -> tuple[int, 
     if given is None:
         return None
     directions = _by_name(dict(given), schema) if hasattr(given, "items") else list(given)
-    if len(directions) != len(schema.inputs):
+    if len(directions) != schema.n_features:
         raise ValueError(
-            f"monotonic_cst has {len(directions)} items, but X has {len(schema.inputs)} columns."
+            f"monotonic_cst has {len(directions)} items, but X has {schema.n_features} columns."
         )
+    directions = [directions[position] for position in schema.positions]
     if not any(directions):
         return None
     if kind.n_classes > 2:
@@ -49,7 +50,8 @@ def read_directions(given: Any, schema: Schema, kind: TargetKind) -> tuple[int, 
 
 
 def _by_name(given: dict[Any, Any], schema: Schema) -> list[Any]:
-    positions = {name: j for j, name in enumerate(schema.names)}
+    names = [f"x{position}" for position in range(schema.width)] if schema.width else schema.names
+    positions = {name: j for j, name in enumerate(names)}
     directions = [0] * len(positions)
     for key, direction in given.items():
         name = f"x{key}" if is_whole(key) and not schema.named else str(key)

@@ -261,8 +261,8 @@ class Guide:
 
 def column_position(schema: Schema, feature: Any) -> int:
     """The position of the column that the user names."""
-    if is_whole(feature) and 0 <= feature < len(schema.inputs):
-        return int(feature)
+    if is_whole(feature) and feature in schema.positions:
+        return schema.positions.index(feature)
     if (isinstance(feature, str) or is_whole(feature)) and str(feature) in schema.names:
         return schema.names.index(str(feature))
     raise ValueError(f"feature must be a column's name or position, not {feature!r}.")

@@ -18,7 +18,7 @@ from prunus._engine.prepare.sample import Sample
 from prunus._fitting.assembly import assemble
 from prunus._fitting.folds import Fold
 from prunus._fitting.held_out import sum_rows
-from prunus._fitting.identifiers import is_identifier
+from prunus._fitting.identifiers import are_distinct_integers, has_id_name, is_identifier
 from prunus._fitting.settings import Settings
 from prunus._fitting.workers import Workers
 from prunus.pruning._base import Trial
@@ -33,6 +33,7 @@ class MemorySource:
     """One encoding and one presort, from which any number of trees on subsets are grown.
 
     A ``branch`` of a larger tree has too few rows to tell whether a column is an identifier.
+    Numbers are taken for one by their name only if the fit is ``robust``.
     """
 
     def __init__(
@@ -42,6 +43,7 @@ class MemorySource:
         settings: Settings,
         workers: Workers,
         branch: bool = False,
+        robust: bool = True,
     ) -> None:
         self.features, self.target = features, target
         self.settings, self.workers = settings, workers
@@ -52,7 +54,7 @@ class MemorySource:
             self._x_log_x = _x_log_x_table(features.n_rows, workers)
         columns = features.schema.columns
         pools = settings.correction and not settings.frequency_weights and not branch
-        self.identifiers = _identifiers(features) if pools else set()
+        self.identifiers = _identifiers(features, robust) if pools else set()
         self.presort = Presort(
             features.values,
             features.n_rows,
@@ -128,12 +130,17 @@ class MemorySource:
         return assemble(parts, in_order=len(parts) == 1 and settings.max_leaves is None)
 
 
-def _identifiers(features: Features) -> set[int]:
+def _identifiers(features: Features, robust: bool) -> set[int]:
     def sizes(j: int) -> Integers:
         return np.bincount(features.column(j).astype(np.intp).clip(-1) + 1)[1:]
 
-    columns, n_rows = enumerate(features.schema.columns), features.n_rows
-    return {j for j, c in columns if c.levels and is_identifier(c, n_rows, partial(sizes, j))}
+    by_name = robust and features.schema.named
+    return {
+        j
+        for j, column in enumerate(features.schema.columns)
+        if (column.levels and is_identifier(column, features.n_rows, partial(sizes, j)))
+        or (by_name and has_id_name(column) and are_distinct_integers(features.column(j)))
+    }
 
 
 def _grow(sample: Sample, max_leaves: int | None, workers: Workers) -> list[Grower]:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from prunus._fitting.caps import Caps
+from prunus._fitting.fit import Fit
 from prunus._fitting.plan import Plan
 from prunus._fitting.rows import Grown
 from prunus.tree.schema import Schema
@@ -23,6 +25,8 @@ def notes(plan: Plan, schema: Schema, grown: Grown, caps: Caps) -> Iterator[str]
     nested = np.flatnonzero(np.isinf(dependence.likeness)).tolist() if dependence else []
     if naming_rows := sorted({*grown.identifiers} - {*nested}):
         yield f"Set aside as an identifier of rows: {_names(schema, naming_rows)}."
+        if any(schema.columns[j].kind == "number" for j in naming_rows):
+            yield "To split on such numbers, rename the column or pass robust=False."
     if nested:
         yield f"Set aside as an identifier of groups: {_names(schema, nested)}."
     if copied := dependence and dependence.copied:
@@ -35,6 +39,21 @@ def notes(plan: Plan, schema: Schema, grown: Grown, caps: Caps) -> Iterator[str]
         yield f"Capped {_count(caps.n_weights, 'dominant weight')} while choosing splits."
     if caps or copied:
         yield "See adjustments(); robust=False turns this off."
+
+
+def with_closing_notes(fit: Fit, numbers_rows: Callable[[int], bool]) -> Fit:
+    """With what is doubtful about the pruned tree: the class reported on, and its columns."""
+    plan, schema, said = fit.plan, fit.tree.schema, []
+    if plan.lacks_pos_label(fit.tree.target):
+        said.append(f"pos_label={plan.pos_label!r} is not one of the classes, and is ignored.")
+    numbers = (j for j in fit.tree.used_features if schema.columns[j].kind == "number")
+    if found := list(filter(numbers_rows, numbers)):
+        names = _names(schema, found)
+        said.append(f"Only numbers the rows: {names}. Drop it unless new rows follow that order.")
+    if not said:
+        return fit
+    tree, grown = (replace(each, notes=(*each.notes, *said)) for each in (fit.tree, fit.grown))
+    return replace(fit, tree=tree, grown=grown)
 
 
 def _names(schema: Schema, columns: Collection[int]) -> str:

@@ -157,10 +157,22 @@ class Plan:
             return kind
         positive = rarer_class(class_rows)
         if self.pos_label is not None and kind.n_classes > 1:  # an early fold may have one class
-            positive = int(class_codes([self.pos_label], kind.classes)[0])
-            if positive == kind.n_classes:
-                raise ValueError(f"pos_label is {describe_unknown(self.pos_label, kind.classes)}.")
+            if not self.lacks_pos_label(kind):
+                return replace(kind, positive=int(class_codes([self.pos_label], kind.classes)[0]))
+            # scikit-learn's ensembles and cross_val_predict number the classes before they fit.
+            is_recoded = kind.classes.dtype.kind == "i" and kind.labels == [*range(kind.n_classes)]
+            if not is_recoded or self.monotonic_cst is not None:
+                raise ValueError(
+                    f"pos_label is {describe_unknown(self.pos_label, kind.classes)}."
+                    + " monotonic_cst depends on it, so give the class's number." * is_recoded
+                )
         return replace(kind, positive=positive)
+
+    def lacks_pos_label(self, kind: TargetKind) -> bool:
+        """Whether ``pos_label`` is given, and is not one of the classes."""
+        if self.pos_label is None or kind.classes is None:
+            return False
+        return bool(class_codes([self.pos_label], kind.classes)[0] == kind.n_classes)
 
     def settings(self, n_rows: float) -> Settings:
         """How to grow on so many rows."""

@@ -90,7 +90,10 @@ def _prepare(root: Guide) -> tuple[_Rows, Settings]:
     clusters = root.data.group_codes()
     if clusters is None and prepared.copies:
         clusters = prepared.copies.codes
-    return _Rows(source.features, source.target, clusters), settings
+    # A node has too few rows to tell an identifier again.
+    blank = dict.fromkeys(source.identifiers, np.zeros(source.features.n_rows, np.int8))
+    features = source.features.with_columns(blank) if blank else source.features
+    return _Rows(features, source.target, clusters), settings
 
 
 def _choices(

@@ -9,6 +9,7 @@ import numpy as np
 
 from prunus._checks import is_whole
 from prunus._data import Features, Target, learn_features, learn_target, read_groups
+from prunus._data.classes import warn_of_odd_classes
 from prunus._data.pairing import refuse_target_column, warn_if_reordered
 from prunus._data.target import labels_for_splitter
 from prunus._fitting.caps import Caps, Extremes
@@ -16,6 +17,7 @@ from prunus._fitting.copies import Copies, Keys, content_keys, find_copies
 from prunus._fitting.dependence import Dependence
 from prunus._fitting.folds import Fold, count_folds, splitter_folds
 from prunus._fitting.held_out import sum_rows
+from prunus._fitting.identifiers import are_distinct_integers, is_numbering
 from prunus._fitting.memory import MemorySource
 from prunus._fitting.optimizing import grow_optimized
 from prunus._fitting.plan import Plan
@@ -64,6 +66,7 @@ class Training:
             target = replace(target, kind=plan.with_costs(target.kind, target.class_weights()))
         if target.kind.n_classes:
             class_rows = _class_rows(target, plan.frequency_weights)
+            warn_of_odd_classes(target.kind.labels, class_rows)
             target = replace(target, kind=plan.with_positive(target.kind, class_rows))
         rows = cls(features, target, X, y, groups, features.n_rows).with_weight()
         if rows.kept is not None:
@@ -93,6 +96,13 @@ class Training:
     def has_missing(self, column: int) -> bool:
         return self.schema.columns[column].lacks_any(self.features.column(column))
 
+    def numbers_rows(self, column: int) -> bool:
+        """Whether a column of numbers does no more than number the rows."""
+        values = self.features.column(column)
+        if not are_distinct_integers(values):
+            return False
+        return is_numbering(len(values), float(values.max()) - float(values.min()))
+
     def group_codes(self) -> Integers | None:
         """Of the rows in hand."""
         groups = None if self.groups is None else read_groups(self.groups, self.n_given)
@@ -103,7 +113,7 @@ class Training:
     ) -> Prepared:
         """Presort the rows, and find how they depend on one another."""
         features, target = self.features, caps.applied(self.target)
-        source = MemorySource(features, target, settings, workers)
+        source = MemorySource(features, target, settings, workers, robust=plan.is_robust)
         seeks_copies = plan.is_robust and not plan.frequency_weights
         keys = content_keys(source.presort, features) if ordered or seeks_copies else None
         copies = find_copies(keys, target) if seeks_copies and keys is not None else None

@@ -63,7 +63,8 @@ def _position(study: Study, time: str | int) -> int:
     n_columns = study.frame.shape[1]
     names = study.frame.names or study.tree.schema.names
     if isinstance(time, str) and names.count(time) == 1:
-        return names.index(time)
+        j = names.index(time)
+        return j if study.frame.names else study.tree.schema.positions[j]
     if not isinstance(time, str) and 0 <= time < n_columns:
         return time
     raise ValueError(f"time is {time!r}, which is not the name or position of one column of X.")

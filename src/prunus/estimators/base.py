@@ -13,9 +13,9 @@ from prunus._data.class_weights import weigh_validation
 from prunus._data.pairing import warn_if_reordered
 from prunus._fitting.adjustments import adjusted_rows
 from prunus._fitting.flow import fit_tree
+from prunus._fitting.notes import with_closing_notes
 from prunus._fitting.plan import Plan, resolve_pruner
 from prunus._fitting.predicting import look_up
-from prunus._fitting.rows import Rows
 from prunus._fitting.training import Training
 from prunus.estimators.editing import Editing
 from prunus.estimators.exchanging import Exchanging
@@ -72,13 +72,14 @@ class BaseTree(Showing, Editing, Exchanging):
             # threads at once, which would wait for each other's import locks.
             from prunus._dask.rows import DaskRows
 
-            rows: Rows = DaskRows(plan, X, y, sample_weight, groups, X_val is not None)
+            rows: DaskRows | Training
+            rows = DaskRows(plan, X, y, sample_weight, groups, X_val is not None)
         else:
             weights = plan.weights(y, sample_weight, plan.kind)
             if weights is not sample_weight:  # times class_weight, they have lost their index
                 warn_if_reordered(X, sample_weight=sample_weight)
             rows = Training.read(plan, X, y, weights, groups)
-        self._state = fit_tree(plan, rows, validation)
+        self._state = with_closing_notes(fit_tree(plan, rows, validation), rows.numbers_rows)
         return self
 
     def apply(self, X: Any) -> Integers:

@@ -7,11 +7,11 @@ from typing import Any
 from numpy.typing import NDArray
 
 from prunus._data import Features, read_features
+from prunus._data.frames import open_frame
 from prunus.estimators.fitted import FittedModel
 from prunus.export.attribution import decision_path, shap_values
 from prunus.export.files import FilePath, write_atomically
 from prunus.export.ship.onnx_inputs import onnx_inputs
-from prunus.tree.nodes import Floats
 
 
 class Exchanging(FittedModel):
@@ -19,7 +19,7 @@ class Exchanging(FittedModel):
 
     n_jobs: int | None
 
-    def shap_values(self, X: Any) -> Floats:
+    def shap_values(self, X: Any) -> Any:
         """How much each column moves each row's prediction: exact, path-dependent SHAP values.
 
         Parameters
@@ -29,11 +29,11 @@ class Exchanging(FittedModel):
         Returns
         -------
         array of shape (rows, columns), or (rows, columns, classes) for a classifier
-            Columns are in the order of training. A row's values add up to its ``predict_proba``,
-            or a regressor's ``predict``, less the mean of that over the training rows.
+            Columns are those of ``X``, in its order. A row's values add up to its
+            ``predict_proba``, or a regressor's ``predict``, less the mean of that over the training
+            rows. For a sparse ``X`` of over 10,000 columns, it is a SciPy ``coo_array``.
         """
-        values = shap_values(self.tree_, self._read(X), self.n_jobs)
-        return values if self.tree_.target.n_classes else values[:, :, 0]
+        return shap_values(self.tree_, self._read(X), open_frame(X), self.n_jobs)
 
     def decision_path(self, X: Any) -> Any:
         """The nodes that each row passes through.
@@ -45,7 +45,8 @@ class Exchanging(FittedModel):
         Returns
         -------
         SciPy CSR matrix of shape (rows, highest node number + 1)
-            1 where the row reaches the node of that number.
+            1 where the row reaches the node of that number. scikit-learn's ``sparse_interface``
+            setting can make it a sparse array.
         """
         tree, features = self.tree_, self._read(X)
         return decision_path(tree.nodes, tree.router.leaves(features.values, features.n_rows))

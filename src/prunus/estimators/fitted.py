@@ -12,6 +12,8 @@ from sklearn.exceptions import NotFittedError
 from prunus._fitting.fit import Fit
 from prunus._fitting.plan import Plan
 from prunus._version import __version__, refuse_pickle
+from prunus.estimators.saved_fit import read_model, saved_class, write_fit
+from prunus.export.ship.saved_format import loads
 from prunus.tree.nodes import Floats
 from prunus.tree.table import Table
 from prunus.tree.tree import Tree
@@ -30,7 +32,20 @@ class FittedModel(BaseEstimator):  # type: ignore[misc]
 
     def __reduce__(self) -> tuple[Any, ...]:
         # The release is checked before pickle reads any of the fitted state.
-        return _unpickled, (type(self), self._state and __version__), self.__getstate__()
+        return _unpickled, (type(self), self._state and __version__), super().__getstate__()
+
+    def __getstate__(self) -> dict[str, Any]:
+        # skops reads this. As the text of a saved file, a fit has no types that users must trust,
+        # and is checked on loading.
+        state: dict[str, Any] = super().__getstate__()
+        if self._state is None:
+            return state
+        return state | {"_state": write_fit(saved_class(self), self._state)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if isinstance(text := state.get("_state"), str):
+            state = state | {"_state": read_model(saved_class(self), loads(text.encode()))._state}
+        super().__setstate__(state)
 
     def __sklearn_is_fitted__(self) -> bool:
         return self._state is not None
@@ -53,7 +68,13 @@ class FittedModel(BaseEstimator):  # type: ignore[misc]
     @property
     def n_features_in_(self) -> int:
         """The number of columns in training."""
-        return len(self.tree_.schema.inputs)
+        return self.tree_.schema.n_features
+
+    @property
+    def n_outputs_(self) -> int:
+        """The number of target columns, which is always 1."""
+        _ = self._fit
+        return 1
 
     @property
     def feature_names_in_(self) -> NDArray[Any]:
@@ -65,7 +86,9 @@ class FittedModel(BaseEstimator):  # type: ignore[misc]
     @property
     def feature_importances_(self) -> Floats:
         """Each column's share of the impurity that the tree's splits remove."""
-        return self.tree_.importances()
+        importances = np.zeros(self.n_features_in_)
+        importances[self.tree_.schema.positions] = self.tree_.importances()
+        return importances
 
     @property
     def pruning_path_(self) -> Table:

@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import os
-from dataclasses import replace
 from pathlib import Path
 
-from prunus._fitting.fit import Fit
-from prunus.estimators.saved_parameters import construct, is_unsaved
+from prunus.estimators.saved_fit import read_model
 from prunus.estimators.trees import TreeClassifier, TreeRegressor
 from prunus.export.files import FilePath
-from prunus.export.ship.saved_format import SavedModel, check, loads
-from prunus.export.ship.saved_tree import read_path, read_tree
+from prunus.export.ship.saved_format import SavedModel, loads
 
 
 def load(path: FilePath) -> TreeClassifier | TreeRegressor:
@@ -42,12 +39,5 @@ def load(path: FilePath) -> TreeClassifier | TreeRegressor:
 
 def _restore(saved: SavedModel) -> TreeClassifier | TreeRegressor:
     cls = TreeRegressor if saved.target.classes is None else TreeClassifier
-    model: TreeClassifier | TreeRegressor = construct(cls, saved.parameters)
-    plan = model._plan()
-    if not is_unsaved(plan.cv):
-        plan.checked_cv()
-    tree = read_tree(saved, plan.kind)
-    tree = replace(tree, directions=plan.directions(tree.schema, tree.target))
-    check(tree.nodes.number < saved.next_number, "'next_number' is already in use")
-    model._state = Fit(plan, tree, tree, read_path(saved.pruning_path), saved.next_number)
+    model: TreeClassifier | TreeRegressor = read_model(cls, saved)
     return model

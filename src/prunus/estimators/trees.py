@@ -134,6 +134,11 @@ class TreeClassifier(ClassifierMixin, BaseTree):  # type: ignore[misc]
         """The class labels, in the order of the columns of ``predict_proba``."""
         return self.tree_.target.classes
 
+    @property
+    def n_classes_(self) -> int:
+        """The number of classes."""
+        return self.tree_.target.n_classes
+
     def predict_proba(self, X: Any) -> Floats:
         """The smoothed class probabilities of each row's leaf, in the order of ``classes_``."""
         return self._look_up(self.tree_.estimate, X)

@@ -6,8 +6,11 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn import get_config
 
 from prunus._data import Features
+from prunus._data.frames import Frame
+from prunus._data.positions import input_positions
 from prunus._engine.core.source import Sources
 from prunus._fitting.workers import Workers
 from prunus.tree.nodes import Floats, Integers, Nodes
@@ -19,18 +22,34 @@ _WORK_A_PIECE = 1 << 26
 _WORK_A_CELL = 16
 
 
-def shap_values(tree: Tree, features: Features, n_jobs: int | None) -> Floats:
-    """The SHAP values of the tree's estimates: rows x columns x outputs."""
+def shap_values(tree: Tree, features: Features, frame: Frame, n_jobs: int | None) -> Any:
+    """For each cell of the ``frame`` that was read as ``features``, and for each class."""
+    positions = input_positions(frame, tree.schema, "the model")
+    places = np.array([positions[j] for j in tree.used_inputs], np.int64)
+    if not frame.is_wide:
+        values = _filled(tree, features, places, frame.shape[1], n_jobs)
+        return values if tree.target.n_classes else values[:, :, 0]
+    values = _filled(tree, features, np.arange(len(places), dtype=np.int64), len(places), n_jobs)
+    values = values if tree.target.n_classes else values[:, :, 0]
+    rows, columns, *outputs = cells = values.nonzero()
+    shape = (*frame.shape, *values.shape[2:])
+    return sparse.coo_array((values[cells], (rows, places[columns], *outputs)), shape)
+
+
+def _filled(
+    tree: Tree, features: Features, places: Integers, width: int, n_jobs: int | None
+) -> Floats:
+    """Rows x ``width`` x outputs, with the values of the used inputs at their ``places``."""
     shapley, used, n_rows = tree.shapley, tree.used_features, features.n_rows
     columns = tree.schema.columns
-    result = np.zeros((n_rows, len(tree.schema.inputs), tree.estimate.shape[1]))
+    result = np.zeros((n_rows, width, tree.estimate.shape[1]))
     sources = Sources(features.values, n_rows, used, [columns[j].kind for j in used])
     piece = _WORK_A_PIECE // shapley.work + 1
 
     def fill(start: int, stop: int) -> None:
         for first in range(start, stop, piece):
             if not workers.cancelled[0]:
-                shapley.fill(sources, first, min(first + piece, stop), result)
+                shapley.fill(sources, first, min(first + piece, stop), result, places)
 
     with Workers(n_jobs, n_rows * shapley.work // _WORK_A_CELL) as workers:
         workers.share(fill, n_rows)
@@ -46,7 +65,8 @@ def decision_path(nodes: Nodes, leaves: Integers) -> Any:
     while len(at):
         numbers[slots] = nodes.number[at]
         at, slots = nodes.parent[at[at > 0]], slots[at > 0] - 1
-    paths = sparse.csr_matrix(
+    wants_array = get_config().get("sparse_interface") == "sparray"
+    paths = (sparse.csr_array if wants_array else sparse.csr_matrix)(
         (np.ones_like(numbers), numbers, np.append(0, ends)),
         shape=(len(reached), nodes.number.max() + 1),
     )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from types import MappingProxyType
@@ -101,6 +101,18 @@ class Schema:
 
     columns: tuple[Column, ...]
     named: bool
+    width: int | None = None
+    """Of a wide sparse matrix whose empty columns were left out. Names then tell positions."""
+
+    @property
+    def n_features(self) -> int:
+        """The number of columns in the training table."""
+        return self.width or len(self.inputs)
+
+    @cached_property
+    def positions(self) -> Sequence[int]:
+        """Where each input was in the training table."""
+        return [int(name[1:]) for name in self.names] if self.width else range(len(self.inputs))
 
     @cached_property
     def inputs(self) -> tuple[Column, ...]:
@@ -141,7 +153,7 @@ class Schema:
         return all(column.kind in ("number", "boolean") for column in self.columns)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.columns, self.named)
+        return type(self), (self.columns, self.named, self.width)
 
 
 if not TYPE_CHECKING:

@@ -84,8 +84,14 @@ cdef class Shapley:
                 count -= self.earlier[done] == 0
         return most
 
-    def fill(self, Sources sources, Py_ssize_t start, Py_ssize_t stop, double[:, :, ::1] out):
-        """Write the values of the rows `start` to `stop` into `out`: rows x columns x outputs."""
+    def fill(
+        self, Sources sources, Py_ssize_t start, Py_ssize_t stop, double[:, :, ::1] out,
+        const int64_t[::1] places,
+    ):
+        """Write the values of the rows `start` to `stop` into `out`: rows x columns x outputs.
+
+        `places` holds the column of `out` for each input that gets credit, by rising input.
+        """
         cdef Walk walk = Walk(self, stop - start)
         cdef Py_ssize_t j
         with nogil:
@@ -94,7 +100,7 @@ cdef class Shapley:
                 for j in range(sources.n_columns):
                     read_values(&sources.columns[j], start, walk.count, &walk.values[j, 0])
                 walk.run()
-                walk.hand_over(out, start)
+                walk.hand_over(out, places, start)
                 start += walk.count
 
 
@@ -242,7 +248,9 @@ cdef class Walk:
                     total[i] += term * change[i]
                     above[i] += term
 
-    cdef void hand_over(self, double[:, :, ::1] out, Py_ssize_t first) noexcept nogil:
+    cdef void hand_over(
+        self, double[:, :, ::1] out, const int64_t[::1] places, Py_ssize_t first
+    ) noexcept nogil:
         """Move the totals to the rows of `out` from `first`."""
         cdef Py_ssize_t i, j, output, n_outputs = self.n_outputs, block = self.block
         cdef bint mirrored = self.tree.mirrored
@@ -250,7 +258,7 @@ cdef class Walk:
         cdef double* cell
         for i in range(self.count):
             for j in range(self.totals.shape[0]):
-                total, cell = &self.totals[j, 0, i], &out[first + i, self.tree.features[j], 0]
+                total, cell = &self.totals[j, 0, i], &out[first + i, places[j], 0]
                 if mirrored:
                     cell[0], cell[1], total[0] = 0 - total[0], total[0], 0
                     continue

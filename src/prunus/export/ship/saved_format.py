@@ -10,6 +10,7 @@ import numpy as np
 from msgspec import Meta, Struct, convert, structs
 from numpy.typing import NDArray
 
+from prunus._data.limits import MAX_COLUMNS
 from prunus.tree.periods import Period
 from prunus.tree.schema import Kind, Part
 
@@ -101,6 +102,7 @@ class SavedModel(Header):
     nodes: SavedNodes
     next_number: Annotated[int, Meta(lt=2**62)]
     pruning_path: SavedPath | None
+    width: Annotated[int, Meta(gt=0, le=MAX_COLUMNS)] | None = None
 
 
 def dumps(fields: dict[str, Any]) -> str:

@@ -34,6 +34,7 @@ def write_tree(tree: Tree) -> dict[str, Any]:
     return {
         "named": schema.named,
         "columns": columns,
+        **({"width": schema.width} if schema.width else {}),
         "target": _write_target(tree.target),
         "smoothing": float(tree.smoothing),
         "weight_unit": float(tree.weight_unit),
@@ -76,8 +77,11 @@ def _write_target(kind: TargetKind) -> dict[str, Any]:
 
 def read_tree(model: saved.SavedModel, kind: TargetKind) -> Tree:
     """Rebuild a tree for the ``kind`` of target that the saved parameters imply."""
-    schema = Schema(tuple(map(_read_column, model.columns)), model.named)
+    schema = Schema(tuple(map(_read_column, model.columns)), model.named, model.width)
     check(len(schema.columns) == len(set(schema.names)), "two columns have the same name")
+    if model.width:
+        names = [f"x{position}" for position in schema.positions if 0 <= position < model.width]
+        check(names == schema.names and not schema.named, "a column's name is not its position")
     schema = schema.with_parts({j: c.parts for j, c in enumerate(model.columns) if c.parts})
     kind = _read_target(model.target, kind)
     nodes = _read_nodes(model.nodes, max(kind.n_classes, 1))

@@ -1,0 +1,42 @@
+"""A model's fitted state as the text of a saved file; docs/saved-format.md describes it."""
+
+from __future__ import annotations
+
+import inspect
+from dataclasses import replace
+from typing import Any
+
+from prunus._fitting.fit import Fit
+from prunus.estimators.saved_parameters import construct, is_unsaved, write_parameters
+from prunus.export.ship.saved_format import SavedModel, check, dumps, write_array
+from prunus.export.ship.saved_tree import read_path, read_tree, write_tree
+
+
+def saved_class(model: object) -> type:
+    """A subclass is saved as the estimator of this package that it extends."""
+    return next(cls for cls in type(model).__mro__ if cls.__module__ == "prunus.estimators.trees")
+
+
+def write_fit(cls: type, fit: Fit) -> str:
+    """The text for a fit of the estimator ``cls``."""
+    parameters = {name: getattr(fit.plan, name) for name in inspect.signature(cls).parameters}
+    document = {
+        "parameters": write_parameters(parameters),
+        **write_tree(fit.tree),
+        "next_number": fit.next_number,
+        "pruning_path": {name: write_array(array) for name, array in fit.pruning_path.items()},
+    }
+    return dumps(document)
+
+
+def read_model(cls: type, saved: SavedModel) -> Any:
+    """The fitted estimator of type ``cls`` that a file describes."""
+    model = construct(cls, saved.parameters)
+    plan = model._plan()
+    if not is_unsaved(plan.cv):
+        plan.checked_cv()
+    tree = read_tree(saved, plan.kind)
+    tree = replace(tree, directions=plan.directions(tree.schema, tree.target))
+    check(tree.nodes.number < saved.next_number, "'next_number' is already in use")
+    model._state = Fit(plan, tree, tree, read_path(saved.pruning_path), saved.next_number)
+    return model
