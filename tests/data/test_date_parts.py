@@ -208,6 +208,13 @@ def test_a_forced_split_may_be_on_a_part(at, condition):
     assert "from 22:00 to " in edited.grow(0, X, y).to_text()
 
 
+@pytest.mark.parametrize("at", [24, "sunday", [2, "Sunday"]])
+def test_a_forced_split_on_what_is_no_hour_or_day_is_refused(at):
+    X, y = jobs(NIGHT, 500)
+    with pytest.raises(ValueError, match=r"not a level of column '(hour|weekday) of at'"):
+        TreeClassifier().fit(X, y).split(0, "at", X, y, at=at)
+
+
 @pytest.mark.parametrize("settings", [{"date_parts": False}, {"monotonic_cst": {"at": 1}}])
 def test_parts_can_be_ruled_out(settings):
     X, y = jobs(NIGHT)
@@ -287,6 +294,13 @@ def test_periods_held_as_text_are_in_order(periods, later, cut):
     assert list(model.rules()["rule"]) == [f"x <= {cut} or missing", f"x > {cut}"]
     forced = model.split(0, "x", X, model.predict(X), at=periods[1])
     assert forced.nodes()["condition"][2] == f"x > {cut}"
+
+
+def test_diagnose_takes_periods_as_the_time():
+    X, y = jobs(lambda t: t.year > 2022, 2000)
+    quarters = X["at"].dt.to_period("Q").astype(str)
+    model = TreeClassifier().fit(X[["size"]], y)
+    assert prunus.diagnose(model, X[["size"]], y, time=quarters).drift["changed_at"][0] == "2023Q1"
 
 
 def test_a_date_belongs_to_its_period():

@@ -87,7 +87,7 @@ class DaskRows:
         return self._survey.extremes.in_units_of(self.weight_unit)
 
     def has_missing(self, column: int) -> bool:
-        return self._survey.columns[self.schema.owners[column]].has_missing
+        return self._survey.columns[int(self.schema.owners[column])].has_missing
 
     def numbers_rows(self, column: int) -> bool:
         """Whether a column of numbers does no more than number the rows."""

@@ -13,7 +13,7 @@ from prunus._dask.sketches import Sketch
 from prunus._dask.sums import Extent, merge_extents
 from prunus._data import Features, learn_target
 from prunus._data.columns import learn_column
-from prunus._data.date_parts import distinct_hours
+from prunus._data.date_parts import survey_parts
 from prunus._data.features import name_columns
 from prunus._data.frames import open_frame
 from prunus._data.limits import check_classes
@@ -41,7 +41,7 @@ class Seen:
     arrived_as: RawKind | None = None
     """None for a column that ``categorical_features`` lists."""
     hours: Array = field(default_factory=lambda: np.empty(0, np.int64))
-    """The ``distinct_hours`` of a date, if its parts are wanted."""
+    """Those of ``survey_parts``, for a date whose parts are wanted."""
     is_distinct: bool = False
     """Whether it holds whole numbers that do not repeat, as far as each partition can tell."""
 
@@ -132,7 +132,7 @@ def _see(
     if not column.has_levels:
         seen = Seen(column, Counter(), Sketch.of(values[kept], rng), has_missing)
         if date_parts and column.is_time:
-            return replace(seen, hours=distinct_hours(column, values[kept]))
+            return replace(seen, hours=survey_parts(column, values[kept])[1])
         is_distinct = column.kind == "number" and are_distinct_integers(values[kept])
         return replace(seen, is_distinct=is_distinct)
     _check_levels(name, len(column.levels))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
@@ -19,7 +20,8 @@ from prunus.tree.zones import find_zone
 def read_cut(at: Any, column: Column) -> float:
     """The number that a split on ``column`` compares with. Dates may be ISO text."""
     if column.is_time and not column.period:
-        at = datetime.fromisoformat(at) if isinstance(at, str) else at
+        with suppress(ValueError):  # reading it below names the column
+            at = datetime.fromisoformat(at) if isinstance(at, str) else at
         if column.time_zone and isinstance(at, datetime) and at.tzinfo is None:
             at = at.replace(tzinfo=find_zone(column.time_zone))
     if isinstance(at, Iterable) and not isinstance(at, str):
@@ -32,14 +34,19 @@ def read_cut(at: Any, column: Column) -> float:
 
 def read_levels(at: Any, column: Column) -> Array:
     """The rising codes of one level or of several."""
-    column = replace(column, part=None)  # these are its levels, not dates
+    column = replace(column, name=column.title, part=None)  # these are its levels, not dates
     return np.unique(np.array([_read(label, column) for label in _labels(at)], np.int32))
 
 
 def named_part(at: Any) -> Part | None:
     """The part of a date that ``at`` gives levels of: whole hours, or names of days or months."""
-    labels = [label for label in _labels(at) if isinstance(label, str) or is_whole(label)]
-    return next((part for part, levels in PART_LEVELS.items() if set(labels) & set(levels)), None)
+    for label in _labels(at):
+        if is_whole(label):
+            return "hour"
+        for part in ("weekday", "month"):
+            if isinstance(label, str) and label.title() in PART_LEVELS[part]:
+                return part
+    return None
 
 
 def _labels(at: Any) -> Iterable[Any]:

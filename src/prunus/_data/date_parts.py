@@ -2,50 +2,54 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from collections.abc import Iterable
+
 import numpy as np
 
-from prunus._data.raw import Array, factorize_numbers
-from prunus._engine.prepare.clocks import part_codes
-from prunus.tree.schema import MISSING, PART_LEVELS, Column, Part
+from prunus._data.raw import Array
+from prunus._engine.prepare.clocks import first_and_last, part_codes
+from prunus.tree.schema import PART_LEVELS, Column, Part
 from prunus.tree.zones import local_hours
 
 
-def read_part(part: Column, whole: Column, times: Array) -> Array:
-    """The level codes of a ``part`` of the column ``whole``, whose values are ``times``."""
-    assert part.part
-    if not whole.is_time:  # an unused column may have been learnt afresh
-        return np.full(len(times), MISSING, np.int8)
-    return part_codes(local_hours(times, part.time_zone), part.part)
-
-
-def distinct_hours(column: Column, times: Array) -> Array:
-    """The local hours since 1970 in which some time falls, rising."""
+def read_parts(column: Column, times: Array, parts: Iterable[Part]) -> list[Array]:
+    """The level codes of some parts of a column."""
+    if not column.is_time:  # an unused column may have been learnt afresh
+        times = np.full(len(times), np.nan)
     hours = local_hours(times, column.time_zone)
-    hours = hours[~np.isnan(hours)].astype(np.int64)
-    return factorize_numbers(hours)[0] if len(hours) else hours
+    return [part_codes(hours, part) for part in parts]
+
+
+def survey_parts(column: Column, times: Array) -> tuple[dict[Part, Array], Array]:
+    """The codes of each possible part, and the first and last local hour of each of their levels.
+
+    Those few hours tell which parts repeat, also when they are joined with those of other rows.
+    """
+    hours = local_hours(times, column.time_zone)
+    codes = {part: part_codes(hours, part) for part in column.possible_parts}
+    ends = [hour for own in codes.values() for hour in first_and_last(hours, own)]
+    return codes, np.array(ends, np.int64)
 
 
 def repeating_parts(column: Column, hours: Array) -> list[Part]:
-    """The parts of which two values or more come round again, among some ``distinct_hours``.
+    """The parts of which two values or more come round again, in the hours of ``survey_parts``.
 
     Otherwise a split on the part is one on single stretches of time, and says nothing of the next.
     """
-    days = _distinct(hours // 24)
-    units: dict[Part, Array] = {"hour": hours, "weekday": days, "month": _distinct(_months(days))}
+    days = hours // 24
+    before, months, after = (days + np.array([[-1], [0], [1]])).view("M8[D]").astype("M8[M]")
+    units: dict[Part, Array] = {"hour": hours, "weekday": days, "month": months.view(np.int64)}
     # The first or the last day of a month stands for the month, and its weekday means nothing.
-    if any((_months(days) != _months(days + step)).all() for step in (-1, 1)):
+    if (months != before).all() or (months != after).all():
         del units["weekday"]
     return [
         part
-        for part, counted in units.items()
-        if part in column.possible_parts
-        and np.count_nonzero(np.bincount(counted % len(PART_LEVELS[part])) > 1) > 1
+        for part in column.possible_parts
+        if part in units and _count_repeating(units[part], len(PART_LEVELS[part])) > 1
     ]
 
 
-def _months(days: Array) -> Array:
-    return days.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64)
-
-
-def _distinct(rising: Array) -> Array:
-    return np.append(rising[:1], rising[1:][rising[1:] != rising[:-1]])
+def _count_repeating(units: Array, cycle: int) -> int:
+    turns = Counter(unit % cycle for unit in set(units.tolist()))
+    return sum(count > 1 for count in turns.values())

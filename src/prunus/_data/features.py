@@ -11,7 +11,7 @@ import numpy as np
 from scipy.sparse import issparse
 
 from prunus._data.columns import extend_column, learn_column, match_column
-from prunus._data.date_parts import distinct_hours, read_part, repeating_parts
+from prunus._data.date_parts import read_parts, repeating_parts, survey_parts
 from prunus._data.frames import Frame, open_frame
 from prunus._data.levels import sort_levels
 from prunus._data.limits import check_training_shape
@@ -25,7 +25,7 @@ from prunus._data.raw import Array, Raw
 from prunus._data.rows import open_row
 from prunus._data.sparse import Sparse, by_column, dense_column, take_columns, with_columns
 from prunus._data.text import warn_if_misread
-from prunus.tree.schema import Column, Kind, Schema
+from prunus.tree.schema import Column, Kind, Part, Schema
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -80,15 +80,13 @@ class Features:
 
     def with_parts(self, dates: Collection[int]) -> Features:
         """The same rows, with the parts that repeat in the columns at some positions."""
-        inputs = self.schema.inputs
-        hours = {j: distinct_hours(inputs[j], self.column(j)) for j in dates}
-        schema = self.schema.with_parts({j: repeating_parts(inputs[j], hours[j]) for j in dates})
-        values: list[Any] = [self.column(j) for j in range(len(inputs))]
-        for part, j in zip(
-            schema.columns[len(inputs) :], schema.owners[len(inputs) :], strict=True
-        ):
-            values.append(read_part(part, inputs[j], values[j]))
-        return Features(schema, self.n_rows, values)
+        values: list[Any] = [self.column(j) for j in range(len(self.schema.inputs))]
+        parts = {}
+        for j in sorted(dates):
+            codes, hours = survey_parts(self.schema.columns[j], values[j])
+            parts[j] = repeating_parts(self.schema.columns[j], hours)
+            values += [codes[part] for part in parts[j]]
+        return Features(self.schema.with_parts(parts), self.n_rows, values)
 
     def without_absent_levels(self) -> Features:
         """As if the schema had been learnt from these rows alone."""
@@ -230,22 +228,27 @@ def _read_frame(
         matrix = frame.matrix[:, positions] if schema.width else frame.matrix
         return Features(schema, frame.shape[0], matrix)
     columns = schema.columns
-    values: list[Any] = [None] * len(columns)
 
     def match(j: int) -> Array:
-        if columns[j].part:
-            whole = schema.owners[j]
-            values[whole] = match(whole) if values[whole] is None else values[whole]
-            return read_part(columns[j], columns[whole], values[whole])
         raw = frame.read_values(positions[j], columns[j].name)
         return match_column(columns[j], raw, warn=used is not None)
 
     if frame.sparse is not None:
         wanted = () if schema.is_numeric else range(len(columns)) if used is None else used
+        wanted = [schema.owners[j] for j in wanted]  # for a part, the error names its date
         codes = {j: match(j) for j in wanted if columns[j].kind not in ("number", "boolean")}
         matrix = frame.sparse[:, positions] if schema.width else frame.sparse
         return Features(schema, frame.shape[0], with_columns(by_column(matrix, used), codes))
+    values: list[Any] = [None] * len(columns)
+    parts_of: dict[int, dict[int, Part]] = {}
     for j in range(len(columns)) if used is None else used:
+        if part := columns[j].part:
+            parts_of.setdefault(schema.owners[j], {})[j] = part
+            continue
         may_wait = in_batches and columns[j].kind == "number"
         values[j] = (may_wait and frame.unread(positions[j])) or match(j)
+    for j, parts in parts_of.items():
+        times = values[j] = match(j) if values[j] is None else values[j]
+        for k, read in zip(parts, read_parts(columns[j], times, parts.values()), strict=True):
+            values[k] = read
     return Features(schema, frame.shape[0], values)

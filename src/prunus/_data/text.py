@@ -72,8 +72,8 @@ def parse_as(raw: Raw, column: Column) -> Raw:
             raise TypeError(f"Column {column.name!r} mixes times with and without a time zone.")
         advice = " Parse it, or use ISO 8601." if column.kind in ("date", "datetime") else ""
         raise TypeError(
-            f"Column {column.name!r} held {column.kind}s in training but now holds "
-            f"{'text' if isinstance(stray, str) else 'numbers'}, such as {stray!r}.{advice}"
+            f"Column {column.name!r} held {column.period or column.kind}s in training but now "
+            f"holds {'text' if isinstance(stray, str) else 'numbers'}, such as {stray!r}.{advice}"
         )
     return parsed
 

@@ -11,7 +11,7 @@ from prunus._checks import is_whole
 from prunus._data.columns import as_numbers
 from prunus._data.frames import open_vector, read_named
 from prunus._data.raw import Raw
-from prunus._data.text import parse_as
+from prunus._data.text import parse_as, parse_iso
 from prunus.diagnosis.study import Study, own_values, some_rows, unit_ranks
 from prunus.tree.nodes import Floats, Integers
 from prunus.tree.schema import Column
@@ -77,7 +77,8 @@ def _as_times(raw: Raw) -> Floats:
         return numbers
     try:
         text = replace(raw, labels=list(map(str, raw.labels)))
-        return _as_times(parse_as(text, Column("time", "datetime")))
+        parsed = parse_iso(text)
+        return _as_times(parsed if parsed.period else parse_as(text, Column("time", "datetime")))
     except TypeError as error:
         raise TypeError(
             "time must hold numbers, dates or ISO dates such as '2013-06-30', either all with a "

@@ -8,6 +8,9 @@ from functools import cached_property
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Literal
 
+import numpy as np
+from numpy.typing import NDArray
+
 from prunus._version import refuse_pickle
 from prunus.tree.labels import MISSING as MISSING
 from prunus.tree.labels import UNSEEN as UNSEEN
@@ -128,11 +131,13 @@ class Schema:
         return [column.name for column in self.inputs]
 
     @cached_property
-    def owners(self) -> list[int]:
+    def owners(self) -> NDArray[np.intp]:
         """For each column, the position of the input that it is, or is a part of."""
         parts = self.columns[len(self.inputs) :]
         position_of = {name: j for j, name in enumerate(self.names)} if parts else {}
-        return [*range(len(self.inputs)), *(position_of[part.name] for part in parts)]
+        owners = np.arange(len(self.columns))
+        owners[len(self.inputs) :] = [position_of[part.name] for part in parts]
+        return owners
 
     def with_its_parts(self, j: int) -> list[int]:
         """The positions of an input and of its parts."""

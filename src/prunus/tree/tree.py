@@ -145,7 +145,7 @@ class Tree:
     @cached_property
     def used_inputs(self) -> tuple[int, ...]:
         """The positions of the inputs that some node splits on, as a whole or by a part."""
-        return tuple(sorted({self.schema.owners[j] for j in self.used_features}))
+        return tuple(sorted({int(self.schema.owners[j]) for j in self.used_features}))
 
     @cached_property
     def router(self) -> Router:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import UTC, datetime, time, timedelta, tzinfo
 from functools import lru_cache
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -24,11 +24,11 @@ FIRST_YEAR, _LAST_YEAR = -170, 8033
 def find_zone(name: str) -> tzinfo:
     """The zone with an IANA name, or with a fixed offset such as ``+05:30``."""
     if name == "UTC" or name.startswith(("+", "-")):
-        return datetime.strptime(name.replace("UTC", "Z"), "%z").tzinfo or UTC
+        return time.fromisoformat("00:00" + name.replace("UTC", "Z")).tzinfo or UTC
     try:
         return ZoneInfo(name)
     except (ZoneInfoNotFoundError, OSError):
-        raise ValueError(f"The time zone {name!r} is unknown; install or update tzdata.") from None
+        raise ValueError(f"The time zone {name!r} is unknown; update tzdata.") from None
 
 
 @lru_cache(64)

@@ -6,8 +6,8 @@ with NaN if missing. `export/ship/onnx_dates.py` repeats this arithmetic in ONNX
 
 import numpy as np
 
-from libc.math cimport NAN, fabs
-from libc.stdint cimport int8_t, int64_t, uint8_t
+from libc.math cimport INFINITY, NAN, fabs
+from libc.stdint cimport int8_t, int64_t, uint8_t, uint32_t, uint64_t
 
 cdef double HOUR = 3600e6, LARGEST = 2.0**63
 
@@ -50,7 +50,7 @@ def local_hours(const double[:] times, const double[::1] starts, const double[::
             time, at, count = times[i], 0, starts.shape[0]
             while count > 1:
                 half = count >> 1
-                at += half if starts[at + half] <= time else 0
+                at += half * (starts[at + half] <= time)
                 count -= half
             time += offsets[at]
             hours[i] = <double>rounded_down(time / HOUR) if fabs(time) < LARGEST else NAN
@@ -62,7 +62,7 @@ def part_codes(const double[::1] hours, str part):
     result = np.empty(hours.shape[0], np.int8)
     cdef int8_t[::1] codes = result
     cdef bint is_hour = part == "hour", is_weekday = part == "weekday"
-    cdef int64_t hour
+    cdef uint64_t hour
     cdef Py_ssize_t i
     with nogil:
         for i in range(hours.shape[0]):
@@ -77,8 +77,25 @@ def part_codes(const double[::1] hours, str part):
     return result
 
 
-cdef inline int month_of(int64_t day) noexcept nogil:
+def first_and_last(const double[::1] hours, const int8_t[::1] codes):
+    """The earliest and the latest hour of each code that occurs."""
+    if hours.shape[0] != codes.shape[0]:
+        raise ValueError("Each hour needs a code.")
+    cdef double first[256]
+    cdef double last[256]
+    cdef uint8_t code
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(256):
+            first[i], last[i] = INFINITY, -INFINITY
+        for i in range(hours.shape[0]):
+            code = <uint8_t>codes[i]
+            first[code], last[code] = min(first[code], hours[i]), max(last[code], hours[i])
+    return [hour for i in range(128) if first[i] <= last[i] for hour in (first[i], last[i])]
+
+
+cdef inline int month_of(uint64_t day) noexcept nogil:
     """Counted in quarter days, centuries and years each have one length."""
-    cdef int64_t of_century = (4 * (day + DAYS_BEFORE_1970) + 3) % DAYS_IN_400_YEARS // 4
-    cdef int64_t of_year = (4 * of_century + 3) % DAYS_IN_4_YEARS // 4
+    cdef uint32_t of_century = (4 * (day + DAYS_BEFORE_1970) + 3) % DAYS_IN_400_YEARS // 4
+    cdef uint32_t of_year = (4 * of_century + 3) % DAYS_IN_4_YEARS // 4
     return ((5 * of_year + 2) // 153 + 2) % 12  # from March, five months have 153 days
