@@ -18,7 +18,7 @@ from bench.datasets import is_regression
 CONDITIONS = ("clean", "labels", "irrelevant", "cells")
 MOST_ROWS = 10_000
 FOLDS = 5
-# What every peer tunes itself on: as many folds as a default prunus fit makes.
+# What every peer tunes itself on: as many folds as prunus makes when it cross-validates.
 INNER_FOLDS = KFold(5, shuffle=True, random_state=0)
 
 

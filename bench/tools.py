@@ -147,7 +147,7 @@ def report(saved: dict) -> None:
     ]
     note = (
         f"{ROWS:,} rows and {COLUMNS:,} columns, {DENSITY:.1%} filled, as CSR. The default fit "
-        "has no limits and five folds. Memory is the peak of its whole process."
+        "has no limits. Memory is the peak of its whole process."
     )
     results.print_table("Sparse fits", table, note)
 

@@ -54,6 +54,7 @@ def assert_same_tree(model, expected):
         if name in (
             "statistic",
             "log_p",
+            "evidence",
             "weight",
             "effective_rows",
             "value",

@@ -17,13 +17,15 @@ from bench.accuracy.tuned_sklearn import best_settings
 from bench.datasets import text_columns, with_categories
 from bench.protocol import Fold
 from bench.r_peer import RSession, one_hot_above
+from prunus.pruning import Significance
 
 DEFAULT = "prunus default"
 OURS = {
     DEFAULT: {},
+    "prunus level 0.5": {"pruning": Significance(level=0.5)},
+    "prunus cost_complexity": {"pruning": "cost_complexity"},
     "prunus reduced_error": {"pruning": "reduced_error"},
     "prunus error_based": {"pruning": "error_based"},
-    "prunus significance": {"pruning": "significance"},
     "prunus forward only": {"pruning": None},
     "prunus textbook forward": {"pruning": None, "correction": False},
     "prunus lookahead": {"lookahead": 1},

@@ -28,7 +28,7 @@ def draw(kind: str, rng: np.random.Generator) -> tuple[pd.DataFrame, np.ndarray,
 
 
 def run(_: object) -> Iterator[dict]:
-    for kind, pruning, lookahead in product(KINDS, (None, "cost_complexity"), (0, 1)):
+    for kind, pruning, lookahead in product(KINDS, (None, "auto"), (0, 1)):
         estimator = TreeRegressor if kind == "regression" else TreeClassifier
         scores, leaves = [], []
         for rng in map(np.random.default_rng, range(SEEDS)):

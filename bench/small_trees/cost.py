@@ -49,7 +49,7 @@ def report(rows: list[dict]) -> None:
             line["× faster"] = figure(row["grid"] / row["optimized"])
         table.append(line)
     note = (
-        f"The whole fit of {rows[0]['set']} on one thread, with five folds. scikit-learn's grid "
+        f"The whole fit of {rows[0]['set']} on one thread. scikit-learn's five-fold grid "
         f"has {len(ALPHAS)} alphas and the same limit on leaves; its encoding is not timed."
     )
     print_table(f"The cost of {LEAVES} leaves", table, note)

@@ -17,6 +17,7 @@ from scipy import stats
 import prunus
 from prunus import TreeClassifier, TreeRegressor
 from prunus._data import learn_features
+from prunus.pruning import Significance
 
 EFFECTS = {
     "hour of at from 02:00 to 04:00": lambda t: t.hour.isin([2, 3]),
@@ -46,7 +47,7 @@ def parts_of(values):
 
 @pytest.mark.parametrize("rule", EFFECTS)
 def test_an_effect_that_comes_round_gets_one_rule_that_holds_later(rule):
-    model = TreeClassifier().fit(*jobs(EFFECTS[rule], 20_000))
+    model = TreeClassifier(pruning=Significance(0.01)).fit(*jobs(EFFECTS[rule], 20_000))
     assert model.get_n_leaves() == 2
     assert rule in list(model.rules()["rule"])
     later, _ = jobs(EFFECTS[rule], start="2031-01-01")

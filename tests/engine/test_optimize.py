@@ -187,7 +187,7 @@ def test_p_values_allow_for_the_choice_of_the_splits_above():
 
 def test_pruning_moves_along_the_path_of_the_searched_tree():
     X, y = crossed(0)
-    model = TreeClassifier(max_leaf_nodes=8).fit(X, y)
+    model = TreeClassifier(max_leaf_nodes=8, cv=5).fit(X, y)
     path = pd.DataFrame(model.pruning_path_).set_index("leaves")
     assert path.index.max() <= 8
     # The folds searched too, or their trees of this size would do no better than the root.

@@ -140,7 +140,7 @@ def test_a_leaf_that_no_fold_can_judge_stays_a_leaf():
 
 def test_growing_a_leaf_of_one_group_says_why_it_cannot_be_validated():
     X, y = np.arange(40.0)[:, None], np.arange(40) % 2
-    model = TreeClassifier().fit(X, y).collapse(0).split(0, 0, X, y, at=19.5)
+    model = TreeClassifier(cv=5).fit(X, y).collapse(0).split(0, 0, X, y, at=19.5)
     leaf, groups = int(model.apply(X)[0]), np.arange(40) // 20
     with pytest.raises(ValueError, match="all of one group"):
         model.grow(leaf, X, y, groups=groups)

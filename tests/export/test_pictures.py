@@ -98,7 +98,7 @@ def test_dollar_signs_are_not_mathematics():
 def test_the_pruning_plot_marks_the_limit_and_the_choice():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(500, 2))
-    model = TreeClassifier().fit(X, X.sum(axis=1) + rng.normal(size=500) > 0)
+    model = TreeClassifier(cv=5).fit(X, X.sum(axis=1) + rng.normal(size=500) > 0)
     path, lines = model.pruning_path_, {x.get_label(): x for x in model.plot_pruning().lines}
     best, rule = path["validation_loss"].argmin(), model._fit.se_rule
     limit = path["validation_loss"][best] + rule * path["validation_se"][best]
@@ -107,7 +107,12 @@ def test_the_pruning_plot_marks_the_limit_and_the_choice():
 
 
 def test_the_pruning_plot_says_when_nothing_was_validated():
-    assert "no validation" in as_model(chain(0)).plot_pruning().get_title("left")
+    X = np.random.default_rng(0).normal(size=(500, 2))
+    forward, default = (TreeClassifier(pruning=p).fit(X, X.sum(axis=1) > 0) for p in (None, "auto"))
+    assert "no validation" in forward.plot_pruning().get_title("left")
+    lines = {line.get_label(): line.get_ydata() for line in default.plot_pruning().lines}
+    expected = lines["expected on new rows (not measured)"]
+    np.testing.assert_array_equal(expected, default.pruning_path_["expected_loss"])
 
 
 class Page(HTMLParser):

@@ -161,8 +161,12 @@ def test_a_file_of_each_version_loads(file):
 def test_nothing_in_a_version_2_file_is_lost(path):
     prunus.load(VERSION_2).save(path)
     expected = json.loads(VERSION_2.read_bytes())
-    expected["parameters"]["date_parts"] = False
-    assert json.loads(path.read_bytes()) == expected
+    found = json.loads(path.read_bytes())
+    for name, before in expected.items():
+        if isinstance(before, dict):
+            assert before.items() <= found[name].items()
+        else:
+            assert found[name] == (3 if name == "version" else before)
 
 
 @pytest.mark.parametrize(

@@ -195,7 +195,7 @@ def test_rare_events_keep_their_significant_splits(rng):
     for _ in range(8):
         X = rng.normal(size=(12_000, 4))
         y = rng.random(12_000) < 1 / (1 + np.exp(4.3 - X[:, 0] - 0.8 * X[:, 1]))
-        ours, by_folds = (TreeClassifier(robust=r).fit(X[:4000], y[:4000]) for r in (True, False))
+        ours, by_folds = (TreeClassifier(cv=cv).fit(X[:4000], y[:4000]) for cv in (None, 5))
         a, b = (roc_auc_score(y[4000:], m.predict_proba(X[4000:])[:, 1]) for m in (ours, by_folds))
         gains.append(a - b)
     assert np.mean(gains) > 0.01

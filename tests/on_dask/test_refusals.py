@@ -36,7 +36,11 @@ def test_fitting_needs_a_client():  # before any test that starts one
         ({"optimize": True}, {}, "optimize"),
         ({"cv": KFold(3)}, {}, "cv"),
         ({}, {"groups": LAZY["town"]}, "groups"),
-        ({"frequency_weights": True}, {"sample_weight": LAZY["count"]}, "frequency_weights"),
+        (
+            {"frequency_weights": True, "cv": 5},
+            {"sample_weight": LAZY["count"]},
+            "frequency_weights",
+        ),
     ],
 )
 def test_options_are_refused_by_name(parameters, arguments, name):

@@ -39,6 +39,8 @@ def test_any_partitioning_gives_the_same_tree(spread, at):
         (plain("gini", max_depth=6, min_samples_leaf=0.01), 4),
         (plain(max_leaf_nodes=12), 3),
         (plain("squared_error", min_samples_leaf=20), 0),
+        (TreeClassifier(), 2),
+        (TreeRegressor(), 0),
         (TreeClassifier(pruning="error_based", criterion="gini", verbose=1), 3),
         (TreeClassifier(pruning="significance", categorical_features=["count"], n_jobs=2), 2),
         (TreeRegressor(pruning=None, max_leaf_nodes=9, optimize=False), 0),

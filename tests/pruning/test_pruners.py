@@ -143,16 +143,18 @@ def test_error_based_keeps_the_subtree_of_least_pessimistic_error(seed, confiden
 
 
 @given(seeds, st.sampled_from(["error", "squared_error"]), st.sampled_from([0.01, 0.3]))
-def test_significance_keeps_the_smallest_subtree_with_every_significant_split(seed, loss, level):
+def test_significance_keeps_the_subtree_whose_evidence_pays_best(seed, loss, level):
     X, y, settings = problem(seed, loss)
     grown = plain(**settings).fit(X, y)
-    inner = [node for node in grown.tree_ if not node.is_leaf]
-    total = sum(node.rows for node in inner)
-    needed = [node.number for node in inner if node.p_value <= level * node.rows / total]
+    surplus = {
+        node.number: np.log((level if node.number else min(level, 0.01)) / node.p_value)
+        for node in grown.tree_
+        if not node.is_leaf
+    }
     reach = rows_of_nodes(grown, X)
-    cost = {n: sum((reach[m] <= reach[n]).all() for m in needed) for n in reach}
+    forgone = {n: sum(s for m, s in surplus.items() if (reach[m] <= reach[n]).all()) for n in reach}
     model = plain(pruning=Significance(level), **settings).fit(X, y)
-    assert_same_leaves(model, X, least(grown.tree_, cost), reach)
+    assert_same_leaves(model, X, least(grown.tree_, forgone), reach)
 
 
 # Leaves and training loss from R's rpart 4.1.19, with cp = 0, minbucket = 20 and minsplit = 40.

@@ -24,7 +24,7 @@ from prunus._fitting.plan import Plan
 from prunus._fitting.rows import Grown
 from prunus._fitting.settings import Settings
 from prunus._fitting.workers import Workers
-from prunus.pruning._base import Evidence
+from prunus.pruning._base import Holdout
 from prunus.tree.target import HeldOut
 from prunus.tree.tree import Tree
 
@@ -32,17 +32,19 @@ from prunus.tree.tree import Tree
 class DaskRows:
     """Surveys the partitions when made, and codes them when asked to grow."""
 
-    def __init__(
-        self, plan: Plan, X: Any, y: Any, sample_weight: Any, groups: Any, validated: bool
-    ) -> None:
+    def __init__(self, plan: Plan, X: Any, y: Any, sample_weight: Any, groups: Any) -> None:
         by_class = plan.class_weight is not None
         counted = plan.frequency_weights and (by_class or sample_weight is not None)
-        uses_folds = plan.evidence is not Evidence.NONE and not validated
+        uses_folds = plan.holdout != "none" and not plan.validated
         _refuse(uses_folds and counted, "Cross-validation with frequency_weights")
         _refuse(plan.optimize not in ("auto", False), "optimize", 'set it to "auto" or False')
         _refuse(plan.lookahead, "lookahead", "set it to 0")
         _refuse(groups is not None, "groups")
-        _refuse(not is_whole(plan.cv), "A splitter or list as cv", f"give a number, or {_INSTEAD}")
+        _refuse(
+            not is_whole(plan.checked_cv()),
+            "A splitter or list as cv",
+            f"give a number, or {_INSTEAD}",
+        )
         if y is None:
             raise ValueError("A tree requires y to be passed, but the target y is None.")
         self._partitions = line_up(X=X, y=y, sample_weight=sample_weight)
@@ -96,12 +98,12 @@ class DaskRows:
             return False
         return is_numbering(int(self.size(False)), np.ptp(seen.sketch.values))
 
-    def grow(self, plan: Plan, settings: Settings, needs: Evidence, caps: Caps) -> Grown:
+    def grow(self, plan: Plan, settings: Settings, needs: Holdout, caps: Caps) -> Grown:
         n_rows, survey = int(self.size(False)), self._survey
-        n_folds = 0 if needs is Evidence.NONE or n_rows == 1 else min(int(plan.cv), n_rows)
+        n_folds = 0 if needs == "none" or n_rows == 1 else min(int(plan.checked_cv()), n_rows)
         seed = int(plan.rng().integers(2**63)) if n_folds else 0
         job = Job(self._coding, self.kind, settings, self._unit, n_folds, seed, plan.n_jobs, caps)
-        folds = needs.choose(range(n_folds))
+        folds = range(n_folds)[-1:] if needs == "last" else range(n_folds)
         assert survey.extent
         # Too wide an extent costs one more pass, in which the root is summed on a finer scale.
         extent = survey.extent | {"weight": self.size(True)}
@@ -109,7 +111,7 @@ class DaskRows:
             source = ClusterSource(self._cluster, job, self._partitions, survey.rows)
             seeks_copies = plan.is_robust and not plan.frequency_weights
             dependence = source.allow_for_copies() if seeks_copies else None
-            grown = source.grow(folds, not folds or needs is Evidence.FOLDS, extent, progress)
+            grown = source.grow(folds, not folds or needs == "folds", extent, progress)
         return Grown(*grown, dependence, self._coding.identifiers)
 
     def summed(self, tree: Tree, caps: Caps) -> HeldOut:

@@ -23,7 +23,7 @@ class Fit:
     tree: Tree
     grown: Tree
     path: Table | None = None
-    """The path's table, if pruning made one."""
+    """The path's table, if held-out rows or a file gave one."""
     numbers_used: int = 0
     """By earlier trees, before an edit. A node's number is never given to another."""
 
@@ -35,14 +35,18 @@ class Fit:
     @property
     def pruning_path(self) -> Table:
         """The weakest-link sequence, with the visible tree marked."""
-        table = self._weakest_links().table(chosen=0) if self.path is None else self.path
+        table = self._weakest_links().table() if self.path is None else self.path
         return Table({**table, "chosen": table["leaves"] == self.tree.n_leaves})
 
     @property
     def se_rule(self) -> float | None:
         """The rule that chose the tree, if held-out rows did."""
-        validated = not np.isnan(self.pruning_path["validation_loss"]).all()
-        return self._pruner._errors(self.tree.target) if validated else None
+        pruner = self.plan.pruner
+        return (
+            pruner._errors
+            if is_validated(self.path) and isinstance(pruner, CostComplexity)
+            else None
+        )
 
     def pruned(self, n_leaves: int | None, alpha: float | None) -> Fit:
         """Another tree of the path."""
@@ -74,10 +78,10 @@ class Fit:
         """With another tree, from which the path starts anew."""
         return Fit(self.plan, tree, tree, None, self.next_number)
 
-    @property
-    def _pruner(self) -> CostComplexity:
-        pruner = self.plan.pruner
-        return pruner if isinstance(pruner, CostComplexity) else CostComplexity()
-
     def _weakest_links(self) -> Path:
-        return Path.of(self.grown, self._pruner._loss(self.grown.target))
+        return (self.plan.pruner or CostComplexity())._path(self.grown)
+
+
+def is_validated(path: Table | None) -> bool:
+    """Whether held-out rows judged the trees of a path."""
+    return path is not None and not np.isnan(path["validation_loss"]).all()

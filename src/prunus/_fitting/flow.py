@@ -15,7 +15,7 @@ from prunus._fitting.plan import Plan
 from prunus._fitting.rows import Grown, Rows
 from prunus._fitting.safeguards import discounted, find_caps, recounted, retested
 from prunus._fitting.settings import Settings
-from prunus.pruning._base import Evidence, Pruned, Trial
+from prunus.pruning._base import Pruned, Trial
 from prunus.tree.nodes import Integers, Nodes
 from prunus.tree.target import HeldOut
 from prunus.tree.tree import Tree
@@ -36,11 +36,11 @@ def fit_tree(
         settings = plan.settings(rows.size(plan.frequency_weights))
         settings = plan.constrained(settings, rows.schema, rows.kind, rows.size(True))
     caps = find_caps(plan, rows) if caps is None else caps
-    needs = Evidence.NONE if validation else plan.evidence
+    needs = "none" if validation else plan.holdout
     growth = rows.grow(plan, settings, needs, caps)
     if plan.correction:
         growth = retested(growth, rows, settings)
-    if growth.trials and needs is Evidence.HOLDOUT:
+    if growth.trials and needs == "last":
         growth = replace(growth, nodes=_with_held_out(growth, rows))
     growth = discounted(growth)
     rows.kind.check_mean(growth.nodes.value[0])
@@ -49,7 +49,7 @@ def fit_tree(
         rows.schema,
         rows.kind,
         growth.nodes,
-        plan.first_smoothing,
+        plan.resolved_smoothing,
         rows.weight_unit,
         said,
     )
@@ -58,9 +58,9 @@ def fit_tree(
     ordered = replace(grown, directions=settings.directions) if settings.directions else grown
     if plan.pruner is None:
         return Fit(plan, ordered, ordered)
-    if validation and plan.evidence is not Evidence.NONE:
+    if validation and plan.holdout != "none":
         trials = [Trial(grown.nodes, validation(grown))]
-    return _numbered(plan, ordered, plan.pruner._prune(grown, trials, plan.tunes_smoothing))
+    return _numbered(plan, ordered, plan.pruner._prune(grown, trials))
 
 
 def _with_held_out(growth: Grown, rows: Rows) -> Nodes:
@@ -74,14 +74,13 @@ def _numbered(plan: Plan, grown: Tree, pruned: Pruned) -> Fit:
     """Number the visible nodes first, so that users see 0, 1, 2, ... without holes."""
     visible = pruned.tree.nodes.number
     tree = _with_numbers(replace(pruned.tree, directions=grown.directions), np.arange(len(visible)))
-    if pruned.path is None:
+    if not (plan.pruner and plan.pruner._keeps_grown):
         return Fit(plan, tree, tree)
     hidden = np.ones(len(grown), bool)
     hidden[visible] = False
     numbers = np.cumsum(hidden) + len(visible) - 1
     numbers[visible] = tree.nodes.number
-    grown = _with_numbers(replace(grown, smoothing=tree.smoothing), numbers)
-    return Fit(plan, tree, grown, pruned.path)
+    return Fit(plan, tree, _with_numbers(grown, numbers), pruned.path)
 
 
 def _with_numbers(tree: Tree, numbers: Integers) -> Tree:

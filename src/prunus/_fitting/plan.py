@@ -22,10 +22,10 @@ from prunus._fitting.settings import Settings
 from prunus._targets import KINDS, Classes, Rates
 from prunus._targets.classes import rarer_class
 from prunus.pruning import CostComplexity, ErrorBased, ReducedError, Significance
-from prunus.pruning._base import Evidence, Pruner
+from prunus.pruning._base import ROOT_LEVEL, Holdout, Pruner
 from prunus.tree.nodes import Floats
 from prunus.tree.schema import Schema
-from prunus.tree.target import TargetKind
+from prunus.tree.target import Smoothing, TargetKind
 
 _PRUNERS: dict[str, type[Pruner]] = {
     "cost_complexity": CostComplexity,
@@ -33,22 +33,14 @@ _PRUNERS: dict[str, type[Pruner]] = {
     "error_based": ErrorBased,
     "significance": Significance,
 }
-_FORWARD_LEVEL = 0.01
 # Backward pruning sizes the tree, so growth stops only where noise would do as well.
 _LOOSE_LEVEL = 1.0
-# For the methods that have no folds to choose it by.
+# Where p-values are not corrected, and so cannot say how far to shrink.
 _USUAL_SMOOTHING = 2.0
-_PLAIN_SE_RULE = 0.25
+_USUAL_FOLDS = 5
 # A limit on leaves up to this asks for the best tree of that size.
 _READABLE_LEAVES = 64
 _MUTABLE = (dict, list, np.ndarray, BaseEstimator)
-
-
-class _WithinLimit(CostComplexity):
-    """The user has said how many leaves are few enough, so no accuracy is traded for fewer."""
-
-    def _errors(self, kind: TargetKind) -> float:
-        return 0.0
 
 
 @dataclass(frozen=True)
@@ -79,16 +71,19 @@ class Plan:
     class_weight: Any
     pos_label: Any
     tweedie_power: Any
+    validated: bool
+    """Whether a validation set was given."""
 
     @classmethod
-    def of(cls, model: Any, classify: bool) -> Plan:
+    def of(cls, model: Any, classify: bool, validated: bool = False) -> Plan:
         """Refuse bad parameters before any data is read."""
-        given: list[Any] = [getattr(model, name, None) for name in cls.__match_args__]
+        given: list[Any] = [getattr(model, name, None) for name in cls.__match_args__[:-1]]
         given = [copy(x) if isinstance(x, _MUTABLE) else x for x in given]
+        given.append(validated)
         plan = cls(*given)
         _check_growth(plan, classify)
         _check_rest(plan)
-        _ = plan.evidence
+        _ = plan.holdout
         return plan
 
     @cached_property
@@ -102,22 +97,14 @@ class Plan:
     @cached_property
     def pruner(self) -> Pruner | None:
         """The method of backward pruning."""
-        pruner = resolve_pruner(self.pruning)
-        if not (isinstance(pruner, CostComplexity) and is_one_of(pruner.se_rule, "auto")):
-            return pruner
-        # "auto" relies on p-values, which only a robust fit can be trusted to get right.
-        if not self.is_robust:
-            return CostComplexity(**pruner.get_params() | {"se_rule": _PLAIN_SE_RULE})
-        return _WithinLimit(**pruner.get_params()) if self._is_small else pruner
-
-    @property
-    def _is_small(self) -> bool:
-        return self.max_leaf_nodes is not None and self.max_leaf_nodes <= _READABLE_LEAVES
+        # Textbook p-values are far too small to prune by.
+        holds_out = self.cv is not None or self.validated or not self.correction
+        return resolve_pruner(self.pruning, holds_out)
 
     @cached_property
-    def evidence(self) -> Evidence:
-        """The held-out rows that the pruner needs."""
-        return Evidence.NONE if self.pruner is None else self.pruner._check(self.kind)
+    def holdout(self) -> Holdout:
+        """The folds that the pruner needs."""
+        return "none" if self.pruner is None else self.pruner._check(self.kind)
 
     @property
     def is_robust(self) -> bool:
@@ -125,14 +112,11 @@ class Plan:
         return bool(self.robust and self.correction)
 
     @property
-    def tunes_smoothing(self) -> bool:
-        """Whether held-out rows may choose the smoothing."""
-        return isinstance(self.smoothing, str)
-
-    @property
-    def first_smoothing(self) -> float:
-        """The smoothing to use unless it is tuned."""
-        return _USUAL_SMOOTHING if self.tunes_smoothing else float(self.smoothing)
+    def resolved_smoothing(self) -> Smoothing:
+        """As ``Tree.smoothing``."""
+        if not isinstance(self.smoothing, str):
+            return float(self.smoothing)
+        return "auto" if self.correction else _USUAL_SMOOTHING
 
     def weights(self, y: Any, sample_weight: Any, kind: TargetKind) -> Any:
         """``sample_weight``, multiplied by any ``class_weight``."""
@@ -215,9 +199,9 @@ class Plan:
 
     def checked_cv(self) -> Any:
         """Only work that makes folds needs ``cv``, which a saved model may have lost."""
-        cv = self.cv
+        cv = _USUAL_FOLDS if self.cv is None else self.cv
         valid = cv >= 2 if is_whole(cv) else hasattr(cv, "split") or isinstance(cv, Iterable)
-        wanted = "a number of folds of at least 2, a splitter or a list of splits"
+        wanted = "None, a number of folds of at least 2, a splitter or a list of splits"
         expect(valid and not isinstance(cv, str), "cv", cv, wanted)
         return cv
 
@@ -229,7 +213,7 @@ class Plan:
         return np.random.default_rng(seed)
 
     def _optimized_loss(self) -> str | None:
-        by_default = self.correction and self._is_small
+        by_default = self.correction and (self.max_leaf_nodes or inf) <= _READABLE_LEAVES
         if not (by_default if isinstance(self.optimize, str) else self.optimize):
             return None
         return self.kind.losses[0] if self.pruner is None else self.pruner._loss(self.kind)
@@ -239,19 +223,17 @@ class Plan:
         if not isinstance(level, str):
             return None if level is None else float(level)
         if self.pruner is None:
-            return _FORWARD_LEVEL
-        if isinstance(self.pruner, Significance):
-            return None
-        return _LOOSE_LEVEL
+            return ROOT_LEVEL
+        return None if is_one_of(self.pruning, "significance") else _LOOSE_LEVEL
 
 
-def resolve_pruner(pruning: Any) -> Pruner | None:
-    """The object for the ``pruning`` parameter."""
+def resolve_pruner(pruning: Any, holds_out: bool) -> Pruner | None:
+    """The object for the ``pruning`` parameter. For "auto", it depends on ``holds_out``."""
     if pruning is None or isinstance(pruning, Pruner):
         return pruning
-    wanted = f"None, one of {tuple(_PRUNERS)} or an object from prunus.pruning"
-    expect(is_one_of(pruning, *_PRUNERS), "pruning", pruning, wanted)
-    return _PRUNERS[pruning]()
+    wanted = f"None, one of {('auto', *_PRUNERS)} or an object from prunus.pruning"
+    expect(is_one_of(pruning, "auto", *_PRUNERS), "pruning", pruning, wanted)
+    return _PRUNERS.get(pruning, CostComplexity if holds_out else Significance)()
 
 
 def _check_growth(plan: Plan, classify: bool) -> None:

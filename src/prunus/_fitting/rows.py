@@ -10,7 +10,7 @@ from prunus._fitting.caps import Caps, Extremes
 from prunus._fitting.dependence import Dependence
 from prunus._fitting.plan import Plan
 from prunus._fitting.settings import Settings
-from prunus.pruning._base import Evidence, Trial
+from prunus.pruning._base import Holdout, Trial
 from prunus.tree.nodes import Nodes
 from prunus.tree.schema import Schema
 from prunus.tree.target import HeldOut, TargetKind
@@ -49,8 +49,8 @@ class Rows(Protocol):
     def has_missing(self, column: int) -> bool:
         """Whether any row lacks a value in the column."""
 
-    def grow(self, plan: Plan, settings: Settings, needs: Evidence, caps: Caps) -> Grown:
-        """Grow on capped rows, with the folds that the evidence ``needs``."""
+    def grow(self, plan: Plan, settings: Settings, needs: Holdout, caps: Caps) -> Grown:
+        """Grow on capped rows, with the folds that the pruner ``needs``."""
 
     def summed(self, tree: Tree, caps: Caps) -> HeldOut:
         """The sums of all the rows in each node of a tree."""

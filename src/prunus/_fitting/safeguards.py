@@ -11,7 +11,7 @@ from prunus._fitting.caps import Caps, Extremes
 from prunus._fitting.plan import Plan
 from prunus._fitting.rows import Grown, Rows
 from prunus._fitting.settings import Settings
-from prunus.pruning._base import Evidence, Trial
+from prunus.pruning._base import Trial
 from prunus.tree.nodes import Mask, Nodes, Stop
 from prunus.tree.tree import Tree
 
@@ -38,7 +38,7 @@ def _has_cause(plan: Plan, rows: Rows, caps: Caps, tighter: Caps, extremes: Extr
     settings = Settings(
         rows.kind.criterion, _CAUSE_LEVEL, True, 2, None, _CAUSE_LEAVES, 0, plan.frequency_weights
     )
-    nodes = rows.grow(replace(plan, verbose=0), settings, Evidence.NONE, caps).nodes
+    nodes = rows.grow(replace(plan, verbose=0), settings, "none", caps).nodes
     values, rows_of = np.array([*extremes.outermost.items()]).T
     excess = values.clip(caps.low, caps.high) - values.clip(tighter.low, tighter.high)
     unit = np.abs(excess).max()

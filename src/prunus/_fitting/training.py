@@ -24,7 +24,7 @@ from prunus._fitting.plan import Plan
 from prunus._fitting.rows import Grown
 from prunus._fitting.settings import Settings
 from prunus._fitting.workers import Workers
-from prunus.pruning._base import Evidence
+from prunus.pruning._base import Holdout
 from prunus.tree.nodes import Floats, Integers, Mask
 from prunus.tree.schema import Schema
 from prunus.tree.target import HeldOut, TargetKind
@@ -125,15 +125,16 @@ class Training:
             source.settings = dependence.allowed_for(settings)
         return Prepared(source, keys, copies, dependence)
 
-    def grow(self, plan: Plan, settings: Settings, needs: Evidence, caps: Caps) -> Grown:
-        cv = None if needs is Evidence.NONE else plan.checked_cv()
+    def grow(self, plan: Plan, settings: Settings, needs: Holdout, caps: Caps) -> Grown:
+        cv = None if needs == "none" else plan.checked_cv()
         cells = self.features.n_rows * len(self.schema.columns)
         with Workers(plan.n_jobs, cells, plan.verbose) as workers:
             rows = self.prepare(plan, settings, caps, workers, is_whole(cv) and self.groups is None)
-            folds = needs.choose([] if cv is None else self._folds(plan, cv, rows))
+            folds = [] if cv is None else self._folds(plan, cv, rows)
+            folds = folds[-1:] if needs == "last" else folds
             source, dependence = rows.source, rows.dependence
             del rows  # growth can reuse the memory of the keys
-            whole = not folds or needs is Evidence.FOLDS
+            whole = not folds or needs == "folds"
             if settings.optimize:
                 nodes, trials = grow_optimized(source, settings.optimize, folds, whole)
             else:

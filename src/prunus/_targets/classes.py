@@ -31,14 +31,17 @@ class Classes(TargetKind):
     criteria = ("entropy", "gini")
     losses = ("brier", "log_loss", "error")
     loss_title = "Brier score"
-    usual_se_rule = 0.35
 
     @property
     def gain_unit(self) -> float:
         return log(2) if self.criterion == "entropy" else 1.0
 
-    def kept(self, nodes: Nodes, smoothings: Floats) -> Floats:
-        return shrinkage.kept_for_shares(nodes, smoothings)
+    def share_by_size(self, nodes: Nodes, smoothing: float) -> Floats:
+        """By each node's own size, so that a tiny leaf off a large node is shrunk too."""
+        return nodes.effective_rows / (nodes.effective_rows + smoothing)
+
+    def kept(self, nodes: Nodes, wanted: Floats) -> Floats:
+        return shrinkage.kept_for_shares(nodes, wanted)
 
     @property
     def terms(self) -> Terms:

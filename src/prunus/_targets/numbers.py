@@ -37,8 +37,8 @@ class Numbers(TargetKind):
         return estimate[:, 0]
 
     def retested(self, nodes: Nodes, design_effects: Floats | None) -> Nodes:
-        statistic, log_p = allow_for_spread(nodes, design_effects)
-        return replace(nodes, statistic=statistic, log_p=log_p)
+        statistic, log_p, evidence = allow_for_spread(nodes, design_effects)
+        return replace(nodes, statistic=statistic, log_p=log_p, evidence=evidence)
 
     def impurity(self, nodes: Nodes) -> Floats:
         return nodes.variance

@@ -11,7 +11,7 @@ from scipy import special
 
 from prunus._engine.predict import shrinkage, walks
 from prunus.tree.nodes import Floats, Integers, Nodes
-from prunus.tree.target import HeldOut, TargetKind, Terms, rows_after_selection
+from prunus.tree.target import HeldOut, TargetKind, Terms, quotient, rows_after_selection
 from prunus.tree.tree import Tree
 
 # A fold may have no events to grow on. This share of the root's mean keeps its losses finite.
@@ -65,8 +65,16 @@ class Rates(TargetKind):
     def strata(self, values: NDArray[Any]) -> NDArray[Any]:
         return values > 0
 
-    def kept(self, nodes: Nodes, smoothings: Floats) -> Floats:
-        return shrinkage.kept_for_means(nodes, smoothings, of_rates=True)
+    def step_sizes(self, nodes: Nodes) -> Floats:
+        """By the number of equal events that would vary as the node's total does."""
+        unit = _unit(nodes)
+        squared = (nodes.value[:, 0] / unit) ** 2
+        events = nodes.effective_rows * quotient(squared, squared + nodes.variance / unit**2)
+        left, right = nodes.of_children(nodes.weight)
+        return events * (left / nodes.weight) * (right / nodes.weight)
+
+    def kept(self, nodes: Nodes, wanted: Floats) -> Floats:
+        return shrinkage.kept_for_means(nodes, wanted, of_rates=True)
 
     def predict(self, estimate: Floats) -> NDArray[Any]:
         return estimate[:, 0]

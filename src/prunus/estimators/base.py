@@ -53,16 +53,16 @@ class BaseTree(Showing, Editing, Exchanging):
         sample_weight : array of shape (rows,), optional
             Relative weights, or counts if ``frequency_weights`` is set.
         X_val, y_val : optional
-            A validation set. It takes the place of ``cv`` for the methods that hold rows out.
+            A validation set, to prune on in place of the folds of ``cv``.
         groups : array of shape (rows,), optional
-            Rows that are not independent, such as a customer's. They stay in one fold, and the
-            tests allow for them.
+            Rows that are not independent, such as a customer's. The tests allow for them, and
+            they stay in one fold.
 
         Returns
         -------
         self
         """
-        plan = self._plan()
+        plan = self._plan(validated=X_val is not None)
         plan.checked_cv()
         if (X_val is None) != (y_val is None):
             raise ValueError("X_val and y_val must be given together.")
@@ -73,7 +73,7 @@ class BaseTree(Showing, Editing, Exchanging):
             from prunus._dask.rows import DaskRows
 
             rows: DaskRows | Training
-            rows = DaskRows(plan, X, y, sample_weight, groups, X_val is not None)
+            rows = DaskRows(plan, X, y, sample_weight, groups)
         else:
             weights = plan.weights(y, sample_weight, plan.kind)
             if weights is not sample_weight:  # times class_weight, they have lost their index
@@ -117,10 +117,11 @@ class BaseTree(Showing, Editing, Exchanging):
         return next(iter(tree.target.scores(tree, rows).values()))
 
     def set_params(self, **params: Any) -> Self:
-        """Set parameters. ``pruning__se_rule`` and the like also work if ``pruning`` is a name."""
+        """Set parameters. ``pruning__level`` and the like also work if ``pruning`` is a name."""
         refuse_other_parameters(params.keys() - self.get_params(deep=False), self, ValueError)
         if any(name.startswith("pruning__") for name in params):
-            params["pruning"] = resolve_pruner(params.get("pruning", self.pruning))
+            pruning = params.get("pruning", self.pruning)
+            params["pruning"] = resolve_pruner(pruning, holds_out="pruning__level" not in params)
         super().set_params(**params)
         return self
 

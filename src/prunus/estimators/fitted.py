@@ -13,7 +13,7 @@ from prunus._fitting.fit import Fit
 from prunus._fitting.plan import Plan
 from prunus._version import __version__, refuse_pickle
 from prunus.estimators.saved_fit import read_model, saved_class, write_fit
-from prunus.export.ship.saved_format import loads
+from prunus.export.ship.migrations import loads
 from prunus.tree.nodes import Floats
 from prunus.tree.table import Table
 from prunus.tree.tree import Tree
@@ -56,9 +56,9 @@ class FittedModel(BaseEstimator):  # type: ignore[misc]
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
         return self._state
 
-    def _plan(self) -> Plan:
+    def _plan(self, validated: bool = False) -> Plan:
         """The parameters as they are now, which may not be those of the fit."""
-        return Plan.of(self, isinstance(self, ClassifierMixin))
+        return Plan.of(self, isinstance(self, ClassifierMixin), validated)
 
     @property
     def tree_(self) -> Tree:
@@ -92,5 +92,5 @@ class FittedModel(BaseEstimator):  # type: ignore[misc]
 
     @property
     def pruning_path_(self) -> Table:
-        """The weakest-link sequence, with held-out losses if they chose the tree."""
+        """The weakest-link sequence, with each tree's loss on new rows: expected, or measured."""
         return self._fit.pruning_path

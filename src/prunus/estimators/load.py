@@ -8,7 +8,8 @@ from pathlib import Path
 from prunus.estimators.saved_fit import read_model
 from prunus.estimators.trees import TreeClassifier, TreeRegressor
 from prunus.export.files import FilePath
-from prunus.export.ship.saved_format import SavedModel, loads
+from prunus.export.ship.migrations import loads
+from prunus.export.ship.saved_format import SavedModel
 
 
 def load(path: FilePath) -> TreeClassifier | TreeRegressor:

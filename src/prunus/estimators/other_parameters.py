@@ -10,7 +10,7 @@ from typing import Any
 _ADVICE = MappingProxyType(
     {
         "ccp_alpha": (
-            "By default alpha is chosen by cross-validation. To fix it, use "
+            "By default the tree is pruned by significance. To fix alpha, use "
             "pruning=CostComplexity(alpha=...) from prunus.pruning, or pruning__alpha in a grid."
         ),
         "min_impurity_decrease": (

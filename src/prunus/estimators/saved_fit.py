@@ -6,7 +6,7 @@ import inspect
 from dataclasses import replace
 from typing import Any
 
-from prunus._fitting.fit import Fit
+from prunus._fitting.fit import Fit, is_validated
 from prunus.estimators.saved_parameters import construct, is_unsaved, write_parameters
 from prunus.export.ship.saved_format import SavedModel, check, dumps, write_array
 from prunus.export.ship.saved_tree import read_path, read_tree, write_tree
@@ -32,11 +32,12 @@ def write_fit(cls: type, fit: Fit) -> str:
 def read_model(cls: type, saved: SavedModel) -> Any:
     """The fitted estimator of type ``cls`` that a file describes."""
     model = construct(cls, saved.parameters)
-    plan = model._plan()
+    path = read_path(saved.pruning_path)
+    plan = model._plan(is_validated(path))
     if not is_unsaved(plan.cv):
         plan.checked_cv()
     tree = read_tree(saved, plan.kind)
     tree = replace(tree, directions=plan.directions(tree.schema, tree.target))
     check(tree.nodes.number < saved.next_number, "'next_number' is already in use")
-    model._state = Fit(plan, tree, tree, read_path(saved.pruning_path), saved.next_number)
+    model._state = Fit(plan, tree, tree, path, saved.next_number)
     return model

@@ -36,14 +36,15 @@ _SHARED_PARAMETERS = """significance : "auto", float or None
         The most leaves. Up to 64, the best tree of that size is searched for; see ``optimize``.
         Otherwise growth takes the split of greatest gain first.
     pruning : str, object from ``prunus.pruning`` or None
-        Backward pruning: "cost_complexity", "reduced_error", "error_based" (classes only) or
-        "significance".
-    cv : int, splitter or list of splits
-        The cross-validation folds of cost-complexity and reduced-error pruning.
+        Backward pruning: "significance", "cost_complexity", "reduced_error" or "error_based"
+        (classes only). "auto" is ``Significance()``, which holds out no rows. It is cost-complexity
+        pruning if ``cv`` or ``X_val`` is given, or with ``correction=False``.
+    cv : int, splitter or list of splits, optional
+        The cross-validation folds of cost-complexity and reduced-error pruning; by default, five.
     smoothing : "auto" or float
-        How far each estimate is shrunk toward its parent's: a node of about this many rows goes
-        halfway. 0 gives raw shares and means. "auto" is chosen on held-out rows together with
-        cost-complexity pruning's alpha, and is otherwise 2.
+        How far each estimate is shrunk toward its parent's. "auto" shrinks each step by the
+        evidence for its split; with ``correction=False`` it is 2. With a number, a node of about
+        that many rows goes halfway, and 0 gives raw shares and means.
     lookahead : {0, 1}
         With 1, a split is judged by the best two-level subtree under it.
     optimize : "auto" or bool
@@ -60,7 +61,7 @@ _SHARED_PARAMETERS = """significance : "auto", float or None
     n_jobs : int, optional
         The number of threads, as in scikit-learn. Results never depend on it.
     random_state : int, NumPy generator or None
-        The seed of the folds, and of the resampling in ``stability`` and ``diagnose``.
+        The seed of any folds, and of the resampling in ``stability`` and ``diagnose``.
     verbose : int
         Whether to show a progress bar."""
 
@@ -113,8 +114,8 @@ class TreeClassifier(ClassifierMixin, BaseTree):  # type: ignore[misc]
         monotonic_cst: Any = None,
         max_depth: int | None = None,
         max_leaf_nodes: int | None = None,
-        pruning: Any = "cost_complexity",
-        cv: Any = 5,
+        pruning: Any = "auto",
+        cv: Any = None,
         smoothing: float | str = "auto",
         lookahead: int = 0,
         optimize: bool | str = "auto",
@@ -183,8 +184,8 @@ class TreeRegressor(RegressorMixin, BaseTree):  # type: ignore[misc]
         monotonic_cst: Any = None,
         max_depth: int | None = None,
         max_leaf_nodes: int | None = None,
-        pruning: Any = "cost_complexity",
-        cv: Any = 5,
+        pruning: Any = "auto",
+        cv: Any = None,
         smoothing: float | str = "auto",
         lookahead: int = 0,
         optimize: bool | str = "auto",

@@ -5,34 +5,26 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from enum import Enum, auto
-from typing import TypeVar
+from typing import ClassVar, Literal
 
 import numpy as np
 from scipy.sparse import csr_array
 from sklearn.base import BaseEstimator
 
+from prunus.pruning._path import Path
 from prunus.tree.nodes import Nodes
 from prunus.tree.table import Table
 from prunus.tree.target import HeldOut, TargetKind
 from prunus.tree.tree import Tree
 
-Fold = TypeVar("Fold")
+Holdout = Literal["none", "folds", "last"]
+"""The folds that a method needs if there is no validation set: none; all, beside the tree of all
+rows; or the last, whose tree is the one to prune. In time order, it has the most past."""
+
+ROOT_LEVEL = 0.01
+"""On pure noise, about this share of fits split."""
+
 _MOST_DENSE_OUTPUTS = 256
-
-
-class Evidence(Enum):
-    """The held-out rows that a method needs when there is no validation set."""
-
-    NONE = auto()
-    FOLDS = auto()
-    """Every fold's tree, beside the tree of all rows."""
-    HOLDOUT = auto()
-    """One fold, whose tree is the one to prune."""
-
-    def choose(self, folds: Sequence[Fold]) -> Sequence[Fold]:
-        """The folds to grow. The last of a time-ordered splitter has the most past to grow on."""
-        return folds[-1:] if self is Evidence.HOLDOUT else folds
 
 
 class Trial:
@@ -67,7 +59,7 @@ class Trial:
 
 @dataclass(frozen=True)
 class Pruned:
-    """A pruned tree, and the table that chose it if there is one."""
+    """A pruned tree, and the table that chose it if rows were held out."""
 
     tree: Tree
     path: Table | None = None
@@ -76,14 +68,21 @@ class Pruned:
 class Pruner(BaseEstimator, ABC):  # type: ignore[misc]
     """Tree in, tree out."""
 
+    _keeps_grown: ClassVar[bool] = False
+    """Whether its trees lie on the path of the grown tree, so that users can go back up that."""
+
     @abstractmethod
-    def _check(self, kind: TargetKind) -> Evidence:
+    def _check(self, kind: TargetKind) -> Holdout:
         """Refuse bad parameters before anything is grown, and say what pruning will need."""
 
     def _loss(self, kind: TargetKind) -> str:
         """What the method judges a tree by."""
         return kind.losses[0]
 
+    def _path(self, tree: Tree) -> Path:
+        """The nested trees that ``prune`` chooses among."""
+        return Path.of(tree, tree.target.losses[0])
+
     @abstractmethod
-    def _prune(self, tree: Tree, trials: Sequence[Trial], tune_smoothing: bool) -> Pruned:
+    def _prune(self, tree: Tree, trials: Sequence[Trial]) -> Pruned:
         """Prune a grown tree."""

@@ -28,14 +28,20 @@ class Path:
     """The step at which each node becomes a leaf, or vanishes."""
     last_step: Integers
     """One past the last step at which each node is a leaf."""
+    expected: Floats | None = None
+    """As ``loss``, but what the tests of the splits lead one to expect on new rows."""
 
     @classmethod
     def of(cls, tree: Tree, loss_name: str) -> Path:
-        """The path from a grown tree to its root."""
-        share = tree.nodes.weight / tree.nodes.weight[0]
-        loss = tree.target.training_loss(tree.nodes, loss_name) * share
-        steps = find_steps(tree.nodes, loss, _RELATIVE_TIE, _SHARE_OF_ROOT_LOSS * loss[0])
-        return cls(tree, loss, *steps)
+        """The path from a grown tree to its root. Of many levels, only the reliable gain counts."""
+        loss = node_losses(tree, loss_name)
+        return cls.by_gain(tree, loss, tree.nodes.gains(loss) * tree.nodes.reliability**2)
+
+    @classmethod
+    def by_gain(cls, tree: Tree, loss: Floats, gain: Floats) -> Path:
+        """The path on which each split is worth its ``gain``."""
+        tie = _SHARE_OF_ROOT_LOSS * abs(loss[0])
+        return cls(tree, loss, *find_steps(tree.nodes.right, gain, _RELATIVE_TIE, tie))
 
     def over_leaves(self, amounts: Floats) -> Floats:
         """For each step, the sum over its leaves of an amount, or of each row of amounts."""
@@ -52,28 +58,28 @@ class Path:
         nudged = alpha * (1 + _RELATIVE_TIE / 2)
         return np.asarray(self.alphas[1:].searchsorted(nudged, side="right"))
 
-    def splits_with(self, significance: Floats | float) -> Integers:
-        """For each step, the splits of its tree that forward pruning at this level would keep."""
-        nodes = self.tree.nodes
-        stops = nodes.is_leaf | ~(nodes.log_p <= np.log(significance))
-        kept = nodes.survivors(stops) & ~stops
-        gone = np.bincount(self.first_step[kept], minlength=len(self.alphas)).cumsum()
-        return np.asarray(gone[-1] - gone)
-
     def tree_at(self, step: int) -> Tree:
         """The tree of one step."""
         return replace(self.tree, nodes=self.tree.nodes.collapsed(self.first_step <= step))
 
-    def table(self, chosen: int, loss: Floats | None = None, se: Floats | None = None) -> Table:
-        """What users see as ``pruning_path_``."""
+    def table(self, loss: Floats | None = None, se: Floats | None = None) -> Table:
+        """What users see as ``pruning_path_``, before a tree is marked as chosen."""
         unknown = np.full(len(self.alphas), np.nan)
+        expected = unknown if self.expected is None else self.over_leaves(self.expected).clip(0)
         return Table(
             {
                 "alpha": self.alphas,
                 "leaves": self.n_leaves(),
                 "train_loss": self.over_leaves(self.loss).clip(0),
+                "expected_loss": expected,
                 "validation_loss": unknown if loss is None else loss,
                 "validation_se": unknown if se is None else se,
-                "chosen": np.arange(len(self.alphas)) == chosen,
             }
         )
+
+
+def node_losses(tree: Tree, loss_name: str) -> Floats:
+    """What each node would add to the mean training loss as a leaf."""
+    nodes = tree.nodes
+    share: Floats = nodes.weight / nodes.weight[0]
+    return tree.target.training_loss(nodes, loss_name) * share

@@ -9,7 +9,7 @@ from scipy import special
 
 from prunus._checks import expect, is_number
 from prunus._engine.predict.weakest_link import worth_collapsing
-from prunus.pruning._base import Evidence, Pruned, Pruner, Trial
+from prunus.pruning._base import Holdout, Pruned, Pruner, Trial
 from prunus.tree.target import TargetKind
 from prunus.tree.tree import Tree
 
@@ -29,7 +29,7 @@ class ErrorBased(Pruner):
     def __init__(self, confidence: float = 0.25):
         self.confidence = confidence
 
-    def _check(self, kind: TargetKind) -> Evidence:
+    def _check(self, kind: TargetKind) -> Holdout:
         if "error" not in kind.losses:
             raise ValueError(
                 "pruning='error_based' counts wrong classes, so it cannot prune a TreeRegressor. "
@@ -37,12 +37,12 @@ class ErrorBased(Pruner):
             )
         value = self.confidence
         expect(is_number(value) and 0 < value < 1, "confidence", value, "between 0 and 1")
-        return Evidence.NONE
+        return "none"
 
     def _loss(self, kind: TargetKind) -> str:
         return kind.losses[-1]
 
-    def _prune(self, tree: Tree, trials: Sequence[Trial], tune_smoothing: bool) -> Pruned:
+    def _prune(self, tree: Tree, trials: Sequence[Trial]) -> Pruned:
         nodes = tree.nodes
         right = nodes.value.max(axis=1) * nodes.effective_rows
         limit = special.betaincinv(nodes.effective_rows - right + 1, right, 1 - self.confidence)

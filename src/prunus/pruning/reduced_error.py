@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from prunus._engine.predict.weakest_link import worth_collapsing
-from prunus.pruning._base import Evidence, Pruned, Pruner, Trial
+from prunus.pruning._base import Holdout, Pruned, Pruner, Trial
 from prunus.tree.target import TargetKind
 from prunus.tree.tree import Tree
 
@@ -19,13 +19,13 @@ class ReducedError(Pruner):
     split's test rows; then both sets are counted in the nodes that remain.
     """
 
-    def _check(self, kind: TargetKind) -> Evidence:
-        return Evidence.HOLDOUT
+    def _check(self, kind: TargetKind) -> Holdout:
+        return "last"
 
     def _loss(self, kind: TargetKind) -> str:
         return kind.losses[-1]
 
-    def _prune(self, tree: Tree, trials: Sequence[Trial], tune_smoothing: bool) -> Pruned:
+    def _prune(self, tree: Tree, trials: Sequence[Trial]) -> Pruned:
         if not trials:  # a single row leaves none to hold out
             return Pruned(tree)
         kind, (trial,) = tree.target, trials

@@ -37,6 +37,7 @@ _IF_UNSET = {
     "deviance": 0.0,
     "capped": 0.0,
     "kept": np.nan,
+    "evidence": 0.0,
 }
 
 
@@ -89,6 +90,8 @@ class Nodes:
     """How much capping gross targets took off the mean."""
     kept: Floats = field(default_factory=_unset)
     """As ``Tree.kept``, if a file fixed it; otherwise NaN."""
+    evidence: Floats = field(default_factory=_unset)
+    """Minus the log p-value of the split's own test. ``log_p`` also pays for a search above it."""
 
     def __post_init__(self) -> None:
         arrays = vars(self)
@@ -141,6 +144,22 @@ class Nodes:
     def level_start(self) -> Integers:
         """Where each node's codes begin in ``levels``."""
         return np.cumsum(self.level_count, dtype=np.int64) - self.level_count
+
+    def gains(self, loss: Floats) -> Floats:
+        """How much each split lowers a total ``loss``, given for each node as a leaf."""
+        inner, gains = np.flatnonzero(~self.is_leaf), np.zeros(len(self))
+        gains[inner] = loss[inner] - loss[inner + 1] - loss[self.right[inner]]
+        return gains
+
+    def of_parent(self, by_split: Floats) -> Floats:
+        """For each node, the figure of the split above it; 1 for the root."""
+        figures = by_split[self.parent]
+        figures[0] = 1
+        return figures
+
+    def of_children(self, by_node: Floats) -> tuple[Floats, Floats]:
+        """The figures of each node's left and right child. Those of a leaf mean nothing."""
+        return by_node[np.arange(1, len(self) + 1) % len(self)], by_node[self.right]
 
     def listed_levels(self, position: int) -> Integers:
         """The level codes that a node sends right."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,10 +17,15 @@ from prunus.tree.nodes import Floats, Integers, Mask, Nodes
 if TYPE_CHECKING:
     from prunus.tree.tree import Tree
 
+Smoothing = float | Literal["auto"]
+
 Z_95 = float(special.ndtri(0.975))
 # A split is chosen because its sides differ, which makes them stray further than a fixed group of
-# rows would. This factor on the variance gave 95% intervals their level on real tables.
-_SELECTION = 1.5
+# rows would. Without this factor on the variance, 95% intervals hold 90% of weak effects.
+_SELECTION = 4 / 3
+# Of a step with no evidence, new rows lose this share. The loss falls by a factor of e for each
+# _DOUBT_SCALE of evidence. Both were fitted to held-out rows of real tables.
+_DOUBT, _DOUBT_SCALE = 0.75, 8.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,8 +79,6 @@ class TargetKind(ABC):
     criteria: ClassVar[tuple[str, ...]]
     losses: ClassVar[tuple[str, ...]]
     """What pruning may minimise. The first judges estimates, and the last judges predictions."""
-    usual_se_rule: ClassVar[float] = 0.15
-    """The standard errors of held-out loss that a smaller tree is worth."""
     is_capped: ClassVar[bool] = True
     """Whether gross targets and dominant weights may be capped."""
     loss_title: ClassVar[str] = "loss"
@@ -111,9 +114,30 @@ class TargetKind(ABC):
         """What ``impurity`` is divided by when it is shown."""
         return 1.0
 
-    def kept(self, nodes: Nodes, smoothings: Floats) -> Floats:
-        """Smoothings x nodes: the share of the step from the parent's value that is kept."""
-        return shrinkage.kept_for_means(nodes, smoothings, of_rates=False)
+    def credibility(self, nodes: Nodes, smoothing: Smoothing) -> Floats:
+        """The share of the step from its parent's value that each node deserves to keep."""
+        if smoothing != "auto":
+            return self.share_by_size(nodes, smoothing) * nodes.of_parent(nodes.reliability)
+        # Where the splits have removed most of the loss, a step of little evidence holds better.
+        loss = self.training_loss(nodes, self.losses[0]) * nodes.weight
+        noise = quotient(np.add(*nodes.of_children(loss)) * nodes.weight[0], loss[0] * nodes.weight)
+        doubt = _DOUBT * np.sqrt(noise) * np.exp(-nodes.evidence / _DOUBT_SCALE)
+        return self.credibility(nodes, 1.0) * nodes.of_parent(1 - doubt)
+
+    def share_by_size(self, nodes: Nodes, smoothing: float) -> Floats:
+        """A half for a node of ``smoothing`` rows. Siblings share one, so that totals hold."""
+        size, spread = self.step_sizes(nodes), self.impurity(nodes)
+        # A step that dwarfs the spread within both sides needs little shrinking.
+        noise = quotient(np.maximum(*nodes.of_children(spread)), spread)
+        return nodes.of_parent(quotient(size, size + smoothing * noise))
+
+    def step_sizes(self, nodes: Nodes) -> Floats:
+        """The rows that each split's step rests on."""
+        return np.minimum(*nodes.of_children(nodes.effective_rows))
+
+    def kept(self, nodes: Nodes, wanted: Floats) -> Floats:
+        """The shares ``wanted``, or less where an estimate would leave its range."""
+        return shrinkage.kept_for_means(nodes, wanted, of_rates=False)
 
     def learnt_from(self, lowest: float) -> Self:
         """With what it needs to know of the training targets."""
@@ -226,6 +250,11 @@ class TargetKind(ABC):
         """The mean loss of the held-out rows in their leaves."""
         total = self.held_out_loss(tree.nodes, tree.estimate, rows, loss)[tree.nodes.is_leaf].sum()
         return float(max(total, 0) / rows.weight[0])
+
+
+def quotient(part: Floats, whole: Floats) -> Floats:
+    """From 0 to 1, and 1 where there is no whole."""
+    return np.asarray(np.divide(part, whole, out=np.ones(len(part)), where=part < whole).clip(0))
 
 
 def rows_after_selection(nodes: Nodes) -> Floats:

@@ -15,7 +15,7 @@ from prunus._engine.predict.routing import Router
 from prunus._engine.predict.shapley import Shapley
 from prunus.tree.nodes import Floats, Integers, Nodes, Stop
 from prunus.tree.schema import Schema
-from prunus.tree.target import TargetKind
+from prunus.tree.target import Smoothing, TargetKind
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +25,7 @@ class Tree:
     schema: Schema
     target: TargetKind
     nodes: Nodes
-    smoothing: float = 0.0
+    smoothing: Smoothing = 0.0
     weight_unit: float = 1.0
     """The user's weight that a weight of 1 in ``nodes`` stands for."""
     notes: tuple[str, ...] = ()
@@ -63,7 +63,7 @@ class Tree:
         """Smoothed class probabilities, or the smoothed mean: nodes x outputs."""
         estimate = self.nodes.value
         if self.smoothing:
-            estimate = shrinkage.estimates(self.nodes, self.kept[None])[0]
+            estimate = shrinkage.estimates(self.nodes.parent, estimate, self.kept)
         if self.directions is not None:
             estimate = monotone.in_order(self.nodes, estimate, self.directions)
         return _frozen(estimate)
@@ -75,15 +75,7 @@ class Tree:
             return self.nodes.kept
         if self.smoothing == 0:
             return np.ones(len(self))
-        return np.asarray(self.target.kept(self.nodes, np.array([self.smoothing], float))[0])
-
-    def estimates_under(self, smoothings: tuple[float, ...]) -> Floats:
-        """The ``estimate`` that each of some positive smoothings would give."""
-        nodes, directions = self.nodes, self.directions
-        estimates = shrinkage.estimates(nodes, self.target.kept(nodes, np.array(smoothings)))
-        if directions is None:
-            return estimates
-        return np.array([monotone.in_order(nodes, each, directions) for each in estimates])
+        return self.target.kept(self.nodes, self.target.credibility(self.nodes, self.smoothing))
 
     @cached_property
     def observed(self) -> Floats:
@@ -126,9 +118,8 @@ class Tree:
     def importances(self) -> Floats:
         """Each input's share of the impurity that the splits remove."""
         nodes = self.nodes
-        loss = self.target.impurity(nodes) * nodes.weight
-        inner = np.flatnonzero(~nodes.is_leaf)
-        gain = (loss[inner] - loss[inner + 1] - loss[nodes.right[inner]]).clip(0)
+        inner = ~nodes.is_leaf
+        gain = nodes.gains(self.target.impurity(nodes) * nodes.weight)[inner].clip(0)
         total = np.bincount(self.split_inputs[inner], gain, len(self.schema.inputs))
         return np.asarray(total / (total.sum() or 1.0))
 

@@ -7,5 +7,6 @@ cdef class Records:
     cdef int n_outputs
 
     cdef int add(
-        self, const Columns* columns, const Node* node, const Split* split, Stop stop
+        self, const Columns* columns, const Node* node, const Split* split, Stop stop,
+        double log_searched=*,
     ) except -1 nogil

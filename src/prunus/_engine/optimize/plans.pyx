@@ -63,7 +63,6 @@ cdef class Follower:
             take_step(self, pending, at)
         if not is_allowed(pending, &pending.split, pending.node.params.log_significance):
             pending.stop = NOT_SIGNIFICANT
-        pending.split.log_p += pending.log_searched
         return 0
 
 

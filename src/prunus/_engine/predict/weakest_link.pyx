@@ -14,17 +14,18 @@ cdef struct Link:  # a subtree's next collapse, in a skew heap with the greatest
     int64_t first, second
 
 
-def find_steps(nodes, const double[::1] loss, double relative_tie, double absolute_tie):
+def find_steps(
+    const int64_t[::1] right, const double[::1] gain, double relative_tie, double absolute_tie
+):
     """The alpha of each step; and for each node, the steps from and before which it is a leaf.
 
-    `loss` is each node's as a leaf. Alphas that differ by no more than the ties are one step.
+    `gain` is that of each node's split. Alphas that differ by no more than the ties are one step.
     """
-    cdef const int64_t[::1] right = nodes.right
     cdef Py_ssize_t n = right.shape[0], i, node, n_steps = 1
-    node_alphas, result, steps = np.zeros(n), np.zeros(n), np.empty((2, n), np.int64)
+    node_alphas, result, steps = np.zeros(n), np.zeros(n + 1), np.empty((2, n), np.int64)
     cdef double[::1] own = node_alphas, alphas = result
     cdef int64_t[:, ::1] step = steps
-    collapse_alphas(right, loss, nodes.reliability, own)
+    collapse_alphas(right, gain, own)
     cdef const Py_ssize_t[::1] order = node_alphas.argsort()
     cdef double previous = 0
     for i in range(n):
@@ -41,10 +42,9 @@ def find_steps(nodes, const double[::1] loss, double relative_tie, double absolu
 
 
 cdef int collapse_alphas(
-    const int64_t[::1] right, const double[::1] loss, const double[:] reliability,
-    double[::1] alpha,
+    const int64_t[::1] right, const double[::1] gain, double[::1] alpha
 ) except -1:
-    """The least alpha at which each node is a leaf or gone. Only the reliable gain counts.
+    """The least alpha at which each node is a leaf or gone.
 
     A subtree's least cost is concave and piecewise linear in alpha, with a corner for each
     collapse within it. Collapsing its root is one more line, which cuts off the last corners.
@@ -61,8 +61,7 @@ cdef int collapse_alphas(
             if right[node] < 0:
                 continue
             link, heap = &links[node], merge(links, top[node + 1], top[right[node]])
-            link[0] = Link(0, loss[node] - loss[node + 1] - loss[right[node]], 1, -1, -1)
-            link.loss *= reliability[node] * reliability[node]
+            link[0] = Link(0, gain[node], 1, -1, -1)
             while heap >= 0 and links[heap].alpha * link.leaves >= link.loss:
                 link.loss += links[heap].loss
                 link.leaves += links[heap].leaves

@@ -15,14 +15,14 @@ cdef double ROOM = 1.5  # for the search's own count of rows, which differs a li
 
 
 def allow_for_spread(nodes, const double[:] design_effects):
-    """Each node's statistic and log p-value."""
+    """Each node's statistic, log p-value and evidence."""
     cdef const int64_t[::1] right = nodes.right, feature = nodes.feature.astype(np.int64)
     cdef const double[:] mean = nodes.value[:, 0], variance = nodes.variance
     cdef const double[:] rows = nodes.effective_rows
-    results = np.array(nodes.statistic), np.array(nodes.log_p)
-    cdef double[::1] statistic = results[0], log_p = results[1]
+    results = np.array(nodes.statistic), np.array(nodes.log_p), np.array(nodes.evidence)
+    cdef double[::1] statistic = results[0], log_p = results[1], evidence = results[2]
     cdef Py_ssize_t node, few, many
-    cdef double noise, pooled, size, step, welch
+    cdef double noise, pooled, size, step, welch, lost
     for node in range(right.shape[0]):
         if right[node] < 0:
             continue
@@ -39,6 +39,7 @@ def allow_for_spread(nodes, const double[:] design_effects):
         welch = size * log1p(step / noise)
         # A statistic above the split's own is that of its subtree, which lookahead has tested.
         if noise > pooled and welch < statistic[node] <= ROOM * size * log1p(step / pooled):
-            log_p[node] += log_chi2_tail(welch, 1) - log_chi2_tail(statistic[node], 1)
-            statistic[node], log_p[node] = welch, min(log_p[node], 0.0)
+            lost = log_chi2_tail(welch, 1) - log_chi2_tail(statistic[node], 1)
+            statistic[node], log_p[node] = welch, min(log_p[node] + lost, 0.0)
+            evidence[node] = max(evidence[node] - lost, 0.0)
     return results

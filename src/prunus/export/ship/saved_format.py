@@ -14,7 +14,7 @@ from prunus._data.limits import MAX_COLUMNS
 from prunus.tree.periods import Period
 from prunus.tree.schema import Kind, Part
 
-FORMAT, VERSION = "prunus", 2
+FORMAT, VERSION = "prunus", 3
 
 # JSON has no NaN or infinity. In a list of floats they are null and text; among labels, an object.
 Floats = list[float | Literal["inf", "-inf"] | None]
@@ -75,12 +75,14 @@ class SavedNodes(Struct):
     deviance: Amounts
     capped: list[float]
     kept: Shares
+    evidence: Amounts
 
 
 class SavedPath(Struct):
     alpha: Annotated[Floats, Meta(min_length=1)]
     leaves: Counts
     train_loss: Floats
+    expected_loss: Floats
     validation_loss: Floats
     validation_se: Floats
     chosen: list[bool]
@@ -96,7 +98,7 @@ class SavedModel(Header):
     named: bool
     columns: Annotated[list[SavedColumn], Meta(min_length=1)]
     target: SavedTarget
-    smoothing: Annotated[float, Meta(ge=0)]
+    smoothing: Annotated[float, Meta(ge=0)] | Literal["auto"]
     weight_unit: Annotated[float, Meta(gt=0)]
     notes: list[str]
     nodes: SavedNodes
@@ -118,37 +120,12 @@ def dumps(fields: dict[str, Any]) -> str:
     return "{\n" + ",\n".join(lines) + "\n}\n"
 
 
-def loads(content: bytes) -> SavedModel:
-    """Parse a file, and check the type of every field."""
+def parse(content: bytes) -> tuple[int, dict[str, Any]]:
+    """A file's version, and its fields as they stand."""
     document = json.loads(content, parse_constant=_refuse, parse_float=_finite)
     version = convert(document, Header).version
     check(1 <= version <= VERSION, f"it is of version {version}; this prunus reads 1 to {VERSION}")
-    model = convert(_from_version_1(document) if version == 1 else document, SavedModel)
-    model.parameters.setdefault("date_parts", False)  # versions 1 and 2 split dates only in time
-    return model
-
-
-class _NodesOfVersion1(Struct):
-    effective_rows: Sizes
-
-
-class _Version1(Struct):
-    smoothing: Annotated[float, Meta(ge=0)]
-    nodes: _NodesOfVersion1
-
-
-def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
-    """It shrank every node by its own size, and did not say where values had been missing."""
-    old = convert(document, _Version1)
-    sizes = old.nodes.effective_rows
-    nodes = document["nodes"] | {
-        "has_missing": [True] * len(sizes),
-        "reliability": [1.0] * len(sizes),
-        "deviance": [0.0] * len(sizes),
-        "capped": [0.0] * len(sizes),
-        "kept": [size / (size + old.smoothing) for size in sizes],
-    }
-    return document | {"weight_unit": 1.0, "notes": [], "nodes": nodes}
+    return version, document
 
 
 def _refuse(number: str) -> NoReturn:

@@ -36,7 +36,7 @@ def write_tree(tree: Tree) -> dict[str, Any]:
         "columns": columns,
         **({"width": schema.width} if schema.width else {}),
         "target": _write_target(tree.target),
-        "smoothing": float(tree.smoothing),
+        "smoothing": tree.smoothing,
         "weight_unit": float(tree.weight_unit),
         "notes": list(tree.notes),
         "nodes": {name: write_array(array) for name, array in arrays.items()},

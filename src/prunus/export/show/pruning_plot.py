@@ -19,7 +19,7 @@ _LINEAR_UP_TO = 30
 
 
 def plot_path(path: Table, se_rule: float | None, ax: Axes | None, *, pyplot: bool = True) -> Axes:
-    """Loss against size. Without validation, only the training loss is drawn."""
+    """Loss against size. The loss on new rows is either measured or expected, if it is known."""
     if ax is None:
         ax = new_axes(500, 310, pyplot=pyplot, fill=False)
     leaves, loss, se = path["leaves"], path["validation_loss"], path["validation_se"]
@@ -34,11 +34,15 @@ def plot_path(path: Table, se_rule: float | None, ax: Axes | None, *, pyplot: bo
         if se_rule is not None:
             label = f"least loss + {counted(se_rule, 'standard error')}"
             ax.axhline(loss[best] + se_rule * se[best], color=INK, lw=0.9, ls="--", label=label)
+    elif np.isfinite(loss := path["expected_loss"]).any():
+        label = "expected on new rows (not measured)"
+        ax.plot(leaves, loss, color=BLUE, ls="--", marker=dot, markersize=3, label=label)
+    is_known = np.isfinite(loss).any()
     for step in np.flatnonzero(path["chosen"]):
-        height = (loss if validated else path["train_loss"])[step]
+        height = (loss if is_known else path["train_loss"])[step]
         label = f"chosen: {counted(leaves[step], 'leaf', 'leaves')}"
         ax.plot(leaves[step], height, "D", ms=9, mec=VERMILION, mfc="none", mew=1.8, label=label)
-    title = "Loss against size" if validated else "Training loss only: no validation chose the tree"
+    title = "Loss against size" if is_known else "Training loss only: no validation chose the tree"
     _scale_leaves(ax, int(leaves.max()))
     finish_chart(ax, title, "leaves", "mean loss per row")
     return ax

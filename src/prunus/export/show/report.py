@@ -79,6 +79,7 @@ def report_html(
         pruning=plot_path(fit.pruning_path, fit.se_rule, None, pyplot=False).figure,
         is_optimized=fit.plan.settings(1).optimize is not None,
         is_validated=fit.se_rule is not None,
+        is_expected=not np.isnan(fit.pruning_path["expected_loss"]).all(),
         diagnosis=diagnosis,
     )
 

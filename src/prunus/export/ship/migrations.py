@@ -1,0 +1,63 @@
+"""Brings the fields of a file that an earlier release saved up to today's format."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any
+
+import numpy as np
+from msgspec import Meta, Struct, convert
+
+from prunus.export.ship.saved_format import Counts, Floats, SavedModel, Sizes, parse
+
+Document = dict[str, Any]
+
+
+def loads(content: bytes) -> SavedModel:
+    """Parse a file of any version, and check the type of every field."""
+    version, document = parse(content)
+    for migrate in (_from_version_1, _from_version_2)[version - 1 :]:
+        document = migrate(document)
+    return convert(document, SavedModel)
+
+
+class _OldNodes(Struct):
+    effective_rows: Sizes
+    log_p: Floats
+
+
+class _OldPath(Struct):
+    leaves: Counts
+
+
+class _OldModel(Struct):
+    """The fields that migrations read."""
+
+    parameters: dict[str, Any]
+    smoothing: Annotated[float, Meta(ge=0)]
+    nodes: _OldNodes
+    pruning_path: _OldPath | None
+
+
+def _from_version_1(document: Document) -> Document:
+    """It shrank every node by its own size, and did not say where values had been missing."""
+    old = convert(document, _OldModel)
+    sizes = old.nodes.effective_rows
+    nodes = document["nodes"] | {
+        "has_missing": [True] * len(sizes),
+        "reliability": [1.0] * len(sizes),
+        "deviance": [0.0] * len(sizes),
+        "capped": [0.0] * len(sizes),
+        "kept": [size / (size + old.smoothing) for size in sizes],
+    }
+    return document | {"weight_unit": 1.0, "notes": [], "nodes": nodes}
+
+
+def _from_version_2(document: Document) -> Document:
+    """It split dates only into earlier and later, and drew nothing from the tests of splits."""
+    old, path = convert(document, _OldModel), document["pruning_path"]
+    evidence = np.nan_to_num(-np.array(old.nodes.log_p, float)).clip(0, 1e9)
+    return document | {
+        "parameters": old.parameters | {"date_parts": False},
+        "nodes": document["nodes"] | {"evidence": evidence.tolist()},
+        "pruning_path": path and path | {"expected_loss": [None] * len(path["leaves"])},
+    }
