@@ -128,6 +128,7 @@ def test_a_thousand_fits_leak_nothing():
         for rounds in (60, 334):
             for model in [TreeClassifier(), plain(), ahead] * rounds:
                 model.fit(X, y).predict(X)
+            sys._clear_type_cache()  # which holds on to hundreds of names
             gc.collect()
             print(psutil.Process().memory_info().rss, sys.getallocatedblocks())
     """
