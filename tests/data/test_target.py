@@ -12,6 +12,7 @@ from numpy.testing import assert_array_equal
 from sklearn.exceptions import DataConversionWarning
 
 from prunus._data import cost_matrix, learn_target, read_target
+from prunus._data.costs import check_costs
 from prunus._targets import Classes, Numbers
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -208,4 +209,4 @@ def test_no_costs_give_no_matrix():
 )
 def test_bad_costs_are_refused(costs):
     with pytest.raises(ValueError, match="costs"):
-        cost_matrix(costs, np.arange(2), [1, 1])
+        check_costs(costs)

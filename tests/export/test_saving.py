@@ -14,7 +14,7 @@ from random_trees import PLAIN, as_model, chain, random_rows, random_tree
 from sklearn.model_selection import KFold, PredefinedSplit, RepeatedStratifiedKFold
 
 import prunus
-from prunus import TreeClassifier
+from prunus import TreeClassifier, TreeRegressor
 from prunus.pruning import CostComplexity
 
 VERSION_1, VERSION_2 = (Path(__file__).with_name(f"version_{n}.json") for n in (1, 2))
@@ -245,3 +245,43 @@ def test_a_fuzzed_file_is_refused_or_gives_a_working_model(path):
         if document["columns"] == json.loads(original)["columns"]:
             assert set(model.apply(table)) <= set(model.rules()["leaf"])
     assert 0 < n_loaded < n_trials / 2
+
+
+def capped_model(kind):
+    rng = np.random.default_rng(0)
+    X = rng.random((600, 2))
+    y = rng.poisson(1 + 4 * (X > 0.5).sum(axis=1)).astype(float)
+    if kind == "classes":
+        return TreeClassifier(costs={True: 2}).fit(X, y > 4)
+    y[0] = 9999 if kind == "squared_error" else 1
+    return TreeRegressor(criterion=kind).fit(X, y)
+
+
+@pytest.mark.parametrize("kind", ["classes", "squared_error", "poisson"])
+@pytest.mark.parametrize(
+    ("field", "value"),
+    [("kept", 0), ("weight", 0), ("weight", 1e308), ("capped", 1e308), ("capped", -1e9)],
+)
+def test_a_figure_that_no_fit_could_give_is_refused_in_any_node(field, value, kind, path):
+    model = reloaded(capped_model(kind), path)
+    original = path.read_text(encoding="utf-8")
+    assert model.get_n_leaves() > 2
+    for position in range(len(model.tree_)):
+        document = json.loads(original)
+        document["nodes"][field][position] = value
+        path.write_text(json.dumps(document))
+        with pytest.raises(ValueError, match=f"Cannot load .*{field}"):
+            prunus.load(path)
+
+
+@pytest.mark.parametrize("name", ["costs", "class_weight"])
+@pytest.mark.parametrize(
+    "value", [3, "other", [1, 2], {"pairs": [[True, -1]]}, {"pairs": [[True, "a"]]}, {"pairs": [1]}]
+)
+def test_malformed_costs_and_class_weights_are_refused(name, value, path):
+    capped_model("classes").save(path)
+    document = json.loads(path.read_bytes())
+    document["parameters"][name] = value
+    path.write_text(json.dumps(document))
+    with pytest.raises(ValueError, match="Cannot load"):
+        prunus.load(path)

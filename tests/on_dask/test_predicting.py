@@ -3,6 +3,7 @@
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
+import pandas as pd
 import pytest
 from dask_tables import few_valued, xy
 
@@ -59,3 +60,12 @@ def test_scores_equal_those_of_scikit_learn(spread, model, n_classes):
     assert model.score(*xy(lazy), lazy["count"]) == pytest.approx(
         model.score(*xy(frame), frame["count"])
     )
+
+
+def test_durations_are_fitted_and_predicted(spread):
+    frame = pd.DataFrame({"x": np.arange(300) % 7})
+    frame["target"] = pd.to_timedelta(np.where(frame["x"] > 3, 90, 30), "min")
+    X, y = xy(spread(frame))
+    model = TreeRegressor(pruning=None, smoothing=0, robust=False).fit(X, y)
+    np.testing.assert_array_equal(model.predict(X).compute(), frame["target"])
+    assert model.score(X, y) == 1

@@ -172,3 +172,14 @@ def test_a_single_claim_gives_one_positive_leaf():
 def test_what_cannot_be_modelled_is_refused(parameters, y, cause):
     with pytest.raises(ValueError, match=cause):
         TreeRegressor(**parameters).fit([[0], [1], [2], [3]], y)
+
+
+@pytest.mark.parametrize("criterion", ["poisson", "gamma", "tweedie"])
+def test_the_score_is_r2_even_of_targets_that_have_no_deviance(criterion):
+    rng = np.random.default_rng(0)
+    X, weights = rng.random((300, 1)), rng.random(300)
+    y = rng.gamma(4, 1 + 3 * (X[:, 0] > 0.5))
+    model = TreeRegressor(criterion=criterion).fit(X, y)
+    y[:2] = 0, -1
+    expected = r2_score(y, model.predict(X), sample_weight=weights)
+    assert model.score(X, y, weights) == pytest.approx(expected)

@@ -35,7 +35,7 @@ def _with_index(tree: Tree, by_node: NDArray[Any], owner: str, X: Any) -> Any:
     pandas, found = require("pandas", "dask"), look_up(tree, by_node, X, owner)
     if found.ndim == 2:
         return pandas.DataFrame(found, X.index, tree.target.classes)
-    return pandas.Series(found, X.index, found.dtype if found.dtype.kind in "fiub" else object)
+    return pandas.Series(found, X.index, found.dtype if found.dtype.kind in "fiubm" else object)
 
 
 def sum_on_workers(partitions: Partitions, name: str, reading: Any, tree: Tree) -> HeldOut:

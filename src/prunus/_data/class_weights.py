@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from prunus._checks import is_one_of
 from prunus._data.frames import open_vector
 from prunus._data.raw import Array
 from prunus._data.target import (
@@ -23,13 +24,10 @@ from prunus._data.target import (
 from prunus.tree.target import HeldOut, TargetKind
 
 
-def class_factors(class_weight: Any, labels: Sequence[Any], counts: Array) -> Array:
-    """What the weight of each class is multiplied by, given the number of its rows."""
-    classes = np.array(labels)
-    factors = np.ones(len(classes) + 1)  # the last is for labels that are not classes
-    if isinstance(class_weight, str) and class_weight == "balanced":
-        even = counts.sum() / np.count_nonzero(counts)
-        return np.asarray(np.divide(even, counts, out=factors[:-1], where=counts > 0))
+def check_class_weight(class_weight: Any) -> None:
+    """Refuse what is wrong whatever the classes are."""
+    if class_weight is None or is_one_of(class_weight, "balanced"):
+        return
     if not isinstance(class_weight, Mapping):
         raise ValueError(
             f"class_weight must be None, 'balanced' or {{class: weight}}, not {class_weight!r}."
@@ -39,6 +37,15 @@ def class_factors(class_weight: Any, labels: Sequence[Any], counts: Array) -> Ar
             raise ValueError(
                 f"class_weight[{label!r}] must be a finite, non-negative number, not {weight!r}."
             )
+
+
+def class_factors(class_weight: Any, labels: Sequence[Any], counts: Array) -> Array:
+    """What the weight of each class is multiplied by, given the number of its rows."""
+    classes = np.array(labels)
+    factors = np.ones(len(classes) + 1)  # the last is for labels that are not classes
+    if isinstance(class_weight, str):
+        even = counts.sum() / np.count_nonzero(counts)
+        return np.asarray(np.divide(even, counts, out=factors[:-1], where=counts > 0))
     codes = class_codes(list(class_weight), classes)
     # A fold may lack a class, so a spare label is a mistake only if some class has no weight.
     if len(classes) in codes and len(set(codes.tolist())) <= len(classes):

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from prunus._checks import is_one_of
 from prunus._data.raw import Array
 from prunus._data.target import class_codes, describe_unknown
 
@@ -23,27 +24,32 @@ def cost_matrix(costs: Any, classes: Array, class_weight_totals: Array) -> Array
     if costs is None:
         return None
     pairs = {}
-    if isinstance(costs, str) and costs == "balanced":
+    if isinstance(costs, str):
         totals = np.asarray(class_weight_totals, np.float64)
         misses = np.divide(totals.sum(), totals, out=np.ones_like(totals), where=totals > 0)
-    elif isinstance(costs, Mapping):
-        for key, cost in costs.items():
-            _check_entry(key, cost)
+    else:
         costs = _known_entries(costs, classes)
         pairs = {key: cost for key, cost in costs.items() if isinstance(key, tuple)}
         missed = [key for key in costs if key not in pairs]
         misses = np.ones(len(classes))
         misses[class_codes(missed, classes)] = [costs[key] for key in missed]
-    else:
-        raise ValueError(
-            "costs must be None, 'balanced', {class: cost} or {(actual, predicted): cost}, "
-            f"not {costs!r}."
-        )
     matrix = np.repeat(misses[:, None], len(classes), axis=1)
     np.fill_diagonal(matrix, 0)
     codes = class_codes([label for pair in pairs for label in pair], classes)
     matrix[codes[::2], codes[1::2]] = list(pairs.values())
     return matrix
+
+
+def check_costs(costs: Any) -> None:
+    """Refuse what is wrong whatever the classes are."""
+    if isinstance(costs, Mapping):
+        for key, cost in costs.items():
+            _check_entry(key, cost)
+    elif not (costs is None or is_one_of(costs, "balanced")):
+        raise ValueError(
+            "costs must be None, 'balanced', {class: cost} or {(actual, predicted): cost}, "
+            f"not {costs!r}."
+        )
 
 
 def _known_entries(costs: Mapping[Any, Any], classes: Array) -> dict[Any, Any]:

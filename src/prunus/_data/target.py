@@ -54,11 +54,12 @@ def learn_target(
     frequency_weights: bool = False,
 ) -> Target:
     """Read a training target, and learn its classes."""
-    name, raw = _read_y(y, n_rows)
+    name, raw = _read_y(y, n_rows, kind)
     weights = _read_weights(sample_weight, n_rows, frequency_weights)
     if not isinstance(kind, Classes):
+        kind = replace(kind, name=name, is_duration=raw.kind == "duration")
         values = _numbers(raw, kind)
-        return Target(replace(kind, name=name).learnt_from(values.min()), values, *weights)
+        return Target(kind.learnt_from(values.min()), values, *weights)
     classes, codes = _classes(raw)
     check_classes(len(classes))
     if classes.dtype == object and _is_numpy_text(y):
@@ -76,7 +77,7 @@ def read_target(
     allow_unknown: bool = False,
 ) -> Target:
     """Read further values of a known target. An unknown class gets the code after the last."""
-    _, raw = _read_y(y, n_rows)
+    _, raw = _read_y(y, n_rows, kind)
     weights = _read_weights(sample_weight, n_rows, frequency_weights)
     if not isinstance(kind, Classes):
         return Target(kind, _numbers(raw, kind), *weights)
@@ -127,7 +128,7 @@ def _are_whole(classes: Array) -> bool:
     return classes.dtype.kind != "f" or bool((classes == np.trunc(classes)).all())
 
 
-def _read_y(y: Any, n_rows: int) -> tuple[str, Raw]:
+def _read_y(y: Any, n_rows: int, kind: TargetKind) -> tuple[str, Raw]:
     if y is None:
         raise ValueError("A tree requires y to be passed, but the target y is None.")
     frame, is_vector = open_vector(y, "y")
@@ -153,8 +154,12 @@ def _read_y(y: Any, n_rows: int) -> tuple[str, Raw]:
             raise ValueError(
                 f"y is missing (NaN or None) in {n_missing:,} of {n_rows:,} rows; drop those rows."
             )
-    if raw.kind in ("datetime", "duration"):
-        raise ValueError(f"Unknown label type: y holds {raw.kind}s; convert it to numbers or text.")
+    if raw.kind == "datetime" or raw.time_of_day:
+        raise ValueError(
+            "Unknown label type: y holds datetimes or times of day; subtract a start from them."
+        )
+    if raw.kind == "duration" and isinstance(kind, Classes):
+        raise ValueError("Unknown label type: y holds durations. Use TreeRegressor.")
     return frame.names[0] if frame.names else "y", raw
 
 
@@ -163,7 +168,10 @@ def _is_numpy_text(y: Any) -> bool:
 
 
 def _numbers(raw: Raw, kind: TargetKind) -> Array:
-    values = as_numbers(raw)
+    if kind.is_duration != (raw.kind == "duration"):
+        held = "durations" if kind.is_duration else "numbers"
+        raise ValueError(f"y held {held} in training, and must do so now.")
+    values = raw.values / 1e6 if kind.is_duration else as_numbers(raw)
     if values is None:
         raise ValueError("y holds text, not numbers. To predict classes, use TreeClassifier.")
     values = np.require(values, np.float64, ["C", "A"])

@@ -15,7 +15,8 @@ from sklearn.base import BaseEstimator
 
 from prunus._checks import expect, is_flag, is_number, is_one_of, is_whole
 from prunus._data import cost_matrix
-from prunus._data.class_weights import row_weights
+from prunus._data.class_weights import check_class_weight, row_weights
+from prunus._data.costs import check_costs
 from prunus._data.target import class_codes, describe_unknown
 from prunus._fitting.directions import check_directions, read_directions
 from prunus._fitting.settings import Settings
@@ -265,6 +266,8 @@ def _check_growth(plan: Plan, classify: bool) -> None:
 
 def _check_rest(plan: Plan) -> None:
     expect(isinstance(plan.pos_label, Hashable), "pos_label", plan.pos_label, "None or one class")
+    check_costs(plan.costs)
+    check_class_weight(plan.class_weight)
     strength, seed, jobs = plan.smoothing, plan.random_state, plan.n_jobs
     valid = is_one_of(strength, "auto") or (is_number(strength) and 0 <= strength < inf)
     expect(valid, "smoothing", strength, "'auto' or a number of at least 0")

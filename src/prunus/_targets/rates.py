@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy import special
 
 from prunus._engine.predict import shrinkage, walks
+from prunus._targets.numbers import Numbers
 from prunus.tree.nodes import Floats, Integers, Nodes
 from prunus.tree.target import HeldOut, TargetKind, Terms, quotient, rows_after_selection
 from prunus.tree.tree import Tree
@@ -57,6 +58,10 @@ class Rates(TargetKind):
                 f"criterion={self.criterion!r} needs y to be {needed}, but it is "
                 f"{values[bad][0]:g} in row {bad.argmax()}.{hint}"
             )
+
+    def for_score(self) -> TargetKind:
+        """R² takes any number, though a deviance does not."""
+        return Numbers(name=self.name, is_duration=self.is_duration)
 
     def check_mean(self, mean: Floats) -> None:
         if mean[0] == 0:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -89,7 +90,8 @@ class BaseTree(Showing, Editing, Exchanging):
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The class of least expected cost, or the smoothed mean, of each row's leaf."""
-        return self._look_up(self.tree_.prediction, X)
+        tree = self.tree_
+        return self._look_up(tree.target.in_type_of_y(tree.prediction), X)
 
     def adjustments(self, X: Any, y: Any, sample_weight: Any = None) -> Table:
         """List the training rows that a fit treats as copies, or whose target or weight it caps.
@@ -113,8 +115,10 @@ class BaseTree(Showing, Editing, Exchanging):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy for classes, or R² for numbers. Dask collections are scored on the workers."""
         tree, given = self.tree_, {"X": X, "y": y, "sample_weight": sample_weight}
-        rows = summing(given, allow_unknown=True, owner=type(self).__name__)(tree)
-        return next(iter(tree.target.scores(tree, rows).values()))
+        kind = tree.target.for_score()
+        summed = summing(given, allow_unknown=True, owner=type(self).__name__)
+        rows = summed(tree if kind is tree.target else replace(tree, target=kind))
+        return next(iter(kind.scores(tree, rows).values()))
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters. ``pruning__level`` and the like also work if ``pruning`` is a name."""

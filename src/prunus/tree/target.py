@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -75,6 +75,8 @@ class TargetKind(ABC):
     criterion: str
     name: str = "y"
     classes: NDArray[Any] | None = None
+    is_duration: bool = field(default=False, kw_only=True)
+    """Whether ``y`` holds durations. All figures are then in seconds."""
 
     criteria: ClassVar[tuple[str, ...]]
     losses: ClassVar[tuple[str, ...]]
@@ -177,7 +179,15 @@ class TargetKind(ABC):
 
     def output_title(self, output: int) -> str:
         """What an output estimates, in words."""
-        return f"mean {self.name}"
+        return f"mean {self.name}{' in seconds' * self.is_duration}"
+
+    def in_type_of_y(self, prediction: NDArray[Any]) -> NDArray[Any]:
+        """Predictions as users get them."""
+        return np.rint(prediction * 1e6).astype("m8[us]") if self.is_duration else prediction
+
+    def for_score(self) -> TargetKind:
+        """The kind that reads and scores rows for ``score``."""
+        return self
 
     def check(self, values: NDArray[Any]) -> None:  # noqa: B027
         """Refuse target values that this kind cannot model."""

@@ -49,6 +49,7 @@ class SavedTarget(Struct):
     dtype: Annotated[str, Meta(pattern=r"^(object|str|bool|(u?int|float)\d\d?)$")] = "object"
     costs: Amounts | None = None
     nonnegative: bool = False
+    duration: bool = False
     positive: Annotated[int, Meta(ge=0)] | None = None
 
 
@@ -65,7 +66,7 @@ class SavedNodes(Struct):
     log_p: Floats
     stop: Counts
     rows: Sizes
-    weight: Amounts
+    weight: Sizes
     effective_rows: Sizes
     value: list[float]
     variance: Amounts

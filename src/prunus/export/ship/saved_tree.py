@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from prunus._targets import Classes
 from prunus.export.ship import saved_format as saved
+from prunus.export.ship.saved_figures import check_figures
 from prunus.export.ship.saved_format import check, read_arrays, write_array, write_scalar
 from prunus.tree.nodes import Nodes, Stop
 from prunus.tree.schema import Column, Schema
@@ -65,7 +66,7 @@ def _write_target(kind: TargetKind) -> dict[str, Any]:
             "name": kind.name,
             "classes": None,
             "nonnegative": getattr(kind, "nonnegative", True),
-        }
+        } | ({"duration": True} if kind.is_duration else {})
     return {
         "name": kind.name,
         "classes": list(map(write_scalar, kind.classes.tolist())),
@@ -86,10 +87,9 @@ def read_tree(model: saved.SavedModel, kind: TargetKind) -> Tree:
     kind = _read_target(model.target, kind)
     nodes = _read_nodes(model.nodes, max(kind.n_classes, 1))
     _check_splits(nodes, schema.columns)
-    if kind.n_classes:
-        adds_up = np.abs(nodes.value.sum(axis=1, keepdims=True) - 1) < 1e-6
-        check(adds_up & (nodes.value >= 0), "a node's class shares do not add up to 1")
-    return Tree(schema, kind, nodes, model.smoothing, model.weight_unit, tuple(model.notes))
+    tree = Tree(schema, kind, nodes, model.smoothing, model.weight_unit, tuple(model.notes))
+    check_figures(tree)
+    return tree
 
 
 def _read_labels(items: saved.Labels) -> list[Any]:
@@ -115,7 +115,8 @@ def _read_column(fields: saved.SavedColumn) -> Column:
 
 def _read_target(fields: saved.SavedTarget, kind: TargetKind) -> TargetKind:
     if fields.classes is None or not isinstance(kind, Classes):
-        return replace(kind, name=fields.name).learnt_from(0 if fields.nonnegative else -1)
+        kind = replace(kind, name=fields.name, is_duration=fields.duration)
+        return kind.learnt_from(0 if fields.nonnegative else -1)
     labels = _read_labels(fields.classes)
     classes = np.array(labels, fields.dtype)
     check(classes.tolist() == labels, f"the classes are not of type {fields.dtype!r}")

@@ -10,12 +10,14 @@ import numpy as np
 from prunus._data.classes import FEW_CLASSES, USE_REGRESSOR
 from prunus.export.show.figures import Figures, whole
 from prunus.tree.nodes import Floats, Integers, Nodes, Stop
+from prunus.tree.schema import Column
 from prunus.tree.tree import Tree
-from prunus.tree.wording import label_text, plain, shortened
+from prunus.tree.wording import label_text, plain, shortened, value_text
 
 INTERVAL = "95% interval"
 _LONGEST_LABEL = 32
 _MOST_CONSTRAINTS = 5
+_TIME_STEPS = (3_600_000_000, 60_000_000, 1_000_000, 1000)
 
 _FULL_TREE = (
     "For the full tree, set significance=None, correction=False, pruning=None and "
@@ -123,7 +125,17 @@ class Summary:
 
     def figure(self, value: float) -> str:
         """An observed or estimated value."""
+        if self.tree.target.is_duration and math.isfinite(value):
+            step = self._time_step
+            return value_text(Column("", "duration"), round(value * 1e6 / step) * step)
         return format(value, self._format) if value == value else ""
+
+    @cached_property
+    def _time_step(self) -> int:
+        """The microseconds that durations are rounded to."""
+        overall = abs(float(self.figures.overall[0]))
+        spread = (overall if self.terms.relative else float(self.tree.std[0])) or overall
+        return next((step for step in _TIME_STEPS if 30 * step <= spread * 1e6), 1)
 
     def interval(self, low: float, high: float) -> str:
         """Two limits; nothing if they are unknown."""

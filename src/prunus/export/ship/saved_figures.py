@@ -1,0 +1,55 @@
+"""Checks that the figures of a saved tree are ones that a fit could have given."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from prunus._data.limits import MAX_ROWS, MAX_TARGET, MAX_WEIGHT
+from prunus.export.ship.saved_format import check
+from prunus.tree.tree import Tree
+
+_ROUNDING = 1e-6
+
+
+def check_figures(tree: Tree) -> None:
+    """Refuse weights, means and estimates that are out of range, or at odds with each other."""
+    nodes, most = tree.nodes, 1 + _ROUNDING
+    check(
+        nodes.weight / most <= nodes.weight[nodes.parent.clip(0)], "a 'weight' exceeds its parent's"
+    )
+    check(nodes.weight[0] <= MAX_WEIGHT * MAX_ROWS, "a 'weight' is out of range")
+    check(np.abs(nodes.value) <= most * MAX_TARGET, "a 'value' is out of range")
+    if tree.target.n_classes:
+        adds_up = np.abs(nodes.value.sum(axis=1, keepdims=True) - 1) < _ROUNDING
+        check(adds_up & (nodes.value >= 0), "a node's class shares do not add up to 1")
+    check(not tree.target.power or nodes.value >= 0, "a rate is negative")
+    if nodes.capped.any():
+        _check_capped(tree)
+    _check_kept(tree)
+
+
+def _check_capped(tree: Tree) -> None:
+    nodes, kind = tree.nodes, tree.target
+    check(kind.is_capped and not kind.n_classes, "this target cannot be 'capped'")
+    check(np.abs(nodes.capped) <= 3 * MAX_TARGET, "a 'capped' is out of range")
+    share, inner = nodes.weight / nodes.weight[0], np.flatnonzero(~nodes.is_leaf)
+    family = np.array([inner, inner + 1, nodes.right[inner]])
+    own, left, right = (share * tree.observed[:, 0])[family]
+    sizes = share * (np.abs(nodes.value[:, 0]) + np.abs(nodes.capped) + np.sqrt(nodes.variance))
+    adds_up = np.abs(own - left - right) <= 1e-3 * sizes[family].sum(axis=0)
+    check(adds_up, "a 'capped' is at odds with those of the nodes beside it")
+
+
+def _check_kept(tree: Tree) -> None:
+    nodes, estimate = tree.nodes, tree.estimate
+    low, high = nodes.value.min(axis=0), nodes.value.max(axis=0)
+    if tree.target.n_classes:
+        low, high = 0, 1
+    slack = _ROUNDING * (high - low) + 1e-12 * np.abs(high)
+    in_range = (low - slack <= estimate) & (estimate <= high + slack)
+    check(in_range, "'kept' takes an estimate out of range")
+    # A split's step is dropped on both sides, unless it would make a probability negative.
+    inner = np.flatnonzero(~nodes.is_leaf)
+    is_even = (nodes.kept[inner + 1] == 0) == (nodes.kept[nodes.right[inner]] == 0)
+    is_at_limit = tree.target.n_classes > 0 and estimate[inner].min(axis=1) < _ROUNDING
+    check(nodes.kept[0] > 0 and np.all(is_even | is_at_limit), "a 'kept' is 0 on one side alone")
