@@ -41,7 +41,10 @@ def sum_table(
 def with_held_out(nodes: Nodes, extra: HeldOut, kind: TargetKind) -> Nodes:
     """The same splits, with the held-out rows counted in every node."""
     weight = nodes.weight + extra.weight
-    weight_squares = nodes.weight**2 / nodes.effective_rows + extra.weight_squares
+    rows = nodes.rows + extra.rows
+    # As shares, since the square of a tiny weight is 0.
+    squares = (nodes.weight / weight) ** 2 / nodes.effective_rows
+    squares += extra.weight_squares / weight / weight
     pooled: dict[str, Any] = kind.pooled(nodes, extra)
-    nodes = replace(nodes, rows=nodes.rows + extra.rows, effective_rows=weight**2 / weight_squares)
+    nodes = replace(nodes, rows=rows, effective_rows=1 / np.maximum(squares, 1 / rows))
     return replace(nodes, weight=weight, **pooled)

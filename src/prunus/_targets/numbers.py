@@ -49,7 +49,7 @@ class Numbers(TargetKind):
         # A few rows seldom show their whole spread, so each node borrows a row from its parent.
         variance = nodes.variance + nodes.variance[nodes.parent.clip(0)] / size
         means = nodes.value[:, 0], tree.estimate[:, 0]
-        half = _half_width(np.sqrt(variance / rows_after_selection(nodes)), size + 1)
+        half = _half_width(np.sqrt(variance) / np.sqrt(rows_after_selection(nodes)), size + 1)
         low = (np.minimum(*means) - half).clip(0 if self.nonnegative else -np.inf)
         return low[:, None], (np.maximum(*means) + half)[:, None]
 
@@ -61,7 +61,8 @@ class Numbers(TargetKind):
         shift = extra.sums[:, 0] * unit / weight
         squares = nodes.variance * nodes.weight + extra.sums[:, 1] * unit**2
         variance = (squares / weight - shift**2).clip(0)
-        return {"value": nodes.value + shift[:, None], "variance": variance}
+        value = (nodes.value + shift[:, None]).clip(0 if self.nonnegative else -np.inf)
+        return {"value": value, "variance": variance}
 
     def training_loss(self, nodes: Nodes, loss: str) -> Floats:
         return nodes.variance
@@ -84,7 +85,7 @@ class Numbers(TargetKind):
         root = (estimate[0, 0] - nodes.value[:, 0]) / unit
         middle = (shift + root) / 2
         change = 4 * (shift - root) ** 2 * (second + middle * (middle * rows.weight - 2 * first))
-        return own * (unit**2 / scale) ** 2, change * (unit**2 / scale) ** 2
+        return own * np.square(unit**2 / scale), change * np.square(unit**2 / scale)
 
     def row_losses(self, estimate: Floats, y: NDArray[Any]) -> Floats:
         return np.asarray((y - estimate[:, 0]) ** 2)

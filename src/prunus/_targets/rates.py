@@ -17,6 +17,7 @@ from prunus.tree.tree import Tree
 
 # A fold may have no events to grow on. This share of the root's mean keeps its losses finite.
 _LEAST_RATIO = 1e-12
+_TINY = np.finfo(float).tiny
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,11 +73,10 @@ class Rates(TargetKind):
 
     def step_sizes(self, nodes: Nodes) -> Floats:
         """By the number of equal events that would vary as the node's total does."""
-        unit = _unit(nodes)
-        squared = (nodes.value[:, 0] / unit) ** 2
-        events = nodes.effective_rows * quotient(squared, squared + nodes.variance / unit**2)
+        mean = nodes.value[:, 0]
+        events = nodes.effective_rows * quotient(mean, np.hypot(mean, np.sqrt(nodes.variance))) ** 2
         left, right = nodes.of_children(nodes.weight)
-        return events * (left / nodes.weight) * (right / nodes.weight)
+        return events * quotient(left, nodes.weight) * quotient(right, nodes.weight)
 
     def kept(self, nodes: Nodes, wanted: Floats) -> Floats:
         return shrinkage.kept_for_means(nodes, wanted, of_rates=True)
@@ -94,7 +94,7 @@ class Rates(TargetKind):
         """It spans both the raw mean, which chance made extreme, and the estimate."""
         nodes, unit = tree.nodes, _unit(tree.nodes)
         mean, estimate = nodes.value[:, 0] / unit, tree.estimate[:, 0] / unit
-        noise = nodes.variance / unit**2 / nodes.effective_rows
+        noise = nodes.variance / unit / unit / nodes.effective_rows
         size = self._event_size(nodes, mean, mean, noise, nodes.weight, nodes.effective_rows)
         size *= nodes.effective_rows / rows_after_selection(nodes)
         low = _gamma_interval(np.minimum(mean, estimate), size)[0]
@@ -109,12 +109,12 @@ class Rates(TargetKind):
         ``noise`` is the variance of that mean. A few rows seldom show their tail, so a node is
         taken to be at least as dispersed as the leaves are on average, about the ``model`` mean.
         """
-        leaves = nodes.is_leaf & (rows > 1)
+        leaves, model = nodes.is_leaf & (rows > 1), model.clip(_LEAST_RATIO)
         dispersions = (noise * weight / model**self.power)[leaves]
         dispersion = dispersions @ rows[leaves] / max((rows[leaves] - 1).sum(), 1)
         own = noise / np.maximum(mean, _LEAST_RATIO) * rows / np.maximum(rows - 1, 1)
         usual = dispersion * model ** (self.power - 1) / weight
-        return np.asarray(np.maximum(own, usual).clip(_LEAST_RATIO * model))
+        return np.asarray(np.maximum(own, usual).clip(_LEAST_RATIO * np.maximum(model, mean)))
 
     def sums(self, nodes: Nodes, leaves: Integers, y: NDArray[Any], w: Floats | None) -> Floats:
         own = walks.sum_deviances(len(nodes), leaves, y, w, _unit(nodes), self.power, self.counted)
@@ -131,7 +131,7 @@ class Rates(TargetKind):
         deviance += self.held_out_loss(nodes, mean[:, None], extra, "deviance")
         return {
             "value": mean[:, None],
-            "variance": squares / (own_squares + extra.weight_squares),
+            "variance": squares / (own_squares + extra.weight_squares).clip(_TINY),
             "deviance": (deviance / weight).clip(0),
         }
 
@@ -157,7 +157,7 @@ class Rates(TargetKind):
             return np.asarray(intercept * (intercept * ones + 2 * slope * u) + slope**2 * uu)
 
         own = squares(intercept, slope) + 2 * (intercept * a + slope * ua) + aa
-        factor = (_unit(nodes) ** (2 - self.power) / scale) ** 2 * rows.weight[0] / ones[0]
+        factor = np.square(_unit(nodes) ** (2 - self.power) / scale) * rows.weight[0] / ones[0]
         return own * factor, squares(intercept - intercept[0], slope - slope[0]) * factor
 
     def row_losses(self, estimate: Floats, y: NDArray[Any]) -> Floats:

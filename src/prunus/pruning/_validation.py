@@ -11,6 +11,8 @@ from prunus.pruning._base import Trial
 from prunus.pruning._path import Path
 from prunus.tree.nodes import Floats, Integers
 
+_LARGEST = 1e305
+
 
 @dataclass(frozen=True)
 class Curve:
@@ -22,6 +24,7 @@ class Curve:
     """The standard error of the difference from the root's loss, row for row."""
 
 
+@np.errstate(over="ignore", invalid="ignore", divide="ignore")
 def held_out_curve(path: Path, trials: Sequence[Trial], loss: str) -> Curve:
     """Each trial's own path stands in for that of the tree of all rows.
 
@@ -49,4 +52,6 @@ def held_out_curve(path: Path, trials: Sequence[Trial], loss: str) -> Curve:
     )
     mean = (sums[0] / weight).clip(0)
     variance = sums[1:] / weight - (np.stack([mean, mean - mean[-1]]) / scale) ** 2
-    return Curve(mean, *(scale * np.sqrt(variance.clip(0) * weight_squares) / weight))
+    errors = scale * np.sqrt(variance.clip(0) * weight_squares) / weight
+    # A held-out row can lie so far from a fold's rows that its loss, or the square, overflows.
+    return Curve(*np.fmin([mean, *errors], _LARGEST))
