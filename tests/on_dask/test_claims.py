@@ -40,6 +40,15 @@ def test_the_tree_is_the_one_grown_in_memory(spread, model):
     np.testing.assert_allclose(found.tree_.estimate, expected.tree_.estimate)
 
 
+@pytest.mark.parametrize("exposure", [1e-15, 1e-25])
+def test_a_claim_on_a_tiny_exposure_gives_the_tree_that_it_does_in_memory(spread, exposure):
+    frame, model = portfolio(), TreeRegressor(criterion="poisson")
+    frame.loc[0, ["target", "exposure"]] = 1 / exposure, exposure
+    found, expected = fit(model, spread(frame)), fit(model, frame)
+    assert found.get_n_leaves() > 3
+    np.testing.assert_allclose(found.predict(frame), expected.predict(frame), rtol=1e-6)
+
+
 def test_the_default_keeps_the_total_and_scores_on_the_workers(spread):
     frame = portfolio()
     model, lazy = fit(TreeRegressor(criterion="poisson"), spread(frame)), spread(frame)

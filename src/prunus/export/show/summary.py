@@ -202,7 +202,7 @@ def counts_text(amounts: Floats) -> list[str]:
     """Rows, which weights can make fractional, with the same decimals throughout."""
     largest = float(np.abs(amounts).max(initial=0))
     digits = 0
-    if whole(amounts).dtype.kind == "f":
+    if whole(amounts).dtype.kind == "f" and largest < math.inf:
         digits = max(3 - math.floor(math.log10(largest)), int(largest < 1e5))
     form = f",.{digits}f" if digits <= 8 and largest < 1e15 else ".4g"
     return [format(amount, form) for amount in amounts.tolist()]
