@@ -57,10 +57,10 @@ def read(array: Any) -> Raw:
     extension = getattr(dtype, "extension_name", "")
     if extension == OPAQUE:
         return from_opaque(dtype.vendor_name, dtype.type_name, array.to_pylist())
-    if extension.startswith("pandas."):  # intervals and periods
-        from prunus._data import pandas_columns
-
-        return pandas_columns.read(array.to_pandas())
+    if extension == "pandas.period":
+        return from_times(np.asarray(array.to_pandas().array.to_timestamp()))
+    if extension == "pandas.interval":
+        return from_objects(array.to_pandas().tolist())
     if types.is_nested(dtype):
         raise unsupported(dtype)
     return from_objects(array.to_pylist())

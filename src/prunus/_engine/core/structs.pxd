@@ -189,7 +189,7 @@ cdef struct Split:
 
 
 cdef inline void forget_levels(Split* split) noexcept nogil:
-    """For a split that no test of many levels speaks for."""
+    """Reset the omnibus test of all the levels, which does not apply to this split."""
     split.n_extreme, split.levels, split.reliability = 0, LevelTest(-1, INFINITY, 0), 1
 
 

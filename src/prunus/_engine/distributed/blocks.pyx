@@ -15,7 +15,7 @@ from prunus._engine.core.scoring cimport target
 from prunus._engine.core.source cimport Sources, read_values
 from prunus._engine.core.structs cimport GrowthParams, Keyed, Node, Scale
 from prunus._engine.core.summary cimport Extent, Moments, encode, survey
-from prunus._engine.grow.partition cimport move_indices
+from prunus._engine.divide.partition cimport move_indices
 from prunus._engine.prepare.few_values cimport (
     NARROW_CODES, Dictionary, assign_codes, dictionary_words, put_in_order, start_dictionary,
 )

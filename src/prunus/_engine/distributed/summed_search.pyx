@@ -13,7 +13,7 @@ from prunus._engine.core.structs cimport (
 from prunus._engine.core.summary cimport (
     Extent, Moments, choose_scale, is_too_coarse, reason_to_stop, settle,
 )
-from prunus._engine.grow.cuts cimport choose_cut
+from prunus._engine.divide.cuts cimport choose_cut
 from prunus._engine.grow.records cimport Records
 from prunus._engine.prepare.presort cimport meaning_of
 from prunus._engine.prepare.sample cimport read_params

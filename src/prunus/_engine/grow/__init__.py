@@ -1,1 +1,1 @@
-"""Step 4: splits carried out, node by node."""
+"""Step 5: whole trees, stumps and resampled splits, and their records."""

@@ -3,9 +3,9 @@
 cimport cython
 
 from prunus._engine.core.structs cimport MAX_LEAF_NODES, NONE
-from prunus._engine.grow.dividing cimport Divider
+from prunus._engine.divide.dividing cimport Divider
+from prunus._engine.divide.pending cimport PendingNode, free_pending, shelve, unshelve
 from prunus._engine.grow.frontier cimport Frontier
-from prunus._engine.grow.pending cimport PendingNode, free_pending, shelve, unshelve
 from prunus._engine.grow.records cimport Records
 from prunus._engine.optimize.lookahead cimport Lookahead
 from prunus._engine.optimize.plans cimport Follower

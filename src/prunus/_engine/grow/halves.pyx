@@ -8,9 +8,9 @@ from libc.string cimport memcpy
 from prunus._engine.core.memory cimport Arena
 from prunus._engine.core.spans cimport count_entries
 from prunus._engine.core.structs cimport Node, Rows
-from prunus._engine.grow.dividing cimport Divider
-from prunus._engine.grow.partition cimport copy_node, cut_of
-from prunus._engine.grow.pending cimport PendingNode, free_pending
+from prunus._engine.divide.dividing cimport Divider
+from prunus._engine.divide.partition cimport copy_node, cut_of
+from prunus._engine.divide.pending cimport PendingNode, free_pending
 from prunus._engine.optimize.lookahead cimport Lookahead
 from prunus._engine.prepare.sample cimport Sample
 

@@ -8,7 +8,7 @@ from libc.string cimport memcpy
 
 from prunus._engine.core.memory cimport Growing
 from prunus._engine.core.structs cimport NONE, Columns, Node, Split, Stop
-from prunus._engine.grow.partition cimport cut_of
+from prunus._engine.divide.partition cimport cut_of
 
 # A perfect split can have a p-value of 0, and sums of evidence must stay finite.
 cdef double MOST_EVIDENCE = 1e9

@@ -8,9 +8,9 @@ from libc.stdint cimport int64_t
 
 from prunus._engine.core.memory cimport Arena
 from prunus._engine.core.structs cimport NONE, GrowthParams, Rows
-from prunus._engine.grow.dividing cimport Divider
-from prunus._engine.grow.partition cimport copy_rows
-from prunus._engine.grow.pending cimport PendingNode, free_pending, new_pending, set_split
+from prunus._engine.divide.dividing cimport Divider
+from prunus._engine.divide.partition cimport copy_rows
+from prunus._engine.divide.pending cimport PendingNode, free_pending, new_pending, set_split
 from prunus._engine.grow.records cimport Records
 from prunus._engine.prepare.sample cimport Sample
 from prunus._engine.search.search cimport Choice, Searcher, conclude

@@ -5,8 +5,8 @@ from libc.stdint cimport int32_t, uint8_t, uint32_t
 
 from prunus._engine.core.source cimport value_at
 from prunus._engine.core.structs cimport CATEGORY, SORTED, Column, Columns, Node, Span, Split
-from prunus._engine.grow.partition cimport cut_of, mark_bins
-from prunus._engine.grow.pending cimport PendingNode
+from prunus._engine.divide.partition cimport cut_of, mark_bins
+from prunus._engine.divide.pending cimport PendingNode
 from prunus._engine.stats.multiplicity cimport log_column_trials
 
 

@@ -2,7 +2,7 @@ from libc.stdint cimport uint32_t
 
 from prunus._engine.core.memory cimport Arena
 from prunus._engine.core.structs cimport Rows
-from prunus._engine.grow.pending cimport PendingNode
+from prunus._engine.divide.pending cimport PendingNode
 
 
 cdef class NodeCopier:

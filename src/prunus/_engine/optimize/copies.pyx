@@ -6,9 +6,9 @@ from libc.string cimport memcpy
 from prunus._engine.core.memory cimport Arena, allocate
 from prunus._engine.core.spans cimport count_entries
 from prunus._engine.core.structs cimport Node
-from prunus._engine.grow.dividing cimport Divider
-from prunus._engine.grow.partition cimport copy_node
-from prunus._engine.grow.pending cimport PendingNode, new_pending, set_split
+from prunus._engine.divide.dividing cimport Divider
+from prunus._engine.divide.partition cimport copy_node
+from prunus._engine.divide.pending cimport PendingNode, new_pending, set_split
 
 
 cdef class NodeCopier:

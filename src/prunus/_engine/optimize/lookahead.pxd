@@ -1,5 +1,5 @@
-from prunus._engine.grow.dividing cimport Divider
-from prunus._engine.grow.pending cimport PendingNode
+from prunus._engine.divide.dividing cimport Divider
+from prunus._engine.divide.pending cimport PendingNode
 from prunus._engine.optimize.copies cimport NodeCopier
 from prunus._engine.optimize.losses cimport Loss
 from prunus._engine.optimize.measuring cimport Measurer

@@ -8,8 +8,8 @@ cimport cython
 from libc.math cimport INFINITY, M_LN2, log, log1p
 
 from prunus._engine.core.structs cimport NONE, NOT_SIGNIFICANT, Column, GrowthParams, Node, Split
-from prunus._engine.grow.dividing cimport Divider
-from prunus._engine.grow.pending cimport PendingNode, free_pending, set_split
+from prunus._engine.divide.dividing cimport Divider
+from prunus._engine.divide.pending cimport PendingNode, free_pending, set_split
 from prunus._engine.optimize.conditions cimport Step, condition_of
 from prunus._engine.optimize.copies cimport NodeCopier
 from prunus._engine.optimize.losses cimport BRIER, NUMERIC

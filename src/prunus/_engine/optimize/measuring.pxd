@@ -2,7 +2,7 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t
 
 from prunus._engine.core.memory cimport Arena
 from prunus._engine.core.structs cimport Columns, Split
-from prunus._engine.grow.pending cimport PendingNode
+from prunus._engine.divide.pending cimport PendingNode
 from prunus._engine.search.search cimport Searcher
 
 

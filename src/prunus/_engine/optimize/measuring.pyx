@@ -9,8 +9,8 @@ from libc.string cimport memset
 from prunus._engine.core.memory cimport Arena
 from prunus._engine.core.scoring cimport Sums, accept, add_bin, admissible, clear, refresh, target
 from prunus._engine.core.structs cimport Column, Node, Split, forget_levels
-from prunus._engine.grow.partition cimport mark_sides, split_direction
-from prunus._engine.grow.pending cimport PendingNode
+from prunus._engine.divide.partition cimport mark_sides, split_direction
+from prunus._engine.divide.pending cimport PendingNode
 from prunus._engine.prepare.sample cimport Sample
 from prunus._engine.search.cut_counts cimport count_cuts
 from prunus._engine.search.histogram cimport build_histogram

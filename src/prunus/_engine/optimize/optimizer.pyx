@@ -12,8 +12,8 @@ from libc.math cimport INFINITY, hypot, log
 from prunus._engine.core.interrupts cimport check_interrupt
 from prunus._engine.core.memory cimport Arena
 from prunus._engine.core.structs cimport Node
-from prunus._engine.grow.dividing cimport Divider
-from prunus._engine.grow.pending cimport free_pending
+from prunus._engine.divide.dividing cimport Divider
+from prunus._engine.divide.pending cimport free_pending
 from prunus._engine.optimize.conditions cimport Condition, Step, child_step
 from prunus._engine.optimize.copies cimport NodeCopier
 from prunus._engine.optimize.graph cimport (
@@ -98,7 +98,7 @@ cdef class Optimizer:
         cdef const Best* best = best_of(self.root.subset, self.max_leaves)
         if not best.option:
             return False
-        cdef double rows = telling_rows(&self.root.pending.node, best.option.condition.column)
+        cdef double rows = capped_sample_size(&self.root.pending.node, best.option.condition.column)
         cdef double share = CHANCE_SAVING * (1 + FEW_ROWS * self.max_leaves / max(rows, 1.0))
         return self.greedy_cost - best.cost > share * joint_penalty(best)
 
@@ -176,7 +176,7 @@ cdef class Optimizer:
         return best
 
 
-cdef double telling_rows(const Node* node, int column) noexcept nogil:
+cdef double capped_sample_size(const Node* node, int column) noexcept nogil:
     """The node's independent rows, but no more than twice those outside its commonest class."""
     cdef double most = 0
     cdef int k

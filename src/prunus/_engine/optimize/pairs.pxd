@@ -2,7 +2,7 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t
 
 from prunus._engine.core.memory cimport Arena
 from prunus._engine.core.structs cimport Keyed
-from prunus._engine.grow.pending cimport PendingNode
+from prunus._engine.divide.pending cimport PendingNode
 from prunus._engine.optimize.coarsening cimport Bands
 from prunus._engine.optimize.recutting cimport Recutter
 from prunus._engine.prepare.sample cimport Sample
@@ -42,7 +42,7 @@ cdef class Pairs:
     cdef Subtree* subtrees  # one for each band of each paired column
     cdef double* merits
     cdef Keyed* ranking
-    cdef double grain
+    cdef double score_unit
 
     cdef int rank(self, const PendingNode* pending, Recutter recutter) except -1 nogil
     cdef int propose(self, int place, Py_ssize_t count, Recutter recutter) noexcept nogil

@@ -12,8 +12,8 @@ from prunus._engine.core.scoring cimport (
     bin_rows, bin_width, excess, is_large_enough, many, side_score, target, term, two, weighted,
 )
 from prunus._engine.core.structs cimport CATEGORY, IGNORED, Keyed, Node
-from prunus._engine.grow.partition cimport rows_from
-from prunus._engine.grow.pending cimport PendingNode
+from prunus._engine.divide.partition cimport rows_from
+from prunus._engine.divide.pending cimport PendingNode
 from prunus._engine.optimize.coarsening cimport coarsen
 from prunus._engine.optimize.recutting cimport Recutter
 from prunus._engine.prepare.sample cimport Sample
@@ -62,7 +62,7 @@ cdef class Pairs:
         cdef int i
         choose_paired(self, pending, recutter.searcher)
         dispatch(pending.node.params, &request)
-        self.grain = 1e5 * pending.node.scoring.tolerance
+        self.score_unit = 1e5 * pending.node.scoring.tolerance
         for i in range(self.count):
             self.ranking[i] = Keyed(-self.best_subtree(i).root.score, i)
         sort_keyed(self.ranking, self.ranking + self.count, self.count)
@@ -84,7 +84,7 @@ cdef class Pairs:
         return self.paired[subtree.root.member]
 
     cdef Subtree best_subtree(self, int member) noexcept nogil:
-        """Its root's score is that of its leaves in whole `grain`s, so that rounding picks nothing.
+        """Its root's score is its leaves' total, rounded so that ties break alike everywhere.
 
         It is minus infinity if the column cannot split.
         """
@@ -92,7 +92,7 @@ cdef class Pairs:
         cdef int band, best = 0
         for band in range(self.bands.count):
             subtrees[band].root.score = rint(
-                (subtrees[band].below[0].score + subtrees[band].below[1].score) / self.grain
+                (subtrees[band].below[0].score + subtrees[band].below[1].score) / self.score_unit
             )
             if subtrees[band].root.score > subtrees[best].root.score:
                 best = band

@@ -1,5 +1,5 @@
 from prunus._engine.core.memory cimport Arena
-from prunus._engine.grow.pending cimport PendingNode
+from prunus._engine.divide.pending cimport PendingNode
 from prunus._engine.optimize.conditions cimport Step
 from prunus._engine.optimize.measuring cimport Measurer
 from prunus._engine.optimize.recutting cimport Recutter

@@ -6,7 +6,7 @@ from libc.stdint cimport int32_t
 
 from prunus._engine.core.memory cimport Arena
 from prunus._engine.core.structs cimport NONE, NOT_SIGNIFICANT, Columns, Node, Split
-from prunus._engine.grow.pending cimport PendingNode, set_split
+from prunus._engine.divide.pending cimport PendingNode, set_split
 from prunus._engine.optimize.conditions cimport (
     Condition, Step, child_step, condition_of, is_allowed, log_search_trials, same_condition,
 )

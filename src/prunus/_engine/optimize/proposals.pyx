@@ -14,7 +14,7 @@ from prunus._engine.core.ordering cimport sort_keyed
 from prunus._engine.core.structs cimport (
     CATEGORY, FEW_LEVELS, SORTED, Column, Columns, Keyed, Node, Split,
 )
-from prunus._engine.grow.pending cimport PendingNode
+from prunus._engine.divide.pending cimport PendingNode
 from prunus._engine.optimize.conditions cimport Condition, Step, child_step, condition_of
 from prunus._engine.optimize.graph cimport Best, Subset, best_of, find_option, write_tree
 from prunus._engine.optimize.losses cimport ERRORS

@@ -14,7 +14,7 @@ from prunus._engine.core.structs cimport (
     CATEGORY, NARROW, SORTED, SQUARED_ERROR, WIDE, Column, Node, Rows, Split,
 )
 from prunus._engine.core.summary cimport summarise
-from prunus._engine.grow.partition cimport move_indices
+from prunus._engine.divide.partition cimport move_indices
 from prunus._engine.optimize.conditions cimport (
     Condition, Step, child_step, condition_of, mark_rows,
 )

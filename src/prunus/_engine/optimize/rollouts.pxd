@@ -2,9 +2,9 @@ from libc.stdint cimport int64_t
 
 from prunus._engine.core.memory cimport Arena
 from prunus._engine.core.structs cimport Columns
-from prunus._engine.grow.dividing cimport Divider
+from prunus._engine.divide.dividing cimport Divider
+from prunus._engine.divide.pending cimport PendingNode
 from prunus._engine.grow.frontier cimport Frontier
-from prunus._engine.grow.pending cimport PendingNode
 from prunus._engine.optimize.conditions cimport Condition, Step
 from prunus._engine.optimize.copies cimport NodeCopier
 from prunus._engine.optimize.graph cimport Graph, Option, Subset

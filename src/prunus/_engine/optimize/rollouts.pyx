@@ -10,9 +10,9 @@ from libc.stdint cimport int64_t, uint64_t
 
 from prunus._engine.core.memory cimport Arena
 from prunus._engine.core.structs cimport Node, Split
-from prunus._engine.grow.dividing cimport Divider
+from prunus._engine.divide.dividing cimport Divider
+from prunus._engine.divide.pending cimport PendingNode, free_pending, set_split
 from prunus._engine.grow.frontier cimport Frontier
-from prunus._engine.grow.pending cimport PendingNode, free_pending, set_split
 from prunus._engine.optimize.conditions cimport (
     Condition, Step, child_step, condition_of, is_allowed, log_search_trials, place_condition,
     same_condition,

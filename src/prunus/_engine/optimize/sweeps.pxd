@@ -1,4 +1,4 @@
-# The cut of a column that sends the most score one way. Unlike a gain, this is a plain sum.
+# The cut that maximises the summed difference in loss. Unlike a gain, that is a plain sum.
 #
 # A cut's surplus is the score on its left, less half of all the score.
 

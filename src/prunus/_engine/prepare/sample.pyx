@@ -11,10 +11,11 @@ from prunus._engine.core.spans cimport count_entries, span_size
 from prunus._engine.core.structs cimport (
     DEVIANCE, ENTROPY, GINI, SQUARED_ERROR, GrowthParams, LevelTest, Rows, Span,
 )
-from prunus._engine.grow.entries cimport filter_span
+from prunus._engine.prepare.entries cimport filter_span
 from prunus._engine.prepare.presort cimport Presort
 
 cdef dict CRITERIA = {"entropy": ENTROPY, "gini": GINI, "squared_error": SQUARED_ERROR}
+CRITERIA.update(dict.fromkeys(["poisson", "gamma", "tweedie"], DEVIANCE))
 
 
 cdef GrowthParams read_params(settings, int n_classes, bint weighted, Arena arena) except *:
@@ -25,8 +26,8 @@ cdef GrowthParams read_params(settings, int n_classes, bint weighted, Arena aren
     if settings.design_effects is not None:
         design_effects = <const double*>arena.hold(settings.design_effects, np.float64)
     return GrowthParams(
-        criterion=CRITERIA.get(settings.criterion, DEVIANCE),
-        power=0 if settings.criterion in CRITERIA else settings.power,
+        criterion=CRITERIA[settings.criterion],
+        power=settings.power if CRITERIA[settings.criterion] == DEVIANCE else 0,
         n_classes=n_classes,
         width=max(n_classes, 2) + weighted,
         weighted=weighted,

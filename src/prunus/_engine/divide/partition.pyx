@@ -9,7 +9,7 @@ from prunus._engine.core.source cimport value_at
 from prunus._engine.core.structs cimport (
     CATEGORY, NARROW, SORTED, Column, Columns, Node, Rows, Span, Split,
 )
-from prunus._engine.grow.cuts cimport choose_cut
+from prunus._engine.divide.cuts cimport choose_cut
 
 ctypedef fused item:
     uint16_t

@@ -13,9 +13,9 @@ from prunus._engine.core.structs cimport (
     IGNORED, NARROW, NONE, SORTED, Column, GrowthParams, Node, Span, Split,
 )
 from prunus._engine.core.summary cimport reason_to_stop, summarise
-from prunus._engine.grow.entries cimport divide_span, number_children
-from prunus._engine.grow.partition cimport mark_sides, move_rows, rows_from
-from prunus._engine.grow.pending cimport PendingNode, new_pending, set_split
+from prunus._engine.divide.partition cimport mark_sides, move_rows, rows_from
+from prunus._engine.divide.pending cimport PendingNode, new_pending, set_split
+from prunus._engine.prepare.entries cimport divide_span, number_children
 from prunus._engine.prepare.sample cimport Sample
 from prunus._engine.search.search cimport Choice, Searcher, conclude, is_better, new_searcher
 from prunus._engine.stats.multiplicity cimport learn_priors

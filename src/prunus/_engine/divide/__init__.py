@@ -1,0 +1,1 @@
+"""Step 4: one split carried out."""
