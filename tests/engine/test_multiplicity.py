@@ -11,8 +11,8 @@ from scipy import special, stats
 
 from prunus import TreeClassifier, TreeRegressor
 from prunus._data import learn_features, read_target
-from prunus._fitting.memory import MemorySource
-from prunus._fitting.workers import Workers
+from prunus._growth.memory import MemorySource
+from prunus._workers import Workers
 
 
 def statistic(y, left):

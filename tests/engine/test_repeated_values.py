@@ -8,8 +8,8 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from prunus import TreeClassifier, TreeRegressor
 from prunus._data import learn_features, learn_target
 from prunus._engine.prepare.equal_keys import group_keys
-from prunus._fitting.memory import MemorySource
-from prunus._fitting.workers import Workers
+from prunus._growth.memory import MemorySource
+from prunus._workers import Workers
 
 ROWS = 70_000
 

@@ -6,9 +6,9 @@ import pytest
 from random_trees import PLAIN
 
 from prunus import TreeClassifier, TreeRegressor
-from prunus._fitting.memory import MemorySource
 from prunus._fitting.training import Training
-from prunus._fitting.workers import Workers
+from prunus._growth.memory import MemorySource
+from prunus._workers import Workers
 
 
 @pytest.fixture

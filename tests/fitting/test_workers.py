@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from prunus._fitting.workers import Workers
+from prunus._workers import Workers
 
 
 @pytest.mark.filterwarnings("error")

@@ -15,9 +15,9 @@ from prunus._data import Features, Target, read_features, read_target
 from prunus._data.raw import Array, code_dtype
 from prunus._data.target import weights_as_given
 from prunus._engine.distributed.blocks import divide_rows
-from prunus._fitting.caps import Caps
-from prunus._fitting.folds import mixed
-from prunus._fitting.settings import Settings
+from prunus._growth.folds import mixed
+from prunus._growth.settings import Settings
+from prunus._safeguards.caps import Caps
 from prunus.tree.nodes import Mask
 from prunus.tree.schema import UNSEEN, Schema
 from prunus.tree.target import TargetKind

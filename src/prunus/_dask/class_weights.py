@@ -11,7 +11,7 @@ import numpy as np
 
 from prunus._dask.partitions import Cluster, Future, Partitions
 from prunus._data.class_weights import class_factors, count_classes, read_classes
-from prunus._fitting.plan import Plan
+from prunus._planning.plan import Plan
 from prunus.tree.target import TargetKind
 
 

@@ -15,7 +15,7 @@ from prunus._data.levels import canonical, sort_levels
 from prunus._data.raw import Array, Raw, code_dtype
 from prunus._data.text import warn_if_misread
 from prunus._engine.distributed.blocks import count_edges_below
-from prunus._fitting.identifiers import has_id_name, is_identifier
+from prunus._growth.identifiers import has_id_name, is_identifier
 from prunus.tree.nodes import Floats, Integers, Mask, Nodes
 from prunus.tree.schema import MISSING, Column, Schema
 

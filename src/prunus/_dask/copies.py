@@ -11,8 +11,9 @@ import numpy as np
 from prunus._dask.blocks import Block, Job
 from prunus._data import Target
 from prunus._engine.prepare.row_keys import rank_keys
-from prunus._fitting.copies import Copies, Keys, find_copies, halves
-from prunus._fitting.folds import mixed
+from prunus._growth.folds import mixed
+from prunus._growth.row_hashes import Keys, halves
+from prunus._safeguards.copies import Copies, find_copies
 
 # The sample holds about this many rows for each half, and at least so many that are in both.
 _SAMPLED, _JUDGED = 100_000, 5000

@@ -11,8 +11,8 @@ from prunus._dask.sizes import Sizes
 from prunus._dask.sums import Counts, Extent, Key, NodeSums, Packed
 from prunus._dask.tasks import Request, Requests
 from prunus._engine.distributed.summed_search import SummedSearch
-from prunus._fitting.assembly import assemble
-from prunus._fitting.settings import Settings
+from prunus._growth.assembly import assemble
+from prunus._growth.settings import Settings
 
 # Below this depth a tree has so many nodes that the client would be slow to search them.
 _SHALLOW = 8

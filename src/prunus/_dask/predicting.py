@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from prunus._dask.partitions import Cluster, Partitions, as_table, is_array
 from prunus._data.target import weights_as_given
 from prunus._extras import require
-from prunus._fitting.held_out import sum_table
-from prunus._fitting.predicting import look_up
+from prunus._routing.predicting import look_up
+from prunus._routing.summing import sum_table
 from prunus.tree.target import HeldOut
 from prunus.tree.tree import Tree
 

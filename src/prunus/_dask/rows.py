@@ -17,13 +17,13 @@ from prunus._dask.survey import Survey, merge_surveys, survey_partition
 from prunus._data.classes import warn_of_odd_classes
 from prunus._data.limits import check_training_shape
 from prunus._data.target import weight_unit
-from prunus._fitting.caps import Caps, Extremes
-from prunus._fitting.held_out import sum_rows
-from prunus._fitting.identifiers import is_numbering
-from prunus._fitting.plan import Plan
 from prunus._fitting.rows import Grown
-from prunus._fitting.settings import Settings
-from prunus._fitting.workers import Workers
+from prunus._growth.identifiers import is_numbering
+from prunus._growth.settings import Settings
+from prunus._planning.plan import Plan
+from prunus._routing.summing import sum_rows
+from prunus._safeguards.caps import Caps, Extremes
+from prunus._workers import Workers
 from prunus.pruning._base import Holdout
 from prunus.tree.target import HeldOut
 from prunus.tree.tree import Tree

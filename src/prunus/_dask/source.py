@@ -17,9 +17,9 @@ from prunus._dask.passes import Passes
 from prunus._dask.pending import PendingNode
 from prunus._dask.sizes import Sizes
 from prunus._dask.sums import Extent, Key, NodeSums, merge_sums
-from prunus._fitting.dependence import Dependence
-from prunus._fitting.settings import Settings
-from prunus._fitting.workers import Workers
+from prunus._growth.settings import Settings
+from prunus._safeguards.dependence import Dependence
+from prunus._workers import Workers
 from prunus.pruning._base import Trial
 from prunus.tree.nodes import Nodes
 from prunus.tree.target import HeldOut

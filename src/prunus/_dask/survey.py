@@ -20,8 +20,8 @@ from prunus._data.limits import check_classes
 from prunus._data.pairing import refuse_target_column
 from prunus._data.raw import Array, Raw, RawKind
 from prunus._data.target import weights_as_given
-from prunus._fitting.caps import Extremes
-from prunus._fitting.identifiers import are_distinct_integers
+from prunus._growth.identifiers import are_distinct_integers
+from prunus._safeguards.caps import Extremes
 from prunus._targets import Classes
 from prunus.tree.schema import Column, Kind, Schema
 from prunus.tree.target import TargetKind

@@ -13,10 +13,10 @@ from prunus._dask.blocks import Block, Job, Route
 from prunus._dask.sums import Key, NodeSums, Packed, Scale
 from prunus._dask.unused_memory import release_unused_memory
 from prunus._engine.distributed.blocks import NodeRows, build_histograms, take_rows
-from prunus._fitting.held_out import sum_rows
-from prunus._fitting.memory import MemorySource
-from prunus._fitting.settings import Settings
-from prunus._fitting.workers import Workers
+from prunus._growth.memory import MemorySource
+from prunus._growth.settings import Settings
+from prunus._routing.summing import sum_rows
+from prunus._workers import Workers
 from prunus.tree.nodes import Integers, Nodes
 from prunus.tree.target import HeldOut
 from prunus.tree.tree import Tree

@@ -1,1 +1,1 @@
-"""Settings, threads, and the sources of rows that trees are grown from."""
+"""The steps from the rows of a user to a fitted tree."""

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from prunus._fitting.plan import Plan
 from prunus._fitting.safeguards import find_caps
 from prunus._fitting.training import Training
-from prunus._fitting.workers import Workers
+from prunus._planning.plan import Plan
+from prunus._workers import Workers
 from prunus.tree.table import Table
 
 

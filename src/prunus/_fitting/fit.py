@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from prunus._checks import expect, is_number, is_whole
-from prunus._fitting.plan import Plan
+from prunus._planning.plan import Plan
 from prunus.pruning import CostComplexity
 from prunus.pruning._path import Path
 from prunus.tree.nodes import Stop

@@ -7,14 +7,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from prunus._fitting.caps import Caps
 from prunus._fitting.fit import Fit
-from prunus._fitting.held_out import with_held_out
 from prunus._fitting.notes import notes
-from prunus._fitting.plan import Plan
 from prunus._fitting.rows import Grown, Rows
 from prunus._fitting.safeguards import discounted, find_caps, recounted, retested
-from prunus._fitting.settings import Settings
+from prunus._growth.settings import Settings
+from prunus._planning.plan import Plan
+from prunus._routing.summing import with_held_out
+from prunus._safeguards.caps import Caps
 from prunus.pruning._base import Pruned, Trial
 from prunus.tree.nodes import Integers, Nodes
 from prunus.tree.target import HeldOut

@@ -7,10 +7,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from prunus._fitting.caps import Caps
 from prunus._fitting.fit import Fit
-from prunus._fitting.plan import Plan
 from prunus._fitting.rows import Grown
+from prunus._planning.plan import Plan
+from prunus._safeguards.caps import Caps
 from prunus.tree.schema import Schema
 from prunus.tree.wording import plain
 

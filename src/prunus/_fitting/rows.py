@@ -6,10 +6,10 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Protocol
 
-from prunus._fitting.caps import Caps, Extremes
-from prunus._fitting.dependence import Dependence
-from prunus._fitting.plan import Plan
-from prunus._fitting.settings import Settings
+from prunus._growth.settings import Settings
+from prunus._planning.plan import Plan
+from prunus._safeguards.caps import Caps, Extremes
+from prunus._safeguards.dependence import Dependence
 from prunus.pruning._base import Holdout, Trial
 from prunus.tree.nodes import Nodes
 from prunus.tree.schema import Schema

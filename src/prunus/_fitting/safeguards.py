@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from prunus._fitting.caps import Caps, Extremes
-from prunus._fitting.plan import Plan
 from prunus._fitting.rows import Grown, Rows
-from prunus._fitting.settings import Settings
+from prunus._growth.settings import Settings
+from prunus._planning.plan import Plan
+from prunus._safeguards.caps import Caps, Extremes
 from prunus.pruning._base import Trial
 from prunus.tree.nodes import Mask, Nodes, Stop
 from prunus.tree.tree import Tree

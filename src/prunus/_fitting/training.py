@@ -12,18 +12,19 @@ from prunus._data import Features, Target, learn_features, learn_target, read_gr
 from prunus._data.classes import warn_of_odd_classes
 from prunus._data.pairing import refuse_target_column, warn_if_reordered
 from prunus._data.target import labels_for_splitter
-from prunus._fitting.caps import Caps, Extremes
-from prunus._fitting.copies import Copies, Keys, content_keys, find_copies
-from prunus._fitting.dependence import Dependence
-from prunus._fitting.folds import Fold, count_folds, splitter_folds
-from prunus._fitting.held_out import sum_rows
-from prunus._fitting.identifiers import are_distinct_integers, is_numbering
-from prunus._fitting.memory import MemorySource
-from prunus._fitting.optimizing import grow_optimized
-from prunus._fitting.plan import Plan
 from prunus._fitting.rows import Grown
-from prunus._fitting.settings import Settings
-from prunus._fitting.workers import Workers
+from prunus._growth.folds import Fold, count_folds, splitter_folds
+from prunus._growth.identifiers import are_distinct_integers, is_numbering
+from prunus._growth.memory import MemorySource
+from prunus._growth.optimizing import grow_optimized
+from prunus._growth.row_hashes import Keys, content_keys
+from prunus._growth.settings import Settings
+from prunus._planning.plan import Plan
+from prunus._routing.summing import sum_rows
+from prunus._safeguards.caps import Caps, Extremes
+from prunus._safeguards.copies import Copies, find_copies
+from prunus._safeguards.dependence import Dependence
+from prunus._workers import Workers
 from prunus.pruning._base import Holdout
 from prunus.tree.nodes import Floats, Integers, Mask
 from prunus.tree.schema import Schema

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from prunus._fitting.folds import Fold, count_folds
-from prunus._fitting.memory import MemorySource
+from prunus._growth.folds import Fold, count_folds
+from prunus._growth.memory import MemorySource
 from prunus.diagnosis.refits import SMOOTHING
 from prunus.diagnosis.study import Study, leaves_of
 from prunus.diagnosis.words import Finding, Paragraph, listed, percent

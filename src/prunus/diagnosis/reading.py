@@ -12,11 +12,11 @@ from prunus._data import Target, extend_schema, read_features, read_groups, read
 from prunus._data.features import relearn_changed
 from prunus._data.frames import open_frame
 from prunus._data.pairing import warn_if_reordered
-from prunus._fitting.plan import Plan
 from prunus._fitting.safeguards import find_caps
 from prunus._fitting.training import Training
-from prunus._fitting.workers import Workers
+from prunus._planning.plan import Plan
 from prunus._targets import Classes
+from prunus._workers import Workers
 from prunus.diagnosis.study import Study
 from prunus.diagnosis.words import Paragraph, listed, rounded
 from prunus.export.show.summary import counted

@@ -13,12 +13,12 @@ import numpy as np
 
 from prunus._data import Features, Target
 from prunus._data.raw import Array
-from prunus._fitting.dependence import Dependence
-from prunus._fitting.folds import Fold, count_folds
-from prunus._fitting.memory import MemorySource
-from prunus._fitting.settings import Settings
-from prunus._fitting.workers import Workers
+from prunus._growth.folds import Fold, count_folds
+from prunus._growth.memory import MemorySource
+from prunus._growth.settings import Settings
+from prunus._safeguards.dependence import Dependence
 from prunus._targets import Numbers
+from prunus._workers import Workers
 from prunus.diagnosis.study import leaves_of
 from prunus.tree.nodes import Floats, Integers
 from prunus.tree.tree import Tree

@@ -6,7 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from prunus._fitting.copies import Keys, content_keys, find_copies
+from prunus._growth.row_hashes import Keys, content_keys
+from prunus._safeguards.copies import find_copies
 from prunus.diagnosis.refits import source_of
 from prunus.diagnosis.study import Study
 from prunus.diagnosis.words import Finding, Paragraph, percent

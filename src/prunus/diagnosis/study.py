@@ -13,7 +13,7 @@ from scipy import linalg, stats
 from prunus._data import Features, Target
 from prunus._data.frames import Frame
 from prunus._data.raw import Array
-from prunus._fitting.workers import Workers
+from prunus._workers import Workers
 from prunus.tree.conditions import ALL_ROWS, Condition, edges
 from prunus.tree.nodes import Floats, Integers
 from prunus.tree.tree import Tree

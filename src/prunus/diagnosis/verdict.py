@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from prunus._fitting.workers import Workers
+from prunus._workers import Workers
 from prunus.diagnosis.cells import find_cells
 from prunus.diagnosis.clock import Clock
 from prunus.diagnosis.drift import find_drift

@@ -15,9 +15,9 @@ from prunus._data.pairing import warn_if_reordered
 from prunus._fitting.adjustments import adjusted_rows
 from prunus._fitting.flow import fit_tree
 from prunus._fitting.notes import with_closing_notes
-from prunus._fitting.plan import Plan, resolve_pruner
-from prunus._fitting.predicting import look_up
 from prunus._fitting.training import Training
+from prunus._planning.plan import Plan, resolve_pruner
+from prunus._routing.predicting import look_up
 from prunus.estimators.editing import Editing
 from prunus.estimators.exchanging import Exchanging
 from prunus.estimators.other_parameters import refuse_other_parameters

@@ -5,8 +5,8 @@ from __future__ import annotations
 from copy import copy
 from typing import Any, Self
 
+from prunus._editing.guide import Guide, column_position
 from prunus._fitting.fit import Fit
-from prunus._fitting.guiding import Guide, column_position
 from prunus.estimators.fitted import FittedModel
 from prunus.tree.table import Table
 

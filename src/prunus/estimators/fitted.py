@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
 from prunus._fitting.fit import Fit
-from prunus._fitting.plan import Plan
+from prunus._planning.plan import Plan
 from prunus._version import __version__, refuse_pickle
 from prunus.estimators.saved_fit import read_model, saved_class, write_fit
 from prunus.export.ship.migrations import loads

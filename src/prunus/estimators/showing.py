@@ -11,7 +11,7 @@ from sklearn.utils import estimator_html_repr
 
 from prunus._checks import expect, is_whole
 from prunus._data import read_row
-from prunus._fitting.stability import is_stability_of, stability_table
+from prunus._stability import is_stability_of, stability_table
 from prunus.estimators.fitted import FittedModel
 from prunus.estimators.save import save_model
 from prunus.export.files import FilePath, write_atomically

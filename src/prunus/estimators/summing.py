@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from prunus._checks import is_dask
-from prunus._fitting.held_out import sum_table
+from prunus._routing.summing import sum_table
 from prunus.tree.target import HeldOut
 from prunus.tree.tree import Tree
 

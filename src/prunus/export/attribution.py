@@ -12,7 +12,7 @@ from prunus._data import Features
 from prunus._data.frames import Frame
 from prunus._data.positions import input_positions
 from prunus._engine.core.source import Sources
-from prunus._fitting.workers import Workers
+from prunus._workers import Workers
 from prunus.tree.nodes import Floats, Integers, Nodes
 from prunus.tree.tree import Tree
 

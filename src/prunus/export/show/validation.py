@@ -12,9 +12,9 @@ from sklearn.metrics import mean_absolute_error
 
 from prunus._data import Target, learn_target, read_features, read_target
 from prunus._data.pairing import warn_if_reordered
-from prunus._fitting.held_out import sum_rows
-from prunus._fitting.plan import Plan
 from prunus._html import render
+from prunus._planning.plan import Plan
+from prunus._routing.summing import sum_rows
 from prunus.export.show.figures import Figures, whole
 from prunus.export.show.summary import Summary
 from prunus.tree.nodes import Floats, Integers

@@ -16,11 +16,11 @@ from typing import Any
 import numpy as np
 
 from prunus._data import Features, Target
-from prunus._fitting.guiding import Guide
-from prunus._fitting.memory import MemorySource
-from prunus._fitting.plan import Plan
-from prunus._fitting.settings import Settings
-from prunus._fitting.workers import Workers
+from prunus._editing.guide import Guide
+from prunus._growth.memory import MemorySource
+from prunus._growth.settings import Settings
+from prunus._planning.plan import Plan
+from prunus._workers import Workers
 from prunus.tree.nodes import Floats, Integers
 from prunus.tree.table import Table
 from prunus.tree.tree import Tree

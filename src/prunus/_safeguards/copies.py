@@ -11,22 +11,17 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from prunus._data import Features, Target
+from prunus._data import Target
 from prunus._engine.prepare.equal_keys import group_keys
-from prunus._engine.prepare.presort import Presort
-from prunus._engine.prepare.row_keys import count_values, row_keys
-from prunus._fitting.dependence import Dependence, design_effect
+from prunus._growth.row_hashes import Keys
+from prunus._safeguards.dependence import Dependence, design_effect
 from prunus.tree.nodes import Integers, Mask
-
-Keys = NDArray[np.uint64]
 
 # With fewer, the halves could be two codings of one short column, or the repeats a coincidence.
 _FEWEST_ISOLATED, _FEWEST_REPEATED = 50, 10
 # Copies that overstate the evidence by less than this do no harm.
 _LEAST_EFFECT = 1.15
-_UNUSED, _ROW_NUMBERS = -1, 2
 
 
 @dataclass(frozen=True)
@@ -41,30 +36,6 @@ class Copies:
         copied = 1 - (int(self.codes.max()) + 1) / len(self.codes)
         clusters = groups or Dependence(self.effect, np.ones(n_columns))
         return replace(clusters, copied=copied, of_copies=self.effect)
-
-
-def halves(n_values: Integers) -> Integers:
-    """Deal the columns that vary into two halves that tell rows apart about equally well."""
-    parts = np.full(len(n_values), _UNUSED, np.int64)
-    varying = np.argsort(-n_values, kind="stable")[: np.count_nonzero(n_values > 1)]
-    parts[varying] = (np.arange(1, len(varying) + 1) // 2) % 2
-    return parts
-
-
-def content_keys(presort: Presort, features: Features) -> Keys:
-    """Each row's hashes: of either half, and of the columns that merely number the rows."""
-    n_values = count_values(presort)
-    n_values[len(features.schema.inputs) :] = 0  # the parts of a date add nothing to it
-    distinct = np.flatnonzero(n_values == features.n_rows).tolist()
-    numbering = [j for j in distinct if _is_whole(features.column(j))]
-    n_values[numbering] = 0
-    parts = halves(n_values)
-    parts[numbering] = _ROW_NUMBERS
-    return row_keys(presort, parts, 3)
-
-
-def _is_whole(values: NDArray[np.generic]) -> bool:
-    return all(np.array_equal(part, np.floor(part)) for part in (values[:2], values))
 
 
 def find_copies(

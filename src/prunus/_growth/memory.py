@@ -15,12 +15,12 @@ from prunus._engine.grow.halves import Halver
 from prunus._engine.grow.stumps import find_stumps
 from prunus._engine.prepare.presort import Presort
 from prunus._engine.prepare.sample import Sample
-from prunus._fitting.assembly import assemble
-from prunus._fitting.folds import Fold
-from prunus._fitting.held_out import sum_rows
-from prunus._fitting.identifiers import are_distinct_integers, has_id_name, is_identifier
-from prunus._fitting.settings import Settings
-from prunus._fitting.workers import Workers
+from prunus._growth.assembly import assemble
+from prunus._growth.folds import Fold
+from prunus._growth.identifiers import are_distinct_integers, has_id_name, is_identifier
+from prunus._growth.settings import Settings
+from prunus._routing.summing import sum_rows
+from prunus._workers import Workers
 from prunus.pruning._base import Trial
 from prunus.tree.nodes import Floats, Integers, Mask, Nodes
 from prunus.tree.tree import Tree

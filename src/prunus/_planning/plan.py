@@ -18,8 +18,8 @@ from prunus._data import cost_matrix
 from prunus._data.class_weights import check_class_weight, row_weights
 from prunus._data.costs import check_costs
 from prunus._data.target import class_codes, describe_unknown
-from prunus._fitting.directions import check_directions, read_directions
-from prunus._fitting.settings import Settings
+from prunus._growth.settings import Settings
+from prunus._planning.directions import check_directions, read_directions
 from prunus._targets import KINDS, Classes, Rates
 from prunus._targets.classes import rarer_class
 from prunus.pruning import CostComplexity, ErrorBased, ReducedError, Significance

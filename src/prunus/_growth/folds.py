@@ -11,7 +11,7 @@ from sklearn.model_selection import GroupKFold, check_cv
 
 from prunus._checks import is_whole
 from prunus._data import Target
-from prunus._fitting.copies import Keys
+from prunus._growth.row_hashes import Keys
 from prunus.tree.nodes import Floats, Integers
 
 _TARGET_STEPS = 2**24 - 1
@@ -21,7 +21,7 @@ class NoFoldsError(ValueError):
     """A splitter leaves the rows in hand nothing to grow on, or nothing to test on."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, shashes=True)
 class Fold:
     """Rising row numbers, and the weights of *all* rows on either side."""
 
@@ -40,14 +40,14 @@ def mixed(keys: Keys, seed: int) -> Keys:
     return keys
 
 
-def _lots(keys: Keys, target: Target, clusters: Integers | None = None) -> Keys:
-    """A different number for each row or cluster, that follows from what it holds."""
+def _content_hashes(keys: Keys, target: Target, clusters: Integers | None = None) -> Keys:
+    """A hash of the content of each row or cluster. No two are equal."""
     if clusters is not None:
         least = np.full(clusters.max() + 1, np.iinfo(np.uint64).max, np.uint64)
         np.minimum.at(least, clusters, keys)
         example = np.empty(len(least), np.intp)
         example[clusters] = np.arange(len(clusters))
-        return _lots(least, target.take(example))
+        return _content_hashes(least, target.take(example))
     ordered = np.sort(keys)
     if (ordered[1:] != ordered[:-1]).all():
         return keys
@@ -58,14 +58,14 @@ def _lots(keys: Keys, target: Target, clusters: Integers | None = None) -> Keys:
     order = np.argsort(packed) if target.weights is None else np.lexsort((target.weights, packed))
     ordered, turns = keys[order], np.arange(len(keys), dtype=np.uint64)
     turns -= np.maximum.accumulate(turns * np.append(True, ordered[1:] != ordered[:-1]))
-    lots = np.empty_like(keys)
-    lots[order] = ordered + turns
-    return lots
+    hashes = np.empty_like(keys)
+    hashes[order] = ordered + turns
+    return hashes
 
 
 def content_order(keys: Keys, target: Target) -> Integers:
-    """An order of the rows that follows from what they hold, and not from where they stand."""
-    return np.argsort(_lots(keys.sum(axis=0), target))
+    """An order of the rows that depends on their content alone."""
+    return np.argsort(_content_hashes(keys.sum(axis=0), target))
 
 
 def count_folds(
@@ -83,12 +83,12 @@ def count_folds(
     weights, strata = target.weights, target.kind.strata(target.values)
     keys = np.arange(len(strata), dtype=np.uint64) if keys is None else keys
     if frequency_weights and weights is not None:
-        return _dealt_folds(count, weights, np.argsort(_lots(keys, target)), rng)
-    lots = mixed(_lots(keys, target, clusters), int(rng.integers(2**63)))
+        return _dealt_folds(count, weights, np.argsort(_content_hashes(keys, target)), rng)
+    hashes = mixed(_content_hashes(keys, target, clusters), int(rng.integers(2**63)))
     if clusters is not None:
-        strata, by_row = np.zeros(len(lots), strata.dtype), strata
+        strata, by_row = np.zeros(len(hashes), strata.dtype), strata
         np.maximum.at(strata, clusters, by_row)
-    order = np.argsort(strata.astype(np.uint64) << 48 | lots >> 16)
+    order = np.argsort(strata.astype(np.uint64) << 48 | hashes >> 16)
     count = min(count, len(order))
     fold_of = np.empty(len(order), np.min_scalar_type(count))
     # Folds take turns, but get a stratum's rows in runs, so that one more row moves few others.

@@ -12,8 +12,8 @@ import numpy as np
 from scipy import sparse
 
 from prunus._data import Features, Target
-from prunus._fitting.caps import MOST_DOMINANT, dominance_cap
-from prunus._fitting.settings import Settings
+from prunus._growth.settings import Settings
+from prunus._safeguards.caps import MOST_DOMINANT, dominance_cap
 from prunus.tree.nodes import Floats, Integers, Nodes
 
 # More classes are taken as their codes, which spares a matrix of rows x classes.

@@ -11,12 +11,12 @@ import numpy as np
 from prunus._engine.grow.growth import Grower
 from prunus._engine.optimize.optimizer import Optimizer
 from prunus._engine.optimize.plans import PlannedTree
-from prunus._fitting.assembly import assemble
-from prunus._fitting.copies import content_keys
-from prunus._fitting.folds import Fold, content_order
-from prunus._fitting.memory import MemorySource
-from prunus._fitting.settings import Settings
-from prunus._fitting.workers import Workers
+from prunus._growth.assembly import assemble
+from prunus._growth.folds import Fold, content_order
+from prunus._growth.memory import MemorySource
+from prunus._growth.row_hashes import content_keys
+from prunus._growth.settings import Settings
+from prunus._workers import Workers
 from prunus.pruning._base import Trial
 from prunus.tree.nodes import Floats, Integers, Mask, Nodes
 

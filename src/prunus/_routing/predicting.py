@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.sparse import issparse
 
 from prunus._data import read_features
-from prunus._fitting.workers import Workers
+from prunus._workers import Workers
 from prunus.tree.tree import Tree
 
 _BATCH_ROWS = 50_000

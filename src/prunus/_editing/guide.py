@@ -17,15 +17,15 @@ from prunus._data import Features, extend_schema, read_features, read_target
 from prunus._data.cuts import named_part, read_cut, read_levels
 from prunus._data.features import relearn_changed
 from prunus._data.pairing import warn_if_reordered
-from prunus._fitting.caps import Caps, Extremes
 from prunus._fitting.flow import fit_tree
-from prunus._fitting.folds import NoFoldsError
-from prunus._fitting.memory import MemorySource
-from prunus._fitting.plan import Plan
 from prunus._fitting.safeguards import find_caps, recounted
-from prunus._fitting.settings import Settings
 from prunus._fitting.training import Training
-from prunus._fitting.workers import Workers
+from prunus._growth.folds import NoFoldsError
+from prunus._growth.memory import MemorySource
+from prunus._growth.settings import Settings
+from prunus._planning.plan import Plan
+from prunus._safeguards.caps import Caps, Extremes
+from prunus._workers import Workers
 from prunus.tree.conditions import edge_condition
 from prunus.tree.nodes import Integers, Nodes, Stop
 from prunus.tree.schema import MISSING, Column, Schema

@@ -1,0 +1,1 @@
+"""Changes a finished tree, given rows."""

@@ -1,0 +1,1 @@
+"""Grows trees, and their folds, from rows in memory."""

@@ -1,0 +1,1 @@
+"""Checks the parameters, and resolves them for one fit."""

@@ -1,0 +1,1 @@
+"""Sends rows in memory down a finished tree."""
