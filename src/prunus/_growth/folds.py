@@ -21,7 +21,7 @@ class NoFoldsError(ValueError):
     """A splitter leaves the rows in hand nothing to grow on, or nothing to test on."""
 
 
-@dataclass(frozen=True, shashes=True)
+@dataclass(frozen=True, slots=True)
 class Fold:
     """Rising row numbers, and the weights of *all* rows on either side."""
 
