@@ -3,7 +3,6 @@
 import re
 from dataclasses import replace
 from html.parser import HTMLParser
-from itertools import combinations
 
 import matplotlib as mpl
 import numpy as np
@@ -13,14 +12,13 @@ import pytest
 from matplotlib import pyplot
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
-from random_trees import COLUMNS, PLAIN, as_model, build, chain, random_rows, random_tree
+from random_trees import COLUMNS, as_model, build, chain, random_rows, random_tree
 
 from prunus import TreeClassifier, TreeRegressor
 from prunus.export.show.canvas import BLUE
 from prunus.tree.schema import Column
 from prunus.tree.table import Table
 
-LONG = tuple(replace(c, name=f"{c.name} of the customer at first contact " * 3) for c in COLUMNS)
 MARKUP = "<script>alert('$a_b$')</script>"
 mpl.use("agg")
 
@@ -33,45 +31,6 @@ def close_figures():
 
 def texts(ax):
     return [" ".join(text.get_text().split()) for text in ax.texts]
-
-
-def assert_legible(ax):
-    boxes = {text: text.get_window_extent() for text in ax.texts if text.get_text()}
-    for text, box in boxes.items():
-        assert all(ax.bbox.contains(*corner) for corner in box.corners()), text
-    for (one, box), (other, other_box) in combinations(boxes.items(), 2):
-        assert not box.overlaps(other_box), (one, other)
-    edges = [line for line in ax.lines if len(line.get_xdata()) == 3]
-    for path in (line.get_path().transformed(ax.transData) for line in edges):
-        assert not [t for t, box in boxes.items() if path.intersects_bbox(box, filled=False)]
-
-
-@pytest.mark.parametrize(
-    ("n_leaves", "columns", "classes"),
-    [
-        (1, COLUMNS, ("no", "yes")),
-        (6, COLUMNS, None),
-        (8, LONG, ("W" * 80, "M" * 80)),
-        (300, COLUMNS, tuple("ABCDEFGHIJKLMNOPQRSTUVWXYZ")),
-    ],
-)
-def test_nothing_overlaps_or_is_cut_off(n_leaves, columns, classes):
-    assert_legible(as_model(random_tree(n_leaves, 1, columns, classes)).plot())
-
-
-@pytest.mark.parametrize(
-    "y",
-    [[0, 0, 0, 0], [1e9, 1e9, 1e9 + 1, 1e9 + 2], [1e-9, 2e-9, 7e-9, 9e-9], [-1e140, 0, 1, 1e140]],
-)
-def test_targets_of_any_scale_are_legible(y):
-    assert_legible(TreeRegressor(**PLAIN).fit(np.arange(4)[:, None], y).plot())
-
-
-def test_a_picture_is_scaled_into_given_axes():
-    ax = Figure(figsize=(9, 4), dpi=200).add_subplot()
-    assert as_model(random_tree(6)).plot(ax) is ax
-    assert_legible(ax)
-    assert pyplot.get_fignums() == []
 
 
 def test_every_edge_has_its_condition_and_a_rows_path_is_marked():

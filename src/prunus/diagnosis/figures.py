@@ -21,7 +21,12 @@ if TYPE_CHECKING:
 
 _WIDTH, _HEIGHT = 460, 230
 _BARS, _PERIODS, _TICKS = 25, 30, 5
-_COLOURS = {"leak": VERMILION, "useful": BLUE, "redundant": SKY, "irrelevant": EDGE}
+_STYLES = {
+    "leak": (VERMILION, "X"),
+    "useful": (BLUE, "o"),
+    "redundant": (SKY, "s"),
+    "irrelevant": (EDGE, "v"),
+}
 _AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False, "size": FONT_SIZE}
 
 
@@ -77,16 +82,16 @@ def draw_curve(curve: Table) -> Axes:
 
 
 def draw_columns(features: Table) -> Axes:
-    """The importance of the first columns, coloured by role."""
+    """The importance of the first columns, marked by role."""
     names, importance, roles = (features[key][:_BARS] for key in ("feature", "importance", "role"))
     first = f"First {_BARS} of {features.n_rows:,} columns"
     title = "Columns" if features.n_rows <= _BARS else first
     axes = _axes(title, "rise in loss when shuffled", "", height=max(70 + 14 * len(names), 130))
     axes.axvline(0, color=EDGE, linewidth=0.8)
-    for role, colour in _COLOURS.items():
+    for role, (colour, marker) in _STYLES.items():
         if len(at := np.flatnonzero(roles == role)):
             axes.hlines(at, 0, importance[at], color=colour)
-            axes.plot(importance[at], at, "o", color=colour, label=role)
+            axes.plot(importance[at], at, marker, color=colour, label=role)
     axes.set_yticks(range(len(names)), [shortened(plain(name), 30) for name in names], **_AS_TYPED)
     axes.set_ylim(len(names) - 0.5, -0.5)
     axes.legend(loc="lower right", frameon=False, fontsize=FONT_SIZE)

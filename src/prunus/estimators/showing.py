@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
@@ -197,7 +197,15 @@ class Showing(FittedModel):
             raise ValueError("X and y must be given together, and sample_weight only with them.")
         return None if X is None else self._new_rows(X, y, sample_weight)
 
-    def plot(self, ax: Axes | None = None, highlight: Any = None) -> Axes:
+    def plot(
+        self,
+        ax: Axes | None = None,
+        highlight: Any = None,
+        *,
+        width: float | None = None,
+        labels: Mapping[str, str] | None = None,
+        columns: Sequence[str] | None = None,
+    ) -> Axes:
         """Draw the tree, folded if it has over 30 leaves or 12 levels. Needs the plot extra.
 
         Parameters
@@ -206,16 +214,22 @@ class Showing(FittedModel):
             The picture is scaled to fit. By default a new figure is made, of the size it needs.
         highlight : row or int, optional
             A row, as for ``explain``, or a node number, whose path is marked.
+        width : float, optional
+            Of the new figure, in inches. The tree is laid out for it, with no text under 7 points.
+        labels : dict, optional
+            Other names for columns of the data, for the target, or for the ``columns`` below.
+        columns : list of str, optional
+            The figures beside each leaf, in order, such as ``["rows", "estimate", "interval"]``.
+            By default, those of the printout, or as many of them as fit.
 
         Returns
         -------
         matplotlib Axes
         """
-        tree = self.tree_
-        if highlight is None:
-            return plot_tree(tree, ax, None)
-        node = highlight if isinstance(highlight, Integral) else self.explain(highlight)["node"][-1]
-        return plot_tree(tree, ax, tree.nodes.position(int(node)))
+        if not isinstance(highlight, Integral | None):
+            highlight = self.explain(highlight)["node"][-1]
+        position = None if highlight is None else self.tree_.nodes.position(int(highlight))
+        return plot_tree(self.tree_, ax, position, width, labels, columns)
 
     def plot_pruning(self, ax: Axes | None = None) -> Axes:
         """Draw ``pruning_path_``: loss against size, and the chosen tree. Needs the plot extra.

@@ -18,6 +18,8 @@ from prunus.tree.wording import hours_text, level_text, plain, shortened, value_
 
 ALL_ROWS = "all rows"
 _FEWEST_LEVELS, _MOST_LEVELS, _LONGEST_NAME, _LONGEST_CONDITION = 2, 12, 44, 110
+# In a picture, in characters: a list on an edge, a list in the key, and a name or a single level.
+_LIST_ON_EDGE, _LIST_IN_KEY, _NAME_ON_EDGE = 40, 800, 80
 
 
 @dataclass(slots=True)
@@ -226,6 +228,26 @@ def _brief(condition: Condition, length: int) -> str:
         if len(words) <= length:
             break
     return shortened(words, _LONGEST_CONDITION)
+
+
+def keyed_conditions(tree: Tree) -> tuple[list[str], list[str]]:
+    """As ``edge_conditions``, but long lists go by a number; and the key that gives them in full.
+
+    Only a list that nobody would read is cut short.
+    """
+    conditions, numbers = [ALL_ROWS], dict[str, int]()
+    for edge in edges(tree, range(1, len(tree))):
+        column = replace(edge.column, name=shortened(edge.column.name, _NAME_ON_EDGE))
+        words = wording(named := replace(edge, column=column))
+        if isinstance(edge, LevelSet) and len(edge.codes) > 1 and column.part != "hour":
+            levels = ", ".join(level_text(column.levels[code]) for code in sorted(edge.codes))
+            if len(levels) > _LIST_IN_KEY:
+                words = wording(named, _FEWEST_LEVELS)
+            elif len(levels) > _LIST_ON_EDGE:
+                number = numbers.setdefault(levels, len(numbers) + 1)
+                words = words.replace(f"{{{levels}}}", f"list {number}")
+        conditions.append(shortened(words, 2 * _NAME_ON_EDGE))
+    return conditions, [f"List {number}: {levels}" for levels, number in numbers.items()]
 
 
 def leaf_rules(tree: Tree, show_missing: bool = False) -> list[str]:

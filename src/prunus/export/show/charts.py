@@ -26,11 +26,12 @@ _MAX_MARKS, _MAX_DOTS, _ROWS_TO_SCALE, _LONGEST_SUBJECT = 40, 100, 10, 32
 def plot_gains(curves: Mapping[str, Figures], ax: Axes | None, *, pyplot: bool = True) -> Axes:
     """The share of events captured against the share of rows taken, for some ranked leaves."""
     ax = ax or new_axes(*_SIZE, pyplot=pyplot, fill=False)
-    for (label, figures), color in zip(curves.items(), (BLUE, VERMILION), strict=False):
+    styles = (BLUE, "o", "-"), (VERMILION, "s", "-.")  # which differ in grey too
+    for (label, figures), (color, symbol, dashes) in zip(curves.items(), styles, strict=False):
         gains = gains_columns(figures)
         x, y = (np.append(0, gains[name]) for name in ("cumulative_share", "cumulative_capture"))
-        marker = "o" if len(x) <= _MAX_MARKS else ""
-        ax.plot(x, y, color=color, marker=marker, markersize=3.5, label=label)
+        marker = symbol if len(x) <= _MAX_MARKS else ""
+        ax.plot(x, y, color=color, ls=dashes, marker=marker, markersize=3.5, label=label)
     ax.plot([0, 1], [0, 1], color=MUTED, lw=0.9, ls="--", label="rows at random")
     summary = Summary(figures.tree, figures.positions)
     terms = summary.terms

@@ -1,138 +1,200 @@
 """The picture of a tree: branches on the left, and one aligned row a leaf on the right.
 
-Every subtree has a horizontal band to itself, and each condition stands on its own stretch of
-edge, which is as long as the words need. So nothing can overlap.
+It is laid out for its width, and never shrunk to it. As room runs out, conditions wrap, minor
+columns go, the branches are indented, and then more columns go.
 """
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+import math
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from prunus._checks import expect
+from prunus.export.show.branches import Branches, Layout
 from prunus.export.show.canvas import (
     BAND,
-    BLUE,
-    EDGE,
-    INK,
+    MAX_ZOOM,
     MUTED,
+    POINTS_PER_INCH,
+    SMALL_SIZE,
     Canvas,
+    height_of,
     new_axes,
-    width_of,
     wrapped,
+    zoom_to_fit,
 )
 from prunus.export.show.folding import fold
-from prunus.export.show.leaf_panel import LeafPanel
-from prunus.export.show.summary import Summary, split_notes
-from prunus.tree.conditions import brief_conditions, routing_note
+from prunus.export.show.leaf_table import LeafTable
+from prunus.export.show.summary import Summary
+from prunus.tree.conditions import keyed_conditions, routing_note
 from prunus.tree.tree import Tree
-from prunus.tree.wording import shortened
+from prunus.tree.wording import plain, shortened
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MAX_LEAVES, MAX_DEPTH = 30, 12
-_LABEL_LENGTH = 70
-_LINE_LENGTH, _MAX_LINES, _BRANCHES_WIDTH = 40, 3, 500
-_MARGIN, _TITLE_HEIGHT, _LINE_HEIGHT, _THICKEST = 16, 50, 11, 9
-_NOTE_SIZE, _TITLE_SIZE, _MIN_PITCH = 7.5, 13, 30
-_HIGHLIGHT = "#dcecf7"
+_MARGIN, _TITLE_SIZE, _MOST_INCHES = 7, 10, 100
+_BRANCHES_WIDTH, _USUAL_ZOOM = 440, 1.125  # where no width is given
+_BRANCHES_SHARE = 0.4  # of a page: columns give way to indented branches up to this
+_HIGHLIGHT = "#cfe4f3"
 
 
-def plot_tree(tree: Tree, ax: Axes | None, highlight: int | None, *, pyplot: bool = True) -> Axes:
-    """Draw on ``ax``, or on a new figure of the right size, marking the path to a position."""
-    picture = _Picture(tree, [] if highlight is None else tree.nodes.path(highlight))
+def plot_tree(
+    tree: Tree,
+    ax: Axes | None,
+    highlight: int | None,
+    width: float | None = None,
+    labels: Mapping[str, str] | None = None,
+    columns: Sequence[str] | None = None,
+    *,
+    pyplot: bool = True,
+) -> Axes:
+    """Draw on ``ax``, or on a new figure, marking the path to the position ``highlight``."""
+    _check(ax, width, labels, columns)
+    path = [] if highlight is None else tree.nodes.path(highlight)
+    picture = _Picture(tree, path, labels or {}, columns)
+    page = picture.page(None)
     if ax is None:
-        ax = new_axes(picture.width, picture.height, pyplot=pyplot, fill=True)
-    picture.draw(Canvas(ax, picture.width, picture.height))
+        zoom = _USUAL_ZOOM
+        if width is not None:
+            zoom = min(max(width * POINTS_PER_INCH / page.width, 1), MAX_ZOOM)
+            page = picture.page(width * POINTS_PER_INCH / zoom)
+        ax = new_axes(zoom * page.width, zoom * page.height, pyplot=pyplot, fill=True)
+    elif (zoom := zoom_to_fit(ax, page.width, page.height)) < 1:
+        with suppress(_TooNarrowError):  # the text can still shrink
+            narrow = picture.page(ax.bbox.width * POINTS_PER_INCH / ax.figure.dpi)
+            page = narrow if zoom_to_fit(ax, narrow.width, narrow.height) > zoom else page
+    picture.draw(Canvas(ax, page.width, page.height), page)
     return ax
 
 
+def _check(ax: Axes | None, width: Any, labels: Any, columns: Any) -> None:
+    if ax is not None and width is not None:
+        raise ValueError("Give ax or width, not both: the picture is laid out for the size of ax.")
+    is_number = isinstance(width, Real) and not isinstance(width, bool)
+    valid = width is None or (is_number and 0 < width <= _MOST_INCHES)
+    expect(valid, "width", width, f"None or a number of inches, up to {_MOST_INCHES}")
+    valid = isinstance(labels, Mapping | None)
+    expect(valid, "labels", labels, "None or a dict from the names of columns to new names")
+    valid = columns is None or (np.ndim(columns) == 1 and all(isinstance(c, str) for c in columns))
+    expect(valid, "columns", columns, "None or a list of names, such as ['rows', 'estimate']")
+
+
+class _TooNarrowError(ValueError):
+    """No layout fits the width."""
+
+
+@dataclass(frozen=True)
+class _Page:
+    width: float
+    height: float
+    roles: list[str]
+    layout: Layout
+    top: float
+    """Where the layout's heights count from."""
+    panel_width: float
+    title: str
+    notice: str
+    footnote: str
+
+
 class _Picture:
-    def __init__(self, whole: Tree, path: list[int]) -> None:
-        self.folded = fold(whole, MAX_LEAVES, MAX_DEPTH, keep_open=path)
-        tree = self.folded.tree
-        self.nodes, summary = tree.nodes, Summary(whole, self.folded.positions)
-        self.leaves = np.flatnonzero(self.nodes.is_leaf)
-        self.on_path = np.isin(self.folded.positions, path)
-        self.notes = split_notes(self.nodes)
-        self.panel = LeafPanel(summary, self.folded)
-        self._place_columns(["", *brief_conditions(tree, [_LABEL_LENGTH] * len(tree))[1:]])
-        self._place_rows()
-        self.panel_left = float(self.x.max()) + 12
-        self.title = shortened(summary.headline, 110)
-        title_width = _MARGIN + width_of(self.title, _TITLE_SIZE, "bold")
-        self.width = max(self.panel_left + self.panel.width, title_width) + _MARGIN
-        self.footnote = self._footnote()
-        self.height = self.bottom + 34 + _LINE_HEIGHT * len(self.footnote.splitlines())
+    def __init__(
+        self, whole: Tree, path: list[int], labels: Mapping[str, str], columns: Sequence[str] | None
+    ) -> None:
+        labels = {str(name): plain(str(label)) for name, label in labels.items()}
+        names = {*whole.schema.names, whole.target.name}
+        whole = _renamed(whole, labels)
+        self.folded = folded = fold(whole, MAX_LEAVES, MAX_DEPTH, keep_open=path)
+        self.summary = Summary(whole, folded.positions)
+        self.leaves = np.flatnonzero(folded.tree.nodes.is_leaf)
+        self.on_path = np.isin(folded.positions, path)
+        # A column of the data may share its name with one of the table, such as "weight".
+        headings = {name: label for name, label in labels.items() if name not in names}
+        self.table = table = LeafTable(self.summary, self.leaves, headings)
+        # One dict may serve several models, so it is only wrong if it has nothing for this one.
+        if labels and not labels.keys() & {*names, *table.names}:
+            raise ValueError(f"labels names no column of this model: {shortened(str(labels), 200)}")
+        self.choices, self.n_full = table.choices()
+        if columns is not None:
+            self.choices, self.n_full = [table.chosen(columns)], 1
+        conditions, self.lists = keyed_conditions(folded.tree)
+        words = [f"{x} {mark}".strip() for x, mark in zip(conditions, folded.marks, strict=True)]
+        self.branches = Branches(folded.tree.nodes, ["", *words[1:]], table.panel.row_height)
 
-    def _place_columns(self, labels: list[str]) -> None:
-        """Wrap the labels on the widest path, until the branches fit or no label can narrow."""
-        nodes, every = self.nodes, np.arange(len(labels))
-        forms = [[wrapped(label, n + 1) for n in range(_MAX_LINES)] for label in labels]
-        widths = np.array([[width_of(form) for form in row] for row in forms])
-        widths = np.maximum(widths, [[width_of(note, _NOTE_SIZE)] for note in self.notes]) + 19
-        is_on_path = (every <= every[:, None]) & (nodes.end > every[:, None])
-        form = np.array([min(len(label) // _LINE_LENGTH, _MAX_LINES - 1) for label in labels])
-        # A third line on a leaf's edge would make every row taller.
-        last_form = np.where(nodes.is_leaf, np.maximum(form, 1), _MAX_LINES - 1)
-        while True:
-            self.x = _MARGIN - 9 + is_on_path @ widths[every, form]
-            narrower = np.minimum(form + 1, last_form)
-            saving = (widths[every, form] - widths[every, narrower]) * is_on_path[self.x.argmax()]
-            if self.x.max() <= _BRANCHES_WIDTH or saving.max() <= 0:
-                break
-            form[saving.argmax()] += 1
-        for leaf in self.leaves:  # a leaf's edge runs on to the panel, so it may have room to spare
-            room = self.x.max() - self.x[leaf] + widths[leaf, form[leaf]]
-            form[leaf] = np.argmax(widths[leaf] <= room + 1e-6)
-        self.labels = [row[chosen] for row, chosen in zip(forms, form, strict=True)]
+    def page(self, width: float | None) -> _Page:
+        """Lay the picture out for a width in points, or for the width that it needs."""
+        table, panel = self.table, self.table.panel
+        if width is None:
+            roles, layout = self.choices[0], self.branches.spread(_BRANCHES_WIDTH)
+            if layout.width > _BRANCHES_WIDTH:
+                layout = self.branches.indented(_BRANCHES_WIDTH)
+            width = layout.width + table.width(roles) + panel.best_width + 2 * _MARGIN
+        else:
+            roles, layout = self._fitted(width - 2 * _MARGIN)
+        room = width - 2 * _MARGIN
+        spare = room - layout.width - table.width(roles)
+        # Spread branches can stretch, so they share what the panel does not need.
+        panel_width = spare if layout.is_indented else min(spare, (spare + panel.best_width) / 2)
+        title = wrapped(shortened(self.summary.headline, 160), room, _TITLE_SIZE, "bold")
+        notice = wrapped(self.folded.notice("rules() lists"), room, SMALL_SIZE)
+        footnote = "\n".join(wrapped(line, room, SMALL_SIZE) for line in self._footnote())
+        first, last = layout.y[self.leaves[[0, -1]]] + np.array([-0.5, 0.5]) * panel.row_height
+        top = _MARGIN + height_of(title, _TITLE_SIZE) + height_of(notice, SMALL_SIZE) + 6
+        top -= min(self.branches.top(layout), first - table.heading_height(roles))
+        height = top + last + panel.axis_height + 6 + height_of(footnote, SMALL_SIZE) + _MARGIN
+        return _Page(width, height, roles, layout, top, panel_width, title, notice, footnote)
 
-    def _place_rows(self) -> None:
-        """Space the leaves so that every label clears the edge above it."""
-        nodes = self.nodes
-        heights = np.array([_LINE_HEIGHT * (label.count("\n") + 1) + 12 for label in self.labels])
-        # An inner node lies at least half a row below its first leaf.
-        self.pitch = max(_MIN_PITCH, (heights / np.where(nodes.is_leaf, 1, 1.5)).max())
-        self.top = _TITLE_HEIGHT + self.pitch / 2
-        self.bottom = self.top + self.pitch * len(self.leaves)
-        self.y = np.zeros(len(nodes))
-        self.y[self.leaves] = self.top + self.pitch * (np.arange(len(self.leaves)) + 0.5)
-        for position in np.flatnonzero(~nodes.is_leaf)[::-1]:
-            self.y[position] = (self.y[position + 1] + self.y[nodes.right[position]]) / 2
+    def _fitted(self, width: float) -> tuple[list[str], Layout]:
+        """The columns and the branches that fit in ``width``."""
+        branches, panel = self.branches, self.table.panel
+        rooms = [width - self.table.width(roles) - panel.least_width for roles in self.choices]
+        wanted = panel.best_width - panel.least_width
+        for roles, room in zip(self.choices[: self.n_full], rooms, strict=False):
+            if (layout := branches.spread(room - wanted)).width <= room:
+                return roles, layout
+        least = branches.indented_width()
+        needed = max(least, min(branches.indented_width(1), _BRANCHES_SHARE * width))
+        for roles, room in zip(self.choices, rooms, strict=True):
+            if room >= (least if roles is self.choices[-1] else needed):
+                return roles, branches.indented(max(min(needed, room), room - wanted / 2))
+        inches = (width + 2 * _MARGIN + least - rooms[-1]) / POINTS_PER_INCH
+        remedy = ", or columns must name fewer" * (len(self.choices[-1]) > 1)
+        raise _TooNarrowError(
+            f"width must be at least {math.ceil(10 * inches) / 10} inches for this tree{remedy}."
+        )
 
-    def _footnote(self) -> str:
-        thickness = "Thicker branches hold more rows." if len(self.nodes) > 1 else ""
-        sentences = [thickness, self.panel.legend, routing_note(self.folded.tree)]
-        text = " ".join(filter(None, sentences + self.panel.summary.why_one_leaf))
-        n_lines = int(1.15 * width_of(text, _NOTE_SIZE) / (self.width - 2 * _MARGIN)) + 1
-        return wrapped(text, n_lines)
+    def _footnote(self) -> list[str]:
+        thickness = "Thicker branches hold more rows." if len(self.leaves) > 1 else ""
+        sentences = [thickness, self.table.panel.legend, routing_note(self.folded.tree)]
+        return [*self.lists, " ".join(filter(None, sentences + self.summary.why_one_leaf))]
 
-    def draw(self, canvas: Canvas) -> None:
-        canvas.text(_MARGIN, 22, self.title, _TITLE_SIZE, weight="bold")
-        canvas.text(_MARGIN, 40, self.folded.notice("rules() lists"), color=MUTED)
-        for row, leaf in enumerate(self.leaves):
-            color = _HIGHLIGHT if self.on_path[leaf] else "none" if row % 2 else BAND
-            right = self.panel_left + self.panel.width
-            canvas.box(self.panel_left, right, self.y[leaf], self.pitch, color)
-        for position in range(len(self.nodes)):
-            self._draw_edge(canvas, position)
-        self.panel.draw(canvas, self.panel_left, self.top, self.bottom, self.y[self.leaves])
-        canvas.text(_MARGIN, self.bottom + 26, self.footnote, _NOTE_SIZE, color=MUTED, va="top")
+    def draw(self, canvas: Canvas, page: _Page) -> None:
+        canvas.text(_MARGIN, _MARGIN, page.title, _TITLE_SIZE, weight="bold", va="top")
+        under_title = _MARGIN + height_of(page.title, _TITLE_SIZE) + 1
+        canvas.text(_MARGIN, under_title, page.notice, SMALL_SIZE, color=MUTED, va="top")
+        right, ys = page.width - _MARGIN, page.top + page.layout.y[self.leaves]
+        left = right - self.table.width(page.roles) - page.panel_width
+        for y, is_marked in zip(ys, self.on_path[self.leaves], strict=True):
+            height = self.table.panel.row_height - 2
+            canvas.box(left, right, y, height, _HIGHLIGHT if is_marked else BAND)
+        self.branches.draw(canvas, page.layout, _MARGIN, page.top, left, self.on_path)
+        self.table.draw(canvas, page.roles, left, page.panel_width, ys)
+        above_foot = page.height - _MARGIN - height_of(page.footnote, SMALL_SIZE)
+        canvas.text(_MARGIN, above_foot, page.footnote, SMALL_SIZE, color=MUTED, va="top")
 
-    def _draw_edge(self, canvas: Canvas, position: int) -> None:
-        nodes, parent, marked = self.nodes, self.nodes.parent[position], self.on_path[position]
-        start = (self.x[parent], self.y[parent]) if position else (_MARGIN, self.y[0])
-        x, y = self.panel_left if nodes.is_leaf[position] else self.x[position], self.y[position]
-        thickness = 0.8 + (_THICKEST - 0.8) * min(nodes.rows[position] / nodes.rows[0], 1)
-        color = BLUE if marked else EDGE
-        if len(nodes) > 1:
-            xs, ys = [start[0], start[0], x], [start[1], y, y]
-            canvas.line(xs, ys, thickness, color, zorder=2 + marked)
-        if position:
-            label, baseline = self.labels[position], y - thickness / 2 - 1.5
-            canvas.text(start[0] + 9, baseline, label, va="bottom", color=BLUE if marked else INK)
-        if not nodes.is_leaf[position]:
-            canvas.mark(x, y, "s" if nodes.forced[position] else "o", 8, MUTED, "white")
-            note, under = self.notes[position], y + thickness / 2 + 2
-            canvas.text(x - 8, under, note, _NOTE_SIZE, color=MUTED, ha="right", va="top")
+
+def _renamed(tree: Tree, labels: Mapping[str, str]) -> Tree:
+    """With other names for some of its columns, or for its target."""
+    columns = (
+        replace(c, name=labels[c.name]) if c.name in labels else c for c in tree.schema.columns
+    )
+    target = replace(tree.target, name=labels.get(tree.target.name, tree.target.name))
+    return replace(tree, schema=replace(tree.schema, columns=tuple(columns)), target=target)
