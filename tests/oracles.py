@@ -87,7 +87,7 @@ def every_pruning(node):
 
 def assert_same_tree(a, b):
     for name, array in a.tree_.nodes.arrays().items():
-        other = getattr(b.tree_.nodes, name)
+        other = b.tree_.nodes.arrays()[name]
         np.testing.assert_allclose(array, other, rtol=1e-8, atol=1e-10, err_msg=name)
 
 

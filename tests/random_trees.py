@@ -72,7 +72,7 @@ def build(splits, columns, classes=("no", "yes"), seed=0, name="y"):
         weight=rows.copy(),
         effective_rows=rows.copy(),
         value=value,
-        variance=np.full(n, 100.0 if classes is None else 0.0),
+        stats={"variance": np.full(n, 100.0), "capped": np.zeros(n)} if classes is None else {},
         levels=np.array(levels, int),
     )
     kind = Numbers(name=name) if classes is None else Classes(name=name, classes=np.array(classes))

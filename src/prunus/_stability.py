@@ -17,6 +17,7 @@ import numpy as np
 
 from prunus._data import Features, Target
 from prunus._editing.guide import Guide
+from prunus._fitting.training import Training
 from prunus._growth.memory import MemorySource
 from prunus._growth.settings import Settings
 from prunus._planning.plan import Plan
@@ -33,24 +34,23 @@ _Halvings = Iterator[tuple[Any, Floats | None]]
 
 
 @dataclass(frozen=True)
-class _Rows:
+class _Resampled:
     """Rows to resample. Those of one cluster, such as copies or a group, go the same way."""
 
     features: Features
     target: Target
     clusters: Integers | None
 
-    def take(self, rows: Integers | slice) -> _Rows:
+    def take(self, rows: Integers | slice) -> _Resampled:
         clusters = None if self.clusters is None else self.clusters[rows]
-        return _Rows(self.features.take(rows), self.target.take(rows), clusters)
+        return _Resampled(self.features.take(rows), self.target.take(rows), clusters)
 
 
 def stability_table(
     plan: Plan, tree: Tree, X: Any, y: Any, weights: Any, groups: Any = None, count: int = 100
 ) -> Table:
     """One line a split, from ``count`` resamples. Rows of an unknown class are left out."""
-    weights = plan.weights(y, weights, tree.target)
-    root = Guide.at(plan, tree, 0, 0, X, y, weights, groups, drop_unknown=True)
+    root = Guide.at(plan, tree, 0, 0, Training.for_tree(plan, tree, X, y, weights, groups, True))
     tree, nodes, n_columns = root.tree, root.tree.nodes, len(tree.schema.columns)
     every, settings = _prepare(root)
     # In this order, the rows of every node are one slice.
@@ -73,10 +73,10 @@ def stability_table(
     return Table({name: [line[i] for line in lines] for i, name in enumerate(_NAMES)})
 
 
-def _prepare(root: Guide) -> tuple[_Rows, Settings]:
+def _prepare(root: Guide) -> tuple[_Resampled, Settings]:
     """The rows as the fit saw them, and the settings for half of them."""
-    prepared = root.data.prepare(root.plan, root.settings, root.caps, Workers())
-    source, settings = prepared.source, prepared.source.settings
+    prepared, source = root.prepared.source, root.prepared.source.memory
+    source.settings = settings = root.prepared.settings
     # Whether a split is significant is not in question, only which one wins.
     settings = replace(
         settings,
@@ -93,11 +93,11 @@ def _prepare(root: Guide) -> tuple[_Rows, Settings]:
     # A node has too few rows to tell an identifier again.
     blank = dict.fromkeys(source.identifiers, np.zeros(source.features.n_rows, np.int8))
     features = source.features.with_columns(blank) if blank else source.features
-    return _Rows(features, source.target, clusters), settings
+    return _Resampled(features, source.target, clusters), settings
 
 
 def _choices(
-    rows: _Rows, settings: Settings, count: int, rng: np.random.Generator, workers: Workers
+    rows: _Resampled, settings: Settings, count: int, rng: np.random.Generator, workers: Workers
 ) -> tuple[Integers, Floats]:
     """The column and the cut that each of ``count`` halves chooses; none if there are no rows."""
     n_rows, order = rows.features.n_rows, range(len(rows.features.schema.columns))

@@ -141,4 +141,4 @@ def test_each_node_has_the_mean_and_the_deviance_of_its_rows(exposure, criterion
             y[rows], np.full(rows.sum(), mean), sample_weight=weights[rows], power=POWERS[criterion]
         )
         assert nodes.value[position, 0] == pytest.approx(mean, rel=1e-12)
-        assert nodes.deviance[position] == pytest.approx(deviance, rel=1e-8)
+        assert nodes.stats["deviance"][position] == pytest.approx(deviance, rel=1e-8)

@@ -95,11 +95,12 @@ def test_an_edited_tree_is_a_full_model(fitted, tmp_path):
     assert str(model) == before
 
 
-def test_a_split_on_one_column_reads_no_column_that_the_tree_ignores():
-    X, y = random_table(0, 300, ["continuous", "levels", "levels"], 2)
-    model = plain(max_depth=1).fit(X.assign(c2="a"), y).collapse(0)
-    unreadable = X.assign(c2=[{"not": "a label"}] * 300)
-    assert str(model.split(0, "c1", unreadable, y)) == str(model.split(0, "c1", X, y))
+def test_a_split_is_tested_as_the_fit_would_test_it():
+    X, y = random_table(0, 300, ["continuous"] * 4, 2, signal=0)
+    rows, model = np.arange(300).repeat(10), TreeClassifier().fit(X, y)
+    once = model.split(0, "c0", X, y)
+    copied = model.split(0, "c0", X.iloc[rows], y[rows])
+    assert min(once.tree_.root.p_value, copied.tree_.root.p_value) > 0.05
 
 
 def test_weights_carry_through_an_edit():

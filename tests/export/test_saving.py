@@ -163,6 +163,9 @@ def test_nothing_in_a_version_2_file_is_lost(path):
     expected = json.loads(VERSION_2.read_bytes())
     found = json.loads(path.read_bytes())
     for name, before in expected.items():
+        if name == "nodes":  # classes have none of these statistics
+            unused = {key: before.pop(key) for key in ("variance", "deviance", "capped")}
+            assert not np.any([*unused.values()])
         if isinstance(before, dict):
             assert before.items() <= found[name].items()
         else:
@@ -268,9 +271,10 @@ def test_a_figure_that_no_fit_could_give_is_refused_in_any_node(field, value, ki
     assert model.get_n_leaves() > 2
     for position in range(len(model.tree_)):
         document = json.loads(original)
-        document["nodes"][field][position] = value
+        lists = document["statistics"] if field == "capped" else document["nodes"]
+        lists.setdefault(field, [0] * len(model.tree_))[position] = value
         path.write_text(json.dumps(document))
-        with pytest.raises(ValueError, match=f"Cannot load .*{field}"):
+        with pytest.raises(ValueError, match=f"Cannot load .*({field}|statistics)"):
             prunus.load(path)
 
 

@@ -77,7 +77,7 @@ def test_estimates_are_positive_and_add_up_to_the_actual_total(power, pruning):
     assert model.get_n_leaves() > 2
     assert model.predict(X) @ w == pytest.approx(y @ w)
     assert ((low > 0) & (low < model.tree_.estimate) & (model.tree_.estimate < high)).all()
-    loss = model.tree_.nodes.deviance[0] * w.sum()
+    loss = model.tree_.nodes.stats["deviance"][0] * w.sum()
     assert loss == pytest.approx(deviance(y, w, power))
 
 

@@ -122,11 +122,11 @@ class Passes:
             return
         search.open(sums, scale, node.mean, node.depth, node.inherited)
         splits = search.search(histogram, self._priors.get(tree))
-        node.end = assemble([search.record(as_leaf=True)], in_order=True)
+        node.end = assemble([search.record(as_leaf=True)], self._job.kind, in_order=True)
         if not splits or histogram is None:
             self._advance(sums.count)
             return
-        record = assemble([search.record(as_leaf=False)], in_order=True)
+        record = assemble([search.record(as_leaf=False)], self._job.kind, in_order=True)
         sides = self._job.coding.codes[record.feature[0]].sides(record)
         node.split, node.sides, node.gain = record, sides, search.gain()
         if path == 1:

@@ -86,4 +86,4 @@ class PendingNodes(dict[Key, PendingNode]):
             del self[tree, path]
         joined = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         joined["number"] = np.arange(len(joined["number"]), dtype=np.int32)
-        return Nodes(**joined)
+        return Nodes.of(joined)

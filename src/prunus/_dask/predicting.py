@@ -12,8 +12,8 @@ from prunus._dask.partitions import Cluster, Partitions, as_table, is_array
 from prunus._data.target import weights_as_given
 from prunus._extras import require
 from prunus._routing.predicting import look_up
-from prunus._routing.summing import sum_table
-from prunus.tree.target import HeldOut
+from prunus._routing.summing import tally_table
+from prunus.tree.tally import Tally
 from prunus.tree.tree import Tree
 
 
@@ -38,11 +38,11 @@ def _with_index(tree: Tree, by_node: NDArray[Any], owner: str, X: Any) -> Any:
     return pandas.Series(found, X.index, found.dtype if found.dtype.kind in "fiubm" else object)
 
 
-def sum_on_workers(partitions: Partitions, name: str, reading: Any, tree: Tree) -> HeldOut:
-    """As ``sum_table``, for the partitions of the table that users know by ``name``."""
+def sum_on_workers(partitions: Partitions, name: str, reading: Any, tree: Tree) -> Tally:
+    """As ``tally_table``, for the partitions of the table that users know by ``name``."""
     cluster = Cluster()
     parts = cluster.on_partitions(partial(_sum_partition, tree=tree, **reading), partitions)
-    total: HeldOut | None = cluster.total(HeldOut.added, parts)
+    total: Tally | None = cluster.total(Tally.added, parts)
     if total is None:
         raise ValueError(f"{name} has no rows of any weight.")
     return total
@@ -50,8 +50,8 @@ def sum_on_workers(partitions: Partitions, name: str, reading: Any, tree: Tree) 
 
 def _sum_partition(
     _: int, X: Any, y: Any, weights: Any = None, *, tree: Tree, **reading: Any
-) -> HeldOut | None:
+) -> Tally | None:
     if weights is not None and not weights_as_given(weights, len(X)).any():
         return None
     # Read as counts, weights keep their scale, which all partitions must share.
-    return sum_table(tree, X, y, weights, frequency_weights=True, **reading)
+    return tally_table(tree, X, y, weights, frequency_weights=True, **reading)

@@ -14,23 +14,23 @@ from prunus._dask.coding import Coding
 from prunus._dask.partitions import Cluster, line_up
 from prunus._dask.source import ClusterSource
 from prunus._dask.survey import Survey, merge_surveys, survey_partition
-from prunus._data.classes import warn_of_odd_classes
 from prunus._data.limits import check_training_shape
 from prunus._data.target import weight_unit
-from prunus._fitting.rows import Grown
 from prunus._growth.identifiers import is_numbering
 from prunus._growth.settings import Settings
 from prunus._planning.plan import Plan
-from prunus._routing.summing import sum_rows
+from prunus._routing.summing import tally_training
 from prunus._safeguards.caps import Caps, Extremes
 from prunus._workers import Workers
-from prunus.pruning._base import Holdout
-from prunus.tree.target import HeldOut
+from prunus.pruning._base import Trial
+from prunus.tree.tally import Tally
 from prunus.tree.tree import Tree
 
 
 class DaskRows:
-    """Surveys the partitions when made, and codes them when asked to grow."""
+    """The ``Rows`` of Dask collections. It surveys the partitions when it is made."""
+
+    n_cells = 0
 
     def __init__(self, plan: Plan, X: Any, y: Any, sample_weight: Any, groups: Any) -> None:
         by_class = plan.class_weight is not None
@@ -40,6 +40,8 @@ class DaskRows:
         _refuse(plan.optimize not in ("auto", False), "optimize", 'set it to "auto" or False')
         _refuse(plan.lookahead, "lookahead", "set it to 0")
         _refuse(groups is not None, "groups")
+        is_derived = plan.kind.working_kind is not plan.kind
+        _refuse(is_derived, f"A tree of {plan.kind.loss_title}", "fit on a sample in memory")
         _refuse(
             not is_whole(plan.checked_cv()),
             "A splitter or list as cv",
@@ -55,9 +57,8 @@ class DaskRows:
         kind = survey.target_kind()
         weights = np.array([survey.class_weights[label] for label in kind.labels])
         rows = weights if counted else np.array([survey.class_rows[label] for label in kind.labels])
-        if kind.n_classes:
-            warn_of_odd_classes(kind.labels, rows)
-        self.kind = plan.with_positive(plan.with_costs(kind, weights), rows)
+        self.kind = plan.with_classes(kind, weights, rows) if kind.n_classes else kind
+        self._counted = plan.frequency_weights
         self._coding = coding.with_parts(survey, plan.dates_to_part(coding.schema, self.kind))
         self.schema = self._coding.schema
 
@@ -88,9 +89,6 @@ class DaskRows:
     def extremes(self) -> Extremes:
         return self._survey.extremes.in_units_of(self.weight_unit)
 
-    def has_missing(self, column: int) -> bool:
-        return self._survey.columns[int(self.schema.owners[column])].has_missing
-
     def numbers_rows(self, column: int) -> bool:
         """Whether a column of numbers does no more than number the rows."""
         seen = self._survey.columns[column]
@@ -98,34 +96,40 @@ class DaskRows:
             return False
         return is_numbering(int(self.size(False)), np.ptp(seen.sketch.values))
 
-    def grow(self, plan: Plan, settings: Settings, needs: Holdout, caps: Caps) -> Grown:
+    def working(self) -> DaskRows:
+        return self
+
+    def source(self, plan: Plan, settings: Settings, caps: Caps, workers: Workers) -> ClusterSource:
         n_rows, survey = int(self.size(False)), self._survey
-        n_folds = 0 if needs == "none" or n_rows == 1 else min(int(plan.checked_cv()), n_rows)
+        uses_folds = plan.holdout != "none" and not plan.validated and n_rows > 1
+        n_folds = min(int(plan.checked_cv()), n_rows) if uses_folds else 0
         seed = int(plan.rng().integers(2**63)) if n_folds else 0
         job = Job(self._coding, self.kind, settings, self._unit, n_folds, seed, plan.n_jobs, caps)
-        folds = range(n_folds)[-1:] if needs == "last" else range(n_folds)
         assert survey.extent
         # Too wide an extent costs one more pass, in which the root is summed on a finer scale.
         extent = survey.extent | {"weight": self.size(True)}
-        with Workers(verbose=plan.verbose) as progress:
-            source = ClusterSource(self._cluster, job, self._partitions, survey.rows)
-            seeks_copies = plan.is_robust and not plan.frequency_weights
-            dependence = source.allow_for_copies() if seeks_copies else None
-            grown = source.grow(folds, not folds or needs == "folds", extent, progress)
-        return Grown(*grown, dependence, self._coding.identifiers)
+        return ClusterSource(self._cluster, job, self._partitions, survey.rows, extent, workers)
 
-    def summed(self, tree: Tree, caps: Caps) -> HeldOut:
-        work = partial(_sum_partition, tree=tree, caps=caps, unit=self._unit)
-        parts = self._cluster.on_partitions(work, self._partitions)
-        total: HeldOut = self._cluster.total(HeldOut.added, parts)
+    def tally(self, tree: Tree, caps: Caps) -> Tally:
+        reading: dict[str, Any] = {"caps": caps, "unit": self._unit, "counted": self._counted}
+        parts = self._cluster.on_partitions(
+            partial(tally_partition, tree=tree, **reading), self._partitions
+        )
+        total: Tally = self._cluster.total(Tally.added, parts)
         return total
 
+    def judge(self, tree: Tree, trial: Trial) -> Trial:
+        """Only targets that are their own working response are fitted here."""
+        return trial
 
-def _sum_partition(_: int, *data: Any, tree: Tree, caps: Caps, unit: float | None) -> HeldOut:
+
+def tally_partition(
+    _: int, *data: Any, tree: Tree, caps: Caps, unit: float | None, counted: bool
+) -> Tally:
+    """Sum up a partition's X, y and weights, which are divided by ``unit``."""
     X, y, sample_weight = data
     features, target = read_partition(X, y, sample_weight, tree.schema, tree.target, unit)
-    leaves = tree.router.leaves(features.values, features.n_rows)
-    return sum_rows(tree.nodes, leaves, caps.applied(target), False)
+    return tally_training(tree, features, caps.applied(target), counted)
 
 
 _INSTEAD = "pass X_val and y_val instead"

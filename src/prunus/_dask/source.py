@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate, pairwise, product
@@ -18,21 +18,29 @@ from prunus._dask.pending import PendingNode
 from prunus._dask.sizes import Sizes
 from prunus._dask.sums import Extent, Key, NodeSums, merge_sums
 from prunus._growth.settings import Settings
+from prunus._planning.plan import Plan
 from prunus._safeguards.dependence import Dependence
 from prunus._workers import Workers
-from prunus.pruning._base import Trial
+from prunus.pruning._base import Holdout, Trial
 from prunus.tree.nodes import Nodes
-from prunus.tree.target import HeldOut
+from prunus.tree.tally import Tally
 
 
 class ClusterSource:
-    """One coding of the partitions, from which the trees of all folds are grown together."""
+    """The ``Source`` of coded partitions, from which the trees of all folds are grown together."""
 
     def __init__(
-        self, cluster: Cluster, job: Job, partitions: Partitions, rows: dict[int, int]
+        self,
+        cluster: Cluster,
+        job: Job,
+        partitions: Partitions,
+        rows: dict[int, int],
+        extent: Extent,
+        progress: Workers,
     ) -> None:
         job = replace(job, size_factor=cluster.size_factor)
-        self._cluster, self._job = cluster, job
+        self._cluster, self._job, self._extent, self._progress = cluster, job, extent, progress
+        self.identifiers = job.coding.identifiers
         self._sizes = Sizes.of(job, rows.values(), cluster.thread_memory)
         self._shared_job = cluster.share(job)
         self._blocks = self._code(partitions, rows)
@@ -56,28 +64,30 @@ class ClusterSource:
         threads = max(len(self._cluster.slots), 1)
         return -(-rows // (self._sizes.block_rows * threads)) * threads
 
-    def allow_for_copies(self) -> Dependence | None:
-        """If rows repeat beyond chance, keep them in one fold and count them for less."""
+    def find_dependence(self, plan: Plan) -> Dependence | None:
+        """If rows repeat beyond chance, they are also kept in one fold."""
+        if not plan.seeks_copies:
+            return None
         job, share = self._job, copies.sampled_share(self._sizes.rows)
         samples = self._cluster.gather(self._on_blocks(copies.sample_block, share=share))
         if not (found := copies.copies_in(samples, share)):
             return None
-        dependence = found.dependence(len(job.coding.codes))
-        self._job = replace(job, settings=dependence.allowed_for(job.settings))
-        self._shared_job = self._cluster.share(self._job)
         if job.n_folds:
             self._blocks = self._on_blocks(copies.folded_by_content)
-        return dependence
+        return found.dependence(len(job.coding.codes))
 
-    def grow(
-        self, folds: Sequence[int], whole: bool, extent: Extent, progress: Workers
-    ) -> tuple[Nodes, list[Trial]]:
+    def grow(self, plan: Plan, settings: Settings, needs: Holdout) -> tuple[Nodes, list[Trial]]:
         """The tree of all rows, or else that of the last fold; and a trial for each fold."""
-        job, n_rows = self._job, self._sizes.rows
+        if settings is not self._job.settings:
+            self._job = replace(self._job, settings=settings)
+            self._shared_job = self._cluster.share(self._job)
+        job, n_rows, progress = self._job, self._sizes.rows, self._progress
+        folds = range(0 if needs == "none" else job.n_folds)[-1 if needs == "last" else 0 :]
+        whole = not folds or needs == "folds"
         trees = [*folds, WHOLE] if whole else folds
         progress.expect(n_rows * len(trees) - n_rows * len(folds) // max(job.n_folds, 1))
         passes = Passes(job, self._sizes, progress.advance)
-        passes.grow(trees, extent, self._run_pass)
+        passes.grow(trees, self._extent, self._run_pass)
         trials = []
         # One at a time, so that the workers hold only one more copy of the codes.
         for tree in trees:
@@ -92,7 +102,7 @@ class ClusterSource:
                 trials.append(Trial(nodes, self._judge(working, tree)))
         return nodes, trials
 
-    def _judge(self, working: Nodes, fold: int) -> HeldOut:
+    def _judge(self, working: Nodes, fold: int) -> Tally:
         cluster, job = self._cluster, self._shared_job
         nodes = cluster.share(tasks.for_judging(working))
         routed = self._on_blocks(tasks.route_fold, nodes=nodes, fold=fold)
@@ -101,7 +111,7 @@ class ClusterSource:
             cluster.place(i, tasks.sum_fold, job, nodes, *routed[i::count]) for i in range(count)
         ]
         del routed  # so that each is freed once it is summed
-        held_out: HeldOut = cluster.total(HeldOut.added, sums)
+        held_out: Tally = cluster.total(Tally.added, sums)
         return held_out
 
     def _on_blocks(self, function: Callable[..., Any], **arguments: Any) -> list[Future]:

@@ -128,7 +128,7 @@ def _see(
     name: str, raw: Raw, categorical: bool, date_parts: bool, kept: Any, rng: np.random.Generator
 ) -> Seen:
     column, values = learn_column(name, raw, categorical=categorical)
-    has_missing = column.lacks_any(values[kept])
+    has_missing = bool(column.missing(values[kept]).any())
     if not column.has_levels:
         seen = Seen(column, Counter(), Sketch.of(values[kept], rng), has_missing)
         if date_parts and column.is_time:

@@ -15,10 +15,10 @@ from prunus._dask.unused_memory import release_unused_memory
 from prunus._engine.distributed.blocks import NodeRows, build_histograms, take_rows
 from prunus._growth.memory import MemorySource
 from prunus._growth.settings import Settings
-from prunus._routing.summing import sum_rows
+from prunus._routing.summing import tally_rows
 from prunus._workers import Workers
 from prunus.tree.nodes import Integers, Nodes
-from prunus.tree.target import HeldOut
+from prunus.tree.tally import Tally
 from prunus.tree.tree import Tree
 
 _CELLS_AT_ONCE = 1 << 19
@@ -113,9 +113,8 @@ def _grow(job: Job, settings: Settings, rows: Block) -> Nodes:
 def for_judging(nodes: Nodes) -> Nodes:
     """Without the figures that routing and summing do not read, since each worker holds a copy."""
     blank: Any = np.zeros(len(nodes), np.int8)
-    nodes = replace(nodes, statistic=blank, log_p=blank, reliability=blank, deviance=blank)
-    nodes = replace(nodes, evidence=blank)
-    return replace(nodes, rows=blank, weight=blank, effective_rows=blank, capped=blank, kept=blank)
+    nodes = replace(nodes, statistic=blank, log_p=blank, evidence=blank, reliability=blank)
+    return replace(nodes, rows=blank, weight=blank, effective_rows=blank, kept=blank)
 
 
 def route_fold(block: Block, job: Job, nodes: Nodes, fold: int) -> Block:
@@ -127,10 +126,10 @@ def route_fold(block: Block, job: Job, nodes: Nodes, fold: int) -> Block:
     return replace(held_out, columns=[tree.router.leaves(values, len(rows))])
 
 
-def sum_fold(job: Job, nodes: Nodes, *routed: Block) -> HeldOut | None:
+def sum_fold(job: Job, nodes: Nodes, *routed: Block) -> Tally | None:
     """Sum up many blocks' rows at once, since the sums of a large tree outweigh one block's."""
     release_unused_memory()
     if not len(rows := Block.joined(*routed)):
         return None
     target = rows.target(job, slice(None))
-    return sum_rows(nodes, rows.columns[0], target, job.settings.frequency_weights)
+    return tally_rows(nodes, rows.columns[0], target, job.settings.frequency_weights)

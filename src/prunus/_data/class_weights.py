@@ -11,17 +11,17 @@ from typing import Any
 import numpy as np
 
 from prunus._checks import is_one_of
+from prunus._data.classes import class_codes, describe_unknown
 from prunus._data.frames import open_vector
 from prunus._data.raw import Array
 from prunus._data.target import (
     Target,
-    class_codes,
-    describe_unknown,
     learn_target,
     read_target,
     weights_as_given,
 )
-from prunus.tree.target import HeldOut, TargetKind
+from prunus.tree.tally import Tally
+from prunus.tree.target import TargetKind
 
 
 def check_class_weight(class_weight: Any) -> None:
@@ -85,7 +85,7 @@ def count_classes(target: Target, weights: Array, frequency_weights: bool) -> Ar
     return counted.class_weights()[: target.kind.n_classes]
 
 
-def weigh_validation(rows: HeldOut, class_weight: Any, kind: TargetKind) -> HeldOut:
+def weigh_validation(rows: Tally, class_weight: Any, kind: TargetKind) -> Tally:
     """The sums of unweighted rows, as if they had been weighted by class."""
     counts = rows.sums
     factors = class_factors(class_weight, kind.labels, counts[0])

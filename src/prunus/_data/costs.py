@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from prunus._checks import is_one_of
+from prunus._data.classes import class_codes, describe_unknown
 from prunus._data.raw import Array
-from prunus._data.target import class_codes, describe_unknown
 
 
 def cost_matrix(costs: Any, classes: Array, class_weight_totals: Array) -> Array | None:

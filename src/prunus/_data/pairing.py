@@ -12,7 +12,6 @@ from narwhals import dependencies as libraries
 from prunus._data.features import Features
 from prunus._data.raw import Array
 from prunus._data.target import Target
-from prunus._targets import Classes
 from prunus.tree.schema import Column
 
 
@@ -59,7 +58,7 @@ def refuse_target_column(features: Features, target: Target, y: Any) -> None:
 
 
 def _equals_target(column: Column, values: Array, target: Target) -> bool:
-    classes = target.kind.classes if isinstance(target.kind, Classes) else None
+    classes = target.kind.classes
     if column.kind == "duration" and target.kind.is_duration:
         values = values / 1e6
     for row in range(0, len(values), len(values) // 64 + 1):  # rules out nearly every column

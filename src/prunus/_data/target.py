@@ -13,16 +13,14 @@ from sklearn.exceptions import DataConversionWarning
 from prunus._data.columns import as_numbers
 from prunus._data.frames import open_vector, read_named
 from prunus._data.levels import sort_levels
-from prunus._data.limits import MAX_TARGET, MAX_WEIGHT, check_classes
-from prunus._data.raw import Array, Raw, factorize_numbers
-from prunus._targets import Classes
-from prunus.tree.labels import LevelIndex
+from prunus._data.limits import MAX_WEIGHT
+from prunus._data.raw import Array, Raw
 from prunus.tree.target import TargetKind
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Target:
-    """Class codes as uint16 or numbers as float64, and weights unless all are 1.
+    """Class codes as uint16 or numbers as float64, by row, and weights unless all are 1.
 
     The arrays are contiguous. They may be the caller's own, so they must never be written to.
     """
@@ -53,18 +51,9 @@ def learn_target(
     *,
     frequency_weights: bool = False,
 ) -> Target:
-    """Read a training target, and learn its classes."""
-    name, raw = _read_y(y, n_rows, kind)
-    weights = _read_weights(sample_weight, n_rows, frequency_weights)
-    if not isinstance(kind, Classes):
-        kind = replace(kind, name=name, is_duration=raw.kind == "duration")
-        values = _numbers(raw, kind)
-        return Target(kind.learnt_from(values.min()), values, *weights)
-    classes, codes = _classes(raw)
-    check_classes(len(classes))
-    if classes.dtype == object and _is_numpy_text(y):
-        classes = classes.astype(y.dtype if isinstance(y, np.ndarray) else str)
-    return Target(replace(kind, name=name, classes=classes), codes.astype(np.uint16), *weights)
+    """Read a training target, and learn what its kind needs to know, such as the classes."""
+    kind, values = kind.learn(y, n_rows)
+    return Target(kind, values, *_read_weights(sample_weight, n_rows, frequency_weights))
 
 
 def read_target(
@@ -77,28 +66,8 @@ def read_target(
     allow_unknown: bool = False,
 ) -> Target:
     """Read further values of a known target. An unknown class gets the code after the last."""
-    _, raw = _read_y(y, n_rows, kind)
-    weights = _read_weights(sample_weight, n_rows, frequency_weights)
-    if not isinstance(kind, Classes):
-        return Target(kind, _numbers(raw, kind), *weights)
-    # Categories may be fractions, and come back from predict as plain numbers.
-    labels, codes = _classes(raw, fractions=not _are_whole(kind.classes))
-    known = class_codes(labels.tolist(), kind.classes)
-    unknown = labels[known == kind.n_classes].tolist()
-    if unknown and not allow_unknown:
-        raise ValueError(f"y has {describe_unknown(unknown[0], kind.classes)}.")
-    is_text = isinstance(kind.classes[0], str)
-    if len(unknown) == len(labels) and isinstance(unknown[0], str) != is_text:
-        raise ValueError("y and the model's classes must both be text, or both be numbers.")
-    return Target(kind, known.take(codes), *weights)
-
-
-def labels_for_splitter(y: Any, n_rows: int, kind: TargetKind) -> Array:
-    """y as an array that scikit-learn's splitters take for what it is."""
-    values = read_target(y, n_rows, kind).values
-    return (
-        kind.classes[values] if isinstance(kind, Classes) and _are_whole(kind.classes) else values
-    )
+    values = kind.read(y, n_rows, allow_unknown)
+    return Target(kind, values, *_read_weights(sample_weight, n_rows, frequency_weights))
 
 
 def read_groups(groups: Any, n_rows: int) -> Array:
@@ -112,23 +81,8 @@ def read_groups(groups: Any, n_rows: int) -> Array:
     return codes
 
 
-def class_codes(labels: list[Any], classes: Array) -> Array:
-    """The position of each label among the classes; ``len(classes)`` for an unknown one."""
-    codes = np.array([*map(LevelIndex(tuple(classes.tolist())).find, labels)], np.intp)
-    return np.where(codes < 0, len(classes), codes).astype(np.uint16)
-
-
-def describe_unknown(label: Any, classes: Array) -> str:
-    """The end of a message about a label that is not a class."""
-    listed = ", ".join(map(repr, classes[:10].tolist())) + (", ..." if len(classes) > 10 else "")
-    return f"the unknown class {label!r}; the classes are {listed}"
-
-
-def _are_whole(classes: Array) -> bool:
-    return classes.dtype.kind != "f" or bool((classes == np.trunc(classes)).all())
-
-
-def _read_y(y: Any, n_rows: int, kind: TargetKind) -> tuple[str, Raw]:
+def read_y(y: Any, n_rows: int) -> tuple[str, Raw]:
+    """The name and the cells of a target of one column."""
     if y is None:
         raise ValueError("A tree requires y to be passed, but the target y is None.")
     frame, is_vector = open_vector(y, "y")
@@ -158,60 +112,7 @@ def _read_y(y: Any, n_rows: int, kind: TargetKind) -> tuple[str, Raw]:
         raise ValueError(
             "Unknown label type: y holds datetimes or times of day; subtract a start from them."
         )
-    if raw.kind == "duration" and isinstance(kind, Classes):
-        raise ValueError("Unknown label type: y holds durations. Use TreeRegressor.")
     return frame.names[0] if frame.names else "y", raw
-
-
-def _is_numpy_text(y: Any) -> bool:
-    return isinstance(y, list | tuple) or (isinstance(y, np.ndarray) and y.dtype.kind in "UT")
-
-
-def _numbers(raw: Raw, kind: TargetKind) -> Array:
-    if kind.is_duration != (raw.kind == "duration"):
-        held = "durations" if kind.is_duration else "numbers"
-        raise ValueError(f"y held {held} in training, and must do so now.")
-    values = raw.values / 1e6 if kind.is_duration else as_numbers(raw)
-    if values is None:
-        raise ValueError("y holds text, not numbers. To predict classes, use TreeClassifier.")
-    values = np.require(values, np.float64, ["C", "A"])
-    if values.max() > MAX_TARGET or values.min() < -MAX_TARGET:
-        raise ValueError(
-            f"y holds infinity or a value beyond the limit of +/-{MAX_TARGET:g}, in row "
-            f"{np.abs(values).argmax()}."
-        )
-    kind.check(values)
-    return values
-
-
-def _classes(raw: Raw, *, fractions: bool = False) -> tuple[Array, Array]:
-    """The sorted classes and each row's position in them."""
-    if raw.labels is None:
-        if not fractions:
-            _refuse_continuous(raw.values)
-        return factorize_numbers(raw.values)
-    codes, labels = sort_levels(raw)
-    if isinstance(labels[0], str):
-        return np.array(labels, object), codes
-    if isinstance(labels[-1], str):
-        raise ValueError(
-            f"Unknown label type: y mixes numbers and text, such as {labels[0]!r} and "
-            f"{labels[-1]!r}."
-        )
-    return np.array(labels), codes
-
-
-def _refuse_continuous(values: Array) -> None:
-    if values.dtype.kind != "f":
-        return
-    if np.isinf(values).any():
-        raise ValueError("y holds infinity, which is not a class.")
-    fractional = values != np.trunc(values)
-    if fractional.any():
-        raise ValueError(
-            f"Unknown label type: y is continuous, with values such as {values[fractional][0]}. "
-            "To predict a number, use TreeRegressor."
-        )
 
 
 def weights_as_given(sample_weight: Any, n_rows: int) -> Array:

@@ -6,6 +6,7 @@ Each of these runs the ordinary search on the node's rows.
 from __future__ import annotations
 
 import warnings
+from copy import copy
 from dataclasses import dataclass, replace
 from math import log
 from typing import Any, NoReturn
@@ -13,18 +14,16 @@ from typing import Any, NoReturn
 import numpy as np
 
 from prunus._checks import is_whole
-from prunus._data import Features, extend_schema, read_features, read_target
+from prunus._data import Features
 from prunus._data.cuts import named_part, read_cut, read_levels
-from prunus._data.features import relearn_changed
-from prunus._data.pairing import warn_if_reordered
 from prunus._fitting.flow import fit_tree
-from prunus._fitting.safeguards import find_caps, recounted
-from prunus._fitting.training import Training
+from prunus._fitting.preparing import Prepared, prepare
+from prunus._fitting.reestimating import reestimate
+from prunus._fitting.training import Presorted, Training
 from prunus._growth.folds import NoFoldsError
 from prunus._growth.memory import MemorySource
 from prunus._growth.settings import Settings
 from prunus._planning.plan import Plan
-from prunus._safeguards.caps import Caps, Extremes
 from prunus._workers import Workers
 from prunus.tree.conditions import edge_condition
 from prunus.tree.nodes import Integers, Nodes, Stop
@@ -39,65 +38,45 @@ class Guide:
 
     plan: Plan
     settings: Settings
+    """Before any allowance for dependent rows."""
     tree: Tree
     position: int
     next_number: int
     data: Training
-    caps: Caps
+    prepared: Prepared[Presorted]
     leaves: Integers
     """The position of each row's leaf."""
     rows: Integers
     """The rows that reach the node."""
 
     @classmethod
-    def at(
-        cls,
-        plan: Plan,
-        tree: Tree,
-        node: int,
-        next_number: int,
-        X: Any,
-        y: Any,
-        weights: Any,
-        groups: Any,
-        only: int | None = None,
-        drop_unknown: bool = False,
-    ) -> Guide:
-        """Send the data down to a node. To split on ``only`` one column, few others are read."""
-        position = tree.nodes.position(node)
-        schema = tree.schema
-        used = None if only is None else sorted({*schema.with_its_parts(only), *tree.used_features})
-        if drop_unknown:  # the tree is only inspected, so its unused columns may change their type
-            schema = relearn_changed(schema, X, set(tree.used_inputs))
-        tree = replace(tree, schema=extend_schema(schema, X, used))
-        warn_if_reordered(X, y=y, sample_weight=weights, groups=groups)
-        features = read_features(X, tree.schema, used)
-        reading = {"frequency_weights": plan.frequency_weights, "allow_unknown": drop_unknown}
-        target = read_target(y, features.n_rows, tree.target, weights, **reading)
-        counted = target if target.weights is None else target.take(target.weights > 0)
-        if used and Extremes.of(counted).target_caps():  # any column may explain extreme targets
-            features = read_features(X, tree.schema)
-        rows = Training(features, target, X, y, groups, features.n_rows).with_weight()
-        if drop_unknown and tree.target.n_classes:
-            rows = rows.where(rows.target.values < tree.target.n_classes)
-        leaves = tree.router.leaves(rows.features.values, rows.features.n_rows)
-        below = (position <= leaves) & (leaves < tree.nodes.end[position])
-        if not below.any():
-            raise ValueError(f"No row of X reaches node {node}.")
+    def at(cls, plan: Plan, tree: Tree, node: int, next_number: int, data: Training) -> Guide:
+        """Send the data down to a node."""
+        position, features = tree.nodes.position(node), data.features
         settings = plan.settings(tree.nodes.rows[0])
-        settings = plan.constrained(settings, tree.schema, tree.target, tree.nodes.weight[0])
-        tree = replace(tree, directions=settings.directions)
-        caps = find_caps(plan, rows)
-        if position and settings.correction and only is None:
-            priors = rows.prepare(plan, settings, caps, Workers()).source.root_priors()
-            settings = replace(settings, priors=priors)
-        return cls(
-            plan, settings, tree, position, next_number, rows, caps, leaves, np.flatnonzero(below)
-        )
+        settings = plan.constrained(settings, data.schema, tree.target, tree.nodes.weight[0])
+        tree = replace(tree, schema=data.schema, directions=settings.directions)
+        leaves = tree.router.leaves(features.values, features.n_rows)
+        below = np.flatnonzero((position <= leaves) & (leaves < tree.nodes.end[position]))
+        if not len(below):
+            raise ValueError(f"No row of X reaches node {node}.")
+        prepared = prepare(plan, data, Workers(), settings)
+        return cls(plan, settings, tree, position, next_number, data, prepared, leaves, below)
+
+    def _with_priors(self, settings: Settings) -> Settings:
+        """Below the root, columns have the priors that the root would give them."""
+        if not (self.position and settings.correction):
+            return settings
+        return replace(settings, priors=self._source(self.prepared.settings).root_priors())
+
+    def _source(self, settings: Settings) -> MemorySource:
+        source = copy(self.prepared.source.memory)
+        source.settings = settings
+        return source
 
     def candidates(self) -> Table:
         """Every column's best split, in the order in which growth would prefer them."""
-        source = self.data.prepare(self.plan, self.settings, self.caps, Workers()).source
+        source = self._source(self._with_priors(self.prepared.settings))
         stumps, gain, rank, too_small = source.stumps(self.rows)
         stumps = [self._retested(stump, source.settings) for stump in stumps]
         order = np.lexsort((-_rounded(gain), _rounded(rank), too_small, np.isnan(rank)))
@@ -109,7 +88,7 @@ class Guide:
             {
                 "feature": [self.tree.schema.columns[j].name for j in order],
                 "condition": [self._condition(stumps[j]) for j in order],
-                "gain": gain[order] / self.tree.target.gain_unit,
+                "gain": gain[order] / self.prepared.working_kind.gain_unit,
                 "statistic": np.array([stumps[j].statistic[0] for j in order]),
                 "p_value": np.exp(log_p),
                 "log10_p": log_p / log(10),
@@ -129,9 +108,10 @@ class Guide:
             forced=np.array([True, False, False]),
             stop=np.where(stump.stop == Stop.MAX_DEPTH, Stop.MANUAL, stump.stop),
         )
-        if self.caps:
-            rows = self.data.where(np.isin(np.arange(len(self.leaves)), self.rows))
-            stump = recounted(replace(self.tree, nodes=stump), rows, self.caps).nodes
+        prepared, data = self.prepared, self.data
+        rows = data.where(np.isin(np.arange(len(self.leaves)), self.rows))
+        branch = replace(self.tree, nodes=stump)
+        stump = reestimate(branch, rows.tally, prepared.caps, prepared.dependence).nodes
         return self._with(self._graft(self.tree.nodes, self.position, stump, self.next_number))
 
     def _whole_or_part(self, j: int, at: Any) -> int:
@@ -162,14 +142,15 @@ class Guide:
     def _retested(self, stump: Nodes, settings: Settings) -> Nodes:
         if not settings.correction:
             return stump
-        return self.tree.target.retested(stump, settings.design_effects)
+        return self.prepared.working_kind.retested(stump, settings.design_effects)
 
     def _refuse_split(self, j: int, at: Any) -> NoReturn:
-        free = replace(self, settings=replace(self.settings, directions=None))
+        settings = replace(self.prepared.settings, directions=None)
+        free = replace(self, prepared=replace(self.prepared, settings=settings))
         cause = "its rows would all go one way, or already share one target"
         if len(free._best_stump(j) if at is None else free._stump_at(j, at)) > 1:
             cause = "that would break monotonic_cst"
-        elif self.tree.target.power:
+        elif self.prepared.working_kind.power:
             cause += ", or one side would have no y above zero"
         name, where = self.tree.schema.columns[j].name, "" if at is None else f" at {at!r}"
         raise ValueError(f"Column {name!r} cannot split this node{where}: {cause}.")
@@ -177,12 +158,13 @@ class Guide:
     def grow(self) -> Tree:
         """The tree with a fitted branch in place of each leaf below the node."""
         nodes, limit, number = self.tree.nodes, self.settings.max_leaves, self.next_number
+        settings, caps = self._with_priors(self.settings), self.prepared.caps
         for leaf in np.unique(self.leaves[self.rows])[::-1].tolist():  # a graft shifts later ones
             leaves = limit and max(limit - len(nodes) // 2, 1)
-            remaining = replace(self.settings.below(int(nodes.depth[leaf])), max_leaves=leaves)
+            remaining = replace(settings.below(int(nodes.depth[leaf])), max_leaves=leaves)
             rows = self.data.where(self.leaves == leaf)
             try:
-                branch = fit_tree(self.plan, rows, settings=remaining, caps=self.caps).tree.nodes
+                branch = fit_tree(self.plan, rows, settings=remaining, caps=caps).tree.nodes
             except NoFoldsError:  # one group or one period, so no split of it can be validated
                 if len(rows.target.values) == len(self.rows):
                     raise
@@ -193,7 +175,7 @@ class Guide:
 
     def _graft(self, nodes: Nodes, position: int, branch: Nodes, number: int) -> Nodes:
         # Below the root, other rows would leave the nodes above with totals that do not add up.
-        spread = np.sqrt(nodes.variance[position])
+        spread = replace(self.tree, nodes=nodes).std[position]
         same = np.allclose(branch.value[0], nodes.value[position], 1e-9, 1e-9 * spread + 1e-12)
         same = same and bool(np.isclose(branch.rows[0], nodes.rows[position], 1e-9))
         if position and not same:
@@ -221,9 +203,9 @@ class Guide:
 
     def _stump(self, j: int, column: Column, values: Any, n_unread: int = 0) -> tuple[Nodes, float]:
         """The best split of ``values``, which stand for column ``j``, and its gain."""
-        settings = self.settings.only_columns([j])
+        settings = self.prepared.settings.only_columns([j])
         features = Features(Schema((column,), named=False), len(values), [values])
-        source = MemorySource(features, self.caps.applied(self.data.target), settings, Workers())
+        source = MemorySource(features, self.prepared.source.memory.target, settings, Workers())
         stumps, gain, _, _ = source.stumps(self.rows, n_unread)
         return self._retested(stumps[0], settings), gain[0]
 

@@ -1,4 +1,4 @@
-"""The one way from rows to a fitted tree: cap, grow, weigh the evidence, prune and number."""
+"""The one way from rows to a fitted tree: prepare, grow, prune and number."""
 
 from __future__ import annotations
 
@@ -8,23 +8,23 @@ from dataclasses import replace
 import numpy as np
 
 from prunus._fitting.fit import Fit
-from prunus._fitting.notes import notes
-from prunus._fitting.rows import Grown, Rows
-from prunus._fitting.safeguards import discounted, find_caps, recounted, retested
+from prunus._fitting.growing import grow_tree
+from prunus._fitting.preparing import prepare
+from prunus._fitting.rows import Rows, Source
 from prunus._growth.settings import Settings
 from prunus._planning.plan import Plan
-from prunus._routing.summing import with_held_out
 from prunus._safeguards.caps import Caps
+from prunus._workers import Workers
 from prunus.pruning._base import Pruned, Trial
-from prunus.tree.nodes import Integers, Nodes
-from prunus.tree.target import HeldOut
+from prunus.tree.nodes import Integers
+from prunus.tree.tally import Tally
 from prunus.tree.tree import Tree
 
 
 def fit_tree(
     plan: Plan,
-    rows: Rows,
-    validation: Callable[[Tree], HeldOut] | None = None,
+    rows: Rows[Source],
+    validation: Callable[[Tree], Tally] | None = None,
     settings: Settings | None = None,
     caps: Caps | None = None,
 ) -> Fit:
@@ -32,28 +32,11 @@ def fit_tree(
 
     A branch of a larger tree is given that tree's ``settings`` and ``caps``.
     """
-    if settings is None:
-        settings = plan.settings(rows.size(plan.frequency_weights))
-        settings = plan.constrained(settings, rows.schema, rows.kind, rows.size(True))
-    caps = find_caps(plan, rows) if caps is None else caps
-    needs = "none" if validation else plan.holdout
-    growth = rows.grow(plan, settings, needs, caps)
-    if plan.correction:
-        growth = retested(growth, rows, settings)
-    if growth.trials and needs == "last":
-        growth = replace(growth, nodes=_with_held_out(growth, rows))
-    growth = discounted(growth)
-    rows.kind.check_mean(growth.nodes.value[0])
-    said = tuple(notes(plan, rows.schema, growth, caps))
-    grown = Tree(
-        rows.schema,
-        rows.kind,
-        growth.nodes,
-        plan.resolved_smoothing,
-        rows.weight_unit,
-        said,
-    )
-    grown, trials = recounted(grown, rows, caps) if caps else grown, growth.trials
+    with Workers(plan.n_jobs, rows.n_cells, plan.verbose) as workers:
+        prepared = prepare(plan, rows, workers, settings, caps)
+        grown, trials = grow_tree(plan, prepared, "none" if validation else plan.holdout)
+    settings = prepared.settings
+    del prepared  # pruning can reuse the memory of the sorted columns
     # Which leaves must be pooled depends on the pruning, so that is done without the constraints.
     ordered = replace(grown, directions=settings.directions) if settings.directions else grown
     if plan.pruner is None:
@@ -61,13 +44,6 @@ def fit_tree(
     if validation and plan.holdout != "none":
         trials = [Trial(grown.nodes, validation(grown))]
     return _numbered(plan, ordered, plan.pruner._prune(grown, trials))
-
-
-def _with_held_out(growth: Grown, rows: Rows) -> Nodes:
-    """The tree was grown without the only trial's rows, which now join it."""
-    nodes = with_held_out(growth.nodes, growth.trials[0].held_out, rows.kind)
-    lacking = [j for j in np.unique(nodes.feature)[1:].tolist() if rows.has_missing(j)]
-    return replace(nodes, has_missing=np.isin(nodes.feature, lacking))
 
 
 def _numbered(plan: Plan, grown: Tree, pruned: Pruned) -> Fit:

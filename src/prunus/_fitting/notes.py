@@ -8,22 +8,27 @@ from dataclasses import replace
 import numpy as np
 
 from prunus._fitting.fit import Fit
-from prunus._fitting.rows import Grown
 from prunus._planning.plan import Plan
 from prunus._safeguards.caps import Caps
+from prunus._safeguards.dependence import Dependence
 from prunus.tree.schema import Schema
 from prunus.tree.wording import plain
 
 _MOST_NAMES = 5
 
 
-def notes(plan: Plan, schema: Schema, grown: Grown, caps: Caps) -> Iterator[str]:
+def notes(
+    plan: Plan,
+    schema: Schema,
+    dependence: Dependence | None,
+    caps: Caps,
+    identifiers: Collection[int] = (),
+) -> Iterator[str]:
     """One short sentence for each finding."""
     if plan.class_weight is not None:
         yield "Events, observed shares and estimates are weighted by class_weight."
-    dependence = grown.dependence
     nested = np.flatnonzero(np.isinf(dependence.likeness)).tolist() if dependence else []
-    if naming_rows := sorted({*grown.identifiers} - {*nested}):
+    if naming_rows := sorted({*identifiers} - {*nested}):
         yield f"Set aside as an identifier of rows: {_names(schema, naming_rows)}."
         if any(schema.columns[j].kind == "number" for j in naming_rows):
             yield "To split on such numbers, rename the column or pass robust=False."

@@ -1,34 +1,42 @@
-"""What a fit asks of its training rows, whether they are in memory or on a cluster."""
+"""What a fit asks of its rows, whether they are in memory or on a cluster."""
 
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, Self, TypeVar
 
 from prunus._growth.settings import Settings
 from prunus._planning.plan import Plan
 from prunus._safeguards.caps import Caps, Extremes
 from prunus._safeguards.dependence import Dependence
+from prunus._workers import Workers
 from prunus.pruning._base import Holdout, Trial
 from prunus.tree.nodes import Nodes
 from prunus.tree.schema import Schema
-from prunus.tree.target import HeldOut, TargetKind
+from prunus.tree.tally import Tally
+from prunus.tree.target import TargetKind
 from prunus.tree.tree import Tree
 
 
-@dataclass(frozen=True)
-class Grown:
-    """The tree to prune, a trial for each fold, and what growth found out about the rows."""
+class Source(Protocol):
+    """The working response and the columns, in the form that the engine searches."""
 
-    nodes: Nodes
-    trials: list[Trial]
-    dependence: Dependence | None
-    identifiers: Collection[int]
+    @property
+    def identifiers(self) -> Collection[int]:
+        """The columns that are set aside."""
+
+    def find_dependence(self, plan: Plan) -> Dependence | None:
+        """How the rows depend on one another; None if they do not."""
+
+    def grow(self, plan: Plan, settings: Settings, needs: Holdout) -> tuple[Nodes, list[Trial]]:
+        """The tree to prune, and a trial for each fold that the pruner ``needs``."""
 
 
-class Rows(Protocol):
-    """A source of training rows."""
+SourceType_co = TypeVar("SourceType_co", bound=Source, covariant=True)
+
+
+class Rows(Protocol[SourceType_co]):
+    """A user's rows, read and checked."""
 
     @property
     def schema(self) -> Schema: ...
@@ -40,17 +48,27 @@ class Rows(Protocol):
     def weight_unit(self) -> float:
         """The user's weight that growth sees as 1."""
 
+    @property
+    def n_cells(self) -> int:
+        """That this process has to search."""
+
     def size(self, frequency_weights: bool) -> float:
         """The number of rows, or their weight if weights count rows."""
+
+    def numbers_rows(self, column: int) -> bool:
+        """Whether a column of numbers does no more than number the rows."""
+
+    def working(self) -> Self:
+        """With the response that the engine splits on. For most kinds these are the same rows."""
 
     def extremes(self) -> Extremes:
         """The outermost targets, and the greatest weights, as growth would see them."""
 
-    def has_missing(self, column: int) -> bool:
-        """Whether any row lacks a value in the column."""
+    def source(self, plan: Plan, settings: Settings, caps: Caps, workers: Workers) -> SourceType_co:
+        """Cap the rows, and sort or code their columns."""
 
-    def grow(self, plan: Plan, settings: Settings, needs: Holdout, caps: Caps) -> Grown:
-        """Grow on capped rows, with the folds that the pruner ``needs``."""
-
-    def summed(self, tree: Tree, caps: Caps) -> HeldOut:
+    def tally(self, tree: Tree, caps: Caps) -> Tally:
         """The sums of all the rows in each node of a tree."""
+
+    def judge(self, tree: Tree, trial: Trial) -> Trial:
+        """The same fold's trial, for a ``tree`` that was grown on another response."""

@@ -1,18 +1,27 @@
-"""Training rows that are in memory."""
+"""A user's rows, in memory."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from prunus._checks import is_whole
-from prunus._data import Features, Target, learn_features, learn_target, read_groups
-from prunus._data.classes import warn_of_odd_classes
+from prunus._data import (
+    Features,
+    Target,
+    extend_schema,
+    learn_features,
+    learn_target,
+    read_features,
+    read_groups,
+    read_target,
+)
+from prunus._data.features import relearn_changed
 from prunus._data.pairing import refuse_target_column, warn_if_reordered
-from prunus._data.target import labels_for_splitter
-from prunus._fitting.rows import Grown
+from prunus._fitting.reestimating import summarised
 from prunus._growth.folds import Fold, count_folds, splitter_folds
 from prunus._growth.identifiers import are_distinct_integers, is_numbering
 from prunus._growth.memory import MemorySource
@@ -20,60 +29,97 @@ from prunus._growth.optimizing import grow_optimized
 from prunus._growth.row_hashes import Keys, content_keys
 from prunus._growth.settings import Settings
 from prunus._planning.plan import Plan
-from prunus._routing.summing import sum_rows
+from prunus._routing.summing import tally_training
 from prunus._safeguards.caps import Caps, Extremes
 from prunus._safeguards.copies import Copies, find_copies
 from prunus._safeguards.dependence import Dependence
 from prunus._workers import Workers
-from prunus.pruning._base import Holdout
-from prunus.tree.nodes import Floats, Integers, Mask
+from prunus.pruning._base import Holdout, Trial
+from prunus.tree.nodes import Floats, Integers, Mask, Nodes
 from prunus.tree.schema import Schema
-from prunus.tree.target import HeldOut, TargetKind
+from prunus.tree.tally import Tally
+from prunus.tree.target import TargetKind
 from prunus.tree.tree import Tree
 
 
 @dataclass(frozen=True)
-class Prepared:
-    """Presorted rows, with their hashes and their copies if those were looked for."""
+class Given:
+    """The caller's data, which is what a splitter must see."""
 
-    source: MemorySource
-    keys: Keys | None
-    copies: Copies | None
-    dependence: Dependence | None
+    X: Any
+    y: Any
+    groups: Any
+    kind: TargetKind
+    n_rows: int
+
+    def group_codes(self) -> Integers | None:
+        """Of all the caller's rows."""
+        return None if self.groups is None else read_groups(self.groups, self.n_rows)
 
 
 @dataclass(frozen=True)
 class Training:
-    """The rows to grow on, beside the caller's data, which is what a splitter must see."""
+    """The ``Rows`` of a table that have some weight."""
 
     features: Features
     target: Target
-    X: Any
-    y: Any
-    groups: Any
-    n_given: int
-    kept: Integers | None = None
+    given: Given
+    counted: bool = False
+    """Whether weights count rows."""
+    row_indices: Integers | None = None
+    """Where these rows stand among the caller's, unless they are all of them."""
 
     @classmethod
     def read(cls, plan: Plan, X: Any, y: Any, sample_weight: Any, groups: Any) -> Training:
-        """Learn the columns and the target."""
+        """Learn the columns and the target, for a new tree."""
+        weights, counted = plan.weights(y, sample_weight, plan.kind), plan.frequency_weights
         features = learn_features(X, plan.categorical_features)
-        target = learn_target(
-            y, features.n_rows, plan.kind, sample_weight, frequency_weights=plan.frequency_weights
-        )
+        target = learn_target(y, features.n_rows, plan.kind, weights, frequency_weights=counted)
         refuse_target_column(features, target, y)
-        warn_if_reordered(X, y=y, sample_weight=sample_weight, groups=groups)
-        if plan.costs is not None:
-            target = replace(target, kind=plan.with_costs(target.kind, target.class_weights()))
         if target.kind.n_classes:
-            class_rows = _class_rows(target, plan.frequency_weights)
-            warn_of_odd_classes(target.kind.labels, class_rows)
-            target = replace(target, kind=plan.with_positive(target.kind, class_rows))
-        rows = cls(features, target, X, y, groups, features.n_rows).with_weight()
-        if rows.kept is not None:
+            class_rows = _class_rows(target, counted)
+            by_weight = class_rows if target.weights is None else target.class_weights()
+            target = replace(target, kind=plan.with_classes(target.kind, by_weight, class_rows))
+        rows = cls._of(features, target, counted, X, y, sample_weight, groups)
+        if rows.row_indices is not None:
             rows = replace(rows, features=rows.features.without_absent_levels())
         dates = plan.dates_to_part(rows.schema, rows.kind)
         return replace(rows, features=rows.features.with_parts(dates)) if dates else rows
+
+    @classmethod
+    def for_tree(
+        cls,
+        plan: Plan,
+        tree: Tree,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        groups: Any,
+        inspected: bool = False,
+    ) -> Training:
+        """Read rows as a tree knows their columns, with any new levels.
+
+        If the tree is only ``inspected``, rows of an unknown class are left out, and columns that
+        it does not use may have changed their type.
+        """
+        kind, counted, schema = tree.target, plan.frequency_weights, tree.schema
+        weights = plan.weights(y, sample_weight, kind)
+        if inspected:
+            schema = relearn_changed(schema, X, set(tree.used_inputs))
+        features = read_features(X, extend_schema(schema, X))
+        reading = {"frequency_weights": counted, "allow_unknown": inspected}
+        target = read_target(y, features.n_rows, kind, weights, **reading)
+        rows = cls._of(features, target, counted, X, y, sample_weight, groups)
+        has_classes = inspected and kind.n_classes
+        return rows.where(rows.target.values < kind.n_classes) if has_classes else rows
+
+    @classmethod
+    def _of(
+        cls, features: Features, target: Target, counted: bool, X: Any, y: Any, w: Any, groups: Any
+    ) -> Training:
+        warn_if_reordered(X, y=y, sample_weight=w, groups=groups)
+        rows = cls(features, target, Given(X, y, groups, target.kind, features.n_rows), counted)
+        return rows if target.weights is None else rows.where(target.weights > 0)
 
     @property
     def schema(self) -> Schema:
@@ -83,91 +129,103 @@ class Training:
     def kind(self) -> TargetKind:
         return self.target.kind
 
-    def size(self, frequency_weights: bool) -> float:
-        counts = self.target.weights if frequency_weights else None
-        return self.features.n_rows if counts is None else counts.sum()
-
     @property
     def weight_unit(self) -> float:
         return self.target.weight_unit
 
-    def extremes(self) -> Extremes:
-        return Extremes.of(self.target)
+    @property
+    def n_cells(self) -> int:
+        return self.features.n_rows * len(self.schema.columns)
 
-    def has_missing(self, column: int) -> bool:
-        return self.schema.columns[column].lacks_any(self.features.column(column))
+    def size(self, frequency_weights: bool) -> float:
+        counts = self.target.weights if frequency_weights else None
+        return self.features.n_rows if counts is None else counts.sum()
 
     def numbers_rows(self, column: int) -> bool:
-        """Whether a column of numbers does no more than number the rows."""
         values = self.features.column(column)
         if not are_distinct_integers(values):
             return False
         return is_numbering(len(values), float(values.max()) - float(values.min()))
 
+    def working(self) -> Training:
+        kind, target = self.kind.working_kind, self.target
+        if kind is self.kind:
+            return self
+        values, weights = self.kind.working(target.values, target.weights)
+        return replace(self, target=replace(target, kind=kind, values=values, weights=weights))
+
+    def extremes(self) -> Extremes:
+        return Extremes.of(self.target)
+
+    def source(self, plan: Plan, settings: Settings, caps: Caps, workers: Workers) -> Presorted:
+        target = caps.applied(self.target)
+        memory = MemorySource(self.features, target, settings, workers, robust=plan.is_robust)
+        return Presorted(self, memory)
+
+    def tally(self, tree: Tree, caps: Caps) -> Tally:
+        return tally_training(tree, self.features, caps.applied(self.target), self.counted)
+
+    def judge(self, tree: Tree, trial: Trial) -> Trial:
+        def tally(tree: Tree, rows: Integers, weights: Floats | None) -> Tally:
+            # Counts may be dealt between the sides. Other weights are those of the response.
+            target = replace(self.target, weights=weights) if self.counted else self.target
+            return tally_training(tree, self.features.take(rows), target.take(rows), self.counted)
+
+        fold: Fold = trial.fold
+        nodes = summarised(tree.nodes, self.kind, tally(tree, fold.train, fold.train_weights))
+        return Trial(nodes, tally(replace(tree, nodes=nodes), fold.test, fold.test_weights))
+
     def group_codes(self) -> Integers | None:
         """Of the rows in hand."""
-        groups = None if self.groups is None else read_groups(self.groups, self.n_given)
-        return groups if groups is None or self.kept is None else groups[self.kept]
-
-    def prepare(
-        self, plan: Plan, settings: Settings, caps: Caps, workers: Workers, ordered: bool = False
-    ) -> Prepared:
-        """Presort the rows, and find how they depend on one another."""
-        features, target = self.features, caps.applied(self.target)
-        source = MemorySource(features, target, settings, workers, robust=plan.is_robust)
-        seeks_copies = plan.is_robust and not plan.frequency_weights
-        keys = content_keys(source.presort, features) if ordered or seeks_copies else None
-        copies = find_copies(keys, target) if seeks_copies and keys is not None else None
-        groups = self.group_codes() if plan.is_robust else None
-        dependence = None if groups is None else Dependence.of_groups(groups, features, target)
-        if copies:
-            dependence = copies.dependence(len(self.schema.columns), dependence)
-        if dependence:
-            source.settings = dependence.allowed_for(settings)
-        return Prepared(source, keys, copies, dependence)
-
-    def grow(self, plan: Plan, settings: Settings, needs: Holdout, caps: Caps) -> Grown:
-        cv = None if needs == "none" else plan.checked_cv()
-        cells = self.features.n_rows * len(self.schema.columns)
-        with Workers(plan.n_jobs, cells, plan.verbose) as workers:
-            rows = self.prepare(plan, settings, caps, workers, is_whole(cv) and self.groups is None)
-            folds = [] if cv is None else self._folds(plan, cv, rows)
-            folds = folds[-1:] if needs == "last" else folds
-            source, dependence = rows.source, rows.dependence
-            del rows  # growth can reuse the memory of the keys
-            whole = not folds or needs == "folds"
-            if settings.optimize:
-                nodes, trials = grow_optimized(source, settings.optimize, folds, whole)
-            else:
-                nodes, trials = source.grow(folds, whole)
-        return Grown(nodes, trials, dependence, source.identifiers)
-
-    def summed(self, tree: Tree, caps: Caps) -> HeldOut:
-        leaves = tree.router.leaves(self.features.values, self.features.n_rows)
-        return sum_rows(tree.nodes, leaves, caps.applied(self.target), False)
+        groups = self.given.group_codes()
+        return groups if groups is None or self.row_indices is None else groups[self.row_indices]
 
     def where(self, keep: Mask) -> Training:
         """Only the marked rows."""
         if keep.all():
             return self
         rows = np.flatnonzero(keep)
-        kept = rows if self.kept is None else self.kept[rows]
+        indices = rows if self.row_indices is None else self.row_indices[rows]
         features, target = self.features.take(rows), self.target.take(rows)
-        return replace(self, features=features, target=target, kept=kept)
+        return replace(self, features=features, target=target, row_indices=indices)
 
-    def with_weight(self) -> Training:
-        """Only the rows whose weight is not zero."""
-        return self if self.target.weights is None else self.where(self.target.weights > 0)
 
-    def _folds(self, plan: Plan, cv: Any, rows: Prepared) -> list[Fold]:
-        target = rows.source.target
-        if is_whole(cv) and self.groups is None and rows.keys is not None:
-            clusters = rows.copies.codes if rows.copies else None
-            keys = rows.keys.sum(axis=0)
+class Presorted:
+    """The ``Source`` of rows in memory."""
+
+    def __init__(self, rows: Training, memory: MemorySource) -> None:
+        self.rows, self.memory = rows, memory
+        self.identifiers = memory.identifiers
+        self.copies: Copies | None = None
+
+    @cached_property
+    def _keys(self) -> Keys:
+        return content_keys(self.memory.presort, self.rows.features)
+
+    def find_dependence(self, plan: Plan) -> Dependence | None:
+        features, target, groups = self.rows.features, self.memory.target, self.rows.group_codes()
+        self.copies = find_copies(self._keys, target) if plan.seeks_copies else None
+        dependence = None if groups is None else Dependence.of_groups(groups, features, target)
+        if self.copies:
+            return self.copies.dependence(len(features.schema.columns), dependence)
+        return dependence
+
+    def grow(self, plan: Plan, settings: Settings, needs: Holdout) -> tuple[Nodes, list[Trial]]:
+        folds = [] if needs == "none" else self._folds(plan)[-1 if needs == "last" else 0 :]
+        vars(self).pop("_keys", None)  # growth can reuse their memory
+        self.memory.settings, whole = settings, not folds or needs == "folds"
+        if settings.optimize:
+            return grow_optimized(self.memory, settings.optimize, folds, whole)
+        return self.memory.grow(folds, whole)
+
+    def _folds(self, plan: Plan) -> list[Fold]:
+        cv, target, given = plan.checked_cv(), self.memory.target, self.rows.given
+        if is_whole(cv) and given.groups is None:
+            clusters, keys = self.copies.codes if self.copies else None, self._keys.sum(axis=0)
             return count_folds(cv, target, plan.frequency_weights, plan.rng(), keys, clusters)
-        groups = None if self.groups is None else read_groups(self.groups, self.n_given)
-        y = labels_for_splitter(self.y, self.n_given, self.kind)
-        return splitter_folds(cv, self.X, y, groups, target, self.kept, self.n_given)
+        y = given.kind.for_splitter(given.kind.read(given.y, given.n_rows))
+        groups, indices = given.group_codes(), self.rows.row_indices
+        return splitter_folds(cv, given.X, y, groups, target, indices, given.n_rows)
 
 
 def _class_rows(target: Target, frequency_weights: bool) -> Floats:

@@ -9,11 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from prunus.tree.nodes import Nodes
+from prunus.tree.target import TargetKind
 
 Records = tuple[NDArray[Any], NDArray[Any], NDArray[Any]]
+_NOT_FIELDS = ("start", "depth", "variance", "deviance")
 
 
-def assemble(parts: Sequence[Records], in_order: bool) -> Nodes:
+def assemble(parts: Sequence[Records], kind: TargetKind, in_order: bool) -> Nodes:
     """Join the records of several growers. Those of one depth-first grower are ``in_order``."""
     records, values, levels = parts[0]
     if not in_order:
@@ -29,8 +31,8 @@ def assemble(parts: Sequence[Records], in_order: bool) -> Nodes:
             counts = records["level_count"]
             moved_by = np.repeat(starts[order] - (np.cumsum(counts) - counts), counts)
             levels = levels[np.arange(len(levels)) + moved_by]
-    fields = {
-        name: records[name] for name in records.dtype.names or () if name not in ("start", "depth")
-    }
-    number = np.arange(len(records), dtype=np.int32)
-    return Nodes(number=number, value=values, levels=levels, **fields)
+    names, count = records.dtype.names or (), len(records)
+    fields = {name: records[name] for name in names if name not in _NOT_FIELDS}
+    stats = {name: records[name] if name in names else np.zeros(count) for name in kind.statistics}
+    number = np.arange(count, dtype=np.int32)
+    return Nodes(number=number, value=values, levels=levels, stats=stats, **fields)

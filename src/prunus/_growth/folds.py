@@ -113,9 +113,9 @@ def _dealt_folds(
 
 
 def splitter_folds(
-    cv: Any, X: Any, y: Any, groups: Any, target: Target, kept: Integers | None, n_rows: int
+    cv: Any, X: Any, y: Any, groups: Any, target: Target, indices: Integers | None, n_rows: int
 ) -> list[Fold]:
-    """The folds of a splitter, which sees all ``n_rows``; ``target`` has only the ``kept`` ones."""
+    """The folds of a splitter, which sees all ``n_rows``; ``target`` has those at ``indices``."""
     if is_whole(cv):
         cv = GroupKFold(max(2, min(int(cv), int(groups.max()) + 1)))
 
@@ -125,7 +125,7 @@ def splitter_folds(
             chosen[rows] = True
         except IndexError as error:
             raise ValueError(f"cv must give positions among the {n_rows} rows: {error}") from error
-        return np.flatnonzero(chosen if kept is None else chosen[kept])
+        return np.flatnonzero(chosen if indices is None else chosen[indices])
 
     folds = _usable(
         Fold(remaining(train), remaining(test), target.weights, target.weights)
@@ -134,7 +134,7 @@ def splitter_folds(
     if not folds:
         raise NoFoldsError(
             "cv gave no split with rows on both sides, as when they are all of one group or "
-            'period, or cv is a generator that was used up. pruning="significance" needs no folds.'
+            "period, or cv is a generator that was used up. The default pruning needs no folds."
         )
     return folds
 

@@ -19,7 +19,7 @@ from prunus._growth.assembly import assemble
 from prunus._growth.folds import Fold
 from prunus._growth.identifiers import are_distinct_integers, has_id_name, is_identifier
 from prunus._growth.settings import Settings
-from prunus._routing.summing import sum_rows
+from prunus._routing.summing import tally_rows
 from prunus._workers import Workers
 from prunus.pruning._base import Trial
 from prunus.tree.nodes import Floats, Integers, Mask, Nodes
@@ -86,21 +86,17 @@ class MemorySource:
 
     def judge_fold(self, nodes: Nodes, fold: Fold) -> Trial:
         """Sum up a fold's test rows in its tree."""
-        held_out = replace(self.target, weights=fold.test_weights).take(fold.test)
-        return self.judge(nodes, self.features, held_out, fold.test)
-
-    def judge(
-        self, nodes: Nodes, features: Features, target: Target, rows: Integers | None = None
-    ) -> Trial:
-        """Sum up ``target``, which belongs to the ``rows`` of ``features``, in a tree's nodes."""
+        features, target = self.features, replace(self.target, weights=fold.test_weights)
         router = Tree(features.schema, target.kind, nodes).router
-        leaves = router.leaves(features.values, features.n_rows, rows)
-        held_out = sum_rows(nodes, leaves, target, self.settings.frequency_weights)
-        return Trial(nodes, held_out, wait=True)
+        leaves = router.leaves(features.values, features.n_rows, fold.test)
+        counted = self.settings.frequency_weights
+        held_out = tally_rows(nodes, leaves, target.take(fold.test), counted)
+        return Trial(nodes, held_out, fold, wait=True)
 
     def root_priors(self) -> tuple[int, ...] | None:
-        """The priors that the tree of all rows would learn. This uses the presort up."""
-        sample = self.sample(replace(self.settings, lookahead=0), None, self.target.weights)
+        """The priors that the tree of all rows would learn."""
+        rows = np.arange(self.features.n_rows)
+        sample = self.sample(replace(self.settings, lookahead=0), rows, self.target.weights)
         Grower(sample, max_leaves=1).grow(None, 1, 0)
         return None if sample.prior_array is None else tuple(sample.prior_array.tolist())
 
@@ -108,7 +104,8 @@ class MemorySource:
         """Each column's best split of some rows, and the other results of ``find_stumps``."""
         settings = replace(self.settings, level=None, max_depth=1, lookahead=0)
         found = find_stumps(self.sample(settings, rows, self.target.weights), n_unread)
-        return [assemble([stump.arrays()], in_order=True) for stump in found[0]], *found[1:]
+        kind = self.target.kind
+        return [assemble([stump.arrays()], kind, in_order=True) for stump in found[0]], *found[1:]
 
     def halver(self) -> Halver:
         """Searches halves of all the rows. This uses the presort up."""
@@ -127,7 +124,7 @@ class MemorySource:
         sample = self.sample(settings, rows, weights)
         parts = [grower.records.arrays() for grower in _grow(sample, settings.max_leaves, workers)]
         del sample  # joining the records can reuse its memory
-        return assemble(parts, in_order=len(parts) == 1 and settings.max_leaves is None)
+        return assemble(parts, self.target.kind, len(parts) == 1 and settings.max_leaves is None)
 
 
 def _identifiers(features: Features, robust: bool) -> set[int]:

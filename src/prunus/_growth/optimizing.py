@@ -138,7 +138,7 @@ class _Search:
         sample = self.source.sample(self.source.settings, self.rows, self.weights)
         grower = Grower(sample, int(min(leaves, sample.count)), workers.count, workers.map, planned)
         grower.grow(None, 1, 0)
-        return assemble([grower.records.arrays()], in_order=False)
+        return assemble([grower.records.arrays()], self.source.target.kind, in_order=False)
 
     def _total_loss(self, nodes: Nodes) -> float:
         losses = self.source.target.kind.training_loss(nodes, self.loss) * nodes.weight

@@ -16,11 +16,11 @@ from sklearn.base import BaseEstimator
 from prunus._checks import expect, is_flag, is_number, is_one_of, is_whole
 from prunus._data import cost_matrix
 from prunus._data.class_weights import check_class_weight, row_weights
+from prunus._data.classes import class_codes, describe_unknown, warn_of_odd_classes
 from prunus._data.costs import check_costs
-from prunus._data.target import class_codes, describe_unknown
 from prunus._growth.settings import Settings
 from prunus._planning.directions import check_directions, read_directions
-from prunus._targets import KINDS, Classes, Rates
+from prunus._targets import KINDS, Classes
 from prunus._targets.classes import rarer_class
 from prunus.pruning import CostComplexity, ErrorBased, ReducedError, Significance
 from prunus.pruning._base import ROOT_LEVEL, Holdout, Pruner
@@ -76,13 +76,13 @@ class Plan:
     """Whether a validation set was given."""
 
     @classmethod
-    def of(cls, model: Any, classify: bool, validated: bool = False) -> Plan:
+    def of(cls, model: Any, criteria: tuple[str, ...], validated: bool = False) -> Plan:
         """Refuse bad parameters before any data is read."""
         given: list[Any] = [getattr(model, name, None) for name in cls.__match_args__[:-1]]
         given = [copy(x) if isinstance(x, _MUTABLE) else x for x in given]
         given.append(validated)
         plan = cls(*given)
-        _check_growth(plan, classify)
+        _check_growth(plan, criteria)
         _check_rest(plan)
         _ = plan.holdout
         return plan
@@ -90,10 +90,7 @@ class Plan:
     @cached_property
     def kind(self) -> TargetKind:
         """The kind of target, before its name or its classes are known."""
-        kind = KINDS[self.criterion](self.criterion)
-        if not isinstance(kind, Rates):
-            return kind
-        return replace(kind, tweedie_power=self.tweedie_power, counted=self.frequency_weights)
+        return KINDS[self.criterion].of(self)
 
     @cached_property
     def pruner(self) -> Pruner | None:
@@ -113,6 +110,11 @@ class Plan:
         return bool(self.robust and self.correction)
 
     @property
+    def seeks_copies(self) -> bool:
+        """Whether repeated rows may count for less."""
+        return self.is_robust and not self.frequency_weights
+
+    @property
     def resolved_smoothing(self) -> Smoothing:
         """As ``Tree.smoothing``."""
         if not isinstance(self.smoothing, str):
@@ -129,14 +131,19 @@ class Plan:
             )
         return row_weights(self.class_weight, y, sample_weight, kind, self.frequency_weights)
 
-    def with_costs(self, kind: TargetKind, class_weights: Floats) -> TargetKind:
+    def with_classes(self, kind: TargetKind, weights: Floats, rows: Floats) -> TargetKind:
+        """The kind of target, with all that follows from each class's weight and rows."""
+        warn_of_odd_classes(kind.labels, rows)
+        return self._with_positive(self._with_costs(kind, weights), rows)
+
+    def _with_costs(self, kind: TargetKind, class_weights: Floats) -> TargetKind:
         """The kind of target, with ``costs`` as a matrix."""
         if self.costs is None:
             return kind
         assert isinstance(kind, Classes)
         return replace(kind, costs=cost_matrix(self.costs, kind.classes, class_weights))
 
-    def with_positive(self, kind: TargetKind, class_rows: Floats) -> TargetKind:
+    def _with_positive(self, kind: TargetKind, class_rows: Floats) -> TargetKind:
         """The kind of target, with the class to report on. Weights may hide which is the rarer."""
         if not isinstance(kind, Classes):
             return kind
@@ -163,7 +170,7 @@ class Plan:
         """How to grow on so many rows."""
         least = self.min_samples_leaf
         return Settings(
-            criterion=self.criterion,
+            criterion=self.kind.working_kind.criterion,
             level=self._level(),
             correction=bool(self.correction),
             min_leaf=float(least if is_whole(least) else max(ceil(least * n_rows), 1)),
@@ -172,7 +179,7 @@ class Plan:
             lookahead=int(self.lookahead),
             frequency_weights=bool(self.frequency_weights),
             optimize=self._optimized_loss(),
-            power=self.kind.power,
+            power=self.kind.working_kind.power,
         )
 
     def constrained(
@@ -217,7 +224,9 @@ class Plan:
         by_default = self.correction and (self.max_leaf_nodes or inf) <= _READABLE_LEAVES
         if not (by_default if isinstance(self.optimize, str) else self.optimize):
             return None
-        return self.kind.losses[0] if self.pruner is None else self.pruner._loss(self.kind)
+        working = self.kind.working_kind
+        loss = self.pruner and self.pruner._loss(self.kind)
+        return loss if loss in working.losses else working.losses[0]
 
     def _level(self) -> float | None:
         level = self.significance
@@ -237,8 +246,7 @@ def resolve_pruner(pruning: Any, holds_out: bool) -> Pruner | None:
     return _PRUNERS.get(pruning, CostComplexity if holds_out else Significance)()
 
 
-def _check_growth(plan: Plan, classify: bool) -> None:
-    criteria = tuple(name for name, kind in KINDS.items() if (kind is Classes) == classify)
+def _check_growth(plan: Plan, criteria: tuple[str, ...]) -> None:
     expect(is_one_of(plan.criterion, *criteria), "criterion", plan.criterion, f"in {criteria}")
     level = plan.significance
     valid = level is None or is_one_of(level, "auto") or (is_number(level) and 0 < level <= 1)
@@ -249,7 +257,7 @@ def _check_growth(plan: Plan, classify: bool) -> None:
     least, power = plan.min_weight_fraction_leaf, plan.tweedie_power
     valid = is_number(least) and 0 <= least <= 0.5
     expect(valid, "min_weight_fraction_leaf", least, "a share from 0 to 0.5")
-    valid = classify or (is_number(power) and 1 <= power <= 2)
+    valid = "tweedie" not in criteria or (is_number(power) and 1 <= power <= 2)
     expect(valid, "tweedie_power", power, "a number from 1 (Poisson) to 2 (gamma)")
     check_directions(plan.monotonic_cst)
     for name, lowest in (("max_depth", 1), ("max_leaf_nodes", 2)):

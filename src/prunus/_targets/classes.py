@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import log
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import roc_curve
 
+from prunus._data.classes import are_whole, code_classes, learn_classes
+from prunus._data.target import read_y
 from prunus._engine.predict import shrinkage, walks
 from prunus._engine.predict.class_losses import LEAST_PROBABILITY, sum_losses
 from prunus.tree.nodes import Floats, Integers, Nodes
-from prunus.tree.target import Z_95, HeldOut, TargetKind, Terms, rows_after_selection
-from prunus.tree.tree import Tree
+from prunus.tree.tally import Tally
+from prunus.tree.target import Z_95, Estimates, TargetKind, Terms, rows_after_selection
 from prunus.tree.wording import label_text
 
 
@@ -31,6 +33,17 @@ class Classes(TargetKind):
     criteria = ("entropy", "gini")
     losses = ("brier", "log_loss", "error")
     loss_title = "Brier score"
+
+    def learn(self, y: Any, n_rows: int) -> tuple[Self, NDArray[Any]]:
+        name, raw = read_y(y, n_rows)
+        classes, codes = learn_classes(y, raw)
+        return replace(self, name=name, classes=classes), codes
+
+    def read(self, y: Any, n_rows: int, allow_unknown: bool = False) -> NDArray[Any]:
+        return code_classes(read_y(y, n_rows)[1], self.classes, allow_unknown)
+
+    def for_splitter(self, values: NDArray[Any]) -> NDArray[Any]:
+        return self.classes[values] if are_whole(self.classes) else values
 
     @property
     def gain_unit(self) -> float:
@@ -54,10 +67,10 @@ class Classes(TargetKind):
     def reported(self, nodes: Nodes) -> int | None:
         return rarer_class(nodes.value[0]) if self.positive is None else self.positive
 
-    def observed(self, tree: Tree, rows: HeldOut) -> Floats:
-        return np.asarray(rows.sums / np.where(rows.weight > 0, rows.weight, np.nan)[:, None])
+    def observed(self, tree: Estimates, rows: Tally) -> Floats:
+        return self.summarise(tree.nodes, rows)[0]
 
-    def ranking_scores(self, tree: Tree, rows: HeldOut) -> dict[str, float]:
+    def ranking_scores(self, tree: Estimates, rows: Tally) -> dict[str, float]:
         """AUC and KS of the reported class against the rest, or their means over the classes."""
         reported, reached = self.reported(tree.nodes), tree.nodes.is_leaf & (rows.weight > 0)
         is_event = np.repeat([True, False], reached.sum())
@@ -97,7 +110,7 @@ class Classes(TargetKind):
     def impurity(self, nodes: Nodes) -> Floats:
         return self.training_loss(nodes, "log_loss" if self.criterion == "entropy" else "brier")
 
-    def interval(self, tree: Tree) -> tuple[Floats, Floats]:
+    def interval(self, tree: Estimates) -> tuple[Floats, Floats]:
         """Agresti and Coull's, about both the raw share and the estimate."""
         rows = rows_after_selection(tree.nodes)[:, None] + Z_95**2
 
@@ -115,25 +128,23 @@ class Classes(TargetKind):
         cells = np.bincount(leaves * width + y, w, len(nodes) * width).reshape(-1, width)
         return walks.sum_upward(nodes.parent, cells[:, :-1])
 
-    def pooled(self, nodes: Nodes, extra: HeldOut) -> dict[str, Floats]:
-        own = nodes.value * nodes.weight[:, None]
-        return {"value": (own + extra.sums) / (nodes.weight + extra.weight)[:, None]}
+    def summarise(self, nodes: Nodes, rows: Tally) -> tuple[Floats, dict[str, Floats]]:
+        return rows.sums / np.where(rows.weight > 0, rows.weight, np.nan)[:, None], {}
 
     def _losses(self, weights: Floats, estimate: Floats, loss: str, scale: float = 0) -> Floats:
-        estimates = np.ascontiguousarray(estimate if estimate.ndim == 3 else estimate[None])
+        estimates = np.ascontiguousarray(estimate[None])
         decisions = self.decide(estimates) if loss == "error" else None
         costs = self.costs if self.costs is None else np.ascontiguousarray(self.costs, float)
-        sums = sum_losses(weights, estimates, loss, decisions, costs, scale)
-        return sums if estimate.ndim == 3 else sums[..., 0, :]
+        return sum_losses(weights, estimates, loss, decisions, costs, scale)[..., 0, :]
 
     def training_loss(self, nodes: Nodes, loss: str) -> Floats:
         return self._losses(nodes.value, nodes.value, loss)
 
-    def held_out_loss(self, nodes: Nodes, estimate: Floats, rows: HeldOut, loss: str) -> Floats:
+    def held_out_loss(self, nodes: Nodes, estimate: Floats, rows: Tally, loss: str) -> Floats:
         return self._losses(rows.sums, estimate, loss)
 
     def held_out_squares(
-        self, nodes: Nodes, estimate: Floats, rows: HeldOut, loss: str, scale: float
+        self, nodes: Nodes, estimate: Floats, rows: Tally, loss: str, scale: float
     ) -> tuple[Floats, Floats]:
         squares, changes = self._losses(rows.sums, estimate, loss, scale)
         return squares, changes
@@ -141,7 +152,7 @@ class Classes(TargetKind):
     def row_losses(self, estimate: Floats, y: NDArray[Any]) -> Floats:
         return self._losses(self.as_outputs(y).astype(float), estimate, "brier")
 
-    def scores(self, tree: Tree, rows: HeldOut) -> dict[str, float]:
+    def scores(self, tree: Estimates, rows: Tally) -> dict[str, float]:
         right = rows.sums[np.arange(len(tree)), tree.decision]
         # A class that the model does not know was given a probability of 0.
         unknown = (rows.weight - rows.sums.sum(axis=1)) * tree.nodes.is_leaf / rows.weight[0]
@@ -155,7 +166,9 @@ class Classes(TargetKind):
             "log_loss": self.leaf_loss(tree, rows, "log_loss") + log_loss,
         }
 
-    def measure(self, tree: Tree, rows: HeldOut, output: Integers) -> tuple[Floats, Floats, Floats]:
+    def measure(
+        self, tree: Estimates, rows: Tally, output: Integers
+    ) -> tuple[Floats, Floats, Floats]:
         weight = np.where(rows.weight > 0, rows.weight, np.nan)
         share = (rows.sums[np.arange(len(tree)), output] / weight).clip(0, 1)
         return share, *wilson_interval(share, weight**2 / rows.weight_squares)

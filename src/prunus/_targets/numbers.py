@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from types import MappingProxyType
 from typing import Any, Self
 
 import numpy as np
@@ -11,17 +12,21 @@ from scipy import special
 
 from prunus._engine.predict import walks
 from prunus._engine.stats.spread import allow_for_spread
+from prunus._targets.numeric import Numeric
 from prunus.tree.nodes import Floats, Integers, Nodes
-from prunus.tree.target import HeldOut, TargetKind, rows_after_selection
-from prunus.tree.tree import Tree
+from prunus.tree.tally import Tally
+from prunus.tree.target import Estimates, rows_after_selection
 
 # A variance below this share of the sum that it was subtracted from is rounding error.
 _ROUNDING = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
-class Numbers(TargetKind):
-    """Held-out sums are of the powers 1 to 4 of ``(y - node mean) / unit``."""
+class Numbers(Numeric):
+    """A tally's sums are of the powers 1 to 4 of ``(y - node mean) / unit``.
+
+    ``capped`` is how much capping gross targets took off a node's mean.
+    """
 
     criterion: str = "squared_error"
     nonnegative: bool = False
@@ -29,25 +34,23 @@ class Numbers(TargetKind):
 
     criteria = losses = ("squared_error",)
     loss_title = "squared error"
+    statistics = MappingProxyType({"variance": 0.0, "capped": -np.inf})
 
     def learnt_from(self, lowest: float) -> Self:
         return replace(self, nonnegative=bool(lowest >= 0))
-
-    def predict(self, estimate: Floats) -> NDArray[Any]:
-        return estimate[:, 0]
 
     def retested(self, nodes: Nodes, design_effects: Floats | None) -> Nodes:
         statistic, log_p, evidence = allow_for_spread(nodes, design_effects)
         return replace(nodes, statistic=statistic, log_p=log_p, evidence=evidence)
 
     def impurity(self, nodes: Nodes) -> Floats:
-        return nodes.variance
+        return nodes.stats["variance"]
 
-    def interval(self, tree: Tree) -> tuple[Floats, Floats]:
+    def interval(self, tree: Estimates) -> tuple[Floats, Floats]:
         """Student's, about both the raw mean and the estimate."""
         nodes, size = tree.nodes, tree.nodes.effective_rows
         # A few rows seldom show their whole spread, so each node borrows a row from its parent.
-        variance = nodes.variance + nodes.variance[nodes.parent.clip(0)] / size
+        variance = nodes.stats["variance"] + nodes.stats["variance"][nodes.parent.clip(0)] / size
         means = nodes.value[:, 0], tree.estimate[:, 0]
         half = _half_width(np.sqrt(variance) / np.sqrt(rows_after_selection(nodes)), size + 1)
         low = (np.minimum(*means) - half).clip(0 if self.nonnegative else -np.inf)
@@ -56,25 +59,22 @@ class Numbers(TargetKind):
     def sums(self, nodes: Nodes, leaves: Integers, y: NDArray[Any], w: Floats | None) -> Floats:
         return walks.sum_powers(nodes.parent, nodes.value[:, 0], leaves, y, w, _unit(nodes))
 
-    def pooled(self, nodes: Nodes, extra: HeldOut) -> dict[str, Floats]:
-        unit, weight = _unit(nodes), nodes.weight + extra.weight
-        shift = extra.sums[:, 0] * unit / weight
-        squares = nodes.variance * nodes.weight + extra.sums[:, 1] * unit**2
-        variance = (squares / weight - shift**2).clip(0)
-        value = (nodes.value + shift[:, None]).clip(0 if self.nonnegative else -np.inf)
-        return {"value": value, "variance": variance}
+    def summarise(self, nodes: Nodes, rows: Tally) -> tuple[Floats, dict[str, Floats]]:
+        mean, variance = _moments(nodes, rows)
+        mean = mean.clip(0 if self.nonnegative else -np.inf)
+        return mean[:, None], {"variance": variance, "capped": np.zeros(len(nodes))}
 
     def training_loss(self, nodes: Nodes, loss: str) -> Floats:
-        return nodes.variance
+        return nodes.stats["variance"]
 
-    def held_out_loss(self, nodes: Nodes, estimate: Floats, rows: HeldOut, loss: str) -> Floats:
+    def held_out_loss(self, nodes: Nodes, estimate: Floats, rows: Tally, loss: str) -> Floats:
         unit = _unit(nodes)
-        shift = (estimate[..., 0] - nodes.value[:, 0]) / unit
+        shift = (estimate[:, 0] - nodes.value[:, 0]) / unit
         total = rows.sums[:, 1] + shift * (shift * rows.weight - 2 * rows.sums[:, 0])
         return np.asarray(total * unit**2)
 
     def held_out_squares(
-        self, nodes: Nodes, estimate: Floats, rows: HeldOut, loss: str, scale: float
+        self, nodes: Nodes, estimate: Floats, rows: Tally, loss: str, scale: float
     ) -> tuple[Floats, Floats]:
         unit, (first, second, third, fourth) = _unit(nodes), rows.sums.T
         shift = (estimate[:, 0] - nodes.value[:, 0]) / unit
@@ -90,14 +90,16 @@ class Numbers(TargetKind):
     def row_losses(self, estimate: Floats, y: NDArray[Any]) -> Floats:
         return np.asarray((y - estimate[:, 0]) ** 2)
 
-    def scores(self, tree: Tree, rows: HeldOut) -> dict[str, float]:
+    def scores(self, tree: Estimates, rows: Tally) -> dict[str, float]:
         squared = self.leaf_loss(tree, rows, "squared_error")
         variance = _moments(tree.nodes, rows)[1][0]
         # As in scikit-learn, a constant target scores 1 if it is matched and 0 if not.
         r2 = 1 - squared / variance if variance else squared == 0
         return {"r2": float(r2), "rmse": squared**0.5, "deviance": squared}
 
-    def measure(self, tree: Tree, rows: HeldOut, output: Integers) -> tuple[Floats, Floats, Floats]:
+    def measure(
+        self, tree: Estimates, rows: Tally, output: Integers
+    ) -> tuple[Floats, Floats, Floats]:
         mean, variance = _moments(tree.nodes, rows)
         size = rows.weight**2 / np.where(rows.rows > 1, rows.weight_squares, np.nan)
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -112,10 +114,10 @@ def _half_width(error: Floats, rows: Floats) -> Floats:
 
 def _unit(nodes: Nodes) -> float:
     """A scale that keeps the target's fourth powers finite."""
-    return float(np.sqrt(nodes.variance[0])) or max(abs(float(nodes.value[0, 0])), 1.0)
+    return float(np.sqrt(nodes.stats["variance"][0])) or max(abs(float(nodes.value[0, 0])), 1.0)
 
 
-def _moments(nodes: Nodes, rows: HeldOut) -> tuple[Floats, Floats]:
+def _moments(nodes: Nodes, rows: Tally) -> tuple[Floats, Floats]:
     """The mean and the variance of each node's held-out rows; NaN if it has none."""
     unit = _unit(nodes)
     first, second = rows.sums.T[:2] / np.where(rows.weight > 0, rows.weight, np.nan)

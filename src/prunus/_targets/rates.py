@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from types import MappingProxyType
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,9 +12,10 @@ from scipy import special
 
 from prunus._engine.predict import shrinkage, walks
 from prunus._targets.numbers import Numbers
+from prunus._targets.numeric import Numeric
 from prunus.tree.nodes import Floats, Integers, Nodes
-from prunus.tree.target import HeldOut, TargetKind, Terms, quotient, rows_after_selection
-from prunus.tree.tree import Tree
+from prunus.tree.tally import Tally
+from prunus.tree.target import Estimates, TargetKind, Terms, quotient, rows_after_selection
 
 # A fold may have no events to grow on. This share of the root's mean keeps its losses finite.
 _LEAST_RATIO = 1e-12
@@ -21,10 +23,11 @@ _TINY = np.finfo(float).tiny
 
 
 @dataclass(frozen=True, eq=False)
-class Rates(TargetKind):
+class Rates(Numeric):
     """The variance of a row is proportional to its mean to the ``power``, over its weight.
 
-    Held-out sums are of ``u = y / root mean`` and its deviance ``a`` from 1. A row's deviance from
+    A node's ``variance`` is by squared weight if weights are exposures.
+    A tally's sums are of ``u = y / root mean`` and its deviance ``a`` from 1. A row's deviance from
     any estimate is ``a`` plus a line in ``u``, so they give every loss and its square. They are
     u, a and u² by weight; then the products of (1, u, a) with each other, by squared exposure.
     """
@@ -39,6 +42,12 @@ class Rates(TargetKind):
     loss_title = "deviance"
     # Capping would make predictions miss the actual total, and the tests allow for heavy tails.
     is_capped = False
+    statistics = MappingProxyType({"variance": 0.0, "deviance": 0.0})
+
+    @classmethod
+    def of(cls, parameters: Any) -> Self:
+        power, counted = parameters.tweedie_power, parameters.frequency_weights
+        return cls(parameters.criterion, tweedie_power=power, counted=counted)
 
     @property
     def power(self) -> float:
@@ -74,27 +83,27 @@ class Rates(TargetKind):
     def step_sizes(self, nodes: Nodes) -> Floats:
         """By the number of equal events that would vary as the node's total does."""
         mean = nodes.value[:, 0]
-        events = nodes.effective_rows * quotient(mean, np.hypot(mean, np.sqrt(nodes.variance))) ** 2
+        events = (
+            nodes.effective_rows
+            * quotient(mean, np.hypot(mean, np.sqrt(nodes.stats["variance"]))) ** 2
+        )
         left, right = nodes.of_children(nodes.weight)
         return events * quotient(left, nodes.weight) * quotient(right, nodes.weight)
 
     def kept(self, nodes: Nodes, wanted: Floats) -> Floats:
         return shrinkage.kept_for_means(nodes, wanted, of_rates=True)
 
-    def predict(self, estimate: Floats) -> NDArray[Any]:
-        return estimate[:, 0]
-
     def impurity(self, nodes: Nodes) -> Floats:
-        return nodes.deviance
+        return nodes.stats["deviance"]
 
     def training_loss(self, nodes: Nodes, loss: str) -> Floats:
-        return nodes.deviance
+        return nodes.stats["deviance"]
 
-    def interval(self, tree: Tree) -> tuple[Floats, Floats]:
+    def interval(self, tree: Estimates) -> tuple[Floats, Floats]:
         """It spans both the raw mean, which chance made extreme, and the estimate."""
         nodes, unit = tree.nodes, _unit(tree.nodes)
         mean, estimate = nodes.value[:, 0] / unit, tree.estimate[:, 0] / unit
-        noise = nodes.variance / unit / unit / nodes.effective_rows
+        noise = nodes.stats["variance"] / unit / unit / nodes.effective_rows
         size = self._event_size(nodes, mean, mean, noise, nodes.weight, nodes.effective_rows)
         size *= nodes.effective_rows / rows_after_selection(nodes)
         low = _gamma_interval(np.minimum(mean, estimate), size)[0]
@@ -104,7 +113,7 @@ class Rates(TargetKind):
     def _event_size(
         self, nodes: Nodes, mean: Floats, model: Floats, noise: Floats, weight: Floats, rows: Floats
     ) -> Floats:
-        """The step of the Poisson count that varies as each node's mean does.
+        """The quasi-Poisson scale: the size of equal events that would vary as each mean does.
 
         ``noise`` is the variance of that mean. A few rows seldom show their tail, so a node is
         taken to be at least as dispersed as the leaves are on average, about the ``model`` mean.
@@ -120,35 +129,28 @@ class Rates(TargetKind):
         own = walks.sum_deviances(len(nodes), leaves, y, w, _unit(nodes), self.power, self.counted)
         return walks.sum_upward(nodes.parent, own)
 
-    def pooled(self, nodes: Nodes, extra: HeldOut) -> dict[str, Floats]:
-        unit, weight = _unit(nodes), nodes.weight + extra.weight
-        old = nodes.value[:, 0]
-        mean = (old * nodes.weight + extra.sums[:, 0] * unit) / weight
-        own_squares = nodes.weight**2 / nodes.effective_rows
-        squares = (nodes.variance + (old - mean) ** 2) * own_squares
-        squares += _squares_about(extra, mean / unit) * unit**2
-        deviance = (nodes.deviance + self.row_losses(mean[:, None], old)) * nodes.weight
-        deviance += self.held_out_loss(nodes, mean[:, None], extra, "deviance")
-        return {
-            "value": mean[:, None],
-            "variance": squares / (own_squares + extra.weight_squares).clip(_TINY),
-            "deviance": (deviance / weight).clip(0),
-        }
+    def summarise(self, nodes: Nodes, rows: Tally) -> tuple[Floats, dict[str, Floats]]:
+        unit, weight = _unit(nodes), rows.weight.clip(_TINY)
+        ratio = rows.sums[:, 0] / weight
+        mean = ratio[:, None] * unit
+        variance = _squares_about(rows, ratio) / rows.weight_squares.clip(_TINY) * unit * unit
+        deviance = (self.held_out_loss(nodes, mean, rows, "deviance") / weight).clip(0)
+        return mean, {"variance": variance, "deviance": deviance}
 
     def _line(self, nodes: Nodes, estimate: Floats) -> tuple[Floats, Floats]:
         """The intercept and the slope in ``u`` of each node's deviance, less ``a``."""
-        ratio = (estimate[..., 0] / _unit(nodes)).clip(_LEAST_RATIO)
+        ratio = (estimate[:, 0] / _unit(nodes)).clip(_LEAST_RATIO)
         slope = -2 * special.boxcox(ratio, 1 - self.power)
-        deviances = walks.unit_deviances(ratio.ravel(), self.power).reshape(ratio.shape)
+        deviances = walks.unit_deviances(ratio, self.power)
         return -deviances - slope * ratio, slope
 
-    def held_out_loss(self, nodes: Nodes, estimate: Floats, rows: HeldOut, loss: str) -> Floats:
+    def held_out_loss(self, nodes: Nodes, estimate: Floats, rows: Tally, loss: str) -> Floats:
         intercept, slope = self._line(nodes, estimate)
         total = rows.sums[:, 1] + intercept * rows.weight + slope * rows.sums[:, 0]
         return np.asarray(total * _unit(nodes) ** (2 - self.power))
 
     def held_out_squares(
-        self, nodes: Nodes, estimate: Floats, rows: HeldOut, loss: str, scale: float
+        self, nodes: Nodes, estimate: Floats, rows: Tally, loss: str, scale: float
     ) -> tuple[Floats, Floats]:
         intercept, slope = self._line(nodes, estimate)
         ones, u, a, uu, ua, aa = rows.sums.T[3:]
@@ -164,7 +166,7 @@ class Rates(TargetKind):
         mean = estimate[:, 0].clip(_LEAST_RATIO * (estimate.max(initial=0) or 1))
         return np.asarray(walks.unit_deviances(y / mean, self.power) * mean ** (2 - self.power))
 
-    def scores(self, tree: Tree, rows: HeldOut) -> dict[str, float]:
+    def scores(self, tree: Estimates, rows: Tally) -> dict[str, float]:
         unit, leaves = _unit(tree.nodes), tree.nodes.is_leaf
         u, _, uu = rows.sums.T[:3] / rows.weight[0]
         ratio, share = tree.estimate[:, 0] / unit, rows.weight / rows.weight[0]
@@ -180,7 +182,9 @@ class Rates(TargetKind):
             "d2": float(1 - deviance / null if varies else squared < _LEAST_RATIO),
         }
 
-    def measure(self, tree: Tree, rows: HeldOut, output: Integers) -> tuple[Floats, Floats, Floats]:
+    def measure(
+        self, tree: Estimates, rows: Tally, output: Integers
+    ) -> tuple[Floats, Floats, Floats]:
         unit, weight = _unit(tree.nodes), np.where(rows.weight > 0, rows.weight, np.nan)
         expected, observed = tree.estimate[:, 0] / unit, rows.sums[:, 0] / weight
         noise = _squares_about(rows, observed) / weight**2
@@ -193,7 +197,7 @@ def _unit(nodes: Nodes) -> float:
     return float(nodes.value[0, 0]) or 1.0
 
 
-def _squares_about(rows: HeldOut, ratio: Floats) -> Floats:
+def _squares_about(rows: Tally, ratio: Floats) -> Floats:
     """The sum of (exposure * (u - ratio))² in each node."""
     ones, u, _, uu = rows.sums.T[3:7]
     return np.asarray((uu + ratio * (ratio * ones - 2 * u)).clip(0))

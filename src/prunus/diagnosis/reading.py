@@ -12,8 +12,8 @@ from prunus._data import Target, extend_schema, read_features, read_groups, read
 from prunus._data.features import relearn_changed
 from prunus._data.frames import open_frame
 from prunus._data.pairing import warn_if_reordered
-from prunus._fitting.safeguards import find_caps
-from prunus._fitting.training import Training
+from prunus._fitting.preparing import find_caps
+from prunus._fitting.training import Given, Training
 from prunus._planning.plan import Plan
 from prunus._targets import Classes
 from prunus._workers import Workers
@@ -68,9 +68,8 @@ def _cases(weights: Floats) -> Integers:
 def with_caps(study: Study, plan: Plan) -> tuple[Study, list[Paragraph]]:
     """Cap extreme targets and weights as a default fit does, or they would hide every pattern."""
     default = replace(plan, robust=True, correction=True, frequency_weights=False)
-    caps = find_caps(
-        default, Training(study.features, study.target, None, None, None, study.n_rows)
-    )
+    given = Given(None, None, None, study.target.kind, study.n_rows)
+    caps = find_caps(default, Training(study.features, study.target, given))
     rows = study.origin[caps.changed(study.target)[0]].tolist()
     text = (
         f"Extreme targets: {counted(len(rows), 'row')} ({listed(rows)}) "

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from prunus._checks import is_dask
 from prunus._data.class_weights import weigh_validation
-from prunus._data.pairing import warn_if_reordered
 from prunus._fitting.adjustments import adjusted_rows
 from prunus._fitting.flow import fit_tree
 from prunus._fitting.notes import with_closing_notes
+from prunus._fitting.rows import Rows, Source
 from prunus._fitting.training import Training
 from prunus._planning.plan import Plan, resolve_pruner
 from prunus._routing.predicting import look_up
@@ -25,7 +25,7 @@ from prunus.estimators.showing import Showing
 from prunus.estimators.summing import summing
 from prunus.tree.nodes import Integers
 from prunus.tree.table import Table
-from prunus.tree.target import HeldOut
+from prunus.tree.tally import Tally
 from prunus.tree.tree import Tree
 
 
@@ -73,13 +73,9 @@ class BaseTree(Showing, Editing, Exchanging):
             # threads at once, which would wait for each other's import locks.
             from prunus._dask.rows import DaskRows
 
-            rows: DaskRows | Training
-            rows = DaskRows(plan, X, y, sample_weight, groups)
+            rows: Rows[Source] = DaskRows(plan, X, y, sample_weight, groups)
         else:
-            weights = plan.weights(y, sample_weight, plan.kind)
-            if weights is not sample_weight:  # times class_weight, they have lost their index
-                warn_if_reordered(X, sample_weight=sample_weight)
-            rows = Training.read(plan, X, y, weights, groups)
+            rows = Training.read(plan, X, y, sample_weight, groups)
         self._state = with_closing_notes(fit_tree(plan, rows, validation), rows.numbers_rows)
         return self
 
@@ -148,7 +144,7 @@ class BaseTree(Showing, Editing, Exchanging):
         return look_up(self.tree_, by_node, X, type(self).__name__, self.n_jobs)
 
 
-def _validation(plan: Plan, X_val: Any, y_val: Any) -> Callable[[Tree], HeldOut]:
+def _validation(plan: Plan, X_val: Any, y_val: Any) -> Callable[[Tree], Tally]:
     """What sums up a validation set in a tree, with its classes weighted as in training."""
     summed = summing({"X_val": X_val, "y_val": y_val})
     if plan.class_weight is None:

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from prunus._editing.guide import Guide, column_position
 from prunus._fitting.fit import Fit
+from prunus._fitting.training import Training
 from prunus.estimators.fitted import FittedModel
 from prunus.tree.table import Table
 
@@ -30,13 +31,15 @@ class Editing(FittedModel):
         """A new model in which this node is a leaf."""
         return self._with(self._fit.collapsed(node))
 
-    def candidates(self, node: int, X: Any, y: Any, *, sample_weight: Any = None) -> Table:
+    def candidates(
+        self, node: int, X: Any, y: Any, *, sample_weight: Any = None, groups: Any = None
+    ) -> Table:
         """Every column's best split of the rows that reach a node, best first.
 
         ``gain`` is the fall in impurity per row, in bits for entropy.
         ``too_small`` marks a column that can only be split by breaking ``min_samples_leaf``.
         """
-        return self._guide(node, X, y, sample_weight).candidates()
+        return self._guide(node, X, y, sample_weight, groups).candidates()
 
     def split(
         self,
@@ -47,6 +50,7 @@ class Editing(FittedModel):
         at: Any = None,
         *,
         sample_weight: Any = None,
+        groups: Any = None,
     ) -> Self:
         """A new model with a forced split, in place of whatever lies below the node.
 
@@ -56,7 +60,7 @@ class Editing(FittedModel):
             The node's number.
         feature : str or int
             The column's name or position.
-        X, y, sample_weight
+        X, y, sample_weight, groups
             The training data.
         at : optional
             The greatest value, date or ordered level that goes left; or, for a category, the
@@ -64,7 +68,7 @@ class Editing(FittedModel):
             months that go right. By default, the column's best split.
         """
         j = column_position(self._fit.tree.schema, feature)
-        tree = self._guide(node, X, y, sample_weight, only=j).split(j, at)
+        tree = self._guide(node, X, y, sample_weight, groups).split(j, at)
         return self._with(self._fit.edited(tree))
 
     def grow(
@@ -76,12 +80,10 @@ class Editing(FittedModel):
         """
         return self._with(self._fit.edited(self._guide(node, X, y, sample_weight, groups).grow()))
 
-    def _guide(
-        self, node: int, X: Any, y: Any, weights: Any, groups: Any = None, only: int | None = None
-    ) -> Guide:
+    def _guide(self, node: int, X: Any, y: Any, sample_weight: Any, groups: Any) -> Guide:
         fit, plan = self._fit, self._plan()
-        weights = plan.weights(y, weights, fit.tree.target)
-        return Guide.at(plan, fit.tree, node, fit.next_number, X, y, weights, groups, only)
+        rows = Training.for_tree(plan, fit.tree, X, y, sample_weight, groups)
+        return Guide.at(plan, fit.tree, node, fit.next_number, rows)
 
     def _with(self, fit: Fit) -> Self:
         edited = copy(self)

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from prunus._fitting.fit import Fit
@@ -28,6 +28,8 @@ def _unpickled(cls: type[FittedModel], version: str | None) -> FittedModel:
 class FittedModel(BaseEstimator):  # type: ignore[misc]
     """All that a fit learns is one immutable value, so a failed fit changes nothing."""
 
+    _criteria: ClassVar[tuple[str, ...]]
+    """Those that the estimator takes."""
     _state: Fit | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -58,7 +60,7 @@ class FittedModel(BaseEstimator):  # type: ignore[misc]
 
     def _plan(self, validated: bool = False) -> Plan:
         """The parameters as they are now, which may not be those of the fit."""
-        return Plan.of(self, isinstance(self, ClassifierMixin), validated)
+        return Plan.of(self, self._criteria, validated)
 
     @property
     def tree_(self) -> Tree:

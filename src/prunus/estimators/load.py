@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
+from typing import Any
 
 from prunus.estimators.saved_fit import read_model
 from prunus.estimators.trees import TreeClassifier, TreeRegressor
 from prunus.export.files import FilePath
 from prunus.export.ship.migrations import loads
-from prunus.export.ship.saved_format import SavedModel
+from prunus.export.ship.saved_format import SavedModel, check
+
+_ESTIMATORS = {cls.__name__: cls for cls in (TreeClassifier, TreeRegressor)}
 
 
-def load(path: FilePath) -> TreeClassifier | TreeRegressor:
+def load(path: FilePath) -> Any:
     """Read a model that ``save`` wrote. The file is checked in full, and no code in it is run.
 
     Parameters
@@ -21,7 +24,7 @@ def load(path: FilePath) -> TreeClassifier | TreeRegressor:
 
     Returns
     -------
-    TreeClassifier or TreeRegressor
+    estimator
         It predicts exactly as the saved model did. It can be pruned only to smaller trees.
 
     Raises
@@ -38,7 +41,6 @@ def load(path: FilePath) -> TreeClassifier | TreeRegressor:
         raise ValueError(f"Cannot load {os.fspath(path)!r} as a prunus model: {cause}.") from None
 
 
-def _restore(saved: SavedModel) -> TreeClassifier | TreeRegressor:
-    cls = TreeRegressor if saved.target.classes is None else TreeClassifier
-    model: TreeClassifier | TreeRegressor = read_model(cls, saved)
-    return model
+def _restore(saved: SavedModel) -> Any:
+    check(saved.estimator in _ESTIMATORS, f"{saved.estimator!r} is not one of its estimators")
+    return read_model(_ESTIMATORS[saved.estimator], saved)

@@ -14,13 +14,16 @@ from prunus.export.ship.saved_tree import read_path, read_tree, write_tree
 
 def saved_class(model: object) -> type:
     """A subclass is saved as the estimator of this package that it extends."""
-    return next(cls for cls in type(model).__mro__ if cls.__module__ == "prunus.estimators.trees")
+    return next(
+        cls for cls in type(model).__mro__ if cls.__module__.startswith("prunus.estimators.")
+    )
 
 
 def write_fit(cls: type, fit: Fit) -> str:
     """The text for a fit of the estimator ``cls``."""
     parameters = {name: getattr(fit.plan, name) for name in inspect.signature(cls).parameters}
     document = {
+        "estimator": cls.__name__,
         "parameters": write_parameters(parameters),
         **write_tree(fit.tree),
         "next_number": fit.next_number,

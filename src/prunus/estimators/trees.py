@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
 
+from prunus._targets import Classes, Numbers, Rates
 from prunus.estimators.base import BaseTree
 from prunus.estimators.other_parameters import with_advice
 from prunus.tree.nodes import Floats
@@ -99,6 +100,8 @@ class TreeClassifier(ClassifierMixin, BaseTree):  # type: ignore[misc]
     ['low', 'high']
     """
 
+    _criteria = Classes.criteria
+
     def __init__(
         self,
         *,
@@ -170,6 +173,8 @@ class TreeRegressor(RegressorMixin, BaseTree):  # type: ignore[misc]
     >>> TreeRegressor(smoothing=0).fit(X, y).predict([[3], [33]]).tolist()
     [1.0, 5.0]
     """
+
+    _criteria = (*Numbers.criteria, *Rates.criteria)
 
     def __init__(
         self,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -14,7 +14,8 @@ from sklearn.base import BaseEstimator
 from prunus.pruning._path import Path
 from prunus.tree.nodes import Nodes
 from prunus.tree.table import Table
-from prunus.tree.target import HeldOut, TargetKind
+from prunus.tree.tally import Tally
+from prunus.tree.target import TargetKind
 from prunus.tree.tree import Tree
 
 Holdout = Literal["none", "folds", "last"]
@@ -28,14 +29,16 @@ _MOST_DENSE_OUTPUTS = 256
 
 
 class Trial:
-    """A grown tree and the rows held out from it.
+    """A grown tree and the rows held out from it, which in memory are those of a ``fold``.
 
     With many classes, nearly all shares and sums are 0. A trial that must ``wait`` for the other
     folds then holds them as sparse arrays, and makes them dense on each use.
     """
 
-    def __init__(self, nodes: Nodes, held_out: HeldOut, *, wait: bool = False) -> None:
-        self._sparse = None
+    def __init__(
+        self, nodes: Nodes, held_out: Tally, fold: Any = None, *, wait: bool = False
+    ) -> None:
+        self.fold, self._sparse = fold, None
         if wait and nodes.value.shape[1] > _MOST_DENSE_OUTPUTS:
             self._sparse = csr_array(nodes.value), csr_array(held_out.sums)
             nothing = np.empty((len(nodes), 0))
@@ -50,7 +53,7 @@ class Trial:
         return replace(self._nodes, value=self._sparse[0].toarray())
 
     @property
-    def held_out(self) -> HeldOut:
+    def held_out(self) -> Tally:
         """The sums of the held-out rows in each node."""
         if self._sparse is None:
             return self._held_out

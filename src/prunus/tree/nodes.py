@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from enum import IntEnum
 from functools import cached_property
@@ -34,8 +35,6 @@ class Stop(IntEnum):
 _IF_UNSET = {
     "has_missing": True,
     "reliability": 1.0,
-    "deviance": 0.0,
-    "capped": 0.0,
     "kept": np.nan,
     "evidence": 0.0,
 }
@@ -75,41 +74,44 @@ class Nodes:
     weight: Floats
     effective_rows: Floats
     value: Floats
-    """Unsmoothed class shares, or the mean in a single column: nodes x outputs."""
-    variance: Floats
-    """Mean squared deviation from the mean, by squared weight if weights are exposures; or zero."""
+    """The unsmoothed estimate, such as class shares or a mean: nodes x outputs."""
     levels: Integers
     """The listed codes of all nodes, end to end, each node's in rising order."""
     has_missing: Mask = field(default_factory=_unset)
     """Whether any training row at the split may have lacked a value in its column."""
     reliability: Floats = field(default_factory=_unset)
     """The share of the split's difference that is not noise among many levels; otherwise 1."""
-    deviance: Floats = field(default_factory=_unset)
-    """The mean Poisson, gamma or Tweedie deviance from the mean; zero under other criteria."""
-    capped: Floats = field(default_factory=_unset)
-    """How much capping gross targets took off the mean."""
     kept: Floats = field(default_factory=_unset)
     """As ``Tree.kept``, if a file fixed it; otherwise NaN."""
     evidence: Floats = field(default_factory=_unset)
     """Minus the log p-value of the split's own test. ``log_p`` also pays for a search above it."""
+    stats: Mapping[str, Floats] = field(default_factory=dict)
+    """What else the kind of target knows of each node, as ``TargetKind.statistics`` names it."""
 
     def __post_init__(self) -> None:
         arrays = vars(self)
         for name, value in _IF_UNSET.items():
             if not len(arrays[name]):
                 arrays[name] = np.array([value]).repeat(len(self.number))
-        for array in arrays.values():
+        for array in self.arrays().values():
             array.setflags(write=False)
 
+    @classmethod
+    def of(cls, arrays: Mapping[str, NDArray[Any]]) -> Nodes:
+        """The nodes that have these ``arrays``."""
+        stats = {name: array for name, array in arrays.items() if name not in _FIELDS}
+        return cls(**{name: arrays[name] for name in arrays if name in _FIELDS}, stats=stats)
+
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), tuple(self.arrays().values())
+        return Nodes.of, (self.arrays(),)
 
     def __len__(self) -> int:
         return len(self.number)
 
     def arrays(self) -> dict[str, NDArray[Any]]:
-        """The stored arrays by name."""
-        return {name: getattr(self, name) for name in _FIELDS}
+        """The stored arrays by name, those of ``stats`` among them."""
+        own = vars(self)
+        return {**{name: own[name] for name in _FIELDS}, **self.stats}
 
     @cached_property
     def is_leaf(self) -> Mask:
@@ -191,7 +193,8 @@ class Nodes:
         blank |= {"has_missing": False, "reliability": 1.0}
         for name, value in blank.items():
             kept[name][collapse[keep]] = value
-        return Nodes(**kept, levels=self.levels[np.repeat(keep & ~collapse, self.level_count)])
+        levels = self.levels[np.repeat(keep & ~collapse, self.level_count)]
+        return Nodes.of(kept | {"levels": levels})
 
     def grafted(self, position: int, branch: Nodes, first_number: int) -> Nodes:
         """The tree with ``branch`` in place of a subtree; new nodes count from ``first_number``."""
@@ -204,8 +207,8 @@ class Nodes:
         for name, array in self.arrays().items():
             start, stop = level_span if name == "levels" else (position, end)
             joined[name] = np.concatenate([array[:start], added[name], array[stop:]])
-        return Nodes(**joined)
+        return Nodes.of(joined)
 
 
-_FIELDS = tuple(field.name for field in fields(Nodes))
+_FIELDS = dict.fromkeys(field.name for field in fields(Nodes) if field.name != "stats")
 _WHOLE = (int, np.integer)

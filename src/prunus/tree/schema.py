@@ -81,9 +81,11 @@ class Column:
         """Whether values are level codes."""
         return self.kind in ("ordered", "category")
 
-    def lacks_any(self, values: Any) -> bool:
-        """Whether any of the column's values or level codes is missing."""
-        return bool((values < 0 if self.has_levels else values != values).any())
+    def missing(self, values: Any) -> Any:
+        """Which of the column's values or level codes follow a split's way for missing values."""
+        if not self.has_levels:
+            return values != values
+        return values < 0 if self.kind == "ordered" else values == MISSING
 
     @cached_property
     def index(self) -> LevelIndex:

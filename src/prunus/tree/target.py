@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
 from prunus._engine.predict import shrinkage
-from prunus.tree.nodes import Floats, Integers, Mask, Nodes
-
-if TYPE_CHECKING:
-    from prunus.tree.tree import Tree
+from prunus.tree.nodes import Floats, Integers, Nodes
+from prunus.tree.tally import Tally
 
 Smoothing = float | Literal["auto"]
 
@@ -28,30 +26,20 @@ _SELECTION = 4 / 3
 _DOUBT, _DOUBT_SCALE = 0.75, 8.0
 
 
-@dataclass(frozen=True, slots=True)
-class HeldOut:
-    """Sums over the rows that reach each node, of a tree that was not grown on them."""
+class Estimates(Protocol):
+    """What a kind of target may read of a ``Tree``."""
 
-    rows: Floats
-    weight: Floats
-    weight_squares: Floats
-    """With frequency weights, the same as ``rows`` and ``weight``."""
-    sums: Floats
-    """Nodes x whatever the kind of target needs for its losses."""
-
-    def __sizeof__(self) -> int:
-        # Dask spills and moves results by this size.
-        return sum(getattr(self, f.name).nbytes for f in fields(HeldOut))
-
-    @staticmethod
-    def added(parts: Sequence[HeldOut]) -> HeldOut:
-        """The sums of all the parts' rows."""
-        totals: list[Any] = [sum(getattr(part, f.name) for part in parts) for f in fields(HeldOut)]
-        return HeldOut(*totals)
-
-    def take(self, nodes: Mask) -> HeldOut:
-        """The sums of some nodes."""
-        return HeldOut(*(getattr(self, f.name)[nodes] for f in fields(HeldOut)))
+    def __len__(self) -> int: ...
+    @property
+    def nodes(self) -> Nodes: ...
+    @property
+    def estimate(self) -> Floats: ...
+    @property
+    def decision(self) -> Integers: ...
+    @property
+    def reported(self) -> Integers: ...
+    @property
+    def interval(self) -> tuple[Floats, Floats]: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +58,11 @@ class Terms:
 
 @dataclass(frozen=True, eq=False)
 class TargetKind(ABC):
-    """What is predicted, and its arithmetic. An estimate is an array of nodes x outputs."""
+    """What is predicted, and its arithmetic.
+
+    A kind reads ``y`` into *values*, with a first axis for the rows. The engine splits on their
+    ``working`` response. Nodes hold the kind's own raw estimate, nodes x outputs, and statistics.
+    """
 
     criterion: str
     name: str = "y"
@@ -85,6 +77,40 @@ class TargetKind(ABC):
     """Whether gross targets and dominant weights may be capped."""
     loss_title: ClassVar[str] = "loss"
     """The first of ``losses``, in words."""
+    statistics: ClassVar[Mapping[str, float]] = {}
+    """The names of ``Nodes.stats``, each with the least value that it can have."""
+    needs_cases: ClassVar[bool] = False
+    """Whether a ``Tally`` must hold the rows themselves."""
+
+    @classmethod
+    def of(cls, parameters: Any) -> Self:
+        """The kind that an estimator's parameters ask for, before any ``y`` is read."""
+        return cls(parameters.criterion)
+
+    @abstractmethod
+    def learn(self, y: Any, n_rows: int) -> tuple[Self, NDArray[Any]]:
+        """Read a training target: the kind with its name and all else it learns, and the values."""
+
+    @abstractmethod
+    def read(self, y: Any, n_rows: int, allow_unknown: bool = False) -> NDArray[Any]:
+        """The values of further rows. An unknown class gets the code after the last."""
+
+    @property
+    def working_kind(self) -> TargetKind:
+        """Of the response that the engine splits on: classes, numbers or rates."""
+        return self
+
+    def working(self, values: Floats, weights: Floats | None) -> tuple[Floats, Floats | None]:
+        """That response and its weights, if ``working_kind`` is another kind."""
+        return values, weights
+
+    @abstractmethod
+    def summarise(self, nodes: Nodes, rows: Tally) -> tuple[Floats, dict[str, Floats]]:
+        """``Nodes.value`` and ``Nodes.stats`` for these rows. Nodes without rows do not matter."""
+
+    def statistic_shape(self, name: str) -> tuple[int, ...]:
+        """Of a statistic of one node."""
+        return ()
 
     @property
     def n_classes(self) -> int:
@@ -157,11 +183,11 @@ class TargetKind(ABC):
         """The output that every node reports on; None if each reports on its own decision."""
         return 0
 
-    def observed(self, tree: Tree, rows: HeldOut) -> Floats:
+    def observed(self, tree: Estimates, rows: Tally) -> Floats:
         """Each node's raw value in held-out rows, for every output; NaN if it has none."""
         return self.measure(tree, rows, tree.reported)[0][:, None]
 
-    def ranking_scores(self, tree: Tree, rows: HeldOut) -> dict[str, float]:
+    def ranking_scores(self, tree: Estimates, rows: Tally) -> dict[str, float]:
         """How well the estimates order held-out rows."""
         return {}
 
@@ -189,8 +215,9 @@ class TargetKind(ABC):
         """The kind that reads and scores rows for ``score``."""
         return self
 
-    def check(self, values: NDArray[Any]) -> None:  # noqa: B027
-        """Refuse target values that this kind cannot model."""
+    def for_splitter(self, values: NDArray[Any]) -> NDArray[Any]:
+        """The ``y`` that scikit-learn's splitters take for what it is."""
+        return values
 
     def check_mean(self, mean: Floats) -> None:  # noqa: B027
         """Refuse training rows with this raw estimate."""
@@ -204,28 +231,24 @@ class TargetKind(ABC):
         """Each node's mean impurity under the criterion."""
 
     @abstractmethod
-    def interval(self, tree: Tree) -> tuple[Floats, Floats]:
+    def interval(self, tree: Estimates) -> tuple[Floats, Floats]:
         """As ``Tree.interval``."""
 
     @abstractmethod
     def sums(self, nodes: Nodes, leaves: Integers, y: NDArray[Any], w: Floats | None) -> Floats:
-        """``HeldOut.sums`` for rows whose leaves are at the positions ``leaves``."""
-
-    @abstractmethod
-    def pooled(self, nodes: Nodes, extra: HeldOut) -> dict[str, Floats]:
-        """The nodes' value and measures of spread, by field, with the held-out rows counted too."""
+        """``Tally.sums`` for rows whose leaves are at the positions ``leaves``."""
 
     @abstractmethod
     def training_loss(self, nodes: Nodes, loss: str) -> Floats:
         """Each node's mean loss on its own rows, without smoothing."""
 
     @abstractmethod
-    def held_out_loss(self, nodes: Nodes, estimate: Floats, rows: HeldOut, loss: str) -> Floats:
-        """Each node's total loss on held-out rows. ``estimate`` may have a further first axis."""
+    def held_out_loss(self, nodes: Nodes, estimate: Floats, rows: Tally, loss: str) -> Floats:
+        """Each node's total loss on held-out rows."""
 
     @abstractmethod
     def held_out_squares(
-        self, nodes: Nodes, estimate: Floats, rows: HeldOut, loss: str, scale: float
+        self, nodes: Nodes, estimate: Floats, rows: Tally, loss: str, scale: float
     ) -> tuple[Floats, Floats]:
         """Each node's sums of (loss / scale)², and of the square of its change from the root's."""
 
@@ -234,14 +257,16 @@ class TargetKind(ABC):
         """The first of ``losses`` for each row, given an estimate for each row."""
 
     @abstractmethod
-    def scores(self, tree: Tree, rows: HeldOut) -> dict[str, float]:
+    def scores(self, tree: Estimates, rows: Tally) -> dict[str, float]:
         """How well the leaves do on held-out rows. The first is what ``score`` returns."""
 
     @abstractmethod
-    def measure(self, tree: Tree, rows: HeldOut, output: Integers) -> tuple[Floats, Floats, Floats]:
+    def measure(
+        self, tree: Estimates, rows: Tally, output: Integers
+    ) -> tuple[Floats, Floats, Floats]:
         """One output's value among each node's held-out rows, and its 95% limits."""
 
-    def compare(self, tree: Tree, rows: HeldOut) -> dict[str, Floats]:
+    def compare(self, tree: Estimates, rows: Tally) -> dict[str, Floats]:
         """For each node's reported output: ``expected``, ``observed``, its limits and a p-value.
 
         Both are uncertain, so their intervals are joined as in Newcombe's test of a difference.
@@ -256,7 +281,7 @@ class TargetKind(ABC):
         figures = {"expected": expected, "observed": observed, "low": low, "high": high}
         return figures | {"p_value": p_value}
 
-    def leaf_loss(self, tree: Tree, rows: HeldOut, loss: str) -> float:
+    def leaf_loss(self, tree: Estimates, rows: Tally, loss: str) -> float:
         """The mean loss of the held-out rows in their leaves."""
         total = self.held_out_loss(tree.nodes, tree.estimate, rows, loss)[tree.nodes.is_leaf].sum()
         return float(max(total, 0) / rows.weight[0])

@@ -79,9 +79,9 @@ class Tree:
 
     @cached_property
     def observed(self) -> Floats:
-        """The class shares or the mean of each node's training rows, as they were given."""
-        nodes = self.nodes
-        return _frozen(nodes.value + nodes.capped[:, None]) if nodes.capped.any() else nodes.value
+        """The raw estimate of each node's training rows, as they were given."""
+        value, capped = self.nodes.value, self.nodes.stats.get("capped")
+        return value if capped is None else _frozen(value + capped[:, None])
 
     @property
     def weights(self) -> Floats:
@@ -107,8 +107,8 @@ class Tree:
     @cached_property
     def std(self) -> Floats:
         """The sample standard deviation of a numeric target in each node."""
-        size = self.nodes.effective_rows
-        return _frozen(np.sqrt(self.nodes.variance * size / np.where(size > 1, size - 1, 1)))
+        size, variance = self.nodes.effective_rows, self.nodes.stats.get("variance", 0)
+        return _frozen(np.sqrt(variance * size / np.where(size > 1, size - 1, 1)))
 
     @cached_property
     def interval(self) -> tuple[Floats, Floats]:

@@ -17,7 +17,7 @@ cdef double ROOM = 1.5  # for the search's own count of rows, which differs a li
 def allow_for_spread(nodes, const double[:] design_effects):
     """Each node's statistic, log p-value and evidence."""
     cdef const int64_t[::1] right = nodes.right, feature = nodes.feature.astype(np.int64)
-    cdef const double[:] mean = nodes.value[:, 0], variance = nodes.variance
+    cdef const double[:] mean = nodes.value[:, 0], variance = nodes.stats["variance"]
     cdef const double[:] rows = nodes.effective_rows
     results = np.array(nodes.statistic), np.array(nodes.log_p), np.array(nodes.evidence)
     cdef double[::1] statistic = results[0], log_p = results[1], evidence = results[2]

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import numpy as np
 from msgspec import Meta, Struct, convert
 
-from prunus.export.ship.saved_format import Counts, Floats, SavedModel, Sizes, parse
+from prunus.export.ship.saved_format import Counts, Floats, SavedModel, SavedTarget, Sizes, parse
 
 Document = dict[str, Any]
 
@@ -34,6 +34,7 @@ class _OldModel(Struct):
 
     parameters: dict[str, Any]
     smoothing: Annotated[float, Meta(ge=0)]
+    target: SavedTarget
     nodes: _OldNodes
     pruning_path: _OldPath | None
 
@@ -56,8 +57,16 @@ def _from_version_2(document: Document) -> Document:
     """It split dates only into earlier and later, and drew nothing from the tests of splits."""
     old, path = convert(document, _OldModel), document["pruning_path"]
     evidence = np.nan_to_num(-np.array(old.nodes.log_p, float)).clip(0, 1e9)
+    nodes = document["nodes"] | {"evidence": evidence.tolist()}
+    # Every kind of target had these three, with zeros in those that it did not use.
+    stats = {name: nodes.pop(name, None) for name in ("variance", "deviance", "capped")}
+    is_number = old.target.classes is None
+    is_mean = old.parameters.get("criterion", "squared_error") == "squared_error"
+    used = ("variance", "capped" if is_mean else "deviance") if is_number else ()
     return document | {
+        "estimator": "TreeRegressor" if is_number else "TreeClassifier",
         "parameters": old.parameters | {"date_parts": False},
-        "nodes": document["nodes"] | {"evidence": evidence.tolist()},
+        "nodes": nodes,
+        "statistics": {name: stats[name] for name in used},
         "pruning_path": path and path | {"expected_loss": [None] * len(path["leaves"])},
     }

@@ -23,19 +23,20 @@ def check_figures(tree: Tree) -> None:
         adds_up = np.abs(nodes.value.sum(axis=1, keepdims=True) - 1) < _ROUNDING
         check(adds_up & (nodes.value >= 0), "a node's class shares do not add up to 1")
     check(not tree.target.power or nodes.value >= 0, "a rate is negative")
-    if nodes.capped.any():
+    if np.any(nodes.stats.get("capped", 0)):
         _check_capped(tree)
     _check_kept(tree)
 
 
 def _check_capped(tree: Tree) -> None:
-    nodes, kind = tree.nodes, tree.target
-    check(kind.is_capped and not kind.n_classes, "this target cannot be 'capped'")
-    check(np.abs(nodes.capped) <= 3 * MAX_TARGET, "a 'capped' is out of range")
+    nodes = tree.nodes
+    check(np.abs(nodes.stats["capped"]) <= 3 * MAX_TARGET, "a 'capped' is out of range")
     share, inner = nodes.weight / nodes.weight[0], np.flatnonzero(~nodes.is_leaf)
     family = np.array([inner, inner + 1, nodes.right[inner]])
     own, left, right = (share * tree.observed[:, 0])[family]
-    sizes = share * (np.abs(nodes.value[:, 0]) + np.abs(nodes.capped) + np.sqrt(nodes.variance))
+    sizes = share * (
+        np.abs(nodes.value[:, 0]) + np.abs(nodes.stats["capped"]) + np.sqrt(nodes.stats["variance"])
+    )
     adds_up = np.abs(own - left - right) <= 1e-3 * sizes[family].sum(axis=0)
     check(adds_up, "a 'capped' is at odds with those of the nodes beside it")
 

@@ -69,12 +69,9 @@ class SavedNodes(Struct):
     weight: Sizes
     effective_rows: Sizes
     value: list[float]
-    variance: Amounts
     levels: Counts
     has_missing: list[bool]
     reliability: Shares
-    deviance: Amounts
-    capped: list[float]
     kept: Shares
     evidence: Amounts
 
@@ -95,6 +92,7 @@ class Header(Struct):
 
 
 class SavedModel(Header):
+    estimator: str
     parameters: dict[str, Any]
     named: bool
     columns: Annotated[list[SavedColumn], Meta(min_length=1)]
@@ -103,6 +101,7 @@ class SavedModel(Header):
     weight_unit: Annotated[float, Meta(gt=0)]
     notes: list[str]
     nodes: SavedNodes
+    statistics: dict[str, list[float]]
     next_number: Annotated[int, Meta(lt=2**62)]
     pruning_path: SavedPath | None
     width: Annotated[int, Meta(gt=0, le=MAX_COLUMNS)] | None = None

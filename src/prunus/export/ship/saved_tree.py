@@ -15,7 +15,7 @@ from prunus._targets import Classes
 from prunus.export.ship import saved_format as saved
 from prunus.export.ship.saved_figures import check_figures
 from prunus.export.ship.saved_format import check, read_arrays, write_array, write_scalar
-from prunus.tree.nodes import Nodes, Stop
+from prunus.tree.nodes import Floats, Nodes, Stop
 from prunus.tree.schema import Column, Schema
 from prunus.tree.table import Table
 from prunus.tree.target import TargetKind
@@ -32,6 +32,7 @@ def write_tree(tree: Tree) -> dict[str, Any]:
     for j in range(len(columns), len(schema.columns)):
         columns[schema.owners[j]].setdefault("parts", []).append(schema.columns[j].part)
     arrays = _children(nodes) | nodes.arrays() | {"kept": tree.kept}
+    stats = {name: write_array(arrays.pop(name)) for name in nodes.stats}
     return {
         "named": schema.named,
         "columns": columns,
@@ -41,6 +42,7 @@ def write_tree(tree: Tree) -> dict[str, Any]:
         "weight_unit": float(tree.weight_unit),
         "notes": list(tree.notes),
         "nodes": {name: write_array(array) for name, array in arrays.items()},
+        "statistics": stats,
     }
 
 
@@ -85,7 +87,7 @@ def read_tree(model: saved.SavedModel, kind: TargetKind) -> Tree:
         check(names == schema.names and not schema.named, "a column's name is not its position")
     schema = schema.with_parts({j: c.parts for j, c in enumerate(model.columns) if c.parts})
     kind = _read_target(model.target, kind)
-    nodes = _read_nodes(model.nodes, max(kind.n_classes, 1))
+    nodes = _read_nodes(model.nodes, max(kind.n_classes, 1), _read_statistics(model, kind))
     _check_splits(nodes, schema.columns)
     tree = Tree(schema, kind, nodes, model.smoothing, model.weight_unit, tuple(model.notes))
     check_figures(tree)
@@ -114,6 +116,7 @@ def _read_column(fields: saved.SavedColumn) -> Column:
 
 
 def _read_target(fields: saved.SavedTarget, kind: TargetKind) -> TargetKind:
+    check((fields.classes is None) != isinstance(kind, Classes), "'classes' is absent or misplaced")
     if fields.classes is None or not isinstance(kind, Classes):
         kind = replace(kind, name=fields.name, is_duration=fields.duration)
         return kind.learnt_from(0 if fields.nonnegative else -1)
@@ -125,13 +128,26 @@ def _read_target(fields: saved.SavedTarget, kind: TargetKind) -> TargetKind:
     return replace(kind, name=fields.name, classes=classes, costs=costs, positive=fields.positive)
 
 
-def _read_nodes(fields: saved.SavedNodes, n_outputs: int) -> Nodes:
+def _read_statistics(model: saved.SavedModel, kind: TargetKind) -> dict[str, Floats]:
+    lists, count, stats = model.statistics, len(model.nodes.number), {}
+    check(lists.keys() == kind.statistics.keys(), f"'statistics' must be {list(kind.statistics)}")
+    for name, least in kind.statistics.items():
+        shape = count, *kind.statistic_shape(name)
+        check(
+            len(lists[name]) == np.prod(shape), f"{name!r} does not have {np.prod(shape):,} items"
+        )
+        stats[name] = np.array(lists[name], float).reshape(shape)
+        check(stats[name] >= least, f"a {name!r} is out of range")
+    return stats
+
+
+def _read_nodes(fields: saved.SavedNodes, n_outputs: int, stats: dict[str, Floats]) -> Nodes:
     arrays, count = read_arrays(fields), len(fields.number)
     arrays["value"] = arrays["value"].reshape(count, n_outputs)
     for name in arrays.keys() - {"levels"}:
         check(len(arrays[name]) == count, f"{name!r} does not have {count:,} items")
     children = arrays.pop("left"), arrays.pop("right")
-    nodes = Nodes(**arrays)
+    nodes = Nodes(**arrays, stats=stats)
     check(np.equal(children, [*_children(nodes).values()]), "a child is out of preorder")
     check(nodes.number[0] == 0, "the root is not node 0")
     check(len(np.unique(nodes.number)) == count, "two nodes have the same number")

@@ -8,14 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from prunus.tree.nodes import Floats, Integers
-from prunus.tree.target import HeldOut
+from prunus.tree.tally import Tally
 from prunus.tree.tree import Tree
 
 
 class Figures:
     """One item for each of ``positions``. Counts are of the training rows, or of ``new`` ones."""
 
-    def __init__(self, tree: Tree, positions: Integers, new: HeldOut | None = None) -> None:
+    def __init__(self, tree: Tree, positions: Integers, new: Tally | None = None) -> None:
         self.tree, self.positions = tree, positions
         self.output = tree.reported[positions]
         rows, weight, observed = tree.nodes.rows, tree.weights, tree.observed

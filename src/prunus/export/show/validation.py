@@ -14,12 +14,12 @@ from prunus._data import Target, learn_target, read_features, read_target
 from prunus._data.pairing import warn_if_reordered
 from prunus._html import render
 from prunus._planning.plan import Plan
-from prunus._routing.summing import sum_rows
+from prunus._routing.summing import tally_rows
 from prunus.export.show.figures import Figures, whole
 from prunus.export.show.summary import Summary
 from prunus.tree.nodes import Floats, Integers
 from prunus.tree.table import Table
-from prunus.tree.target import HeldOut
+from prunus.tree.tally import Tally
 from prunus.tree.tree import Tree
 from prunus.tree.wording import label_text, shortened
 
@@ -33,7 +33,7 @@ class NewRows:
     leaves: Integers
     """The position of each row's leaf."""
     target: Target
-    sums: HeldOut
+    sums: Tally
     weight_as_fitted: Floats | None
     """Each leaf's weight, with any ``class_weight``; None if the rows are simply counted."""
     has_class_weight: bool
@@ -52,7 +52,7 @@ class NewRows:
         )
         leaves = tree.router.leaves(features.values, features.n_rows)
         kept: Any = slice(None) if target.weights is None else target.weights > 0
-        sums = sum_rows(tree.nodes, leaves[kept], target.take(kept), counted)
+        sums = tally_rows(tree.nodes, leaves[kept], target.take(kept), counted)
         unknown: list[Any] = []
         if kind.n_classes and (is_unknown := target.values == kind.n_classes).any():
             given = learn_target(y, features.n_rows, kind)

@@ -1,0 +1,77 @@
+"""From prepared rows to a grown tree and its trials, tested and estimated."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from prunus._fitting.notes import notes
+from prunus._fitting.preparing import Prepared
+from prunus._fitting.reestimating import reestimate
+from prunus._fitting.rows import Source
+from prunus._planning.plan import Plan
+from prunus._safeguards.dependence import Dependence
+from prunus.pruning._base import Holdout, Trial
+from prunus.tree.nodes import Mask, Nodes, Stop
+from prunus.tree.tree import Tree
+
+
+def grow_tree(plan: Plan, prepared: Prepared[Source], needs: Holdout) -> tuple[Tree, list[Trial]]:
+    """The tree to prune, and a trial for each fold that the pruner ``needs``."""
+    rows, caps, dependence = prepared.rows, prepared.caps, prepared.dependence
+    nodes, trials = prepared.source.grow(plan, prepared.settings, needs)
+    if plan.correction:
+        nodes, trials = _retested(prepared, nodes, trials)
+    said = tuple(notes(plan, rows.schema, dependence, caps, prepared.source.identifiers))
+    tree = Tree(rows.schema, rows.kind, nodes, plan.resolved_smoothing, rows.weight_unit, said)
+    has_own_response = prepared.working_kind is rows.kind
+    if not has_own_response:
+        trials = [rows.judge(replace(tree, nodes=trial.nodes), trial) for trial in trials]
+    # The engine's records are the estimates only if it saw all the rows as they are.
+    if caps or not has_own_response or (trials and needs == "last"):
+        tree = reestimate(tree, rows.tally, caps, dependence)
+    elif dependence:
+        tree = replace(tree, nodes=dependence.discounted(nodes))
+    rows.kind.check_mean(tree.nodes.value[0])
+    return tree, _discounted(trials, dependence, nodes) if dependence else trials
+
+
+def _retested(
+    prepared: Prepared[Source], nodes: Nodes, trials: list[Trial]
+) -> tuple[Nodes, list[Trial]]:
+    """Let the working response revise its tests, and undo the splits that then fail.
+
+    Nodes are still numbered by their positions afterwards.
+    """
+    settings = prepared.settings
+    limit = np.log(settings.level or 1)
+
+    def revised(nodes: Nodes) -> tuple[Nodes, Mask]:
+        tested = prepared.working_kind.retested(nodes, settings.design_effects)
+        failed = (tested.log_p > limit) & (nodes.log_p <= limit)
+        if not failed.any():
+            return tested, ~failed
+        left = tested.collapsed(failed, Stop.NOT_SIGNIFICANT)
+        return replace(left, number=nodes.number[: len(left)]), tested.survivors(failed)
+
+    def revised_trial(trial: Trial) -> Trial:
+        nodes, survivors = revised(trial.nodes)
+        return Trial(nodes, trial.held_out.take(survivors), trial.fold, wait=True)
+
+    # At a level of 1 no split can fail, and only the final tree's p-values are read.
+    return revised(nodes)[0], list(map(revised_trial, trials)) if limit < 0 else trials
+
+
+def _discounted(trials: list[Trial], dependence: Dependence, grown: Nodes) -> list[Trial]:
+    """Count clustered rows for what they are worth, in estimates and in standard errors."""
+    # Held-out losses differ through the splits, of which the root's matters most.
+    effect = dependence.by_column[grown.feature[0]] if len(grown) > 1 else 1
+    return [
+        Trial(
+            dependence.discounted(trial.nodes),
+            replace(trial.held_out, weight_squares=trial.held_out.weight_squares * effect),
+            wait=True,
+        )
+        for trial in trials
+    ]

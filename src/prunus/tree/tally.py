@@ -1,0 +1,59 @@
+"""What some rows come to in each node of a tree."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from prunus.tree.nodes import Floats, Integers, Mask
+
+_BY_NODE = ("rows", "weight", "weight_squares", "sums")
+
+
+@dataclass(frozen=True, slots=True)
+class Cases:
+    """The rows themselves, for a kind of target that sums cannot describe, such as a median."""
+
+    leaves: Integers
+    """The position of each row's leaf."""
+    values: Floats
+    weights: Floats
+
+
+@dataclass(frozen=True, slots=True)
+class Tally:
+    """Sums over the rows that reach each node. Those of several partitions can be added."""
+
+    rows: Floats
+    weight: Floats
+    weight_squares: Floats
+    """With frequency weights, the same as ``rows`` and ``weight``."""
+    sums: Floats
+    """Nodes x whatever the kind of target needs."""
+    cases: Cases | None = None
+    """If the kind of target ``needs_cases``."""
+    has_missing: Mask | None = None
+    """As in ``Nodes``, if it was asked for."""
+
+    def __sizeof__(self) -> int:
+        # Dask spills and moves results by this size.
+        by_row = 0 if self.cases is None else self.cases.values.nbytes + 16 * len(self.cases.leaves)
+        return int(sum(getattr(self, name).nbytes for name in _BY_NODE) + by_row)
+
+    @staticmethod
+    def added(parts: Sequence[Tally]) -> Tally:
+        """The tally of all the parts' rows."""
+        totals: list[Any] = [sum(getattr(part, name) for part in parts) for name in _BY_NODE]
+        total = Tally(*totals)
+        if cases := [(c.leaves, c.values, c.weights) for part in parts if (c := part.cases)]:
+            total = replace(total, cases=Cases(*map(np.concatenate, zip(*cases, strict=True))))
+        if masks := [part.has_missing for part in parts if part.has_missing is not None]:
+            total = replace(total, has_missing=np.any(masks, axis=0))
+        return total
+
+    def take(self, nodes: Mask) -> Tally:
+        """The sums of some nodes."""
+        return Tally(*(getattr(self, name)[nodes] for name in _BY_NODE))
