@@ -53,7 +53,7 @@ def test_no_precision_is_lost_in_a_sorted_column(start, step):
 @pytest.mark.parametrize(
     ("x", "text"),
     [
-        ([9, 9, 10, 10], "x0 <= 9.5"),
+        ([9.5, 9.5, 9.6, 9.6], "x0 <= 9.55"),
         ([1, 2, 190, 200], "x0 <= 100"),
         ([1000.001, 1000.002, 1000.003, 1000.004], "x0 <= 1000.0025"),
         (np.array([0.1, 0.1, 0.2, 0.2], np.float32), "x0 <= 0.15"),

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib import pyplot
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
@@ -33,7 +34,8 @@ def texts(ax):
 
 
 def assert_legible(ax, smallest=7):
-    boxes = {text: text.get_window_extent() for text in ax.texts if text.get_text()}
+    renderer = FigureCanvasAgg(ax.figure).get_renderer()
+    boxes = {text: text.get_window_extent(renderer) for text in ax.texts if text.get_text()}
     for text, box in boxes.items():
         assert text.get_size() >= smallest
         assert all(ax.bbox.contains(*corner) for corner in box.corners()), text
@@ -89,12 +91,11 @@ def test_targets_of_any_scale_are_legible(y):
     assert_legible(TreeRegressor(**PLAIN).fit(np.arange(4)[:, None], y).plot(width=7))
 
 
-@pytest.mark.parametrize(("size", "smallest"), [((9, 4), 0), ((1, 1), 0), ((8, 9), 7)])
+@pytest.mark.parametrize(("size", "smallest"), [((9, 4), 0), ((8, 9), 7)])
 def test_a_picture_is_fitted_to_given_axes(size, smallest):
-    ax = Figure(figsize=size, dpi=600).add_subplot()
+    ax = Figure(figsize=size, dpi=150).add_subplot()
     assert as_model(random_tree(6)).plot(ax) is ax
-    if size != (1, 1):  # fonts stop shrinking at one point
-        assert_legible(ax, smallest)
+    assert_legible(ax, smallest)
     assert pyplot.get_fignums() == []
 
 

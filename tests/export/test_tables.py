@@ -27,7 +27,7 @@ def shop():
 def test_print_shows_what_was_counted_apart_from_what_is_estimated(shop):
     _, X, y = shop
     model = TreeClassifier(**PLAIN, smoothing=50).fit(X, y)
-    headline, heading, root, a, b, note = (" ".join(x.split()) for x in str(model).splitlines())
+    headline, heading, root, a, b = (" ".join(x.split()) for x in str(model).splitlines())
     assert headline == "status = bad: 33.3% of 150 rows, 2 leaves"
     assert heading == "node rows bad observed estimate 95% interval lift"
     assert root == "0 all rows 150"
@@ -35,7 +35,6 @@ def test_print_shows_what_was_counted_apart_from_what_is_estimated(shop):
     p, low, high, lift = (model.rules()[k][1] for k in ("probability", "low", "high", "lift"))
     assert b == f"2 `-- town = b 50 40 80.0% {p:.1%} {100 * low:.1f} to {100 * high:.1f} {lift:.1f}"
     assert p < 0.8
-    assert note.startswith("Missing values that a split never saw take its larger branch")
 
 
 def test_print_shows_the_decision_where_costs_move_it(shop):

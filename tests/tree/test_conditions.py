@@ -107,12 +107,12 @@ def test_missing_values_are_mentioned_where_training_had_them_or_on_request():
     X = pd.DataFrame({"full": [0, 0, 0, 1, 1, 1, 1], "part": [0, 0, 0, 1, 2, 2, np.nan]})
     model = TreeClassifier(**PLAIN).fit(X, list("aaabccc"))
     assert list(model.rules()["rule"]) == [
-        "full <= 0.5",
-        "full > 0.5 and part <= 1.5",
-        "full > 0.5 and (part > 1.5 or missing)",
+        "full = 0",
+        "full = 1 and part <= 1",
+        "full = 1 and (part > 1 or missing)",
     ]
-    assert "(full > 0.5 or missing)" in model.rules(show_missing=True)["rule"][1]
-    assert model.explain({"full": None, "part": 1})["condition"][1] == "full > 0.5 or missing"
+    assert "(full > 0 or missing)" in model.rules(show_missing=True)["rule"][1]
+    assert model.explain({"full": None, "part": 1})["condition"][1] == "full > 0 or missing"
 
 
 def test_conditions_on_one_column_merge():

@@ -125,12 +125,14 @@ class Coding:
 
     def with_true_cuts(self, nodes: Nodes) -> Nodes:
         """Turn a tree of the working schema into one of the true schema."""
-        cut = nodes.cut.copy()
+        cut, is_flag = nodes.cut.copy(), nodes.is_flag.copy()
         for j, code in enumerate(self.codes):
+            if code.count > 2:  # a branch that a worker grew saw only some of the values
+                is_flag[nodes.feature == j] = False
             if code.edges is not None and code.values is None:
                 between_ranges = (nodes.feature == j) & np.isfinite(cut)
                 cut[between_ranges] = code.edges[cut[between_ranges].astype(np.intp)]
-        return replace(nodes, cut=cut)
+        return replace(nodes, cut=cut, is_flag=is_flag)
 
 
 def _column(seen: Seen) -> Column:

@@ -214,10 +214,12 @@ class Guide:
         column, values = self.tree.schema.columns[j], self.data.features.column(j)
         missing = values == MISSING if column.has_levels else np.isnan(values)
         has_missing = missing[self.rows].any()
-        cut, listed = np.nan, np.empty(0, np.int32)
+        known = values[self.rows][~missing[self.rows]]
+        cut, listed, left_levels = np.nan, np.empty(0, np.int32), np.empty(0, np.int32)
         if column.kind == "category":
             listed = read_levels(at, column)
             right = np.isin(values, listed)
+            left_levels = np.setdiff1d(known, listed).astype(np.int32)
         else:
             cut = read_cut(at, column)
             right = values.astype(np.float64) > cut
@@ -228,6 +230,7 @@ class Guide:
         stump = stumps[best][0]
         if len(stump) == 1:
             return stump
+        is_flag = column.kind == "number" and 0 <= cut < 1 and np.isin(known, (0, 1)).all()
         return replace(
             stump,
             cut=np.array([cut, np.nan, np.nan]),
@@ -235,6 +238,9 @@ class Guide:
             has_missing=np.array([has_missing, False, False]),
             level_count=np.array([len(listed), 0, 0]),
             levels=listed,
+            is_flag=np.array([is_flag, False, False]),
+            left_count=np.array([len(left_levels), 0, 0]),
+            left_levels=left_levels,
         )
 
     def _condition(self, stump: Nodes) -> str | None:

@@ -27,12 +27,17 @@ def assemble(parts: Sequence[Records], kind: TargetKind, in_order: bool) -> Node
         values = np.concatenate([part[1] for part in parts]).take(order, axis=0)
         levels = np.concatenate([part[2] for part in parts])
         if len(levels):
-            starts = np.cumsum(found["level_count"]) - found["level_count"]
-            counts = records["level_count"]
+            starts = np.cumsum(sizes := found["level_count"] + found["left_count"]) - sizes
+            counts = sizes[order]
             moved_by = np.repeat(starts[order] - (np.cumsum(counts) - counts), counts)
             levels = levels[np.arange(len(levels)) + moved_by]
+    left_levels = levels[:0]
+    if len(levels):
+        counts = np.column_stack([records["level_count"], records["left_count"]]).ravel()
+        is_left = np.repeat(np.arange(len(counts)) % 2 == 1, counts)
+        levels, left_levels = levels[~is_left], levels[is_left]
     names, count = records.dtype.names or (), len(records)
     fields = {name: records[name] for name in names if name not in _NOT_FIELDS}
     stats = {name: records[name] if name in names else np.zeros(count) for name in kind.statistics}
     number = np.arange(count, dtype=np.int32)
-    return Nodes(number=number, value=values, levels=levels, stats=stats, **fields)
+    return Nodes(number=number, value=values, levels=levels, left_levels=left_levels, stats=stats, **fields)

@@ -1,7 +1,8 @@
 """The conditions on a tree's edges. Every printed, drawn or exported rule comes from here.
 
 ``branches`` says where any value goes. The wording describes the training rows: it leaves out
-missing values that a split never saw, and unseen labels, unless ``show_missing`` asks for them.
+missing values, levels and values of a flag that a split never saw, unless ``show_missing`` asks for
+them. So it may hold for neither branch, but never holds for the wrong one.
 """
 
 from __future__ import annotations
@@ -11,6 +12,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
+
+import numpy as np
 
 from prunus.tree.schema import Column
 from prunus.tree.tree import Tree
@@ -34,12 +37,19 @@ class Range:
     above: float | None
     up_to: float
     missing: bool
+    is_flag: bool = False
+    """Whether to word it for rows whose only values are 0 and 1."""
+
+    def omits(self, value: float) -> bool:
+        """Whether the wording leaves out a value that takes the branch."""
+        return self.is_flag and value not in (0, 1)
 
     def within(self, outer: Range) -> Range:
         """The values that meet both conditions."""
         above = max((x for x in (self.above, outer.above) if x is not None), default=None)
         up_to = min(self.up_to, outer.up_to)
-        return Range(self.column, above, up_to, self.missing and outer.missing)
+        is_flag = self.is_flag or outer.is_flag
+        return Range(self.column, above, up_to, self.missing and outer.missing, is_flag)
 
     def alternatives(self, max_levels: int | None = None) -> list[str]:
         """The wording, to be joined by "or"."""
@@ -56,10 +66,12 @@ class Range:
                 return _or_missing(f"{name} = {value_text(column, first)}", self.missing)
         if above is None and up_to == math.inf:
             return _or_missing(f"{name} is not missing", self.missing)
-        if above is None:
-            words = f"{name} <= {value_text(column, up_to)}"
-        elif above >= up_to:
+        if above is not None and above >= up_to:
             return _no_value(name, self.missing)
+        if self.is_flag:
+            words = f"{name} = {int(up_to >= 1)}"
+        elif above is None:
+            words = f"{name} <= {value_text(column, up_to)}"
         elif up_to == math.inf:
             words = f"{name} > {value_text(column, above)}"
         else:
@@ -75,6 +87,18 @@ class LevelSet:
     codes: frozenset[int]
     negated: bool
     missing: bool
+    is_partial: bool = False
+    """Whether other levels take the branch too, of which the split saw no rows."""
+
+    def omits(self, value: float) -> bool:
+        """Whether the wording leaves out a level that takes the branch."""
+        return self.is_partial and value not in self.codes
+
+    def narrowed(self, seen: frozenset[int]) -> LevelSet:
+        """As a list of the levels ``seen`` in training, if that is no longer."""
+        if self.column.part == "hour" or not 0 < len(seen) <= len(self.codes):
+            return self
+        return LevelSet(self.column, seen, False, self.missing, len(seen) < self.n_levels)
 
     def within(self, outer: LevelSet) -> LevelSet:
         """The labels that meet both conditions."""
@@ -181,6 +205,8 @@ def _descend(
         feature = int(nodes.feature[parent])
         edge = branches(tree, parent)[position != parent + 1]
         edge.missing &= show_missing or bool(nodes.has_missing[parent])
+        if isinstance(edge, Range):
+            edge.is_flag = not show_missing and bool(nodes.is_flag[parent])
         outer = merged.get(feature)
         trail.append((position, feature, outer))
         merged[feature] = both = edge if outer is None else edge.within(outer)
@@ -188,7 +214,8 @@ def _descend(
             # An edge's list leaves out the levels that an earlier split sent elsewhere.
             edge = replace(both, missing=edge.missing)
             if not show_missing:
-                edge, both = edge.shorter(outer), both.shorter(None)
+                seen = frozenset(nodes.levels_seen_left(parent).tolist() * (position == parent + 1))
+                edge, both = edge.shorter(outer).narrowed(seen), both.shorter(None).narrowed(seen)
         yield parent, edge, both
 
 
@@ -202,14 +229,19 @@ def edge_conditions(tree: Tree, show_missing: bool = False) -> list[str]:
     return [ALL_ROWS, *map(wording, edges(tree, range(1, len(tree)), show_missing))]
 
 
-def path_conditions(tree: Tree, position: int, show_missing: bool = False) -> list[str]:
-    """The wording of each edge from the root down to a node."""
-    return [ALL_ROWS, *map(wording, edges(tree, tree.nodes.path(position)[1:], show_missing))]
+def row_conditions(tree: Tree, leaf: int, values: Iterable[float | None]) -> list[str]:
+    """The wording of each edge down to a row's ``leaf``, such that it holds for the row.
+
+    ``values`` are those that the splits test; None for one that is missing or unseen.
+    """
+    usual, full = (edges(tree, tree.nodes.path(leaf)[1:], is_full) for is_full in (False, True))
+    steps = zip(usual, full, values, strict=True)
+    return [ALL_ROWS, *(wording(b if x is None or a.omits(x) else a) for a, b, x in steps)]
 
 
 def edge_condition(tree: Tree, position: int) -> str:
     """The wording of the edge into one node."""
-    return path_conditions(tree, position)[-1]
+    return wording(edges(tree, tree.nodes.path(position)[1:])[-1]) if position else ALL_ROWS
 
 
 def brief_conditions(tree: Tree, lengths: Iterable[int], show_missing: bool = False) -> list[str]:
@@ -269,8 +301,23 @@ def leaf_rules(tree: Tree, show_missing: bool = False) -> list[str]:
 
 
 def routing_note(tree: Tree) -> str:
-    """Says where the values go that the wording leaves out; empty if there is no split."""
-    kinds = {tree.schema.columns[j].kind for j in tree.used_inputs}
-    unseen = ", and unseen labels its first" if "category" in kinds else ""
-    note = f"Missing values that a split never saw take its larger branch{unseen}."
-    return note if kinds else ""
+    """Says where the values go that the training data hold, but that some split never saw."""
+    notes = []
+    if _leaves_out_missing(tree):
+        notes.append("Missing values that a split never saw take its larger branch.")
+    steps = _descend(tree, range(1, len(tree)), False) if tree.nodes.left_count.any() else ()
+    if any(isinstance(edge, LevelSet) and edge.is_partial for _, edge, _ in steps):
+        notes.append("A level that neither branch names takes the first.")
+    return " ".join(notes)
+
+
+def _leaves_out_missing(tree: Tree) -> bool:
+    """Whether a column had missing values, and they can reach a split on it that met none."""
+    nodes = tree.nodes
+    feature, has_missing = nodes.feature, nodes.has_missing & ~nodes.is_leaf
+    for position in np.flatnonzero(np.isin(feature, feature[has_missing]) & ~has_missing).tolist():
+        path = np.array(nodes.path(position))
+        is_their_way = nodes.missing_left[path[:-1]] == (np.diff(path) == 1)
+        if is_their_way[feature[path[:-1]] == feature[position]].all():
+            return True
+    return False

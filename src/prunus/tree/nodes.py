@@ -37,7 +37,11 @@ _IF_UNSET = {
     "reliability": 1.0,
     "kept": np.nan,
     "evidence": 0.0,
+    "is_flag": False,
+    "left_count": 0,
 }
+LISTS = {"levels": "level_count", "left_levels": "left_count"}
+"""The arrays that hold a list for each node, end to end, and those that hold their lengths."""
 
 
 def _unset() -> NDArray[Any]:
@@ -85,6 +89,12 @@ class Nodes:
     """As ``Tree.kept``, if a file fixed it; otherwise NaN."""
     evidence: Floats = field(default_factory=_unset)
     """Minus the log p-value of the split's own test. ``log_p`` also pays for a search above it."""
+    is_flag: Mask = field(default_factory=_unset)
+    """Whether the cut is known to part rows of 0 from rows of 1, with no other value."""
+    left_count: Integers = field(default_factory=_unset)
+    """How many codes of ``left_levels`` belong to the node; 0 if they are many or unknown."""
+    left_levels: Integers = field(default_factory=lambda: np.empty(0, np.int32))
+    """As ``levels``: those of the training rows that went left. Only the wording uses them."""
     stats: Mapping[str, Floats] = field(default_factory=dict)
     """What else the kind of target knows of each node, as ``TargetKind.statistics`` names it."""
 
@@ -168,6 +178,20 @@ class Nodes:
         start = self.level_start[position]
         return self.levels[start : start + self.level_count[position]]
 
+    def levels_seen_left(self, position: int) -> Integers:
+        """The level codes of the training rows that a node sent left; none if they are unknown."""
+        end = self._left_end[position]
+        return self.left_levels[end - self.left_count[position] : end]
+
+    @cached_property
+    def _left_end(self) -> Integers:
+        return np.cumsum(self.left_count, dtype=np.int64)
+
+    def for_other_rows(self) -> Nodes:
+        """Without what is known of the values at each split, which other rows may not share."""
+        unknown = np.empty(0, np.int32)
+        return replace(self, is_flag=_unset(), left_count=unknown, left_levels=unknown)
+
     def position(self, number: int) -> int:
         """The position of the node that users know by ``number``."""
         found = np.flatnonzero(self.number == number) if isinstance(number, _WHOLE) else ()
@@ -188,13 +212,14 @@ class Nodes:
         """The tree in which the marked nodes are leaves."""
         collapse = collapse & ~self.is_leaf
         keep = self.survivors(collapse)
-        kept = {name: array[keep] for name, array in self.arrays().items() if name != "levels"}
+        kept = {name: array[keep] for name, array in self.arrays().items() if name not in LISTS}
         blank = {"feature": -1, "cut": np.nan, "level_count": 0, "forced": False, "stop": reason}
-        blank |= {"has_missing": False, "reliability": 1.0}
+        blank |= {"has_missing": False, "reliability": 1.0, "is_flag": False, "left_count": 0}
         for name, value in blank.items():
             kept[name][collapse[keep]] = value
-        levels = self.levels[np.repeat(keep & ~collapse, self.level_count)]
-        return Nodes.of(kept | {"levels": levels})
+        for name, count in LISTS.items():
+            kept[name] = getattr(self, name)[np.repeat(keep & ~collapse, getattr(self, count))]
+        return Nodes.of(kept)
 
     def grafted(self, position: int, branch: Nodes, first_number: int) -> Nodes:
         """The tree with ``branch`` in place of a subtree; new nodes count from ``first_number``."""
@@ -202,10 +227,11 @@ class Nodes:
         numbers[0] = self.number[position]
         added = replace(branch, number=numbers).arrays()
         end = self.end[position]
-        level_span = self.level_count[:position].sum(), self.level_count[:end].sum()
         joined = {}
         for name, array in self.arrays().items():
-            start, stop = level_span if name == "levels" else (position, end)
+            start, stop = position, end
+            if name in LISTS:
+                start, stop = (getattr(self, LISTS[name])[:at].sum() for at in (position, end))
             joined[name] = np.concatenate([array[:start], added[name], array[stop:]])
         return Nodes.of(joined)
 

@@ -87,6 +87,7 @@ cdef struct Column:
     Source source
     Layout layout
     Meaning meaning
+    bint is_flag  # a number whose only values are 0 and 1
     bint is_cyclic  # a category whose only groupings are arcs
     int slot  # index among the columns of the same layout
     int n_bins  # counting the missing values' bin and, for a category, a last one for pooling
@@ -176,6 +177,7 @@ cdef struct Split:
     Py_ssize_t next_bin  # the first bin on the right; 0 for a split on missing values alone
     int32_t* listed  # the levels on the right, rising
     int n_listed
+    int n_left_levels  # those with rows on the left, which follow in `listed` if they are few
     bint is_grouping  # of levels, and not a cut
     bint is_arc  # a grouping, of a cyclic column
     int n_extreme  # if not 0, one side is this many levels from an end of their order
@@ -191,6 +193,14 @@ cdef struct Split:
 cdef inline void forget_levels(Split* split) noexcept nogil:
     """Reset the omnibus test of all the levels, which does not apply to this split."""
     split.n_extreme, split.levels, split.reliability = 0, LevelTest(-1, INFINITY, 0), 1
+
+
+cdef inline void find_flag(Column* column, int n_values) noexcept nogil:
+    """For a coded column, once its bins have their values."""
+    column.is_flag = (
+        column.meaning == NUMBER and n_values == 2
+        and column.values[1] == 0 and column.values[2] == 1
+    )
 
 
 cdef inline double design_effect(const Node* node, int column) noexcept nogil:

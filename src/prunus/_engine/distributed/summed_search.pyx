@@ -8,7 +8,7 @@ from libc.string cimport memcpy
 from prunus._engine.core.memory cimport Arena
 from prunus._engine.core.structs cimport (
     MAX_LEAF_NODES, NARROW, NONE, SQUARED_ERROR, Column, Columns, GrowthParams, Meaning, Node,
-    Scale, Split, Stop,
+    Scale, Split, Stop, find_flag,
 )
 from prunus._engine.core.summary cimport (
     Extent, Moments, choose_scale, is_too_coarse, reason_to_stop, settle,
@@ -60,6 +60,7 @@ cdef class SummedSearch:
             column.layout, column.meaning, column.slot = NARROW, meaning_of(kinds[j]), j
             column.n_bins, column.is_cyclic = len(values[j]), kinds[j] == "cycle"
             column.values = <double*>self.arena.hold(values[j], np.float64)
+            find_flag(column, column.n_bins - 2)
             first_bin[j + 1] = first_bin[j] + column.n_bins
         self.searcher = new_searcher(&self.columns, width, 0)
         self.choice = &self.searcher.choices[0]

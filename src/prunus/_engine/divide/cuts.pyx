@@ -29,6 +29,8 @@ cdef double choose_cut(double low, double high, Meaning meaning) noexcept nogil:
             cut = rint(middle / TIME_STEPS[i]) * TIME_STEPS[i]
             if fabs(cut - middle) <= slack:
                 break
+    elif high - low == 1 and low == floor(low):
+        cut = low  # across any wider gap, the short decimal is whole too
     elif 0 < slack < INFINITY:
         cut = short_decimal(middle, slack)
     return cut + 0.0 if low <= cut < high else low

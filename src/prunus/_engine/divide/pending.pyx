@@ -21,6 +21,7 @@ cdef PendingNode* new_pending(const GrowthParams* params, int n_sorted) except N
     pending.split.left = pending.node.total + params.width
     pending.node.present = <int*>(pending.split.left + params.width)
     pending.split.column, pending.split.listed, pending.split.n_listed = -1, NULL, 0
+    pending.split.n_left_levels = 0
     pending.histogram, pending.stop, pending.tested = NULL, NONE, 0
     pending.step, pending.log_searched = -1, 0
     pending.own_spans = malloc(n_sorted * sizeof(Span) + 1)
@@ -85,9 +86,10 @@ cdef int set_split(PendingNode* pending, const Split* split) except -1 nogil:
     """Give the node its own copy of a split."""
     cdef int64_t* left = pending.split.left
     cdef int32_t* listed = NULL
-    if split.n_listed:
-        listed = <int32_t*>allocate(split.n_listed * sizeof(int32_t), False)
-        memcpy(listed, split.listed, split.n_listed * sizeof(int32_t))
+    cdef Py_ssize_t size = (split.n_listed + split.n_left_levels) * sizeof(int32_t)
+    if size:
+        listed = <int32_t*>allocate(size, False)
+        memcpy(listed, split.listed, size)
     free(pending.split.listed)
     memcpy(left, split.left, pending.node.params.width * sizeof(int64_t))
     pending.split = split[0]

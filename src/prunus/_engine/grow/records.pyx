@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from libc.math cimport NAN
+from libc.math cimport NAN, isinf
 from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memcpy
 
@@ -17,15 +17,15 @@ cdef double MOST_EVIDENCE = 1e9
 cdef struct Record:
     double cut, statistic, log_p, evidence, reliability
     double rows, weight, effective_rows, variance, deviance
-    int32_t start, depth, feature, level_count
-    uint8_t missing_left, has_missing, forced, stop
+    int32_t start, depth, feature, level_count, left_count
+    uint8_t missing_left, has_missing, is_flag, forced, stop
 
 
 FLOATS = "cut statistic log_p evidence reliability rows weight effective_rows variance deviance"
 RECORD = np.dtype(
     [(name, np.float64) for name in FLOATS.split()]
-    + [(name, np.int32) for name in "start depth feature level_count".split()]
-    + [(name, np.bool_) for name in "missing_left has_missing forced".split()]
+    + [(name, np.int32) for name in "start depth feature level_count left_count".split()]
+    + [(name, np.bool_) for name in "missing_left has_missing is_flag forced".split()]
     + [("stop", np.uint8)],
     align=True,
 )
@@ -44,8 +44,9 @@ cdef class Records:
         double log_searched=0,
     ) except -1 nogil:
         cdef bint tested = split.column >= 0, inner = stop == NONE
+        cdef double cut = cut_of(&columns.items[split.column], node, split) if inner else NAN
         (<Record*>self.nodes.extend(sizeof(Record)))[0] = Record(
-            cut=cut_of(&columns.items[split.column], node, split) if inner else NAN,
+            cut=cut,
             statistic=split.statistic if tested else NAN,
             log_p=min(split.log_p + log_searched, 0.0) if tested else NAN,
             evidence=min(-split.log_p, MOST_EVIDENCE) if tested and split.log_p < 0 else 0,
@@ -59,13 +60,15 @@ cdef class Records:
             depth=node.depth,
             feature=split.column if inner else -1,
             level_count=split.n_listed if inner else 0,
+            left_count=split.n_left_levels if inner else 0,
             missing_left=inner and split.missing_left,
             has_missing=inner and split.has_missing,
+            is_flag=inner and columns.items[split.column].is_flag and not isinf(cut),
             forced=False,
             stop=stop,
         )
         cdef double* value = <double*>self.values.extend(self.n_outputs * sizeof(double))
-        cdef Py_ssize_t k, size = split.n_listed * sizeof(int32_t)
+        cdef Py_ssize_t k, size = (split.n_listed + split.n_left_levels) * sizeof(int32_t)
         value[0] = node.stats.mean
         for k in range(node.params.n_classes):
             value[k] = <double>node.total[k] / node.weight
@@ -74,7 +77,7 @@ cdef class Records:
         return 0
 
     def arrays(self):
-        """The records, their values and their listed levels. Nothing may be added afterwards."""
+        """The records, their values and their levels, right then left. Nothing may be added."""
         return (
             np.frombuffer(self.nodes, RECORD),
             np.frombuffer(self.values, np.float64).reshape(-1, self.n_outputs),

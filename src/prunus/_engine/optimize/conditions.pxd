@@ -56,7 +56,7 @@ cdef inline bint place_condition(
     cdef const Span* span = NULL
     cdef double value
     split.column, split.missing_left = condition.column, condition.missing_left
-    split.listed, split.n_listed = condition.listed, condition.n_listed
+    split.listed, split.n_listed, split.n_left_levels = condition.listed, condition.n_listed, 0
     if column.meaning == CATEGORY:
         return True
     high = column.n_bins - 1

@@ -8,10 +8,10 @@ from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t, uint64_t
 from prunus._engine.core.hints cimport prefetch
 from prunus._engine.core.interrupts cimport check_interrupt
 from prunus._engine.core.memory cimport Arena
-from prunus._engine.core.source cimport FLOAT64, SPARSE, Source, Sources, read_values
+from prunus._engine.core.source cimport FLOAT64, SPARSE, Source, Sources, read_values, value_at
 from prunus._engine.core.structs cimport (
     CATEGORY, DAY, IGNORED, INSTANT, NARROW, NUMBER, RANK, SORTED, THIN_LEVEL, WIDE, Column,
-    Keyed, Meaning, Span,
+    Keyed, Meaning, Span, find_flag,
 )
 from prunus._engine.prepare.few_values cimport (
     MOST_CODES, NARROW_CODES, Dictionary, assign_codes, dictionary_words, put_in_order,
@@ -270,6 +270,7 @@ cdef int code_group(
                 &known[j - first], keyed, self.ranks + j * self.capacity, <double*>column.values
             )
             column.layout = NARROW if column.n_bins <= NARROW_CODES else WIDE
+            find_flag(column, column.n_bins - 1)
         elif column.layout == NARROW:
             for i in range(column.n_bins):
                 self.ranks[j * self.capacity + i] = i
@@ -308,6 +309,10 @@ cdef int sort_sparse(Presort self, Column* column, packed) except -1:
         read_values(&column.source, start, count, tile)
         make_keys(column, &keying, tile, count, span.entries + start)
     sort_column(column, span, &keying, NULL, source.n_stored, packed)
+    column.is_flag = (
+        column.meaning == NUMBER and span.below == 0 and span.above == column.n_ties + 1
+        and value_at(&column.source, span.entries[0] >> 2) == 1
+    )
     column.source = source
     for i in range(span.below + span.above + span.missing):
         row = source.stored_rows[span.entries[i] >> 2]

@@ -396,3 +396,21 @@ cdef void list_levels(target* t, Scan* scan, int n_occupied, uint32_t pool) noex
         if not (pool and is_thin(t, scan, index)) and member[index] != left:
             split.listed[split.n_listed] = index - 1
             split.n_listed += 1
+    if not split.is_arc:
+        list_left_levels(
+            split, scan.scratch.occupied + split.has_missing, n_occupied - split.has_missing
+        )
+
+
+cdef void list_left_levels(Split* split, const uint32_t* occupied, int count) noexcept nogil:
+    """Add the other levels that have rows, unless no rule would be the shorter for naming them."""
+    cdef int i, passed = 0
+    split.n_left_levels = count - split.n_listed
+    if split.n_left_levels > max(split.n_listed, <int>FEW_LEVELS):
+        split.n_left_levels = 0
+        return
+    for i in range(count):
+        if passed < split.n_listed and <uint32_t>split.listed[passed] + 1 == occupied[i]:
+            passed += 1
+        else:
+            split.listed[split.n_listed + i - passed] = occupied[i] - 1

@@ -300,7 +300,7 @@ cdef inline void start_trial(
 ) noexcept nogil:
     cdef const Split* best = &request.choice.split
     trial.column, trial.is_grouping, trial.n_listed = j, column.meaning == CATEGORY, 0
-    trial.is_arc, trial.floor = column.is_cyclic, no_floor()
+    trial.is_arc, trial.floor, trial.n_left_levels = column.is_cyclic, no_floor(), 0
     forget_levels(trial)
     if not request.node.params.correction and best.column >= 0 and not request.merits:
         trial.floor = best.floor

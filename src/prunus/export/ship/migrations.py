@@ -57,7 +57,8 @@ def _from_version_2(document: Document) -> Document:
     """It split dates only into earlier and later, and drew nothing from the tests of splits."""
     old, path = convert(document, _OldModel), document["pruning_path"]
     evidence = np.nan_to_num(-np.array(old.nodes.log_p, float)).clip(0, 1e9)
-    nodes = document["nodes"] | {"evidence": evidence.tolist()}
+    nodes = document["nodes"] | {"evidence": evidence.tolist(), "left_levels": []}
+    nodes |= {"is_flag": [False] * len(evidence), "left_count": [0] * len(evidence)}
     # Every kind of target had these three, with zeros in those that it did not use.
     stats = {name: nodes.pop(name, None) for name in ("variance", "deviance", "capped")}
     is_number = old.target.classes is None

@@ -74,6 +74,9 @@ class SavedNodes(Struct):
     reliability: Shares
     kept: Shares
     evidence: Amounts
+    is_flag: list[bool]
+    left_count: Counts
+    left_levels: Counts
 
 
 class SavedPath(Struct):

@@ -15,7 +15,7 @@ from prunus._targets import Classes
 from prunus.export.ship import saved_format as saved
 from prunus.export.ship.saved_figures import check_figures
 from prunus.export.ship.saved_format import check, read_arrays, write_array, write_scalar
-from prunus.tree.nodes import Floats, Nodes, Stop
+from prunus.tree.nodes import LISTS, Floats, Nodes, Stop
 from prunus.tree.schema import Column, Schema
 from prunus.tree.table import Table
 from prunus.tree.target import TargetKind
@@ -144,7 +144,7 @@ def _read_statistics(model: saved.SavedModel, kind: TargetKind) -> dict[str, Flo
 def _read_nodes(fields: saved.SavedNodes, n_outputs: int, stats: dict[str, Floats]) -> Nodes:
     arrays, count = read_arrays(fields), len(fields.number)
     arrays["value"] = arrays["value"].reshape(count, n_outputs)
-    for name in arrays.keys() - {"levels"}:
+    for name in arrays.keys() - LISTS.keys():
         check(len(arrays[name]) == count, f"{name!r} does not have {count:,} items")
     children = arrays.pop("left"), arrays.pop("right")
     nodes = Nodes(**arrays, stats=stats)
@@ -157,7 +157,7 @@ def _read_nodes(fields: saved.SavedNodes, n_outputs: int, stats: dict[str, Float
 
 
 def _check_splits(nodes: Nodes, columns: tuple[Column, ...]) -> None:
-    feature, count, codes = nodes.feature, nodes.level_count, nodes.levels
+    feature = nodes.feature
     check(feature < len(columns), "a split's column is out of range")
     kind = np.array([*(column.kind for column in columns), "leaf"])[feature]
     n_levels = np.array([*(len(column.levels) for column in columns), 0])[feature]
@@ -165,11 +165,20 @@ def _check_splits(nodes: Nodes, columns: tuple[Column, ...]) -> None:
     check(np.isnan(nodes.cut) == (by_level | nodes.is_leaf), "a cut is absent or misplaced")
     timed = nodes.cut[np.isin(kind, ("date", "datetime", "duration"))]
     check((np.abs(timed) < _MAX_MICROSECONDS) | (timed == np.inf), "a time is out of range")
-    check(count <= n_levels * by_level, "a 'level_count' is out of range")
-    check(count.sum() == len(codes), "'level_count' does not add up to the length of 'levels'")
-    owner = np.repeat(np.arange(len(nodes)), count)
-    check(codes < n_levels[owner], "a split's level is out of range")
-    check((np.diff(codes) > 0) | (np.diff(owner) > 0), "a split's levels are not in rising order")
+    is_between = (kind == "number") & (nodes.cut >= 0) & (nodes.cut < 1)
+    check(is_between | ~nodes.is_flag, "a flag's cut is not between 0 and 1")
+    keys = []
+    for name, count_name in LISTS.items():
+        codes, count = getattr(nodes, name), getattr(nodes, count_name)
+        check(count <= n_levels * by_level, f"a {count_name!r} is out of range")
+        check(
+            count.sum() == len(codes), f"{count_name!r} does not add up to the length of {name!r}"
+        )
+        owner = np.repeat(np.arange(len(nodes)), count)
+        check(codes < n_levels[owner], "a split's level is out of range")
+        keys.append(owner * n_levels.max() + codes)
+        check(np.diff(keys[-1]) > 0, "a split's levels are not in rising order")
+    check(~np.isin(keys[0], keys[1]), "a level goes both ways")
 
 
 def read_path(fields: saved.SavedPath | None) -> Table | None:

@@ -21,7 +21,6 @@ from prunus.export.show.pruning_plot import plot_path
 from prunus.export.show.summary import Summary, counted, counts_text
 from prunus.export.show.tree_plot import plot_tree
 from prunus.export.show.validation import NewRows, Validation, unknown_note
-from prunus.tree.conditions import routing_note
 from prunus.tree.table import Table
 from prunus.tree.wording import plain, shortened
 
@@ -71,7 +70,6 @@ def report_html(
         picture=plot_tree(tree, None, None, pyplot=False).figure,
         outline=outline(tree, _OUTLINE_LEAVES, alone=False),
         rules=report_tables.rules(Summary(tree, np.flatnonzero(tree.nodes.is_leaf))),
-        routing_note=routing_note(tree),
         gains_chart=plot_gains(curves, None, pyplot=False).figure,
         gains={name: report_tables.gains(summary, figures) for name, figures in curves.items()},
         validation=new and _validation(summary, new),

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from prunus.export.show.figures import Figures, whole
-from prunus.tree.conditions import edge_conditions, leaf_rules, path_conditions, routing_note
+from prunus.tree.conditions import edge_conditions, leaf_rules, routing_note, row_conditions
 from prunus.tree.nodes import Floats, Integers, Stop
 from prunus.tree.schema import MISSING, UNSEEN, Column
 from prunus.tree.table import Table
@@ -80,13 +80,12 @@ def explanation(tree: Tree, leaf: int, cell: Callable[[int], float]) -> Table:
     """The steps down to ``leaf`` of a row whose value in column ``j`` is ``cell(j)``."""
     nodes = tree.nodes
     path = np.array(nodes.path(leaf))
-    tested = [_describe(tree.schema.columns[j], cell(j)) for j in nodes.feature[path[:-1]].tolist()]
-    values, flags = zip((None, None), *tested, strict=True)
-    # A step must hold for this row as it is worded, even if training had no such value.
-    usual, full = (path_conditions(tree, leaf, show_missing) for show_missing in (False, True))
+    cells = [(tree.schema.columns[j], cell(j)) for j in nodes.feature[path[:-1]].tolist()]
+    values, flags = zip((None, None), *(_describe(*pair) for pair in cells), strict=True)
+    known = (None if flag else value for (_, value), flag in zip(cells, flags[1:], strict=True))
     columns = {
         "node": nodes.number[path],
-        "condition": [(full if flag else usual)[step] for step, flag in enumerate(flags)],
+        "condition": row_conditions(tree, leaf, known),
         "value": values,
         "flag": flags,
         "rows": whole(nodes.rows[path]),
