@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import chain, islice, repeat
+from itertools import repeat
 from math import ceil
 from typing import Any
 
@@ -68,7 +68,8 @@ def stability_table(
         rows = every.take(slice(starts[position], stops[position]))
         return _line(tree, position, *_choices(rows, own, count, rng, workers.alone()))
 
-    with Workers(plan.n_jobs, len(order) * n_columns * count) as workers:
+    with Workers(plan.n_jobs, len(order) * n_columns * count, plan.verbose) as workers:
+        workers.expect(int((stops - starts)[~nodes.is_leaf].sum()) * count, "Resampling")
         lines = workers.map(resample, np.flatnonzero(~nodes.is_leaf).tolist())
     return Table({name: [line[i] for line in lines] for i, name in enumerate(_NAMES)})
 
@@ -113,8 +114,10 @@ def _choices(
     for columns, wanted in ((order, count - count // 2), (order[::-1], count // 2)):
         view, own = rows.features.only_columns(columns), settings.only_columns(columns)
         halver = MemorySource(view, rows.target, own, workers, branch=True).halver()
-        pairs = [halver.search(*halving) for halving in islice(halvings, ceil(wanted / 2))]
-        found += [(columns[j] if j >= 0 else -1, cut) for j, cut in chain(*pairs)][:wanted]
+        for done, halving in zip(range(0, wanted, 2), halvings, strict=False):
+            pair = list(halver.search(*halving))[: wanted - done]
+            found += [(columns[j] if j >= 0 else -1, cut) for j, cut in pair]
+            workers.advance(n_rows * len(pair))
     chosen, cuts = zip(*found, strict=True)
     return np.array(chosen), np.array(cuts)
 

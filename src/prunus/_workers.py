@@ -6,7 +6,7 @@ A pool that outlived the call would hang a forked child.
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from copy import copy
 from queue import SimpleQueue
@@ -131,17 +131,35 @@ class Workers:
             self._stop()  # before the caller frees what other threads are reading
             raise
 
-    def expect(self, rows: int) -> None:
-        """Start or lengthen the bar, which counts rows as they reach their leaves."""
+    def expect(self, rows: int, task: str = "Growing") -> None:
+        """Start or lengthen a bar of rows. Growth counts them as they reach their leaves."""
         if self._bar is not None:
             self._bar.total += rows
         elif self.verbose:
-            from tqdm.auto import tqdm
-
-            self._bar = tqdm(total=rows, desc="Growing", unit=" rows", unit_scale=True)
+            self._bar = _new_bar(total=rows, desc=task, unit=" rows", unit_scale=True)
 
     def advance(self, rows: int) -> None:
         """Move the bar."""
         if self._bar is not None:
             with self._bar_lock:
                 self._bar.update(rows)
+
+
+def run_steps(task: str, steps: Mapping[str, Callable[[], Any]], verbose: int) -> dict[str, Any]:
+    """The result of each step by its name, which a bar shows while it runs if ``verbose``."""
+    if not verbose:
+        return {name: step() for name, step in steps.items()}
+    results = {}
+    with _new_bar(total=len(steps), desc=task, unit=" steps") as bar:
+        for name, step in steps.items():
+            bar.set_postfix_str(name.replace("_", " "))
+            results[name] = step()
+            bar.update()
+        bar.set_postfix_str("")
+    return results
+
+
+def _new_bar(**options: Any) -> Any:
+    from tqdm.auto import tqdm  # on first use, so that importing prunus stays quick
+
+    return tqdm(**options)

@@ -96,6 +96,8 @@ def test_every_score_equals_the_standard_one(kind, weights):
         p = model.predict_proba(X)
         errors = ((p - (y[:, None] == model.classes_)) ** 2).sum(axis=1)
         expected["brier"] = np.average(errors, weights=w)
+        if kind == "two":
+            expected["brier"] = metrics.brier_score_loss(y == "q", p[:, 1], **weighted)
         expected["accuracy"] = metrics.accuracy_score(y, predicted, **weighted)
         expected["log_loss"] = metrics.log_loss(y, p, **weighted)
         score = p[:, 1] if kind == "two" else p
@@ -122,7 +124,8 @@ def test_observed_values_have_the_textbook_intervals():
 def test_a_few_rows_of_one_class_leave_only_the_ranking_undefined():
     X, _, _ = sample("two", "none", 1, 3)
     result = pickle.loads(pickle.dumps(fitted("two", "none").validate(X, ["p"] * 3)))
-    assert {name for name, x in result.scores.items() if not np.isfinite(x)} == {"auc", "ks"}
+    undefined = {name for name, x in result.scores.items() if not np.isfinite(x)}
+    assert undefined - {"ppv", "npv"} == {"auc", "auc_low", "auc_high", "ks", "sensitivity"}
     assert np.isnan(result["observed"][result["rows"] == 0]).all()
 
 
@@ -133,7 +136,7 @@ def test_an_unknown_class_counts_as_an_error_and_is_shown():
     assert result.scores["accuracy"] == pytest.approx((model.predict(X) == y).mean())
     assert result.scores["auc"] == pytest.approx(metrics.roc_auc_score(y == "q", p[:, 1]))
     errors = ((np.pad(p, ((0, 0), (0, 2))) - (y[:, None] == list("pqaz"))) ** 2).sum(axis=1)
-    assert result.scores["brier"] == pytest.approx(errors.mean())
+    assert result.scores["brier"] == pytest.approx(errors.mean() / 2)
     totals = pd.DataFrame(result.confusion).set_index("actual").sum(axis=1)
     assert totals.to_dict() == pd.Series(y).value_counts().to_dict()
     assert "count as errors: a, z." in str(result)

@@ -37,6 +37,16 @@ def test_every_view_reports_on_the_same_class(y, pos_label, expected, tmp_path):
     assert labels(prunus.load(tmp_path / "model.json").prune(n_leaves=2), y) == {expected}
 
 
+@pytest.mark.parametrize("share", [0.49, 0.51, 0.9])
+@pytest.mark.parametrize(
+    ("no", "yes"), [(0, 1), (0.0, 1.0), (False, True), ("0", "1"), ("FALSE", "TRUE")]
+)
+def test_a_flag_reports_on_its_one_however_common(no, yes, share):
+    y = np.where(np.quantile(SCORE, share) > SCORE, yes, no)
+    assert labels(TreeClassifier().fit(X, y), y) == {yes}
+    assert labels(TreeClassifier(pos_label=no).fit(X, y), y) == {no}
+
+
 def test_among_many_classes_each_leaf_reports_on_its_prediction():
     rules = TreeClassifier().fit(X, THREE).rules()
     assert rules["label"].tolist() == rules["prediction"].tolist()

@@ -67,7 +67,7 @@ def test_a_rare_class_gets_the_digits_that_it_needs():
     ("options", "reason"),
     [
         ({"pruning": None}, "significant"),
-        ({"significance": None, "pruning": "significance"}, "pruning"),
+        ({"significance": None, "pruning": "significance"}, "significant"),
         ({"min_samples_leaf": 7}, "too few rows"),
     ],
 )

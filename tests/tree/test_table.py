@@ -5,6 +5,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
+from prunus import TreeRegressor
 from prunus.tree.table import Table
 
 
@@ -19,6 +20,23 @@ def test_frames_read_every_kind_of_column_with_its_type():
     )
     assert pl.DataFrame(table).dtypes == [pl.String, pl.String, pl.Int64, pl.Float64]
     assert pd.DataFrame(table).isna().sum().tolist() == [0, 1, 0, 1]
+
+
+def test_tables_become_frames_that_can_be_written(tmp_path):
+    rng = np.random.default_rng(0)
+    day, x, town, code = rng.integers(4, size=(4, 400))
+    X = pd.DataFrame({"day": pd.to_datetime(day, unit="D"), "x": x, "code": pd.Categorical(code)})
+    X["town"] = np.array(list("abcd"))[town]
+    y = 8 * (day > 1) + 4 * (x > 1) + 2 * (town == 1) + (code == 2)
+    model = TreeRegressor(date_parts=False).fit(X, y)
+    assert {"day", "x", "town", "code"} <= set(model.nodes()["feature"])
+    for table in (model.nodes(), model.rules(), model.validate(X, y), model.explain(X[:1])):
+        pd.testing.assert_frame_equal(table.to_pandas(), pd.DataFrame(table))
+        frame = table.to_polars()
+        frame.write_parquet(tmp_path / "table.parquet")
+        assert (frame.columns, frame.height) == (list(table), table.n_rows)
+    assert model.rules().to_polars()["prediction"].to_list() == list(model.rules()["prediction"])
+    assert model.nodes().to_polars()["cut"].null_count() > model.get_n_leaves()
 
 
 def test_it_prints_aligned_with_its_note():

@@ -79,6 +79,16 @@ def test_the_levels_that_are_there_are_named_and_saved(options, tmp_path):
     assert str(load(tmp_path / "model.json")) == str(model)
 
 
+def test_a_split_names_no_values_that_its_held_out_rows_belie():
+    X, y = customers(400)
+    train, held_out = np.arange(300), np.arange(300, 400)
+    X.loc[X.query("index >= 300 and pays > 25").index[0], ["internet", "flag"]] = "No", 2
+    model = TreeRegressor(pruning="reduced_error", cv=[(train, held_out)]).fit(X, y)
+    assert {"internet", "flag"} <= set(model.nodes()["feature"])
+    for leaf, rule in zip(model.rules()["leaf"], model.rules()["rule"], strict=True):
+        np.testing.assert_array_equal(selected(rule, X), model.apply(X) == leaf)
+
+
 def test_forced_splits_are_worded_alike():
     X, y = customers()
     model = TreeRegressor(max_depth=1).fit(X, y)
@@ -102,7 +112,7 @@ def test_a_row_unlike_any_in_training_is_explained_in_words_that_hold_for_it():
 def test_the_footer_speaks_of_missing_values_only_if_some_can_meet_a_split_that_saw_none():
     def footer(x):
         X = pd.DataFrame({"group": [0] * 4 + [1] * 4, "x": x})
-        return TreeRegressor(**PLAIN).fit(X, [0, 0, 1, 1, 10, 10, 11, 11]).rules().note
+        return TreeRegressor(**PLAIN).fit(X, [0, 0, 1, 1, 10, 10, 11, 11]).nodes().note
 
     assert footer([1, 1, 2, 2] * 2) == ""
     assert footer([1, 1, 2, np.nan] * 2) == ""

@@ -41,6 +41,8 @@ def reestimate(
 def summarised(nodes: Nodes, kind: TargetKind, rows: Tally) -> Nodes:
     """The same splits, with all else from the tally."""
     value, stats = kind.summarise(nodes, rows)
+    if rows.has_others is not None:
+        nodes = nodes.without_values_seen(rows.has_others)
     # As a share, since the square of a tiny weight is 0.
     squares = rows.weight_squares / rows.weight / rows.weight
     return replace(

@@ -21,7 +21,7 @@ from prunus._data.costs import check_costs
 from prunus._growth.settings import Settings
 from prunus._planning.directions import check_directions, read_directions
 from prunus._targets import KINDS, Classes
-from prunus._targets.classes import rarer_class
+from prunus._targets.classes import usual_positive
 from prunus.pruning import CostComplexity, ErrorBased, ReducedError, Significance
 from prunus.pruning._base import ROOT_LEVEL, Holdout, Pruner
 from prunus.tree.nodes import Floats
@@ -147,7 +147,7 @@ class Plan:
         """The kind of target, with the class to report on. Weights may hide which is the rarer."""
         if not isinstance(kind, Classes):
             return kind
-        positive = rarer_class(class_rows)
+        positive = usual_positive(kind.labels, class_rows)
         if self.pos_label is not None and kind.n_classes > 1:  # an early fold may have one class
             if not self.lacks_pos_label(kind):
                 return replace(kind, positive=int(class_codes([self.pos_label], kind.classes)[0]))

@@ -10,7 +10,7 @@ import numpy as np
 from prunus._data import Features, Target, read_features, read_target
 from prunus._data.pairing import warn_if_reordered
 from prunus._engine.predict import walks
-from prunus.tree.nodes import Floats, Integers, Nodes
+from prunus.tree.nodes import Floats, Integers, Mask, Nodes
 from prunus.tree.tally import Cases, Tally
 from prunus.tree.tree import Tree
 
@@ -32,14 +32,34 @@ def tally_rows(nodes: Nodes, leaves: Integers, target: Target, frequency_weights
 
 
 def tally_training(tree: Tree, features: Features, target: Target, counted: bool) -> Tally:
-    """Sum up rows that the tree is to be estimated from, and find where they lack values."""
+    """Sum up rows that the tree is to be estimated from, and find what its wording must allow."""
     nodes, leaves = tree.nodes, tree.router.leaves(features.values, features.n_rows)
-    has_missing = np.zeros(len(nodes), bool)
+    has_missing, has_others = np.zeros((2, len(nodes)), bool)
+
+    def reached(rows: Mask) -> Mask:
+        return walks.sum_upward(nodes.parent, np.bincount(leaves[rows], None, len(nodes))) > 0
+
     for j in tree.used_features:
-        if (missing := tree.schema.columns[j].missing(features.column(j))).any():
-            reached = walks.sum_upward(nodes.parent, np.bincount(leaves[missing], None, len(nodes)))
-            has_missing |= (nodes.feature == j) & (reached > 0)
-    return replace(tally_rows(nodes, leaves, target, counted), has_missing=has_missing)
+        column, values, splits = tree.schema.columns[j], features.column(j), nodes.feature == j
+        if (missing := column.missing(values)).any():
+            has_missing |= splits & reached(missing)
+        if nodes.is_flag[splits].any():
+            has_others |= splits & reached((values != 0) & (values != 1) & ~missing)
+        if len(named := np.flatnonzero(splits & (nodes.left_count > 0))):
+            has_others[named] = _send_others_left(nodes, named, leaves[~missing], values[~missing])
+    tally = tally_rows(nodes, leaves, target, counted)
+    return replace(tally, has_missing=has_missing, has_others=has_others)
+
+
+def _send_others_left(nodes: Nodes, splits: Integers, leaves: Integers, codes: Any) -> list[bool]:
+    """Whether each of the splits on one column sends a level left that it does not name."""
+    pairs = np.unique(leaves.astype(np.int64) << 32 | codes.astype(np.int32).view(np.uint32))
+    found = (pairs & 0xFFFFFFFF).tolist()
+    starts, stops = np.searchsorted(pairs >> 32, [splits + 1, nodes.right[splits]])
+    return [
+        not set(nodes.levels_seen_left(split).tolist()).issuperset(found[start:stop])
+        for split, start, stop in zip(splits.tolist(), starts, stops, strict=True)
+    ]
 
 
 def tally_table(

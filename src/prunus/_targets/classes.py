@@ -32,7 +32,7 @@ class Classes(TargetKind):
 
     criteria = ("entropy", "gini")
     losses = ("brier", "log_loss", "error")
-    loss_title = "Brier score"
+    loss_title = "squared error of all the classes' probabilities"
 
     def learn(self, y: Any, n_rows: int) -> tuple[Self, NDArray[Any]]:
         name, raw = read_y(y, n_rows)
@@ -162,7 +162,8 @@ class Classes(TargetKind):
         return {
             "accuracy": float(right[tree.nodes.is_leaf].sum() / rows.weight[0]),
             "baseline_accuracy": float(right[0] / rows.weight[0]),
-            "brier": self.leaf_loss(tree, rows, "brier") + brier,
+            # The errors of two classes are the same, and by custom only one counts.
+            "brier": (self.leaf_loss(tree, rows, "brier") + brier) / (1 + (self.n_classes == 2)),
             "log_loss": self.leaf_loss(tree, rows, "log_loss") + log_loss,
         }
 
@@ -172,6 +173,13 @@ class Classes(TargetKind):
         weight = np.where(rows.weight > 0, rows.weight, np.nan)
         share = (rows.sums[np.arange(len(tree)), output] / weight).clip(0, 1)
         return share, *wilson_interval(share, weight**2 / rows.weight_squares)
+
+
+def usual_positive(labels: list[Any], sizes: Floats) -> int | None:
+    """The position of the class to report on: the 1 or the true of a flag, or else the rarer."""
+    words = [label_text(label).lower() for label in labels] if len(labels) == 2 else []
+    is_flag = sorted(words) in (["0", "1"], ["false", "true"])
+    return words.index(max(words)) if is_flag else rarer_class(sizes)
 
 
 def rarer_class(sizes: Floats) -> int | None:

@@ -24,17 +24,16 @@ from prunus._targets import Classes
 from prunus.diagnosis.refits import as_target, grow, out_of_fold, source_of
 from prunus.diagnosis.study import Study, leaves_of, unit_ranks
 from prunus.diagnosis.words import listed, percent, rounded
+from prunus.export.show.advice import NEAR_CLASSES, NEAR_NUMBERS, ROWS_FOR_A_LEAK
 from prunus.tree.nodes import Floats, Integers, Mask
 from prunus.tree.schema import Column, Schema
 from prunus.tree.target import TargetKind
 from prunus.tree.wording import label_text, plain, value_text
 
-_FEWEST_ROWS, _MOST_ROWS = 50, 10_000
+_MOST_ROWS = 10_000
 _LEVEL = 0.001
 # A tree's skill is the share of the root's loss that it removes. This much alone proves a leak.
 _EXACT = 0.99
-# The skill of a copy with 3% of its classes changed, or with a fifth of a standard deviation added.
-_NEAR_CLASSES, _NEAR_NUMBERS = 0.86, 0.955
 # The target has this skill for its copy. For a uniform cause that is cut in two, it has 0.75.
 _NEAR_IN_REVERSE = 0.8
 _RELATED, _CLEAR_Z = 0.03, 2.6  # the other columns' skill for a measurement's errors, and its z
@@ -100,7 +99,7 @@ class Sign:
 def find_leaks(study: Study, candidates: list[int]) -> dict[int, str]:
     """Those of the ``candidates`` that give the target away, each with the reason."""
     rows = _sample(study)
-    if len(rows) < _FEWEST_ROWS:
+    if len(rows) < ROWS_FOR_A_LEAK:
         return {}
     kind, features = study.target.kind, study.features.take(rows)
     outcome = _outcome(kind, study.target.values[rows])
@@ -142,7 +141,7 @@ def _sample(study: Study) -> Integers:
         return rows
     # A column that is constant in each group would let a tree learn the groups by heart.
     firsts = np.unique(study.groups[rows], return_index=True)[1]
-    return np.sort(rows[firsts]) if len(firsts) >= _FEWEST_ROWS else rows
+    return np.sort(rows[firsts]) if len(firsts) >= ROWS_FOR_A_LEAK else rows
 
 
 @singledispatch
@@ -157,7 +156,7 @@ def _outcome(kind: TargetKind, y: Array) -> Outcome:
 
     column = Features(Schema((Column("y"),), named=False), len(y), [y])
     views = [as_target(y), as_target(unit_ranks(y))]
-    return Outcome(column, views, _NEAR_NUMBERS, _SMALL_OUTCOME, words)
+    return Outcome(column, views, NEAR_NUMBERS, _SMALL_OUTCOME, words)
 
 
 @_outcome.register
@@ -167,7 +166,7 @@ def _(kind: Classes, y: Array) -> Outcome:
     return Outcome(
         Features(schema, len(y), [y.astype(np.int32)]),
         [Target(kind, y, 1 / np.bincount(y)[y])],
-        _NEAR_CLASSES,
+        NEAR_CLASSES,
         0 if kind.n_classes == 2 else min(_SMALL_OUTCOME, 0.5 / kind.n_classes),
         lambda rows: listed([label_text(label) for label in kind.classes[np.unique(y[rows])]]),
     )

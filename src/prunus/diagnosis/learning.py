@@ -61,7 +61,7 @@ def learning_curve(study: Study, source: MemorySource) -> Learning:
     unit = study.target.kind.loss_title
     table = Table(
         {"rows": np.array(sizes, int), "loss": means, "se": errors},
-        f"loss is the mean held-out {unit} of pruned trees grown on so many rows.",
+        f"loss is the mean held-out {unit}, for pruned trees grown on so many rows.",
     )
     gain, words = _trend(study, losses, means)
     nodes, (low, high) = study.tree.nodes, study.tree.interval

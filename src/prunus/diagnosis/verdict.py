@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import textwrap
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from html import escape
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from prunus._workers import Workers
+from prunus._workers import Workers, run_steps
 from prunus.diagnosis.cells import find_cells
 from prunus.diagnosis.clock import Clock
 from prunus.diagnosis.drift import find_drift
@@ -120,8 +121,8 @@ def diagnose(
     Parameters
     ----------
     model : TreeClassifier or TreeRegressor
-        A fitted tree, which is left as it is. It supplies the leaves, the columns, ``n_jobs``
-        and, if that is a whole number, ``random_state``.
+        A fitted tree, which is left as it is. It supplies the leaves, the columns, ``n_jobs``,
+        ``verbose`` and, if that is a whole number, ``random_state``.
     X : data frame or array of shape (rows, columns)
         The training rows or new ones. Copies of a row are named, and count as one row.
     y : array of shape (rows,)
@@ -159,25 +160,27 @@ def diagnose(
     study, pooled = with_fewer_classes(study)
     clock = None if time is None else Clock.of(study, time)
     with Workers(model.n_jobs, study.n_rows * study.n_columns) as workers:
-        return _run_checks(replace(study, workers=workers), clock, copies, capped + pooled)
+        study = replace(study, workers=workers)
+        return _run_checks(study, clock, copies, capped + pooled, plan.verbose)
 
 
 def _run_checks(
-    study: Study, clock: Clock | None, copies: Finding, notes: list[Paragraph]
+    study: Study, clock: Clock | None, copies: Finding, notes: list[Paragraph], verbose: int
 ) -> Diagnosis:
     source = source_of(study.features, study.target, study.groups)
     repeats = int(np.clip(_REPEATED_ROWS // study.n_rows, _FEWEST_REPEATS, _MOST_REPEATS))
-    forest = Forest.of(source, study.groups, repeats, study.rng(0), study.workers)
-    learning, drift = learning_curve(study, source), find_drift(study, clock)
-    findings = {
-        "copies": copies,
-        "cells": find_cells(study),
-        "labels": rank_labels(study, forest),
-        "learning_curve": learning,
-        "unexplained": find_unexplained(study, forest),
-        "features": judge_columns(study, forest),
-        "drift": drift,
+    forest = cache(partial(Forest.of, source, study.groups, repeats, study.rng(0), study.workers))
+    checks = {
+        "cells": lambda: find_cells(study),
+        "labels": lambda: rank_labels(study, forest()),
+        "learning_curve": lambda: learning_curve(study, source),
+        "unexplained": lambda: find_unexplained(study, forest()),
+        "features": lambda: judge_columns(study, forest()),
+        "drift": lambda: find_drift(study, clock),
     }
+    findings = {"copies": copies} | run_steps("Diagnosing", checks, verbose)
+    learning: Any = findings["learning_curve"]
+    drift: Any = findings["drift"]
     paragraphs = notes + [p for finding in findings.values() for p in finding.paragraphs]
     return Diagnosis(
         verdict=_verdict(study, paragraphs),

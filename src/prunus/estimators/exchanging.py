@@ -18,6 +18,7 @@ class Exchanging(FittedModel):
     """SHAP values, decision paths and ONNX."""
 
     n_jobs: int | None
+    verbose: int
 
     def shap_values(self, X: Any) -> Any:
         """How much each column moves each row's prediction: exact, path-dependent SHAP values.
@@ -33,7 +34,7 @@ class Exchanging(FittedModel):
             ``predict_proba``, or a regressor's ``predict``, less the mean of that over the training
             rows. For a sparse ``X`` of over 10,000 columns, it is a SciPy ``coo_array``.
         """
-        return shap_values(self.tree_, self._read(X), open_frame(X), self.n_jobs)
+        return shap_values(self.tree_, self._read(X), open_frame(X), self.n_jobs, self.verbose)
 
     def decision_path(self, X: Any) -> Any:
         """The nodes that each row passes through.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
@@ -36,6 +37,8 @@ _PRINTED_LEAVES, _NOTEBOOK_LEAVES = 30, 100
 
 class Showing(FittedModel):
     """Hands the fitted tree to ``prunus.export``."""
+
+    verbose: int
 
     def __str__(self) -> str:
         return self.to_text(_PRINTED_LEAVES) if hasattr(self, "tree_") else repr(self)
@@ -138,7 +141,8 @@ class Showing(FittedModel):
             ``leaf``, its counts as in ``rules``, and ``expected, observed, low, high, p_value``:
             means, or shares of ``label``. A small p-value says that the leaf's estimate does not
             hold. The table also has ``scores``, a dict with ``psi`` and with ``auc`` and ``ks`` or
-            ``deviance``, and for classes a ``confusion`` table.
+            ``deviance``, and for classes a ``confusion`` table. One ``label`` adds the scores
+            ``auc_low, auc_high, sensitivity, specificity, ppv`` and ``npv``.
         """
         return Validation(self.tree_, self._new_rows(X, y, sample_weight))
 
@@ -186,8 +190,8 @@ class Showing(FittedModel):
             ``rival`` column that wins most often instead, with its ``rival_share``.
         """
         expect(is_whole(n_resamples) and n_resamples >= 1, "n_resamples", n_resamples, "at least 1")
-        fit = self._fit
-        return stability_table(fit.plan, fit.tree, X, y, sample_weight, groups, n_resamples)
+        plan = replace(self._fit.plan, verbose=self.verbose)
+        return stability_table(plan, self.tree_, X, y, sample_weight, groups, n_resamples)
 
     def _new_rows(self, X: Any, y: Any, sample_weight: Any) -> NewRows:
         return NewRows.read(self.tree_, self._fit.plan, X, y, sample_weight, type(self).__name__)
@@ -310,13 +314,16 @@ class Showing(FittedModel):
         new = self._optional_rows(X, y, sample_weight)
         if stability is None and new is not None:
             top = fold(fit.tree, _PRINTED_LEAVES, len(fit.tree)).tree
-            stability = stability_table(fit.plan, top, X, y, sample_weight)
+            plan = replace(fit.plan, verbose=self.verbose)
+            stability = stability_table(plan, top, X, y, sample_weight)
             stability.note = "Measured on the new rows, for the splits at the top of the tree."
         elif not (stability is None or is_stability_of(fit.tree, stability)):
             raise TypeError("stability must come from this model's stability().")
         names = self.get_params(deep=False).keys() - {"n_jobs", "verbose"}
         parameters = {name: getattr(fit.plan, name) for name in sorted(names)}
-        write_atomically(path, report_html(fit, parameters, new, stability, diagnosis))
+        write_atomically(
+            path, report_html(fit, parameters, new, stability, diagnosis, self.verbose)
+        )
 
     def to_sql(self, table: str | Sequence[str], dialect: str = "duckdb", prefix: str = "") -> str:
         """Write the tree as one ``SELECT`` that agrees with ``predict``. Needs the sql extra.

@@ -64,7 +64,7 @@ _SHARED_PARAMETERS = """significance : "auto", float or None
     random_state : int, NumPy generator or None
         The seed of any folds, and of the resampling in ``stability`` and ``diagnose``.
     verbose : int
-        Whether to show a progress bar."""
+        Whether ``fit`` and the other long calls show a progress bar."""
 
 
 def _complete(estimator: type[Any]) -> None:

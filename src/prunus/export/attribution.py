@@ -22,14 +22,17 @@ _WORK_A_PIECE = 1 << 26
 _WORK_A_CELL = 16
 
 
-def shap_values(tree: Tree, features: Features, frame: Frame, n_jobs: int | None) -> Any:
+def shap_values(
+    tree: Tree, features: Features, frame: Frame, n_jobs: int | None, verbose: int
+) -> Any:
     """For each cell of the ``frame`` that was read as ``features``, and for each class."""
     positions = input_positions(frame, tree.schema, "the model")
     places = np.array([positions[j] for j in tree.used_inputs], np.int64)
     if not frame.is_wide:
-        values = _filled(tree, features, places, frame.shape[1], n_jobs)
+        values = _filled(tree, features, places, frame.shape[1], n_jobs, verbose)
         return values if tree.target.n_classes else values[:, :, 0]
-    values = _filled(tree, features, np.arange(len(places), dtype=np.int64), len(places), n_jobs)
+    in_turn = np.arange(len(places), dtype=np.int64)
+    values = _filled(tree, features, in_turn, len(places), n_jobs, verbose)
     values = values if tree.target.n_classes else values[:, :, 0]
     rows, columns, *outputs = cells = values.nonzero()
     shape = (*frame.shape, *values.shape[2:])
@@ -37,7 +40,7 @@ def shap_values(tree: Tree, features: Features, frame: Frame, n_jobs: int | None
 
 
 def _filled(
-    tree: Tree, features: Features, places: Integers, width: int, n_jobs: int | None
+    tree: Tree, features: Features, places: Integers, width: int, n_jobs: int | None, verbose: int
 ) -> Floats:
     """Rows x ``width`` x outputs, with the values of the used inputs at their ``places``."""
     shapley, used, n_rows = tree.shapley, tree.used_features, features.n_rows
@@ -50,8 +53,10 @@ def _filled(
         for first in range(start, stop, piece):
             if not workers.cancelled[0]:
                 shapley.fill(sources, first, min(first + piece, stop), result, places)
+                workers.advance(min(piece, stop - first))
 
-    with Workers(n_jobs, n_rows * shapley.work // _WORK_A_CELL) as workers:
+    with Workers(n_jobs, n_rows * shapley.work // _WORK_A_CELL, verbose) as workers:
+        workers.expect(n_rows, "SHAP values")
         workers.share(fill, n_rows)
     return result
 

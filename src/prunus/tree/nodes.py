@@ -187,10 +187,14 @@ class Nodes:
     def _left_end(self) -> Integers:
         return np.cumsum(self.left_count, dtype=np.int64)
 
-    def for_other_rows(self) -> Nodes:
-        """Without what is known of the values at each split, which other rows may not share."""
-        unknown = np.empty(0, np.int32)
-        return replace(self, is_flag=_unset(), left_count=unknown, left_levels=unknown)
+    def without_values_seen(self, splits: Mask) -> Nodes:
+        """Without what ``is_flag`` and ``left_levels`` say of some splits."""
+        return replace(
+            self,
+            is_flag=self.is_flag & ~splits,
+            left_count=self.left_count * ~splits,
+            left_levels=self.left_levels[np.repeat(~splits, self.left_count)],
+        )
 
     def position(self, number: int) -> int:
         """The position of the node that users know by ``number``."""

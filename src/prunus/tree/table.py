@@ -6,13 +6,17 @@ import re
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from prunus._html import render
 from prunus.tree.wording import number_text, plain, shortened
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import polars as pl
 
 _SHOWN_ROWS = 60
 _FIGURE = re.compile(r"(p [<=] )?([-+,.%\de]| to )*")
@@ -22,7 +26,7 @@ _LONG_CELL, _ALIGNED_WIDTH = 60, 200
 class Table(dict[str, Any]):
     """A dict of equal-length columns that prints aligned and shows as HTML in a notebook.
 
-    Pass it to ``pandas.DataFrame`` or ``polars.DataFrame`` for anything more. ``print`` shows
+    ``to_pandas`` and ``to_polars`` give a frame, for anything more. ``print`` shows
     every row; the prompt and notebooks show the top of a long table.
 
     Parameters
@@ -43,6 +47,21 @@ class Table(dict[str, Any]):
     def n_rows(self) -> int:
         """The length of each column."""
         return len(next(iter(self.values()), ()))
+
+    def to_pandas(self) -> pd.DataFrame:
+        """The columns as a pandas frame. Needs pandas."""
+        import pandas as pd
+
+        return pd.DataFrame(dict(self))
+
+    def to_polars(self) -> pl.DataFrame:
+        """The columns as a Polars frame, with nulls for NaN. Needs Polars.
+
+        A column of several types, such as the cuts of numbers and of dates, becomes text.
+        """
+        import polars as pl
+
+        return pl.DataFrame({name: _of_one_type(x) for name, x in self.items()}, nan_to_null=True)
 
     def __str__(self) -> str:
         return self._text(None)
@@ -114,6 +133,16 @@ def _as_column(values: Any) -> NDArray[Any] | list[Any]:
         types = {type(part) for item in items for part in item or ()} | {type(None)}
     is_mixed = len({float if kind is int else kind for kind in types} - {type(None)}) > 1
     return np.fromiter(items, object) if types == {str} or is_mixed else items
+
+
+def _of_one_type(values: Any) -> Any:
+    """Polars would keep an array of objects as such, and could then neither write nor filter it."""
+    if not (isinstance(values, np.ndarray) and values.dtype == object):
+        return values
+    items = [None if x != x else x for x in values.tolist()]
+    if len({type(x) for x in items if x is not None}) == 1 and list not in map(type, items):
+        return items
+    return [x if x is None else [*map(str, x)] if isinstance(x, list) else str(x) for x in items]
 
 
 def _is_words(value: Any) -> bool:

@@ -37,6 +37,8 @@ class Tally:
     """If the kind of target ``needs_cases``."""
     has_missing: Mask | None = None
     """As in ``Nodes``, if it was asked for."""
+    has_others: Mask | None = None
+    """Likewise: whether rows bring a split values that its ``is_flag`` or ``left_levels`` omit."""
 
     def __sizeof__(self) -> int:
         # Dask spills and moves results by this size.
@@ -50,8 +52,9 @@ class Tally:
         total = Tally(*totals)
         if cases := [(c.leaves, c.values, c.weights) for part in parts if (c := part.cases)]:
             total = replace(total, cases=Cases(*map(np.concatenate, zip(*cases, strict=True))))
-        if masks := [part.has_missing for part in parts if part.has_missing is not None]:
-            total = replace(total, has_missing=np.any(masks, axis=0))
+        for name in ("has_missing", "has_others"):
+            if masks := [mask for part in parts if (mask := getattr(part, name)) is not None]:
+                total = replace(total, **{name: np.any(masks, axis=0)})
         return total
 
     def take(self, nodes: Mask) -> Tally:

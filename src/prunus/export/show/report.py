@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import reprlib
 from base64 import b64encode
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -13,7 +13,9 @@ import numpy as np
 from prunus._fitting.fit import Fit
 from prunus._html import render
 from prunus._version import __version__
+from prunus._workers import run_steps
 from prunus.export.show import report_tables
+from prunus.export.show.advice import leak_note, why_one_leaf
 from prunus.export.show.charts import plot_calibration, plot_gains
 from prunus.export.show.gains import gains_curves
 from prunus.export.show.outline import outline
@@ -51,34 +53,44 @@ def report_html(
     new: NewRows | None,
     stability: Table | None,
     diagnosis: Diagnosis | None,
+    verbose: int,
 ) -> str:
     """The whole page. Its words are in the template."""
     tree = fit.tree
     curves = gains_curves(tree, new)
     summary = Summary(tree, curves["training rows"].positions)
+    leaves = np.flatnonzero(tree.nodes.is_leaf)
+    steps: dict[str, Callable[[], Any]] = {
+        "picture": lambda: _svg_url(plot_tree(tree, None, None, pyplot=False).figure),
+        "outline": lambda: outline(tree, _OUTLINE_LEAVES, alone=False),
+        "rules": lambda: report_tables.rules(Summary(tree, leaves)),
+        "gains_chart": lambda: _svg_url(plot_gains(curves, None, pyplot=False).figure),
+        "gains": lambda: {name: report_tables.gains(summary, x) for name, x in curves.items()},
+        "validation": lambda: new and _validation(summary, new),
+        "pruning": lambda: _svg_url(
+            plot_path(fit.pruning_path, fit.se_rule, None, pyplot=False).figure
+        ),
+        "diagnosis_figures": lambda: (
+            diagnosis and {title: _svg_url(x) for title, x in diagnosis.figures().items()}
+        ),
+    }
     return render(
         "report.html",
         version=__version__,
         counted=counted,
         counts_text=counts_text,
-        svg_url=_svg_url,
         tree=tree,
         summary=summary,
         classes=report_tables.classes(summary),
         columns=report_tables.columns(tree),
         settings={name: _setting_text(value) for name, value in parameters.items()},
-        picture=plot_tree(tree, None, None, pyplot=False).figure,
-        outline=outline(tree, _OUTLINE_LEAVES, alone=False),
-        rules=report_tables.rules(Summary(tree, np.flatnonzero(tree.nodes.is_leaf))),
-        gains_chart=plot_gains(curves, None, pyplot=False).figure,
-        gains={name: report_tables.gains(summary, figures) for name, figures in curves.items()},
-        validation=new and _validation(summary, new),
+        advice=" ".join([*why_one_leaf(summary), leak_note(tree)]).strip(),
         stability=None if stability is None else report_tables.stability(tree, stability),
-        pruning=plot_path(fit.pruning_path, fit.se_rule, None, pyplot=False).figure,
         is_optimized=fit.plan.settings(1).optimize is not None,
         is_validated=fit.se_rule is not None,
         is_expected=not np.isnan(fit.pruning_path["expected_loss"]).all(),
         diagnosis=diagnosis,
+        **run_steps("Reporting", steps, verbose),
     )
 
 
@@ -91,7 +103,7 @@ def _validation(summary: Summary, new: NewRows) -> dict[str, Any]:
         "unknown": unknown_note(new),
         "n_tested": len(p_values),
         "n_off": int((p_values < 0.05).sum()),
-        "chart": plot_calibration(summary.tree, checked, None, pyplot=False).figure,
+        "chart": _svg_url(plot_calibration(summary.tree, checked, None, pyplot=False).figure),
         "leaves": report_tables.validation(summary, new, checked),
     }
 

@@ -7,33 +7,15 @@ from functools import cached_property
 
 import numpy as np
 
-from prunus._data.classes import FEW_CLASSES, USE_REGRESSOR
 from prunus.export.show.figures import Figures, whole
-from prunus.tree.nodes import Floats, Integers, Nodes, Stop
+from prunus.tree.nodes import Floats, Integers, Nodes
 from prunus.tree.schema import Column
 from prunus.tree.tree import Tree
 from prunus.tree.wording import label_text, plain, shortened, value_text
 
 INTERVAL = "95% interval"
 _LONGEST_LABEL = 32
-_MOST_CONSTRAINTS = 5
 _TIME_STEPS = (3_600_000_000, 60_000_000, 1_000_000, 1000)
-
-_FULL_TREE = (
-    "For the full tree, set significance=None, correction=False, pruning=None and "
-    "min_samples_leaf=1."
-)
-_WHY_ONE_LEAF = {
-    Stop.PURE: ["One leaf: every row has the same target."],
-    Stop.MIN_SAMPLES_LEAF: ["One leaf: there are too few rows for two branches.", _FULL_TREE],
-    Stop.NO_SPLIT: ["One leaf: no column divides the rows into large enough branches.", _FULL_TREE],
-    Stop.NOT_SIGNIFICANT: [
-        "One leaf: no split is significant; chance could do as well.",
-        _FULL_TREE,
-    ],
-    Stop.PRUNED: ["One leaf: pruning removed every split, as none gained enough.", _FULL_TREE],
-    Stop.MANUAL: ["One leaf: the root was collapsed. grow() continues from it."],
-}
 
 
 class Summary:
@@ -74,38 +56,6 @@ class Summary:
     def is_weighted(self) -> bool:
         """Whether rows have plain weights, as against none or an exposure."""
         return self.figures.is_weighted and self.terms.weight == "weight"
-
-    @property
-    def why_one_leaf(self) -> list[str]:
-        """Why the root was not split and what to set; nothing if it was split."""
-        tree, stop = self.tree, Stop(self.tree.nodes.stop[0])
-        if len(tree) > 1:
-            return []
-        reasons = _WHY_ONE_LEAF.get(stop, [])
-        if stop not in (Stop.NO_SPLIT, Stop.NOT_SIGNIFICANT, Stop.PRUNED):
-            return reasons
-        if tree.directions:
-            return self._why_constrained(tree.directions)
-        if tree.target.n_classes > FEW_CLASSES and not isinstance(tree.target.labels[0], str):
-            return [reasons[0], f"The classes are numbers. {USE_REGRESSOR}"]
-        return reasons
-
-    def _why_constrained(self, directions: tuple[int, ...]) -> list[str]:
-        tree = self.tree
-        moved = self.target
-        if self.reported is not None and tree.target.n_classes:
-            moved = f"the probability of {self.subject}"
-        sign = -1 if tree.target.n_classes and self.reported == 0 else 1
-        ways = [
-            f"{'rise' if way * sign > 0 else 'fall'} with {plain(column.name)}"
-            for column, way in zip(tree.schema.columns, directions, strict=True)
-            if way
-        ]
-        listed = ", ".join(ways[:_MOST_CONSTRAINTS]) + ", ..." * (len(ways) > _MOST_CONSTRAINTS)
-        return [
-            "One leaf: no split that monotonic_cst allows gains enough.",
-            f"It lets {moved} only {listed}.",
-        ]
 
     @cached_property
     def _format(self) -> str:
@@ -172,6 +122,8 @@ class Summary:
 
     def heading(self, role: str) -> str:
         """What stands over a column. The events of one class go by its name."""
+        if role == INTERVAL and not self.terms.is_share:  # or it is taken for a range of rows
+            return f"{INTERVAL} of the {self.terms.estimate}"
         if role != "events":
             return role
         if self.reported is None:

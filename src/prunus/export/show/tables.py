@@ -73,7 +73,9 @@ def rules_table(tree: Tree, show_missing: bool) -> Table:
         **({terms.relative: figures.lift} if terms.relative else {"std": tree.std[leaves]}),
         **probability_columns(tree, leaves),
     }
-    return Table(columns, "" if show_missing else routing_note(tree))
+    limits = f"low and high are the 95% interval of the {terms.estimate}, not of single rows."
+    notes = "" if terms.is_share else limits, "" if show_missing else routing_note(tree)
+    return Table(columns, "\n".join(filter(None, notes)))
 
 
 def explanation(tree: Tree, leaf: int, cell: Callable[[int], float]) -> Table:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from prunus.export.show.advice import leak_note, why_one_leaf
 from prunus.export.show.folding import fold
 from prunus.export.show.summary import Summary
 from prunus.tree.conditions import brief_conditions, routing_note
@@ -33,7 +34,8 @@ def tree_text(tree: Tree, max_leaves: int | None, show_missing: bool = False) ->
         columns.append((["split", *("forced" * forced for forced in nodes.forced.tolist())], True))
     notes = [
         folded.notice("to_text() shows"),
-        *summary.why_one_leaf,
+        *why_one_leaf(summary),
+        leak_note(tree),
         "" if show_missing else routing_note(folded.tree),
         *map(plain, tree.notes),
     ]

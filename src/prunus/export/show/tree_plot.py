@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from prunus._checks import expect
+from prunus.export.show.advice import why_one_leaf
 from prunus.export.show.branches import Branches, Layout
 from prunus.export.show.canvas import (
     BAND,
@@ -174,7 +175,7 @@ class _Picture:
     def _footnote(self) -> list[str]:
         thickness = "Thicker branches hold more rows." if len(self.leaves) > 1 else ""
         sentences = [thickness, self.table.panel.legend, routing_note(self.folded.tree)]
-        return [*self.lists, " ".join(filter(None, sentences + self.summary.why_one_leaf))]
+        return [*self.lists, " ".join(filter(None, sentences + why_one_leaf(self.summary)[:1]))]
 
     def draw(self, canvas: Canvas, page: _Page) -> None:
         canvas.text(_MARGIN, _MARGIN, page.title, _TITLE_SIZE, weight="bold", va="top")

@@ -16,6 +16,7 @@ from prunus._html import render
 from prunus._planning.plan import Plan
 from prunus._routing.summing import tally_rows
 from prunus.export.show.figures import Figures, whole
+from prunus.export.show.screening import auc_limits, decision_scores
 from prunus.export.show.summary import Summary
 from prunus.tree.nodes import Floats, Integers
 from prunus.tree.table import Table
@@ -37,6 +38,7 @@ class NewRows:
     weight_as_fitted: Floats | None
     """Each leaf's weight, with any ``class_weight``; None if the rows are simply counted."""
     has_class_weight: bool
+    weights_count_rows: bool
     unknown: list[Any]
     """Classes that the model lacks. In ``target`` their codes follow those of its own."""
 
@@ -63,7 +65,9 @@ class NewRows:
         has_class_weight = plan.class_weight is not None
         if has_class_weight and (counted or weights is not None):
             as_fitted = np.bincount(leaves, plan.weights(y, weights, kind), len(tree)).astype(float)
-        return cls(leaves[kept], target.take(kept), sums, as_fitted, has_class_weight, unknown)
+        return cls(
+            leaves[kept], target.take(kept), sums, as_fitted, has_class_weight, counted, unknown
+        )
 
 
 class Validation(Table):
@@ -80,6 +84,7 @@ class Validation(Table):
         if kind.labels:
             columns["prediction"] = tree.prediction[leaves]
             self._sparse = _confusion_cells(tree, new)
+            self.scores = _with_screening(self.scores, tree, new)
         else:
             y, weights, predicted = (
                 new.target.values,
@@ -117,7 +122,8 @@ class Validation(Table):
         return {"Most frequent errors": Table(columns, "The confusion matrix is too wide to show.")}
 
     def _overall(self) -> dict[str, Table]:
-        return {"Scores": Table({name: [x] for name, x in self.scores.items()})} | self.errors()
+        scores = Table({"score": list(self.scores), "value": list(self.scores.values())})
+        return {"Scores": scores} | self.errors()
 
     def _text(self, max_rows: int | None) -> str:
         extras = (f"{title}\n{table._text(max_rows)}" for title, table in self._overall().items())
@@ -127,6 +133,20 @@ class Validation(Table):
         """The three tables as HTML."""
         extras = render("tables.html", tables=self._overall(), max_rows=max_rows)
         return super().to_html(max_rows) + extras
+
+
+def _with_screening(scores: dict[str, float], tree: Tree, new: NewRows) -> dict[str, float]:
+    """If one class is reported on, add how well it is told from the rest."""
+    label, weights = tree.target.reported(tree.nodes), new.target.weights
+    if label is None:
+        return scores
+    is_event = new.target.values == label
+    weights = np.ones(len(is_event)) if weights is None else weights
+    ranks = np.unique(tree.estimate[:, label], return_inverse=True)[1][new.leaves]
+    limits = auc_limits(is_event, ranks, weights, new.weights_count_rows)
+    decisions = decision_scores(is_event, (tree.decision == label)[new.leaves], weights)
+    ranking = {name: scores.pop(name) for name in ("auc", "ks")}
+    return scores | decisions | {"auc": ranking["auc"]} | limits | ranking
 
 
 def _note(tree: Tree, new: NewRows) -> str:

@@ -1,0 +1,102 @@
+"""What a printout tells its reader to look into: a tree of one leaf, and a split too good."""
+
+from __future__ import annotations
+
+import math
+
+from prunus._data.classes import FEW_CLASSES, USE_REGRESSOR
+from prunus.export.show.summary import Summary, p_text
+from prunus.tree.nodes import Stop
+from prunus.tree.tree import Tree
+from prunus.tree.wording import plain
+
+# The share of the loss that a copy of the target removes, with 3% of its classes changed or with a
+# fifth of a standard deviation added; and the rows below which that says little.
+NEAR_CLASSES, NEAR_NUMBERS, ROWS_FOR_A_LEAK = 0.86, 0.955, 50
+_MOST_CONSTRAINTS = 5
+_CLEAR_P = 0.01  # what the default asks of the root
+_TOY_ROWS = 30  # a table this small is usually an exercise, and few splits of it pass a test
+
+_IN_FULL = (
+    "Few rows can prove little. To fit them in full, set significance=None, correction=False, "
+    "pruning=None and min_samples_leaf=1."
+)
+_PLAIN_CAUSES = {
+    Stop.PURE: ["One leaf: every row has the same target."],
+    Stop.MANUAL: ["One leaf: the root was collapsed. grow() continues from it."],
+}
+
+
+def why_one_leaf(summary: Summary) -> list[str]:
+    """Why the root was not split and what to do; nothing if it was split."""
+    tree, stop = summary.tree, Stop(summary.tree.nodes.stop[0])
+    if len(tree) > 1:
+        return []
+    is_toy = tree.nodes.rows[0] < _TOY_ROWS
+    if stop in _PLAIN_CAUSES:
+        return _PLAIN_CAUSES[stop]
+    if stop == Stop.MIN_SAMPLES_LEAF:
+        cause = "there are too few rows for two branches"
+        return [f"One leaf: {cause}.", _IN_FULL if is_toy else "Lower min_samples_leaf."]
+    if tree.directions:
+        return _why_constrained(summary, tree.directions)
+    p_value = math.exp(tree.nodes.log_p[0])
+    cause = "no split is significant; chance could do as well"
+    remedy = "More rows or other columns may help. candidates(0, X, y) lists the best splits."
+    if stop == Stop.NO_SPLIT:
+        cause = "no column divides the rows into large enough branches"
+        remedy = "Check that the columns vary, or lower min_samples_leaf."
+    elif p_value < _CLEAR_P:
+        setting = "pruning" if stop == Stop.PRUNED else "significance"
+        cause = f"the best split has {p_text(p_value)}, but is not enough for this {setting}"
+        remedy = f"Choose a milder {setting}."
+    elif _is_skewed(tree):
+        remedy = "The target is skewed, so its largest values can hide a pattern. Fit np.log1p(y)."
+    if is_toy:
+        remedy = _IN_FULL
+    if tree.target.n_classes > FEW_CLASSES and not isinstance(tree.target.labels[0], str):
+        remedy = f"The classes are numbers. {USE_REGRESSOR}"
+    return [f"One leaf: {cause}.", remedy]
+
+
+def _is_skewed(tree: Tree) -> bool:
+    """Amounts that spread further than their mean have a longer tail than the exponential."""
+    is_amount = tree.target.criterion == "squared_error" and getattr(tree.target, "nonnegative", 0)
+    if not is_amount:
+        return False
+    mean, variance = float(tree.nodes.value[0, 0]), float(tree.target.impurity(tree.nodes)[0])
+    is_zero_or_one = math.isclose(variance, mean * (1 - mean), rel_tol=1e-6)
+    return math.sqrt(variance) > mean and not is_zero_or_one
+
+
+def _why_constrained(summary: Summary, directions: tuple[int, ...]) -> list[str]:
+    tree, moved = summary.tree, summary.target
+    if summary.reported is not None and tree.target.n_classes:
+        moved = f"the probability of {summary.subject}"
+    sign = -1 if tree.target.n_classes and summary.reported == 0 else 1
+    ways = [
+        f"{'rise' if way * sign > 0 else 'fall'} with {plain(column.name)}"
+        for column, way in zip(tree.schema.columns, directions, strict=True)
+        if way
+    ]
+    listed = ", ".join(ways[:_MOST_CONSTRAINTS]) + ", ..." * (len(ways) > _MOST_CONSTRAINTS)
+    return [
+        "One leaf: no split that monotonic_cst allows gains enough.",
+        f"It lets {moved} only {listed}.",
+    ]
+
+
+def leak_note(tree: Tree) -> str:
+    """Names the column of a split that alone all but gives the target; empty if there is none."""
+    kind, nodes = tree.target, tree.nodes
+    if len(tree) == 1 or nodes.rows[0] < ROWS_FOR_A_LEAK:
+        return ""
+    loss = kind.training_loss(nodes, kind.losses[0]) * (nodes.weight / nodes.weight[0])
+    gains = nodes.gains(loss)
+    if not gains.max() > loss[0] * (NEAR_CLASSES if kind.n_classes else NEAR_NUMBERS):
+        return ""
+    name = plain(tree.schema.columns[nodes.feature[gains.argmax()]].name)
+    return (
+        f"One split on {name} all but gives the target, so it may be a leak. "
+        "See prunus.diagnose(model, X, y)."
+    )
