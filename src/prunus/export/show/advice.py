@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 
 from prunus._data.classes import FEW_CLASSES, USE_REGRESSOR
+from prunus._targets import Numbers
 from prunus.export.show.summary import Summary, p_text
 from prunus.tree.nodes import Stop
 from prunus.tree.tree import Tree
@@ -61,8 +62,7 @@ def why_one_leaf(summary: Summary) -> list[str]:
 
 def _is_skewed(tree: Tree) -> bool:
     """Amounts that spread further than their mean have a longer tail than the exponential."""
-    is_amount = tree.target.criterion == "squared_error" and getattr(tree.target, "nonnegative", 0)
-    if not is_amount:
+    if not (isinstance(tree.target, Numbers) and tree.target.nonnegative):
         return False
     mean, variance = float(tree.nodes.value[0, 0]), float(tree.target.impurity(tree.nodes)[0])
     is_zero_or_one = math.isclose(variance, mean * (1 - mean), rel_tol=1e-6)

@@ -11,7 +11,7 @@ from prunus.tree.target import Z_95
 
 def decision_scores(is_event: Mask, is_called: Mask, weights: Floats) -> dict[str, float]:
     """How the rows that were predicted to be of the class match those that are; NaN for 0 / 0."""
-    cells = np.bincount(2 * is_event + is_called, weights, 4).reshape(2, 2)
+    cells = np.bincount(2 * is_event + is_called, weights, 4).astype(float).reshape(2, 2)
     specificity, sensitivity = ratio(cells.diagonal(), cells.sum(axis=1)).tolist()
     npv, ppv = ratio(cells.diagonal(), cells.sum(axis=0)).tolist()
     return {"sensitivity": sensitivity, "specificity": specificity, "ppv": ppv, "npv": npv}
