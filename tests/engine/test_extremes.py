@@ -15,7 +15,7 @@ import prunus
 from prunus import TreeClassifier, TreeRegressor
 
 POWERS = {"poisson": 1, "tweedie": 1.5, "gamma": 2}
-CRITERIA = ["entropy", "gini", "squared_error", *POWERS]
+CRITERIA = ["entropy", "gini", "squared_error", *POWERS, "absolute_error"]
 PRUNERS = [{}, {"pruning": "cost_complexity"}, {"pruning": "reduced_error"}, {"pruning": None}]
 OPTIONS = [
     *[{}] * 3,

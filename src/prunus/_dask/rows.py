@@ -41,7 +41,9 @@ class DaskRows:
         _refuse(plan.lookahead, "lookahead", "set it to 0")
         _refuse(groups is not None, "groups")
         is_derived = plan.kind.working_kind is not plan.kind
-        _refuse(is_derived, f"A tree of {plan.kind.loss_title}", "fit on a sample in memory")
+        _refuse(
+            is_derived, f"criterion={plan.criterion!r}", "fit on a sample, then refit on all rows"
+        )
         _refuse(
             not is_whole(plan.checked_cv()),
             "A splitter or list as cv",

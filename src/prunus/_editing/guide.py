@@ -5,7 +5,6 @@ Each of these runs the ordinary search on the node's rows.
 
 from __future__ import annotations
 
-import warnings
 from copy import copy
 from dataclasses import dataclass, replace
 from math import log
@@ -16,6 +15,7 @@ import numpy as np
 from prunus._checks import is_whole
 from prunus._data import Features
 from prunus._data.cuts import named_part, read_cut, read_levels
+from prunus._editing.refitting import has_same_rows, refit_in_memory, warn_if_weighted
 from prunus._fitting.flow import fit_tree
 from prunus._fitting.preparing import Prepared, prepare
 from prunus._fitting.reestimating import reestimate
@@ -157,6 +157,13 @@ class Guide:
 
     def grow(self) -> Tree:
         """The tree with a fitted branch in place of each leaf below the node."""
+        if self.position == 0 and len(self.tree) > 1:
+            fresh = refit_in_memory(self.plan, self.tree, self.data, self.prepared)
+            if not has_same_rows(self.tree, 0, fresh.nodes):  # they replace the training rows
+                return replace(self, tree=fresh)._grow_leaves()
+        return self._grow_leaves()
+
+    def _grow_leaves(self) -> Tree:
         nodes, limit, number = self.tree.nodes, self.settings.max_leaves, self.next_number
         settings, caps = self._with_priors(self.settings), self.prepared.caps
         for leaf in np.unique(self.leaves[self.rows])[::-1].tolist():  # a graft shifts later ones
@@ -175,21 +182,14 @@ class Guide:
 
     def _graft(self, nodes: Nodes, position: int, branch: Nodes, number: int) -> Nodes:
         # Below the root, other rows would leave the nodes above with totals that do not add up.
-        spread = replace(self.tree, nodes=nodes).std[position]
-        same = np.allclose(branch.value[0], nodes.value[position], 1e-9, 1e-9 * spread + 1e-12)
-        same = same and bool(np.isclose(branch.rows[0], nodes.rows[position], 1e-9))
+        same = has_same_rows(replace(self.tree, nodes=nodes), position, branch)
         if position and not same:
             raise ValueError(
                 f"The rows that reach node {nodes.number[position]} differ in number, target or "
                 "weight from those that it was grown on. Pass the training X, y and sample_weight."
             )
-        had_weights = self.plan.frequency_weights or nodes.weight[0] != nodes.rows[0]
-        if had_weights and not same and self.data.target.weights is None:
-            warnings.warn(
-                "The tree was fitted with weights, but its new root has none. Pass sample_weight "
-                "to keep them.",
-                stacklevel=2,
-            )
+        if not same and self.data.target.weights is None:
+            warn_if_weighted(self.plan, self.tree)
         weight = branch.weight * (nodes.weight[position] / branch.weight[0] if position else 1)
         # What copies and groups took off the node's effective rows holds below it too.
         discount = min(nodes.effective_rows[position] / branch.effective_rows[0], 1) if same else 1

@@ -33,6 +33,9 @@ def grow_tree(plan: Plan, prepared: Prepared[Source], needs: Holdout) -> tuple[T
         tree = reestimate(tree, rows.tally, caps, dependence)
     elif dependence:
         tree = replace(tree, nodes=dependence.discounted(nodes))
+    if not has_own_response:  # whose test is no evidence for a split that changes no estimate
+        differs = np.not_equal(*nodes.of_children(tree.nodes.value[:, 0]))
+        tree = replace(tree, nodes=replace(tree.nodes, evidence=nodes.evidence * differs))
     rows.kind.check_mean(tree.nodes.value[0])
     return tree, _discounted(trials, dependence, nodes) if dependence else trials
 

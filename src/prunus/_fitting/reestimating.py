@@ -31,7 +31,7 @@ def reestimate(
     if caps.n_weights:
         weighted = summarised(tree.nodes, kind, tally(tree, replace(caps, n_weights=0)))
         nodes = replace(weighted, effective_rows=nodes.effective_rows)
-    if caps.n_targets:
+    if caps.n_targets and kind.is_capped:
         with np.errstate(all="ignore"):  # only the means are used, and they cannot overflow
             capped = summarised(tree.nodes, kind, tally(tree, Caps())).value - nodes.value
         nodes = replace(nodes, stats={**nodes.stats, "capped": capped[:, 0]})
@@ -39,19 +39,21 @@ def reestimate(
 
 
 def summarised(nodes: Nodes, kind: TargetKind, rows: Tally) -> Nodes:
-    """The same splits, with all else from the tally."""
+    """The same splits, with all else from the tally. A node without rows copies its parent."""
     value, stats = kind.summarise(nodes, rows)
     if rows.has_others is not None:
         nodes = nodes.without_values_seen(rows.has_others)
     # As a share, since the square of a tiny weight is 0.
-    squares = rows.weight_squares / rows.weight / rows.weight
+    with np.errstate(divide="ignore", invalid="ignore"):
+        squares = rows.weight_squares / rows.weight / rows.weight
+        effective_rows = 1 / np.fmax(squares, 1 / rows.rows)
+    nodes = replace(nodes, rows=rows.rows)
     return replace(
         nodes,
-        rows=rows.rows,
         weight=rows.weight,
-        effective_rows=1 / np.maximum(squares, 1 / rows.rows),
-        value=value,
-        stats=stats,
+        effective_rows=effective_rows,
+        value=value[nodes.stand_in],
+        stats={name: values[nodes.stand_in] for name, values in stats.items()},
         has_missing=nodes.has_missing if rows.has_missing is None else rows.has_missing,
         kept=np.full(len(nodes), np.nan),
     )

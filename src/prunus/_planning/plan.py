@@ -72,6 +72,7 @@ class Plan:
     class_weight: Any
     pos_label: Any
     tweedie_power: Any
+    quantile: Any
     validated: bool
     """Whether a validation set was given."""
 
@@ -259,6 +260,8 @@ def _check_growth(plan: Plan, criteria: tuple[str, ...]) -> None:
     expect(valid, "min_weight_fraction_leaf", least, "a share from 0 to 0.5")
     valid = "tweedie" not in criteria or (is_number(power) and 1 <= power <= 2)
     expect(valid, "tweedie_power", power, "a number from 1 (Poisson) to 2 (gamma)")
+    valid = "quantile" not in criteria or (is_number(plan.quantile) and 0 < plan.quantile < 1)
+    expect(valid, "quantile", plan.quantile, "a share between 0 and 1, such as 0.9")
     check_directions(plan.monotonic_cst)
     for name, lowest in (("max_depth", 1), ("max_leaf_nodes", 2)):
         limit = getattr(plan, name)

@@ -61,7 +61,7 @@ class Dependence:
     def discounted(self, nodes: Nodes) -> Nodes:
         """With the effective rows that are left. A split that parts clusters makes them smaller."""
         likeness = self.likeness.clip(max=1)[nodes.feature[nodes.parent[1:]]]
-        share = nodes.rows[1:] / nodes.rows[nodes.parent[1:]]
+        share = (nodes.rows[1:] / nodes.rows[nodes.parent[1:]].clip(1e-300)).clip(1e-300)
         step = np.append(0, np.log(likeness + (1 - likeness) * share))
         along_path = np.cumsum(step - np.bincount(nodes.end, step)[: len(nodes)])
         rows = nodes.effective_rows / self._at(np.exp(along_path))

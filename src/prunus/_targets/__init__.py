@@ -4,12 +4,17 @@ from types import MappingProxyType
 
 from prunus._targets.classes import Classes
 from prunus._targets.numbers import Numbers
+from prunus._targets.quantiles import Quantiles
 from prunus._targets.rates import Rates
 from prunus.tree.target import TargetKind
 
-__all__ = ["KINDS", "Classes", "Numbers", "Rates"]
+__all__ = ["KINDS", "Classes", "Numbers", "Quantiles", "Rates"]
 
 KINDS: MappingProxyType[str, type[TargetKind]] = MappingProxyType(
-    {criterion: kind for kind in (Classes, Numbers, Rates) for criterion in kind.criteria}
+    {
+        criterion: kind
+        for kind in (Classes, Numbers, Rates, Quantiles)
+        for criterion in kind.criteria
+    }
 )
 """The kind of target that each criterion is for."""

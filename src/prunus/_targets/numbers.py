@@ -15,7 +15,7 @@ from prunus._engine.stats.spread import allow_for_spread
 from prunus._targets.numeric import Numeric
 from prunus.tree.nodes import Floats, Integers, Nodes
 from prunus.tree.tally import Tally
-from prunus.tree.target import Estimates, rows_after_selection
+from prunus.tree.target import Estimates, rows_after_selection, sample_std
 
 # A variance below this share of the sum that it was subtracted from is rounding error.
 _ROUNDING = 1e-12
@@ -42,6 +42,9 @@ class Numbers(Numeric):
     def retested(self, nodes: Nodes, design_effects: Floats | None) -> Nodes:
         statistic, log_p, evidence = allow_for_spread(nodes, design_effects)
         return replace(nodes, statistic=statistic, log_p=log_p, evidence=evidence)
+
+    def spread(self, nodes: Nodes) -> dict[str, Floats]:
+        return {"std": sample_std(nodes)}
 
     def impurity(self, nodes: Nodes) -> Floats:
         return nodes.stats["variance"]
@@ -114,7 +117,8 @@ def _half_width(error: Floats, rows: Floats) -> Floats:
 
 def _unit(nodes: Nodes) -> float:
     """A scale that keeps the target's fourth powers finite."""
-    return float(np.sqrt(nodes.stats["variance"][0])) or max(abs(float(nodes.value[0, 0])), 1.0)
+    variance = nodes.stats["variance"][0] if "variance" in nodes.stats else 0
+    return float(np.sqrt(variance)) or max(abs(float(nodes.value[0, 0])), 1.0)
 
 
 def _moments(nodes: Nodes, rows: Tally) -> tuple[Floats, Floats]:

@@ -32,6 +32,11 @@ def read_study(
     tree: Tree, plan: Plan, X: Any, y: Any, sample_weight: Any = None, groups: Any = None
 ) -> Study:
     """The rows of X that have some weight."""
+    if tree.target.working_kind is not tree.target:
+        raise ValueError(
+            f"diagnose does not support a tree of the {tree.target.terms.estimate}. The faults "
+            "that it finds are in the data, so give it a default TreeClassifier or TreeRegressor."
+        )
     frame = open_frame(X)
     n_rows, counts = frame.shape[0], plan.frequency_weights
     target = read_target(y, n_rows, tree.target, sample_weight, frequency_weights=counts)

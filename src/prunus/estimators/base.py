@@ -18,6 +18,7 @@ from prunus._fitting.rows import Rows, Source
 from prunus._fitting.training import Training
 from prunus._planning.plan import Plan, resolve_pruner
 from prunus._routing.predicting import look_up
+from prunus.estimators.checking import Checking
 from prunus.estimators.editing import Editing
 from prunus.estimators.exchanging import Exchanging
 from prunus.estimators.other_parameters import refuse_other_parameters
@@ -29,7 +30,7 @@ from prunus.tree.tally import Tally
 from prunus.tree.tree import Tree
 
 
-class BaseTree(Showing, Editing, Exchanging):
+class BaseTree(Showing, Checking, Editing, Exchanging):
     """Fitting and predicting. The work is done elsewhere."""
 
     def fit(

@@ -5,9 +5,13 @@ from __future__ import annotations
 from copy import copy
 from typing import Any, Self
 
+from prunus._checks import is_dask
 from prunus._editing.guide import Guide, column_position
+from prunus._editing.refitting import refit_in_memory
 from prunus._fitting.fit import Fit
+from prunus._fitting.preparing import prepare
 from prunus._fitting.training import Training
+from prunus._workers import Workers
 from prunus.estimators.fitted import FittedModel
 from prunus.tree.table import Table
 
@@ -79,6 +83,27 @@ class Editing(FittedModel):
         ``X``, ``y``, ``sample_weight`` and ``groups`` are the training data.
         """
         return self._with(self._fit.edited(self._guide(node, X, y, sample_weight, groups).grow()))
+
+    def refit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """A new model with the same splits, and the counts, estimates and intervals of these rows.
+
+        Nodes keep their numbers, and splits their p-values. A leaf with few rows or none leans on
+        its parent, and the printout names it.
+
+        Parameters
+        ----------
+        X, y, sample_weight, groups
+            As for ``fit``. They replace the training rows, and may be Dask collections.
+        """
+        fit, plan = self._fit, self._plan()
+        if is_dask(X):
+            from prunus._dask.refitting import refit_on_workers
+
+            tree = refit_on_workers(plan, fit.tree, X, y, sample_weight, groups)
+        else:
+            rows = Training.for_tree(plan, fit.tree, X, y, sample_weight, groups)
+            tree = refit_in_memory(plan, fit.tree, rows, prepare(plan, rows, Workers()))
+        return self._with(fit.edited(tree))
 
     def _guide(self, node: int, X: Any, y: Any, sample_weight: Any, groups: Any) -> Guide:
         fit, plan = self._fit, self._plan()

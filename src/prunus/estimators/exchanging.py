@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from numpy.typing import NDArray
@@ -9,13 +10,15 @@ from numpy.typing import NDArray
 from prunus._data import Features, read_features
 from prunus._data.frames import open_frame
 from prunus.estimators.fitted import FittedModel
+from prunus.estimators.save import save_model
 from prunus.export.attribution import decision_path, shap_values
 from prunus.export.files import FilePath, write_atomically
 from prunus.export.ship.onnx_inputs import onnx_inputs
+from prunus.export.ship.sql import tree_sql
 
 
 class Exchanging(FittedModel):
-    """SHAP values, decision paths and ONNX."""
+    """SHAP values, decision paths, ONNX, SQL and saved files."""
 
     n_jobs: int | None
     verbose: int
@@ -82,6 +85,36 @@ class Exchanging(FittedModel):
             An array of doubles or strings for each input of the file, by name.
         """
         return onnx_inputs(self.tree_, self._read(X))
+
+    def to_sql(self, table: str | Sequence[str], dialect: str = "duckdb", prefix: str = "") -> str:
+        """Write the tree as one ``SELECT`` that agrees with ``predict``. Needs the sql extra.
+
+        Parameters
+        ----------
+        table : str or tuple of str
+            A name such as ``"sales.orders"``, or its parts if they hold dots. Names are quoted.
+        dialect : {"duckdb", "sqlite", "postgres", "mysql", "spark", "bigquery", "snowflake"}
+        prefix : str
+            Put before the name of each new column.
+
+        Returns
+        -------
+        str
+            A query for the table's columns, ``leaf``, ``prediction`` and each
+            ``probability_<class>``.
+        """
+        return tree_sql(self.tree_, table, dialect, prefix)
+
+    def save(self, path: FilePath) -> None:
+        """Write the model as JSON, atomically, for ``prunus.load``.
+
+        Branches that were pruned away are left out, as their tiny leaves can expose single rows.
+
+        Parameters
+        ----------
+        path : str or path
+        """
+        save_model(self, path)
 
     def _read(self, X: Any) -> Features:
         tree = self.tree_

@@ -1,9 +1,8 @@
-"""The methods that show and ship a fitted tree."""
+"""The methods that show a fitted tree."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
@@ -12,21 +11,12 @@ from sklearn.utils import estimator_html_repr
 
 from prunus._checks import expect, is_whole
 from prunus._data import read_row
-from prunus._stability import is_stability_of, stability_table
 from prunus.estimators.fitted import FittedModel
-from prunus.estimators.save import save_model
-from prunus.export.files import FilePath, write_atomically
-from prunus.export.ship.sql import tree_sql
-from prunus.export.show.charts import plot_calibration, plot_gains
-from prunus.export.show.folding import fold
-from prunus.export.show.gains import gains_curves, gains_table
 from prunus.export.show.outline import outline
 from prunus.export.show.pruning_plot import plot_path
-from prunus.export.show.report import Diagnosis, report_html
 from prunus.export.show.tables import explanation, nodes_table, rules_table
 from prunus.export.show.text import tree_text
 from prunus.export.show.tree_plot import plot_tree
-from prunus.export.show.validation import NewRows, Validation
 from prunus.tree.table import Table
 
 if TYPE_CHECKING:
@@ -36,7 +26,7 @@ _PRINTED_LEAVES, _NOTEBOOK_LEAVES = 30, 100
 
 
 class Showing(FittedModel):
-    """Hands the fitted tree to ``prunus.export``."""
+    """Text, tables and pictures, which need no rows."""
 
     verbose: int
 
@@ -127,80 +117,6 @@ class Showing(FittedModel):
         leaf = int(tree.router.leaves(features.values, 1)[0])
         return explanation(tree, leaf, lambda j: float(features.column(j)[0]))
 
-    def validate(self, X: Any, y: Any, sample_weight: Any = None) -> Validation:
-        """Compare what each leaf expects with what happens on new rows.
-
-        Parameters
-        ----------
-        X, y, sample_weight
-            Rows that the model was not fitted on.
-
-        Returns
-        -------
-        Table
-            ``leaf``, its counts as in ``rules``, and ``expected, observed, low, high, p_value``:
-            means, or shares of ``label``. A small p-value says that the leaf's estimate does not
-            hold. The table also has ``scores``, a dict with ``psi`` and with ``auc`` and ``ks`` or
-            ``deviance``, and for classes a ``confusion`` table. One ``label`` adds the scores
-            ``auc_low, auc_high, sensitivity, specificity, ppv`` and ``npv``.
-        """
-        return Validation(self.tree_, self._new_rows(X, y, sample_weight))
-
-    def gains(self, X: Any = None, y: Any = None, sample_weight: Any = None) -> Table:
-        """List the leaves from the highest estimate down, with what they capture between them.
-
-        Parameters
-        ----------
-        X, y, sample_weight : optional
-            New rows to count. By default, the training rows.
-
-        Returns
-        -------
-        Table
-            ``leaf, rule, rows, share, weight, events, observed, estimate, lift, cumulative_share,
-            cumulative_capture``, and for one ``label`` its weight of evidence, ``woe``. For a
-            number, ``events`` is the total of ``y``.
-        """
-        new = self._optional_rows(X, y, sample_weight)
-        return gains_table(self.tree_, new)
-
-    def stability(
-        self,
-        X: Any,
-        y: Any,
-        n_resamples: int = 100,
-        *,
-        sample_weight: Any = None,
-        groups: Any = None,
-    ) -> Table:
-        """Search for each split again on random halves of its rows, to see if it would recur.
-
-        Parameters
-        ----------
-        X, y, sample_weight, groups
-            The training data. The rows of a group, or copies of a row, stay in one half.
-        n_resamples : int
-            How many halves to try at each split. ``random_state`` seeds them.
-
-        Returns
-        -------
-        Table
-            One line per split, the root first: ``node, feature``, the ``share`` of resamples that
-            choose that column, ``cut_low`` and ``cut_high`` around 95% of their cuts, and the
-            ``rival`` column that wins most often instead, with its ``rival_share``.
-        """
-        expect(is_whole(n_resamples) and n_resamples >= 1, "n_resamples", n_resamples, "at least 1")
-        plan = replace(self._fit.plan, verbose=self.verbose)
-        return stability_table(plan, self.tree_, X, y, sample_weight, groups, n_resamples)
-
-    def _new_rows(self, X: Any, y: Any, sample_weight: Any) -> NewRows:
-        return NewRows.read(self.tree_, self._fit.plan, X, y, sample_weight, type(self).__name__)
-
-    def _optional_rows(self, X: Any, y: Any, sample_weight: Any) -> NewRows | None:
-        if (X is None) != (y is None) or (X is None and sample_weight is not None):
-            raise ValueError("X and y must be given together, and sample_weight only with them.")
-        return None if X is None else self._new_rows(X, y, sample_weight)
-
     def plot(
         self,
         ax: Axes | None = None,
@@ -247,110 +163,3 @@ class Showing(FittedModel):
         matplotlib Axes
         """
         return plot_path(self.pruning_path_, self._fit.se_rule, ax)
-
-    def plot_gains(
-        self, X: Any = None, y: Any = None, sample_weight: Any = None, *, ax: Axes | None = None
-    ) -> Axes:
-        """Draw ``gains`` for the training rows, and for any new ones. Needs the plot extra.
-
-        Parameters
-        ----------
-        X, y, sample_weight : optional
-            New rows, which add a second curve.
-        ax : matplotlib Axes, optional
-
-        Returns
-        -------
-        matplotlib Axes
-        """
-        new = self._optional_rows(X, y, sample_weight)
-        return plot_gains(gains_curves(self.tree_, new), ax)
-
-    def plot_calibration(
-        self, X: Any, y: Any, sample_weight: Any = None, *, ax: Axes | None = None
-    ) -> Axes:
-        """Draw ``validate``: observed against expected in each leaf. Needs the plot extra.
-
-        Parameters
-        ----------
-        X, y, sample_weight
-            Rows that the model was not fitted on.
-        ax : matplotlib Axes, optional
-
-        Returns
-        -------
-        matplotlib Axes
-        """
-        return plot_calibration(self.tree_, self.validate(X, y, sample_weight), ax)
-
-    def report(
-        self,
-        path: FilePath,
-        X: Any = None,
-        y: Any = None,
-        diagnosis: Diagnosis | None = None,
-        *,
-        sample_weight: Any = None,
-        stability: Table | None = None,
-    ) -> None:
-        """Write the model's documentation as one HTML file. Needs the plot extra.
-
-        It holds the tree and its rules, the data, what the fit set aside or changed, gains,
-        validation, stability, the settings and the pruning curve.
-
-        Parameters
-        ----------
-        path : str or path
-        X, y, sample_weight : optional
-            New rows, which add validation, their gains and the stability of the top splits.
-        diagnosis : optional
-            The result of ``prunus.diagnose``. Its tables show cells of single rows.
-        stability : Table, optional
-            The result of ``stability`` on the training rows, to show in place of that on ``X``.
-        """
-        fit = self._fit
-        if not isinstance(diagnosis, Diagnosis | None):
-            raise TypeError(f"diagnosis must come from diagnose(), not be {type(diagnosis)}.")
-        new = self._optional_rows(X, y, sample_weight)
-        if stability is None and new is not None:
-            top = fold(fit.tree, _PRINTED_LEAVES, len(fit.tree)).tree
-            plan = replace(fit.plan, verbose=self.verbose)
-            stability = stability_table(plan, top, X, y, sample_weight)
-            stability.note = "Measured on the new rows, for the splits at the top of the tree."
-        elif not (stability is None or is_stability_of(fit.tree, stability)):
-            raise TypeError("stability must come from this model's stability().")
-        names = self.get_params(deep=False).keys() - {"n_jobs", "verbose"}
-        parameters = {name: getattr(fit.plan, name) for name in sorted(names)}
-        write_atomically(
-            path, report_html(fit, parameters, new, stability, diagnosis, self.verbose)
-        )
-
-    def to_sql(self, table: str | Sequence[str], dialect: str = "duckdb", prefix: str = "") -> str:
-        """Write the tree as one ``SELECT`` that agrees with ``predict``. Needs the sql extra.
-
-        Parameters
-        ----------
-        table : str or tuple of str
-            A name such as ``"sales.orders"``, or its parts if they hold dots. Names are quoted.
-        dialect : {"duckdb", "sqlite", "postgres", "mysql", "spark", "bigquery", "snowflake"}
-        prefix : str
-            Put before the name of each new column.
-
-        Returns
-        -------
-        str
-            A query for the table's columns, ``leaf``, ``prediction`` and each
-            ``probability_<class>``.
-        """
-        return tree_sql(self.tree_, table, dialect, prefix)
-
-    def save(self, path: FilePath) -> None:
-        """Write the model as JSON, atomically, for ``prunus.load``.
-
-        Branches that were pruned away are left out, as their tiny leaves can expose single rows.
-
-        Parameters
-        ----------
-        path : str or path
-        """
-        save_model(self, path)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
 
-from prunus._targets import Classes, Numbers, Rates
+from prunus._targets import Classes, Numbers, Quantiles, Rates
 from prunus.estimators.base import BaseTree
 from prunus.estimators.other_parameters import with_advice
 from prunus.tree.nodes import Floats
@@ -88,8 +88,8 @@ class TreeClassifier(ClassifierMixin, BaseTree):  # type: ignore[misc]
         they must stay true.
     pos_label : class, optional
         The class that printouts, tables and pictures report on, and that ``monotonic_cst``
-        constrains. By default they report on the rarer of two, by rows, and among more on each
-        leaf's predicted class.
+        constrains. By default they report on the 1 or True of a flag, on the rarer of any other
+        two, and among more on each leaf's predicted class.
     {shared}
 
     Examples
@@ -155,13 +155,16 @@ class TreeClassifier(ClassifierMixin, BaseTree):  # type: ignore[misc]
 
 
 class TreeRegressor(RegressorMixin, BaseTree):  # type: ignore[misc]
-    """A decision tree that predicts a number, with a mean and an interval on every leaf.
+    """A decision tree that predicts a number, with an estimate and its interval on every leaf.
 
     Parameters
     ----------
-    criterion : {"squared_error", "poisson", "gamma", "tweedie"}
-        The loss that picks splits and prunes. The last three suit counts, positive costs, and costs
+    criterion : {"squared_error", "absolute_error", "quantile", "poisson", "gamma", "tweedie"}
+        What the leaves predict, and the loss that prunes. "absolute_error" gives medians, and
+        "quantile" another quantile. The last three give means of counts, positive costs, and costs
         with zeros. For them, ``y`` is the rate and ``sample_weight`` is the exposure.
+    quantile : float
+        For "quantile": the share of rows that should lie below a prediction, such as 0.9.
     tweedie_power : float
         For "tweedie": the variance grows as the mean to this power, from 1 to 2.
     {shared}
@@ -174,12 +177,13 @@ class TreeRegressor(RegressorMixin, BaseTree):  # type: ignore[misc]
     [1.0, 5.0]
     """
 
-    _criteria = (*Numbers.criteria, *Rates.criteria)
+    _criteria = (*Numbers.criteria, *Quantiles.criteria, *Rates.criteria)
 
     def __init__(
         self,
         *,
         criterion: str = "squared_error",
+        quantile: float = 0.5,
         tweedie_power: float = 1.5,
         significance: float | str | None = "auto",
         correction: bool = True,

@@ -40,6 +40,8 @@ _IF_UNSET = {
     "is_flag": False,
     "left_count": 0,
 }
+MOST_EVIDENCE = 1e9
+"""The engine records no more for any split."""
 LISTS = {"levels": "level_count", "left_levels": "left_count"}
 """The arrays that hold a list for each node, end to end, and those that hold their lengths."""
 
@@ -74,7 +76,7 @@ class Nodes:
     """The natural logarithm of the p-value."""
     stop: Integers
     rows: Floats
-    """Training rows; with frequency weights, their total."""
+    """Training rows; with frequency weights, their total. After a refit there may be none."""
     weight: Floats
     effective_rows: Floats
     value: Floats
@@ -172,6 +174,14 @@ class Nodes:
     def of_children(self, by_node: Floats) -> tuple[Floats, Floats]:
         """The figures of each node's left and right child. Those of a leaf mean nothing."""
         return by_node[np.arange(1, len(self) + 1) % len(self)], by_node[self.right]
+
+    @cached_property
+    def stand_in(self) -> Integers:
+        """Each node's own position or, if no row reached it, that of the nearest one above."""
+        positions = np.arange(len(self))
+        while (is_empty := self.rows[positions] == 0).any():
+            positions[is_empty] = self.parent[positions[is_empty]]
+        return positions
 
     def listed_levels(self, position: int) -> Integers:
         """The level codes that a node sends right."""

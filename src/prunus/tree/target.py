@@ -51,9 +51,13 @@ class Terms:
     events: str = ""
     """The total of weight times target."""
     relative: str = ""
-    """An estimate as a multiple of the root's. Without it, the standard deviation is shown."""
+    """An estimate as a multiple of the root's."""
     is_share: bool = False
     """Whether estimates are probabilities, to be shown as percentages."""
+    spread: str = "std"
+    """What ``TargetKind.spread`` gives: one figure, or the two ends of a range."""
+    has_totals: bool = True
+    """Whether estimates are means, so that weight times estimate is a total."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,6 +111,10 @@ class TargetKind(ABC):
     @abstractmethod
     def summarise(self, nodes: Nodes, rows: Tally) -> tuple[Floats, dict[str, Floats]]:
         """``Nodes.value`` and ``Nodes.stats`` for these rows. Nodes without rows do not matter."""
+
+    def spread(self, nodes: Nodes) -> dict[str, Floats]:
+        """Figures that show how each node's rows vary, in the target's units."""
+        return {}
 
     def statistic_shape(self, name: str) -> tuple[int, ...]:
         """Of a statistic of one node."""
@@ -290,6 +298,12 @@ class TargetKind(ABC):
 def quotient(part: Floats, whole: Floats) -> Floats:
     """From 0 to 1, and 1 where there is no whole."""
     return np.asarray(np.divide(part, whole, out=np.ones(len(part)), where=part < whole).clip(0))
+
+
+def sample_std(nodes: Nodes) -> Floats:
+    """Of each node's rows; 0 if the kind of target keeps no variance."""
+    size, variance = nodes.effective_rows, nodes.stats.get("variance", 0)
+    return np.asarray(np.sqrt(variance * size / np.where(size > 1, size - 1, 1)))
 
 
 def rows_after_selection(nodes: Nodes) -> Floats:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -15,7 +15,7 @@ from prunus._engine.predict.routing import Router
 from prunus._engine.predict.shapley import Shapley
 from prunus.tree.nodes import Floats, Integers, Nodes, Stop
 from prunus.tree.schema import Schema
-from prunus.tree.target import Smoothing, TargetKind
+from prunus.tree.target import Smoothing, TargetKind, sample_std
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +81,8 @@ class Tree:
     def observed(self) -> Floats:
         """The raw estimate of each node's training rows, as they were given."""
         value, capped = self.nodes.value, self.nodes.stats.get("capped")
-        return value if capped is None else _frozen(value + capped[:, None])
+        value = value if capped is None else value + capped[:, None]
+        return _frozen(np.where(self.nodes.rows[:, None] > 0, value, np.nan))
 
     @property
     def weights(self) -> Floats:
@@ -107,13 +108,20 @@ class Tree:
     @cached_property
     def std(self) -> Floats:
         """The sample standard deviation of a numeric target in each node."""
-        size, variance = self.nodes.effective_rows, self.nodes.stats.get("variance", 0)
-        return _frozen(np.sqrt(variance * size / np.where(size > 1, size - 1, 1)))
+        return _frozen(sample_std(self.nodes))
+
+    @property
+    def spread(self) -> dict[str, Floats]:
+        """As ``TargetKind.spread``; NaN for a node without rows."""
+        spread, has_rows = self.target.spread(self.nodes), self.nodes.rows > 0
+        return {name: np.where(has_rows, values, np.nan) for name, values in spread.items()}
 
     @cached_property
     def interval(self) -> tuple[Floats, Floats]:
         """The 95% limits of each node's ``reported`` estimate, as a single column."""
-        return self.target.interval(self)
+        with np.errstate(divide="ignore", invalid="ignore"):  # for nodes without rows
+            low, high = self.target.interval(self)
+        return low[self.nodes.stand_in], high[self.nodes.stand_in]
 
     def importances(self) -> Floats:
         """Each input's share of the impurity that the splits remove."""
@@ -146,7 +154,11 @@ class Tree:
     @cached_property
     def shapley(self) -> Shapley:
         """Finds each row's SHAP values."""
-        return Shapley(self.router, self.nodes, self.split_inputs, self.estimate)
+        nodes = self.nodes
+        if not nodes.weight.all():  # each branch needs a share of its parent
+            subtree = nodes.end - np.arange(len(nodes)) + 1
+            nodes = replace(nodes, weight=nodes.weight + 1e-15 * nodes.weight[0] * subtree)
+        return Shapley(self.router, nodes, self.split_inputs, self.estimate)
 
 
 def _frozen(array: NDArray[Any]) -> NDArray[Any]:

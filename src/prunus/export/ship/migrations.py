@@ -8,6 +8,7 @@ import numpy as np
 from msgspec import Meta, Struct, convert
 
 from prunus.export.ship.saved_format import Counts, Floats, SavedModel, SavedTarget, Sizes, parse
+from prunus.tree.nodes import MOST_EVIDENCE
 
 Document = dict[str, Any]
 
@@ -56,7 +57,7 @@ def _from_version_1(document: Document) -> Document:
 def _from_version_2(document: Document) -> Document:
     """It split dates only into earlier and later, and drew nothing from the tests of splits."""
     old, path = convert(document, _OldModel), document["pruning_path"]
-    evidence = np.nan_to_num(-np.array(old.nodes.log_p, float)).clip(0, 1e9)
+    evidence = np.nan_to_num(-np.array(old.nodes.log_p, float)).clip(0, MOST_EVIDENCE)
     nodes = document["nodes"] | {"evidence": evidence.tolist(), "left_levels": []}
     nodes |= {"is_flag": [False] * len(evidence), "left_count": [0] * len(evidence)}
     # Every kind of target had these three, with zeros in those that it did not use.

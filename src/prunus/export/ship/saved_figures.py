@@ -14,6 +14,10 @@ _ROUNDING = 1e-6
 def check_figures(tree: Tree) -> None:
     """Refuse weights, means and estimates that are out of range, or at odds with each other."""
     nodes, most = tree.nodes, 1 + _ROUNDING
+    is_empty = nodes.rows == 0
+    check(not is_empty[0], "the root's 'rows' is 0")
+    for name in ("weight", "effective_rows"):
+        check((getattr(nodes, name) == 0) == is_empty, f"a {name!r} is at odds with its 'rows'")
     check(
         nodes.weight / most <= nodes.weight[nodes.parent.clip(0)], "a 'weight' exceeds its parent's"
     )
@@ -33,7 +37,7 @@ def _check_capped(tree: Tree) -> None:
     check(np.abs(nodes.stats["capped"]) <= 3 * MAX_TARGET, "a 'capped' is out of range")
     share, inner = nodes.weight / nodes.weight[0], np.flatnonzero(~nodes.is_leaf)
     family = np.array([inner, inner + 1, nodes.right[inner]])
-    own, left, right = (share * tree.observed[:, 0])[family]
+    own, left, right = (share * np.nan_to_num(tree.observed[:, 0]))[family]
     sizes = share * (
         np.abs(nodes.value[:, 0]) + np.abs(nodes.stats["capped"]) + np.sqrt(nodes.stats["variance"])
     )
@@ -52,5 +56,6 @@ def _check_kept(tree: Tree) -> None:
     # A split's step is dropped on both sides, unless it would make a probability negative.
     inner = np.flatnonzero(~nodes.is_leaf)
     is_even = (nodes.kept[inner + 1] == 0) == (nodes.kept[nodes.right[inner]] == 0)
+    is_even |= np.minimum(*nodes.of_children(nodes.rows))[inner] == 0
     is_at_limit = tree.target.n_classes > 0 and estimate[inner].min(axis=1) < _ROUNDING
     check(nodes.kept[0] > 0 and np.all(is_even | is_at_limit), "a 'kept' is 0 on one side alone")

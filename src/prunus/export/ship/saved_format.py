@@ -65,9 +65,9 @@ class SavedNodes(Struct):
     statistic: Floats
     log_p: Floats
     stop: Counts
-    rows: Sizes
-    weight: Sizes
-    effective_rows: Sizes
+    rows: Amounts
+    weight: Amounts
+    effective_rows: Amounts
     value: list[float]
     levels: Counts
     has_missing: list[bool]

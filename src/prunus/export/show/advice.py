@@ -52,7 +52,10 @@ def why_one_leaf(summary: Summary) -> list[str]:
         cause = f"the best split has {p_text(p_value)}, but is not enough for this {setting}"
         remedy = f"Choose a milder {setting}."
     elif _is_skewed(tree):
-        remedy = "The target is skewed, so its largest values can hide a pattern. Fit np.log1p(y)."
+        remedy = (
+            "The target is skewed, so its largest values can hide a pattern. Fit np.log1p(y), or "
+            "medians with criterion='absolute_error'."
+        )
     if is_toy:
         remedy = _IN_FULL
     if tree.target.n_classes > FEW_CLASSES and not isinstance(tree.target.labels[0], str):

@@ -29,6 +29,11 @@ def gains_curves(tree: Tree, new: NewRows | None) -> dict[str, Figures]:
 
 def gains_columns(figures: Figures) -> dict[str, Floats]:
     """Each leaf's lift, and its share and that of the leaves before it."""
+    if not (terms := figures.tree.target.terms).has_totals:
+        raise ValueError(
+            f"gains and plot_gains need totals, which a tree of the {terms.estimate} does not "
+            "predict. Use rules() or validate()."
+        )
     weight, events = figures.weight, figures.events
     # Ratios to a total that is negative, or cancels to nothing, would mislead.
     is_positive = events.sum() > 1e-9 * np.abs(events).sum()

@@ -41,7 +41,7 @@ class LeafTable:
     def choices(self) -> tuple[list[list[str]], int]:
         """Ever fewer columns for ever less room, and how many choices lack only minor ones."""
         terms = self.summary.terms
-        minor = [role for role in (terms.relative, "std", "observed") if role in self.cells]
+        minor = [role for role in (terms.relative, terms.spread, "observed") if role in self.cells]
         middling = [terms.weight, "events", "node"]
         major = [INTERVAL, "rows", "predicts", "estimate"]
         others = [role for role in reversed(self.cells) if role not in minor + middling + major]

@@ -74,6 +74,8 @@ def report_html(
             diagnosis and {title: _svg_url(x) for title, x in diagnosis.figures().items()}
         ),
     }
+    if not tree.target.terms.has_totals:
+        del steps["gains_chart"], steps["gains"]
     return render(
         "report.html",
         version=__version__,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -57,6 +58,14 @@ class Summary:
         """Whether rows have plain weights, as against none or an exposure."""
         return self.figures.is_weighted and self.terms.weight == "weight"
 
+    @property
+    def _spread(self) -> float:
+        """How much the rows vary, or the overall figure where figures are ratios to that."""
+        tree = self.tree
+        if self.terms.relative:
+            return abs(float(self.figures.overall[0]))
+        return float(tree.std[0] or tree.target.impurity(tree.nodes)[0])
+
     @cached_property
     def _format(self) -> str:
         """Enough digits to tell the leaves apart, however rare the class or far off the mean."""
@@ -65,7 +74,7 @@ class Summary:
             is_rare = 0 < overall < 0.01 and not self.follows_decision
             return f".{min(-math.floor(math.log10(overall)) - 1, 8) if is_rare else 1}%"
         size = float(np.abs(self.figures.estimate).max())
-        spread = (overall if self.terms.relative else float(self.tree.std[0])) or size
+        spread = self._spread or size
         if not 0 < spread < math.inf:
             return ".6g"
         last_digit = math.floor(math.log10(spread)) - 2
@@ -84,7 +93,7 @@ class Summary:
     def _time_step(self) -> int:
         """The microseconds that durations are rounded to."""
         overall = abs(float(self.figures.overall[0]))
-        spread = (overall if self.terms.relative else float(self.tree.std[0])) or overall
+        spread = self._spread or overall
         return next((step for step in _TIME_STEPS if 30 * step <= spread * 1e6), 1)
 
     def interval(self, low: float, high: float) -> str:
@@ -113,8 +122,9 @@ class Summary:
         if self.terms.relative:
             digits = 1 if self.terms.is_share else 2
             columns[self.terms.relative] = [ratio_text(x, digits) for x in figures.lift.tolist()]
-        else:
-            columns["std"] = list(map(self.figure, tree.std[figures.positions].tolist()))
+        if spread := [values[figures.positions].tolist() for values in tree.spread.values()]:
+            worded: Any = self.figure if len(spread) == 1 else self.interval
+            columns[self.terms.spread] = list(map(worded, *spread))
         # Otherwise the estimate tells the decision.
         if not self.follows_decision and not tree.target.decides_by_reported:
             columns["predicts"] = [self.label(k) for k in tree.decision[figures.positions].tolist()]

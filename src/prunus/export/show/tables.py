@@ -70,7 +70,8 @@ def rules_table(tree: Tree, show_missing: bool) -> Table:
         "prediction": tree.prediction[leaves],
         **({"probability": figures.estimate} if terms.is_share else {}),
         **figures.limits,
-        **({terms.relative: figures.lift} if terms.relative else {"std": tree.std[leaves]}),
+        **({terms.relative: figures.lift} if terms.relative else {}),
+        **{name: values[leaves] for name, values in tree.spread.items()},
         **probability_columns(tree, leaves),
     }
     limits = f"low and high are the 95% interval of the {terms.estimate}, not of single rows."

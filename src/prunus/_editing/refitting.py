@@ -1,0 +1,68 @@
+"""The same splits, with the counts and the estimates of other rows."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from prunus._fitting.notes import notes, thin_leaves
+from prunus._fitting.preparing import Prepared
+from prunus._fitting.reestimating import reestimate
+from prunus._fitting.training import Presorted, Training
+from prunus._planning.plan import Plan
+from prunus._safeguards.caps import Caps
+from prunus._safeguards.dependence import Dependence
+from prunus.tree.nodes import MOST_EVIDENCE, Nodes
+from prunus.tree.tally import Tally
+from prunus.tree.tree import Tree
+
+
+def refit_in_memory(plan: Plan, tree: Tree, rows: Training, prepared: Prepared[Presorted]) -> Tree:
+    """``prepared`` is of the same ``rows``."""
+    kind = tree.target.learnt_from(rows.target.values.min())
+    unit = None if rows.target.weights is None and rows.weight_unit == 1 else rows.weight_unit
+    tree = replace(tree, schema=rows.schema, target=kind)
+    return refit(plan, tree, rows.tally, unit, prepared.caps, prepared.dependence)
+
+
+def refit(
+    plan: Plan,
+    tree: Tree,
+    tally: Callable[[Tree, Caps], Tally],
+    weight_unit: float | None,
+    caps: Caps,
+    dependence: Dependence | None,
+) -> Tree:
+    """``weight_unit`` is None if the rows came without weights."""
+    nodes = reestimate(tree, tally, caps, dependence).nodes
+    tree.target.check_mean(nodes.value[0])
+    if not has_same_rows(tree, 0, nodes):
+        if weight_unit is None:
+            warn_if_weighted(plan, tree)
+        # These rows did not choose the splits, so their steps are not overstated by that.
+        evidence = np.full(len(nodes), MOST_EVIDENCE)
+        nodes = replace(nodes, evidence=evidence, reliability=np.ones(len(nodes)))
+    said = *notes(plan, tree.schema, dependence, caps), *thin_leaves(nodes)
+    smoothing, unit = plan.resolved_smoothing, weight_unit or 1.0
+    return replace(tree, nodes=nodes, smoothing=smoothing, weight_unit=unit, notes=said)
+
+
+def has_same_rows(tree: Tree, position: int, branch: Nodes) -> bool:
+    """Whether a branch's root has the number of rows and the raw estimate of a tree's node."""
+    nodes = tree.nodes
+    slack = 1e-9 * (tree.std[position] + np.ptp(nodes.value)) + 1e-12
+    same_value = np.allclose(branch.value[0], nodes.value[position], 1e-9, slack)
+    return same_value and bool(np.isclose(branch.rows[0], nodes.rows[position], 1e-9))
+
+
+def warn_if_weighted(plan: Plan, tree: Tree) -> None:
+    """For when rows without weights replace the tree's."""
+    if plan.frequency_weights or not np.isclose(tree.weights[0], tree.nodes.rows[0], 1e-9, 0):
+        warnings.warn(
+            "The tree was fitted with weights, but its new root has none. Pass sample_weight "
+            "to keep them.",
+            stacklevel=2,
+        )

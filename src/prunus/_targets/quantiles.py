@@ -1,0 +1,187 @@
+"""The median, or another quantile, of a number as the target, under the pinball loss."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from types import MappingProxyType
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from prunus._engine.predict.quantiles import mid_ranks, sum_pinball, values_at
+from prunus._targets.numbers import Numbers
+from prunus._targets.numeric import Numeric
+from prunus.tree.nodes import Floats, Integers, Nodes
+from prunus.tree.tally import Cases, Tally
+from prunus.tree.target import Z_95, Estimates, TargetKind, Terms, rows_after_selection
+
+# Two marks this close about a level find both of the values that it may lie exactly between.
+_EITHER_SIDE = np.array([1 - 1e-12, 1 + 1e-12])
+_ENDINGS = {1: "st", 2: "nd", 3: "rd"}
+
+
+@dataclass(frozen=True, eq=False)
+class Quantiles(Numeric):
+    """Splits are on ranks, whose tests hold under any skew.
+
+    ``below`` and ``above`` are the distances from a node's quantile to its 95% limits, times the
+    root of its rows, so that they can be scaled to what those rows are worth.
+    """
+
+    criterion: str = "absolute_error"
+    quantile: float = 0.5
+    nonnegative: bool = False
+    """As in ``Numbers``."""
+
+    criteria = ("absolute_error", "quantile")
+    losses = ("pinball",)
+    loss_title = "pinball loss"
+    is_capped = False
+    needs_cases = True
+    statistics = MappingProxyType(
+        {"loss": 0.0, "lower_quartile": -np.inf, "upper_quartile": -np.inf}
+        | {"below": 0.0, "above": 0.0}
+    )
+
+    @classmethod
+    def of(cls, parameters: Any) -> Self:
+        quantile = parameters.quantile if parameters.criterion == "quantile" else 0.5
+        return cls(parameters.criterion, quantile=float(quantile))
+
+    def learnt_from(self, lowest: float) -> Self:
+        return replace(self, nonnegative=bool(lowest >= 0))
+
+    @property
+    def terms(self) -> Terms:
+        percent = f"{100 * self.quantile:g}"
+        last = int(percent[-1]) if percent.isdigit() and percent[:-1] != "1" else 0
+        name = (
+            "median" if self.quantile == 0.5 else f"{percent}{_ENDINGS.get(last, 'th')} percentile"
+        )
+        return Terms(name, spread="quartiles", has_totals=False)
+
+    def output_title(self, output: int) -> str:
+        return f"{self.terms.estimate} of {self.name}{' in seconds' * self.is_duration}"
+
+    def for_score(self) -> TargetKind:
+        return Numbers(name=self.name, is_duration=self.is_duration)
+
+    @cached_property
+    def working_kind(self) -> TargetKind:
+        return Numbers(name=self.name)
+
+    def working(self, values: Floats, weights: Floats | None) -> tuple[Floats, Floats | None]:
+        """The ranks, mixed with a power of them that spreads out the side of the quantile."""
+        ranks, tails = mid_ranks(values.argsort(), values, weights), self._tails
+        if self.quantile > 0.5:
+            ranks = tails * ranks + (1 - tails) * ranks ** (1 / tails)
+        elif self.quantile < 0.5:
+            ranks = tails * ranks - (1 - tails) * (1 - ranks) ** (1 / tails)
+        return ranks, weights
+
+    @property
+    def _tails(self) -> float:
+        """The share of rows that lie as far out as the quantile, on either side."""
+        return 2 * min(self.quantile, 1 - self.quantile)
+
+    def step_sizes(self, nodes: Nodes) -> Floats:
+        return super().step_sizes(nodes) * self._tails
+
+    def sums(self, nodes: Nodes, leaves: Integers, y: NDArray[Any], w: Floats | None) -> Floats:
+        return np.empty((len(nodes), 0))
+
+    def summarise(self, nodes: Nodes, rows: Tally) -> tuple[Floats, dict[str, Floats]]:
+        """The limits are the order statistics that a binomial count of rows could reach."""
+        cases, quantile = _cases(rows), self.quantile
+        with np.errstate(divide="ignore", invalid="ignore"):
+            size = np.fmax(rows.weight / rows.weight_squares * rows.weight, 1)
+        reach = Z_95 * np.sqrt(quantile * (1 - quantile) / size) + 0.5 / size
+        centres = np.outer([quantile, 0.25, 0.75], _EITHER_SIDE).ravel()
+        levels = np.column_stack(
+            [np.tile(centres, (len(nodes), 1)), quantile - reach, quantile + reach]
+        )
+        order, marks = cases.values.argsort(), levels.clip(0, 1 - 1e-9) * rows.weight[:, None]
+        by_value = cases.leaves[order], cases.values[order], cases.weights[order]
+        *pairs, low, high = values_at(nodes.parent, *by_value, marks).T
+        value, lower, upper = (a / 2 + b / 2 for a, b in zip(pairs[::2], pairs[1::2], strict=True))
+        # Few rows may all lie on one side of the quantile. The rest is taken to be an exponential
+        # tail, on the scale of the node's quartiles or of its parent's.
+        scale = np.fmax(upper - lower, (upper - lower)[nodes.parent.clip(0)]) / np.log(3)
+        beyond = -np.expm1(np.log(0.025) / size)
+        below = value - low + scale * np.log(beyond / quantile).clip(0)
+        above = high - value + scale * np.log(beyond / (1 - quantile)).clip(0)
+        loss = self.held_out_loss(nodes, value[:, None], rows, "pinball")
+        return value[:, None], {
+            "loss": loss / np.where(rows.weight > 0, rows.weight, np.nan),
+            "lower_quartile": lower,
+            "upper_quartile": upper,
+            "below": below.clip(0) * np.sqrt(size),
+            "above": above.clip(0) * np.sqrt(size),
+        }
+
+    def spread(self, nodes: Nodes) -> dict[str, Floats]:
+        return {name: nodes.stats[name] for name in ("lower_quartile", "upper_quartile")}
+
+    def impurity(self, nodes: Nodes) -> Floats:
+        return nodes.stats["loss"]
+
+    def training_loss(self, nodes: Nodes, loss: str) -> Floats:
+        return nodes.stats["loss"]
+
+    def interval(self, tree: Estimates) -> tuple[Floats, Floats]:
+        """About both the raw quantile and the estimate."""
+        nodes, root = tree.nodes, np.sqrt(rows_after_selection(tree.nodes))[:, None]
+        low = np.minimum(nodes.value, tree.estimate) - nodes.stats["below"][:, None] / root
+        high = np.maximum(nodes.value, tree.estimate) + nodes.stats["above"][:, None] / root
+        return low.clip(0 if self.nonnegative else -np.inf), high
+
+    def _sum(self, nodes: Nodes, estimate: Floats, rows: Tally, scale: float = 0) -> Floats:
+        cases = _cases(rows)
+        by_row = cases.leaves, cases.values, cases.weights
+        return sum_pinball(nodes.parent, *by_row, estimate[:, 0], self.quantile, scale)
+
+    def held_out_loss(self, nodes: Nodes, estimate: Floats, rows: Tally, loss: str) -> Floats:
+        return np.asarray(self._sum(nodes, estimate, rows)[0])
+
+    def held_out_squares(
+        self, nodes: Nodes, estimate: Floats, rows: Tally, loss: str, scale: float
+    ) -> tuple[Floats, Floats]:
+        squares, changes = self._sum(nodes, estimate, rows, scale)
+        return squares, changes
+
+    def row_losses(self, estimate: Floats, y: NDArray[Any]) -> Floats:
+        error = y - estimate[:, 0]
+        return np.asarray(np.maximum(self.quantile * error, (self.quantile - 1) * error))
+
+    def scores(self, tree: Estimates, rows: Tally) -> dict[str, float]:
+        loss, flat = self.leaf_loss(tree, rows, "pinball"), self.summarise(tree.nodes, rows)[1]
+        return {
+            "pinball_loss": loss,
+            "d2": float(1 - loss / flat["loss"][0] if flat["loss"][0] else loss == 0),
+            "share_below": float(_weight_below(tree, rows).sum() / rows.weight[0]),
+        }
+
+    def measure(
+        self, tree: Estimates, rows: Tally, output: Integers
+    ) -> tuple[Floats, Floats, Floats]:
+        value, stats = self.summarise(tree.nodes, rows)
+        root = np.sqrt(rows.weight_squares) / np.where(rows.weight > 0, rows.weight, np.nan)
+        return value[:, 0], value[:, 0] - stats["below"] * root, value[:, 0] + stats["above"] * root
+
+    def compare(self, tree: Estimates, rows: Tally) -> dict[str, Floats]:
+        below = _weight_below(tree, rows) / np.where(rows.weight > 0, rows.weight, np.nan)
+        return super().compare(tree, rows) | {"share_below": below}
+
+
+def _cases(rows: Tally) -> Cases:
+    assert rows.cases
+    return rows.cases
+
+
+def _weight_below(tree: Estimates, rows: Tally) -> Floats:
+    """In each leaf, of the rows under its estimate. Those equal to it count half."""
+    cases = _cases(rows)
+    sides = (np.sign(tree.estimate[cases.leaves, 0] - cases.values) + 1) / 2
+    return np.asarray(np.bincount(cases.leaves, sides * cases.weights, len(tree)), float)
