@@ -53,6 +53,35 @@ def _on_rows(rows: int, _: Path, method: str, with_target: bool = False) -> Call
     return partial(getattr(model, method), *((X, y) if with_target else (X,)))
 
 
+def _number_fit(rows: int, _: Path, **settings) -> Callable:
+    import prunus
+
+    problem = TABLE(rows, classes=0).build()
+    return partial(prunus.TreeRegressor(n_jobs=1, **settings).fit, problem.X, np.exp(problem.y))
+
+
+def _dated_fit(rows: int, _: Path) -> Callable:
+    problem, seconds = TABLE(rows).build(), np.random.default_rng(0).integers(10**8, size=rows)
+    X = problem.X.assign(at=pd.to_datetime(seconds, unit="s", utc=True).tz_convert("Europe/Paris"))
+    return partial(_classifier().fit, X, problem.y)
+
+
+def _copied_fit(rows: int, _: Path) -> Callable:
+    problem, copies = TABLE(rows // 3).build(), np.arange(rows // 3).repeat(3)
+    return partial(_classifier().fit, problem.X.iloc[copies], np.asarray(problem.y)[copies])
+
+
+def _many_classes(rows: int, _: Path) -> Callable:
+    problem = TABLE(rows, classes=100).build()
+    return partial(_classifier().fit, problem.X, problem.y)
+
+
+def _growth(rows: int, _: Path) -> Callable:
+    problem = TABLE(rows).build()
+    top = _classifier(max_depth=2).fit(problem.X, problem.y).set_params(max_depth=None)
+    return partial(top.grow, 0, problem.X, problem.y)
+
+
 def _diagnosis(rows: int, _: Path) -> Callable:
     import prunus
 
@@ -73,18 +102,24 @@ CALLS: dict[str, tuple[str, Callable[[int, Path], Callable]]] = {
     "fit, class_weight": ("rows", partial(_fit, class_weight={0: 1, 1: 3})),
     "fit, min_weight_fraction_leaf": ("rows", partial(_fit, min_weight_fraction_leaf=0.01)),
     "fit, sparse": ("rows", _sparse_fit),
+    "fit, date parts": ("rows", _dated_fit),
+    "fit, copied rows": ("rows", _copied_fit),
+    "fit, 100 classes": ("rows", _many_classes),
+    "fit, median": ("rows", partial(_number_fit, criterion="absolute_error")),
+    "fit, 90th percentile": ("rows", partial(_number_fit, criterion="quantile", quantile=0.9)),
+    "grow": ("rows", _growth),
     **{
         f"fit, {criterion}": ("rows", partial(_deviance_fit, criterion=criterion))
         for criterion in ("poisson", "gamma", "tweedie")
     },
     **{
         method: ("rows", partial(_on_rows, method=method, with_target=True))
-        for method in ("validate", "gains", "stability")
+        for method in ("validate", "gains", "stability", "refit")
     },
     "diagnose": ("rows", _diagnosis),
     **{
         method: ("rows", partial(_on_rows, method=method))
-        for method in ("shap_values", "decision_path", "predict_log_proba")
+        for method in ("shap_values", "decision_path", "predict_log_proba", "onnx_inputs")
     },
     **{
         method: ("leaves", partial(_on_tree, method=method))
