@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, Protocol, Self
 
@@ -33,6 +33,8 @@ class Estimates(Protocol):
     @property
     def nodes(self) -> Nodes: ...
     @property
+    def weight_unit(self) -> float: ...
+    @property
     def estimate(self) -> Floats: ...
     @property
     def decision(self) -> Integers: ...
@@ -58,6 +60,27 @@ class Terms:
     """What ``TargetKind.spread`` gives: one figure, or the two ends of a range."""
     has_totals: bool = True
     """Whether estimates are means, so that weight times estimate is a total."""
+    predicts_y: bool = True
+    """Whether a prediction stands for a row's own ``y``, so that each row has an error."""
+    form: str = ""
+    """The format of estimates, if their digits should not follow from the spread of ``y``."""
+    compared: str = ""
+    """What ``TargetKind.compare`` sets side by side, if that is not the estimate."""
+    main_scores: tuple[str, ...] = ()
+    """Those that the report opens with, if they are not the usual ones."""
+    panel: str = "bars"
+    """The picture beside each leaf, as ``export/show/leaf_table.py`` lists it."""
+    note: str = ""
+    """Stands under the table of rules, to explain the kind's own columns."""
+
+
+@dataclass(frozen=True, slots=True)
+class Counted:
+    """A column of a kind's own: something that was counted or measured in each node's rows."""
+
+    values: NDArray[Any]
+    wording: Literal["count", "estimate"] | Callable[[Any], str] | None = "count"
+    """How printouts and pictures write a value. With None, only tables have the column."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +108,8 @@ class TargetKind(ABC):
     """The names of ``Nodes.stats``, each with the least value that it can have."""
     needs_cases: ClassVar[bool] = False
     """Whether a ``Tally`` must hold the rows themselves."""
+    learnt: ClassVar[tuple[str, ...]] = ()
+    """Further fields that ``learn`` sets. They are saved as JSON, and loaded by their types."""
 
     @classmethod
     def of(cls, parameters: Any) -> Self:
@@ -115,6 +140,17 @@ class TargetKind(ABC):
     def spread(self, nodes: Nodes) -> dict[str, Floats]:
         """Figures that show how each node's rows vary, in the target's units."""
         return {}
+
+    def counted_columns(self, tree: Estimates, rows: Tally | None) -> dict[str, Counted]:
+        """The kind's own columns, for the training rows or for new ``rows``.
+
+        Printouts and pictures show them in place of ``observed``.
+        """
+        return {}
+
+    def overview(self, tree: Estimates) -> str:
+        """Words for all the rows in place of their estimate, such as "12 events in"."""
+        return ""
 
     def statistic_shape(self, name: str) -> tuple[int, ...]:
         """Of a statistic of one node."""

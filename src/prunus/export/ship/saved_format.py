@@ -51,6 +51,7 @@ class SavedTarget(Struct):
     nonnegative: bool = False
     duration: bool = False
     positive: Annotated[int, Meta(ge=0)] | None = None
+    learnt: dict[str, Any] = {}
 
 
 class SavedNodes(Struct):

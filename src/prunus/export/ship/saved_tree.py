@@ -6,9 +6,10 @@ Routing trusts the arrays, so reading checks everything that the learner guarant
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, get_type_hints
 
 import numpy as np
+from msgspec import convert
 from numpy.typing import NDArray
 
 from prunus._targets import Classes
@@ -64,11 +65,14 @@ def _write_column(column: Column, is_used: bool) -> dict[str, Any]:
 
 def _write_target(kind: TargetKind) -> dict[str, Any]:
     if not isinstance(kind, Classes):
+        learnt = {name: getattr(kind, name) for name in kind.learnt}
         return {
             "name": kind.name,
             "classes": None,
             "nonnegative": getattr(kind, "nonnegative", True),
-        } | ({"duration": True} if kind.is_duration else {})
+            **({"duration": True} if kind.is_duration else {}),
+            **({"learnt": learnt} if learnt else {}),
+        }
     return {
         "name": kind.name,
         "classes": list(map(write_scalar, kind.classes.tolist())),
@@ -117,8 +121,11 @@ def _read_column(fields: saved.SavedColumn) -> Column:
 
 def _read_target(fields: saved.SavedTarget, kind: TargetKind) -> TargetKind:
     check((fields.classes is None) != isinstance(kind, Classes), "'classes' is absent or misplaced")
+    check(fields.learnt.keys() == set(kind.learnt), f"'learnt' must be {list(kind.learnt)}")
     if fields.classes is None or not isinstance(kind, Classes):
-        kind = replace(kind, name=fields.name, is_duration=fields.duration)
+        types = get_type_hints(type(kind)) if fields.learnt else {}
+        learnt = {name: convert(value, types[name]) for name, value in fields.learnt.items()}
+        kind = replace(kind, name=fields.name, is_duration=fields.duration, **learnt)
         return kind.learnt_from(0 if fields.nonnegative else -1)
     labels = _read_labels(fields.classes)
     classes = np.array(labels, fields.dtype)

@@ -67,7 +67,8 @@ def plot_calibration(tree: Tree, checked: Table, ax: Axes | None, *, pyplot: boo
         ax.locator_params(axis="x", nbins=4)
         for axis in (ax.xaxis, ax.yaxis):
             axis.set_major_formatter(lambda value, _: summary.figure(value))
-    what = "accuracy" if summary.follows_decision else summary.terms.estimate
+    terms = summary.terms
+    what = "accuracy" if summary.follows_decision else terms.compared or terms.estimate
     finish_chart(ax, _title("Calibration", summary), f"expected {what}", f"observed {what}")
     return ax
 

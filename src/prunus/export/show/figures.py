@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,10 @@ class Figures:
         self.events = np.nan_to_num(self.observed) * self.weight
         self.estimate = tree.estimate[positions, self.output]
         self.lift = ratio(self.estimate, tree.estimate[0, self.output])
+        self.own = {
+            name: replace(column, values=column.values[positions])
+            for name, column in tree.target.counted_columns(tree, new).items()
+        }
 
     @property
     def limits(self) -> dict[str, Floats]:
@@ -42,6 +47,8 @@ class Figures:
             columns["label"] = kind.classes[self.output]
         if kind.terms.events:
             columns["events"] = whole(self.events)
+        for name, own in self.own.items():
+            columns[name] = whole(own.values) if own.wording == "count" else own.values
         return columns | {"observed": self.observed}
 
 

@@ -51,11 +51,6 @@ class Panel(ABC):
         """Draw each leaf's row centred on one of ``ys``."""
 
 
-def panel_for(summary: Summary, leaves: Integers) -> Panel:
-    """The panel that suits the target."""
-    return (ClassMix if summary.follows_decision else Bars)(summary, leaves)
-
-
 class Bars(Panel):
     """Each estimate and its interval on one scale, against the overall estimate."""
 

@@ -11,6 +11,7 @@ import numpy as np
 from prunus.export.show.figures import Figures, whole
 from prunus.tree.nodes import Floats, Integers, Nodes
 from prunus.tree.schema import Column
+from prunus.tree.target import Counted
 from prunus.tree.tree import Tree
 from prunus.tree.wording import label_text, plain, shortened, value_text
 
@@ -47,9 +48,10 @@ class Summary:
         tree, terms = self.tree, self.terms
         overall = self.figure(self.figures.overall[0])
         rows = counted(tree.nodes.rows[0], "weighted row" if self.is_weighted else "row")
+        level = tree.target.overview(tree)
         if self.follows_decision:
             level = f"{tree.target.n_classes:,} classes in"
-        else:
+        elif not level:
             level = f"{overall} of" if terms.is_share else f"{terms.estimate} {overall} over"
         return f"{self.subject}: {level} {rows}, {counted(tree.n_leaves, 'leaf', 'leaves')}"
 
@@ -70,6 +72,8 @@ class Summary:
     def _format(self) -> str:
         """Enough digits to tell the leaves apart, however rare the class or far off the mean."""
         overall = float(self.figures.overall[0])
+        if self.terms.form:
+            return self.terms.form
         if self.terms.is_share:
             is_rare = 0 < overall < 0.01 and not self.follows_decision
             return f".{min(-math.floor(math.log10(overall)) - 1, 8) if is_rare else 1}%"
@@ -109,7 +113,14 @@ class Summary:
             columns["predicts"] = [self.label(k) for k in figures.output.tolist()]
         if self.terms.events:
             columns["events"] = counts_text(figures.events)
-        return columns | {"observed": list(map(self.figure, figures.observed.tolist()))}
+        own = figures.own or {"observed": Counted(figures.observed, "estimate")}
+        for role, column in own.items():
+            if column.wording == "count":
+                columns[role] = counts_text(column.values)
+            elif column.wording:
+                worded = column.wording if callable(column.wording) else self.figure
+                columns[role] = list(map(worded, column.values.tolist()))
+        return columns
 
     def estimates(self) -> dict[str, list[str]]:
         """The estimated columns, by role."""
@@ -135,10 +146,10 @@ class Summary:
         if role == INTERVAL and not self.terms.is_share:  # or it is taken for a range of rows
             return f"{INTERVAL} of the {self.terms.estimate}"
         if role != "events":
-            return role
+            return role.replace("_", " ")
         if self.reported is None:
             return "correct"
-        return self.label(self.reported) if self.terms.is_share else self.terms.events
+        return self.label(self.reported) if self.terms.is_share else self.terms.events or role
 
 
 def split_notes(nodes: Nodes) -> list[str]:

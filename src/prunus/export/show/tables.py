@@ -75,7 +75,7 @@ def rules_table(tree: Tree, show_missing: bool) -> Table:
         **probability_columns(tree, leaves),
     }
     limits = f"low and high are the 95% interval of the {terms.estimate}, not of single rows."
-    notes = "" if terms.is_share else limits, "" if show_missing else routing_note(tree)
+    notes = "" if terms.is_share else limits, terms.note, "" if show_missing else routing_note(tree)
     return Table(columns, "\n".join(filter(None, notes)))
 
 

@@ -85,7 +85,7 @@ class Validation(Table):
             columns["prediction"] = tree.prediction[leaves]
             self._sparse = _confusion_cells(tree, new)
             self.scores = _with_screening(self.scores, tree, new)
-        else:
+        elif kind.terms.predicts_y:
             y, weights, predicted = (
                 new.target.values,
                 new.target.weights,
@@ -152,7 +152,8 @@ def _with_screening(scores: dict[str, float], tree: Tree, new: NewRows) -> dict[
 def _note(tree: Tree, new: NewRows) -> str:
     summary = Summary(tree, np.zeros(1, int))
     subject = "each leaf's predicted class" if summary.follows_decision else summary.subject
-    note = f"Expected and observed are the {summary.terms.estimate} of {subject}."
+    compared = summary.terms.compared or f"{summary.terms.estimate} of {subject}"
+    note = f"Expected and observed are the {compared}."
     if new.has_class_weight:
         note += "\nExpected is weighted by class_weight, and observed is not."
     return "\n".join(filter(None, [note, unknown_note(new)]))
