@@ -118,3 +118,42 @@ def test_forgotten_weights_and_unknown_classes_are_named():
         model.refit(X, y)
     with pytest.raises(ValueError, match="unknown class 7"):
         fitted("entropy").refit(X, np.full(len(y), 7))
+
+
+@pytest.mark.parametrize("criterion", ["entropy", "absolute_error", "poisson"])
+def test_other_rows_with_the_same_root_are_still_other_rows(criterion):
+    X, y = table(criterion, 0)
+    y = y if criterion == "entropy" else np.floor(np.abs(y))
+    model = fitted(criterion, max_depth=2).fit(X, y)
+    other = X.iloc[np.argsort(y * (np.arange(len(y)) % 3 > 0), kind="stable")]
+    grown = model.grow(0, other, np.sort(y))
+    for number, rows in rows_of_nodes(grown, other).items():
+        assert grown.tree_[number].rows == rows.sum()
+
+
+def test_a_leaf_without_events_does_not_stop_growth():
+    X, y = table("poisson", 0)
+    model = fitted("poisson")
+    y = y * (model.apply(X) != model.apply(X)[0])
+    assert model.grow(0, X, y).predict(X).mean() == pytest.approx(y.mean())
+
+
+def test_the_path_and_the_notes_follow_the_tree_in_hand():
+    X, y = table("squared_error", 1, 20)
+    later = fitted("squared_error").refit(X, y)
+    assert later.pruning_path_["leaves"][0] == later.get_n_leaves()
+    assert np.isnan(later.pruning_path_["expected_loss"]).all()
+    assert "reach lea" in str(later)
+    assert "reach lea" not in str(later.collapse(0))
+
+
+def test_parameters_set_after_the_fit_are_saved_with_an_edit_or_refused(tmp_path):
+    (X, y), model = table("squared_error", 0), fitted("squared_error")
+    model.set_params(monotonic_cst={"c0": 1})
+    for edited in (model.grow(0, X, y), model.refit(X, y)):
+        edited.save(tmp_path / "model.json")
+        np.testing.assert_array_equal(
+            prunus.load(tmp_path / "model.json").predict(X), edited.predict(X)
+        )
+    with pytest.raises(ValueError, match="criterion has changed"):
+        model.set_params(criterion="absolute_error").refit(X, y)

@@ -23,7 +23,9 @@ def test_bottom_up_significance_keeps_a_weak_parent_of_strong_children():
     X = np.tile([[0, 0], [0, 1], [1, 0], [1, 1]], (50, 1))
     y = X[:, 0] ^ X[:, 1]
     assert TreeClassifier(pruning=None).fit(X, y).get_n_leaves() == 1
-    assert TreeClassifier(pruning="significance").fit(X, y).get_n_leaves() == 4
+    model = TreeClassifier(pruning="significance")
+    assert model.fit(X, y).get_n_leaves() == 4
+    assert model.set_params(pruning__level=0.1).fit(X, y).get_n_leaves() == 4
 
 
 def test_the_default_beats_an_unpruned_tree_and_the_base_rate_on_real_data():

@@ -180,3 +180,20 @@ def test_what_it_lacks_is_refused_by_name():
     for quantile in (0, 1, 90, None):
         with pytest.raises(ValueError, match="quantile must be"):
             tree_of(quantile).fit(X, y)
+
+
+@pytest.mark.parametrize("quantile", [0.5, 0.9, 0.99])
+def test_a_fast_group_is_not_drawn_toward_a_far_slower_one(quantile):
+    rng = np.random.default_rng(0)
+    is_slow = rng.random(3000) < 0.7
+    y = rng.lognormal(0, 0.5, 3000) * np.where(is_slow, 1000, 1)
+    predicted = tree_of(quantile).fit(is_slow[:, None], y).predict([[False]])
+    assert np.mean(y[~is_slow] < predicted) == pytest.approx(quantile, abs=0.04)
+    assert predicted < y[~is_slow].max()
+
+
+def test_a_rare_top_value_is_no_fault():
+    rng = np.random.default_rng(0)
+    x = rng.integers(0, 2, (3000, 1))
+    y = np.where(rng.random(3000) < 0.002 + 0.068 * x[:, 0], 30, rng.choice([10, 20], 3000))
+    assert tree_of(0.98).fit(x, y).predict([[0], [1]]).tolist() == [20, 30]

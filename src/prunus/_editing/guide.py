@@ -156,10 +156,13 @@ class Guide:
         raise ValueError(f"Column {name!r} cannot split this node{where}: {cause}.")
 
     def grow(self) -> Tree:
-        """The tree with a fitted branch in place of each leaf below the node."""
+        """The tree with a fitted branch in place of each leaf below the node.
+
+        At the root, other rows replace the training rows.
+        """
         if self.position == 0 and len(self.tree) > 1:
             fresh = refit_in_memory(self.plan, self.tree, self.data, self.prepared)
-            if not has_same_rows(self.tree, 0, fresh.nodes):  # they replace the training rows
+            if not has_same_rows(self.tree, slice(None), fresh.nodes, slice(None)):
                 return replace(self, tree=fresh)._grow_leaves()
         return self._grow_leaves()
 
@@ -182,7 +185,7 @@ class Guide:
 
     def _graft(self, nodes: Nodes, position: int, branch: Nodes, number: int) -> Nodes:
         # Below the root, other rows would leave the nodes above with totals that do not add up.
-        same = has_same_rows(replace(self.tree, nodes=nodes), position, branch)
+        same = has_same_rows(replace(self.tree, nodes=nodes), position, branch, 0)
         if position and not same:
             raise ValueError(
                 f"The rows that reach node {nodes.number[position]} differ in number, target or "

@@ -8,14 +8,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from prunus._fitting.notes import notes, thin_leaves
+from prunus._fitting.notes import notes
 from prunus._fitting.preparing import Prepared
 from prunus._fitting.reestimating import reestimate
 from prunus._fitting.training import Presorted, Training
 from prunus._planning.plan import Plan
 from prunus._safeguards.caps import Caps
 from prunus._safeguards.dependence import Dependence
-from prunus.tree.nodes import MOST_EVIDENCE, Nodes
+from prunus.tree.nodes import FIXED_IN_ADVANCE, Nodes
 from prunus.tree.tally import Tally
 from prunus.tree.tree import Tree
 
@@ -39,23 +39,24 @@ def refit(
     """``weight_unit`` is None if the rows came without weights."""
     nodes = reestimate(tree, tally, caps, dependence).nodes
     tree.target.check_mean(nodes.value[0])
-    if not has_same_rows(tree, 0, nodes):
+    if not has_same_rows(tree, slice(None), nodes, slice(None)):
         if weight_unit is None:
             warn_if_weighted(plan, tree)
         # These rows did not choose the splits, so their steps are not overstated by that.
-        evidence = np.full(len(nodes), MOST_EVIDENCE)
+        evidence = np.full(len(nodes), FIXED_IN_ADVANCE)
         nodes = replace(nodes, evidence=evidence, reliability=np.ones(len(nodes)))
-    said = *notes(plan, tree.schema, dependence, caps), *thin_leaves(nodes)
+    said = tuple(notes(plan, tree.schema, dependence, caps))
     smoothing, unit = plan.resolved_smoothing, weight_unit or 1.0
+    tree = replace(tree, directions=plan.directions(tree.schema, tree.target))
     return replace(tree, nodes=nodes, smoothing=smoothing, weight_unit=unit, notes=said)
 
 
-def has_same_rows(tree: Tree, position: int, branch: Nodes) -> bool:
-    """Whether a branch's root has the number of rows and the raw estimate of a tree's node."""
+def has_same_rows(tree: Tree, at: int | slice, other: Nodes, other_at: int | slice) -> bool:
+    """Whether some nodes of a tree have the rows and the raw estimates of some ``other`` ones."""
     nodes = tree.nodes
-    slack = 1e-9 * (tree.std[position] + np.ptp(nodes.value)) + 1e-12
-    same_value = np.allclose(branch.value[0], nodes.value[position], 1e-9, slack)
-    return same_value and bool(np.isclose(branch.rows[0], nodes.rows[position], 1e-9))
+    slack = 1e-9 * (tree.std[at].max() + np.ptp(nodes.value)) + 1e-12
+    same_values = np.allclose(other.value[other_at], nodes.value[at], 1e-9, slack)
+    return same_values and np.allclose(other.rows[other_at], nodes.rows[at], 1e-9)
 
 
 def warn_if_weighted(plan: Plan, tree: Tree) -> None:

@@ -74,9 +74,9 @@ class Fit:
         marked = np.arange(len(nodes)) == nodes.position(node)
         return self.edited(replace(self.tree, nodes=nodes.collapsed(marked, Stop.MANUAL)))
 
-    def edited(self, tree: Tree) -> Fit:
-        """With another tree, from which the path starts anew."""
-        return Fit(self.plan, tree, tree, None, self.next_number)
+    def edited(self, tree: Tree, plan: Plan | None = None) -> Fit:
+        """With another tree, from which the path starts anew, and the ``plan`` that made it."""
+        return Fit(plan or self.plan, tree, tree, None, self.next_number)
 
     def _weakest_links(self) -> Path:
         return (self.plan.pruner or CostComplexity())._path(self.grown)

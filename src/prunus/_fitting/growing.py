@@ -25,18 +25,17 @@ def grow_tree(plan: Plan, prepared: Prepared[Source], needs: Holdout) -> tuple[T
         nodes, trials = _retested(prepared, nodes, trials)
     said = tuple(notes(plan, rows.schema, dependence, caps, prepared.source.identifiers))
     tree = Tree(rows.schema, rows.kind, nodes, plan.resolved_smoothing, rows.weight_unit, said)
-    has_own_response = prepared.working_kind is rows.kind
-    if not has_own_response:
+    splits_on_other = prepared.working_kind is not rows.kind
+    if splits_on_other:
         trials = [rows.judge(replace(tree, nodes=trial.nodes), trial) for trial in trials]
     # The engine's records are the estimates only if it saw all the rows as they are.
-    if caps or not has_own_response or (trials and needs == "last"):
+    if caps or splits_on_other or (trials and needs == "last"):
         tree = reestimate(tree, rows.tally, caps, dependence)
     elif dependence:
         tree = replace(tree, nodes=dependence.discounted(nodes))
-    if not has_own_response:  # whose test is no evidence for a split that changes no estimate
+    if splits_on_other:  # whose test is no evidence for a split that changes no estimate
         differs = np.not_equal(*nodes.of_children(tree.nodes.value[:, 0]))
         tree = replace(tree, nodes=replace(tree.nodes, evidence=nodes.evidence * differs))
-    rows.kind.check_mean(tree.nodes.value[0])
     return tree, _discounted(trials, dependence, nodes) if dependence else trials
 
 

@@ -11,12 +11,10 @@ from prunus._fitting.fit import Fit
 from prunus._planning.plan import Plan
 from prunus._safeguards.caps import Caps
 from prunus._safeguards.dependence import Dependence
-from prunus.tree.nodes import Nodes
 from prunus.tree.schema import Schema
 from prunus.tree.wording import plain
 
 _MOST_NAMES = 5
-_FEW_ROWS = 10
 
 
 def notes(
@@ -48,17 +46,6 @@ def notes(
         yield "See adjustments(); robust=False turns this off."
 
 
-def thin_leaves(nodes: Nodes) -> Iterator[str]:
-    """Names the leaves that a refit left with few rows, or none."""
-    for marked, has, outcome in (
-        (nodes.rows == 0, "No rows", "are those of"),
-        ((nodes.rows > 0) & (nodes.rows < _FEW_ROWS), f"Few rows (under {_FEW_ROWS})", "lean on"),
-    ):
-        if numbers := list(map(str, nodes.number[marked & nodes.is_leaf])):
-            leaves = f"{'leaf' if len(numbers) == 1 else 'leaves'} {_listed(numbers)}"
-            yield f"{has} reach {leaves}, so estimates there {outcome} the parent."
-
-
 def with_closing_notes(fit: Fit, numbers_rows: Callable[[int], bool]) -> Fit:
     """With what is doubtful about the pruned tree: the class reported on, and its columns."""
     plan, schema, said = fit.plan, fit.tree.schema, []
@@ -75,11 +62,8 @@ def with_closing_notes(fit: Fit, numbers_rows: Callable[[int], bool]) -> Fit:
 
 
 def _names(schema: Schema, columns: Collection[int]) -> str:
-    return _listed([plain(schema.columns[j].title) for j in columns])
-
-
-def _listed(names: list[str]) -> str:
-    shown, more = ", ".join(names[:_MOST_NAMES]), len(names) - _MOST_NAMES
+    shown = ", ".join(plain(schema.columns[j].title) for j in [*columns][:_MOST_NAMES])
+    more = len(columns) - _MOST_NAMES
     return f"{shown} and {more:,} more" if more > 0 else shown
 
 

@@ -50,6 +50,8 @@ def prepare(
         settings = plan.constrained(settings, rows.schema, rows.kind, rows.size(True))
     working = rows.working()
     caps = find_caps(plan, working) if caps is None else caps
+    if not rows.kind.is_capped:
+        caps = Caps(weight=caps.weight, n_weights=caps.n_weights)
     source = working.source(plan, settings, caps, workers)
     dependence = source.find_dependence(plan) if plan.is_robust else None
     if dependence:

@@ -31,7 +31,7 @@ def reestimate(
     if caps.n_weights:
         weighted = summarised(tree.nodes, kind, tally(tree, replace(caps, n_weights=0)))
         nodes = replace(weighted, effective_rows=nodes.effective_rows)
-    if caps.n_targets and kind.is_capped:
+    if caps.n_targets:
         with np.errstate(all="ignore"):  # only the means are used, and they cannot overflow
             capped = summarised(tree.nodes, kind, tally(tree, Caps())).value - nodes.value
         nodes = replace(nodes, stats={**nodes.stats, "capped": capped[:, 0]})

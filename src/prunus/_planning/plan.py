@@ -97,8 +97,8 @@ class Plan:
     def pruner(self) -> Pruner | None:
         """The method of backward pruning."""
         # Textbook p-values are far too small to prune by.
-        holds_out = self.cv is not None or self.validated or not self.correction
-        return resolve_pruner(self.pruning, holds_out)
+        by_folds = self.cv is not None or self.validated or not self.correction
+        return resolve_pruner(self.pruning, by_folds)
 
     @cached_property
     def holdout(self) -> Holdout:
@@ -238,13 +238,13 @@ class Plan:
         return None if is_one_of(self.pruning, "significance") else _LOOSE_LEVEL
 
 
-def resolve_pruner(pruning: Any, holds_out: bool) -> Pruner | None:
-    """The object for the ``pruning`` parameter. For "auto", it depends on ``holds_out``."""
+def resolve_pruner(pruning: Any, by_folds: bool) -> Pruner | None:
+    """The object for the ``pruning`` parameter. For "auto", it depends on ``by_folds``."""
     if pruning is None or isinstance(pruning, Pruner):
         return pruning
     wanted = f"None, one of {('auto', *_PRUNERS)} or an object from prunus.pruning"
     expect(is_one_of(pruning, "auto", *_PRUNERS), "pruning", pruning, wanted)
-    return _PRUNERS.get(pruning, CostComplexity if holds_out else Significance)()
+    return _PRUNERS.get(pruning, CostComplexity if by_folds else Significance)()
 
 
 def _check_growth(plan: Plan, criteria: tuple[str, ...]) -> None:

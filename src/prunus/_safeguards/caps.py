@@ -37,7 +37,7 @@ class Caps:
 
     def applied(self, target: Target) -> Target:
         """The target as growth sees it."""
-        if self.n_targets and target.kind.is_capped:
+        if self.n_targets:
             target = replace(target, values=target.values.clip(self.low, self.high))
         if self.n_weights and target.weights is not None:
             target = replace(target, weights=target.weights.clip(max=self.weight))

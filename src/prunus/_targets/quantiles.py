@@ -89,6 +89,14 @@ class Quantiles(Numeric):
     def step_sizes(self, nodes: Nodes) -> Floats:
         return super().step_sizes(nodes) * self._tails
 
+    def bounded(self, nodes: Nodes, estimate: Floats) -> Floats:
+        """Within the raw quantile's own limits, since a parent's can be of another order."""
+        with np.errstate(divide="ignore", invalid="ignore"):  # for nodes without rows
+            scale = 1 / np.sqrt(nodes.effective_rows)
+            low = nodes.value[:, 0] - nodes.stats["below"] * scale
+            high = nodes.value[:, 0] + nodes.stats["above"] * scale
+        return np.asarray(estimate[:, 0].clip(low, high)[nodes.stand_in, None])
+
     def sums(self, nodes: Nodes, leaves: Integers, y: NDArray[Any], w: Floats | None) -> Floats:
         return np.empty((len(nodes), 0))
 

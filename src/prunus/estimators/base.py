@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from prunus._checks import is_dask
+from prunus._checks import is_dask, is_one_of
 from prunus._data.class_weights import weigh_validation
 from prunus._fitting.adjustments import adjusted_rows
 from prunus._fitting.flow import fit_tree
@@ -86,7 +86,7 @@ class BaseTree(Showing, Checking, Editing, Exchanging):
         return numbers.astype(np.intp)
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """The class of least expected cost, or the smoothed mean, of each row's leaf."""
+        """The class of least expected cost, or the smoothed estimate, of each row's leaf."""
         tree = self.tree_
         return self._look_up(tree.target.in_type_of_y(tree.prediction), X)
 
@@ -122,7 +122,9 @@ class BaseTree(Showing, Checking, Editing, Exchanging):
         refuse_other_parameters(params.keys() - self.get_params(deep=False), self, ValueError)
         if any(name.startswith("pruning__") for name in params):
             pruning = params.get("pruning", self.pruning)
-            params["pruning"] = resolve_pruner(pruning, holds_out="pruning__level" not in params)
+            if is_one_of(pruning, "significance") and is_one_of(self.significance, "auto"):
+                params.setdefault("significance", None)  # the name also asks for a full tree
+            params["pruning"] = resolve_pruner(pruning, by_folds="pruning__level" not in params)
         super().set_params(**params)
         return self
 

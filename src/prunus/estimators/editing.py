@@ -11,6 +11,7 @@ from prunus._editing.refitting import refit_in_memory
 from prunus._fitting.fit import Fit
 from prunus._fitting.preparing import prepare
 from prunus._fitting.training import Training
+from prunus._planning.plan import Plan
 from prunus._workers import Workers
 from prunus.estimators.fitted import FittedModel
 from prunus.tree.table import Table
@@ -72,8 +73,8 @@ class Editing(FittedModel):
             months that go right. By default, the column's best split.
         """
         j = column_position(self._fit.tree.schema, feature)
-        tree = self._guide(node, X, y, sample_weight, groups).split(j, at)
-        return self._with(self._fit.edited(tree))
+        guide = self._guide(node, X, y, sample_weight, groups)
+        return self._with(self._fit.edited(guide.split(j, at), guide.plan))
 
     def grow(
         self, node: int, X: Any, y: Any, *, sample_weight: Any = None, groups: Any = None
@@ -82,7 +83,8 @@ class Editing(FittedModel):
 
         ``X``, ``y``, ``sample_weight`` and ``groups`` are the training data.
         """
-        return self._with(self._fit.edited(self._guide(node, X, y, sample_weight, groups).grow()))
+        guide = self._guide(node, X, y, sample_weight, groups)
+        return self._with(self._fit.edited(guide.grow(), guide.plan))
 
     def refit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """A new model with the same splits, and the counts, estimates and intervals of these rows.
@@ -95,7 +97,7 @@ class Editing(FittedModel):
         X, y, sample_weight, groups
             As for ``fit``. They replace the training rows, and may be Dask collections.
         """
-        fit, plan = self._fit, self._plan()
+        fit, plan = self._fit, self._plan_to_edit()
         if is_dask(X):
             from prunus._dask.refitting import refit_on_workers
 
@@ -103,10 +105,20 @@ class Editing(FittedModel):
         else:
             rows = Training.for_tree(plan, fit.tree, X, y, sample_weight, groups)
             tree = refit_in_memory(plan, fit.tree, rows, prepare(plan, rows, Workers()))
-        return self._with(fit.edited(tree))
+        return self._with(fit.edited(tree, plan))
+
+    def _plan_to_edit(self) -> Plan:
+        """The parameters as they are now, if they still describe the fitted target."""
+        fitted = self._fit.plan
+        plan = self._plan(fitted.validated)
+        for name in ("criterion", "quantile", "tweedie_power", "frequency_weights"):
+            is_free = name == "criterion" and self.tree_.target.n_classes  # both estimate shares
+            if getattr(plan, name) != getattr(fitted, name) and not is_free:
+                raise ValueError(f"{name} has changed since the tree was fitted. Call fit again.")
+        return plan
 
     def _guide(self, node: int, X: Any, y: Any, sample_weight: Any, groups: Any) -> Guide:
-        fit, plan = self._fit, self._plan()
+        fit, plan = self._fit, self._plan_to_edit()
         rows = Training.for_tree(plan, fit.tree, X, y, sample_weight, groups)
         return Guide.at(plan, fit.tree, node, fit.next_number, rows)
 

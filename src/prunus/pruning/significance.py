@@ -21,6 +21,8 @@ from prunus.tree.tree import Tree
 _FREE_LEAVES = 16
 # Past those, each e-fold of leaves must remove this share of the root's loss, times -log(level).
 _PRICE = 0.0025
+# Of the root's loss. A split that gained nothing would be on no tree of the path.
+_LEAST_GAIN = 1e-10
 
 
 class Significance(Pruner):
@@ -30,7 +32,7 @@ class Significance(Pruner):
     ----------
     level : float
         A branch stays if the geometric mean of its splits' p-values is below this, so strong
-        splits can pay for a weak one above them. The root is held to 0.01 at most. A higher
+        splits can pay for a weak one above them. For the root it is at most 0.01. A higher
         level also asks less of each further leaf: 0.5 gives a larger, slightly more accurate tree.
     """
 
@@ -61,7 +63,8 @@ class Significance(Pruner):
         most = gain[~paid].max(initial=0)
         if 2 * most > least:
             gain = np.where(paid, gain, gain * (least / most / 2))
-        return replace(Path.by_gain(tree, loss, gain), expected=expected)
+        path = Path.by_gain(tree, loss, gain)
+        return path if tree.nodes.are_refitted else replace(path, expected=expected)
 
     def _unpaid(self, nodes: Nodes) -> Mask:
         """Each split earns its evidence and costs -log(level). Mark the branches that lose."""
@@ -76,7 +79,7 @@ def _expectations(tree: Tree) -> tuple[Floats, Floats, Floats]:
     nodes, loss = tree.nodes, node_losses(tree, tree.target.losses[0])
     # A gain is the square of a step, of which only a share holds.
     share = np.minimum(*nodes.of_children(tree.target.credibility(nodes, "auto")))
-    gain = nodes.gains(loss).clip(0) * share**2
+    gain = np.maximum(nodes.gains(loss) * share**2, _LEAST_GAIN * (loss[0] or 1)) * ~nodes.is_leaf
     # Over the leaves of any subtree, these add up to the root's loss less the gains.
     forgone = walks.sum_upward(nodes.parent, gain)
     return loss, forgone + (loss[0] - forgone[0]) * (nodes.weight / nodes.weight[0]), gain

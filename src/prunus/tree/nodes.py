@@ -42,6 +42,8 @@ _IF_UNSET = {
 }
 MOST_EVIDENCE = 1e9
 """The engine records no more for any split."""
+FIXED_IN_ADVANCE = 2e9
+"""The evidence of a split that the rows in its nodes did not choose, as after a refit."""
 LISTS = {"levels": "level_count", "left_levels": "left_count"}
 """The arrays that hold a list for each node, end to end, and those that hold their lengths."""
 
@@ -174,6 +176,11 @@ class Nodes:
     def of_children(self, by_node: Floats) -> tuple[Floats, Floats]:
         """The figures of each node's left and right child. Those of a leaf mean nothing."""
         return by_node[np.arange(1, len(self) + 1) % len(self)], by_node[self.right]
+
+    @property
+    def are_refitted(self) -> bool:
+        """Whether the rows in the nodes are other than those that chose the splits."""
+        return bool(self.evidence[0] == FIXED_IN_ADVANCE)
 
     @cached_property
     def stand_in(self) -> Integers:

@@ -211,6 +211,10 @@ class TargetKind(ABC):
         """The shares ``wanted``, or less where an estimate would leave its range."""
         return shrinkage.kept_for_means(nodes, wanted, of_rates=False)
 
+    def bounded(self, nodes: Nodes, estimate: Floats) -> Floats:
+        """Shrunk estimates, held within any limits that a node's own rows set."""
+        return estimate
+
     def learnt_from(self, lowest: float) -> Self:
         """With what it needs to know of the training targets."""
         return self

@@ -64,6 +64,7 @@ class Tree:
         estimate = self.nodes.value
         if self.smoothing:
             estimate = shrinkage.estimates(self.nodes.parent, estimate, self.kept)
+            estimate = self.target.bounded(self.nodes, estimate)
         if self.directions is not None:
             estimate = monotone.in_order(self.nodes, estimate, self.directions)
         return _frozen(estimate)

@@ -1,4 +1,4 @@
-"""What a printout tells its reader to look into: a tree of one leaf, and a split too good."""
+"""What a printout tells its reader to look into: one leaf, a split too good, or thin leaves."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from prunus.tree.wording import plain
 # The share of the loss that a copy of the target removes, with 3% of its classes changed or with a
 # fifth of a standard deviation added; and the rows below which that says little.
 NEAR_CLASSES, NEAR_NUMBERS, ROWS_FOR_A_LEAK = 0.86, 0.955, 50
-_MOST_CONSTRAINTS = 5
+_MOST_CONSTRAINTS, _MOST_LEAVES, _FEW_ROWS = 5, 10, 10
 _CLEAR_P = 0.01  # what the default asks of the root
 _TOY_ROWS = 30  # a table this small is usually an exercise, and few splits of it pass a test
 
@@ -87,6 +87,22 @@ def _why_constrained(summary: Summary, directions: tuple[int, ...]) -> list[str]
         "One leaf: no split that monotonic_cst allows gains enough.",
         f"It lets {moved} only {listed}.",
     ]
+
+
+def thin_leaves(tree: Tree) -> list[str]:
+    """Names the leaves that a refit left with few rows, or none."""
+    nodes, said = tree.nodes, list[str]()
+    for marked, has in (
+        (nodes.rows == 0, "No rows"),
+        ((nodes.rows > 0) & (nodes.rows < _FEW_ROWS), f"Few rows (under {_FEW_ROWS})"),
+    ):
+        numbers = nodes.number[marked & nodes.is_leaf & (nodes.parent >= 0)].tolist()
+        if numbers and nodes.are_refitted:
+            listed = ", ".join(map(str, numbers[:_MOST_LEAVES]))
+            listed += f" and {len(numbers) - _MOST_LEAVES:,} more" * (len(numbers) > _MOST_LEAVES)
+            noun = "leaf" if len(numbers) == 1 else "leaves"
+            said.append(f"{has} reach {noun} {listed}, so estimates there lean on the parent.")
+    return said
 
 
 def leak_note(tree: Tree) -> str:

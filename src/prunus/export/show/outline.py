@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from prunus._html import render
-from prunus.export.show.advice import leak_note, why_one_leaf
+from prunus.export.show.advice import leak_note, thin_leaves, why_one_leaf
 from prunus.export.show.folding import fold
 from prunus.export.show.summary import Summary, split_notes
 from prunus.tree.conditions import brief_conditions, routing_note
@@ -22,7 +22,8 @@ def outline(tree: Tree, max_leaves: int, *, alone: bool) -> str:
     bars = summary.figures.estimate - min(summary.figures.estimate.min(), 0)
     footnotes = []
     if alone:
-        footnotes = [*why_one_leaf(summary), leak_note(tree), routing_note(tree), *tree.notes]
+        footnotes = [*why_one_leaf(summary), leak_note(tree), *thin_leaves(tree)]
+        footnotes += [routing_note(tree), *tree.notes]
     return render(
         "outline.html",
         summary=summary,
