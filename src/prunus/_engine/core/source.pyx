@@ -33,23 +33,24 @@ cdef class Sources:
         if not self.columns:
             raise MemoryError
         cdef Source first
-        cdef Py_ssize_t j, step = 0
-        cdef bint is_matrix = isinstance(values, np.ndarray)
+        cdef Py_ssize_t j, feature, step = 0, width = 0
+        cdef bint is_list = isinstance(values, (list, tuple))
+        cdef bint is_matrix = not is_list and isinstance(values, np.ndarray)
         if is_matrix:
             values = readable(values)
             self.describe(&first, values)
-            step = values.strides[1]
-            if self.n_columns and max(features) >= values.shape[1]:
-                raise ValueError("The matrix has too few columns.")
-        elif not isinstance(values, (list, tuple)):
+            step, width = values.strides[1], values.shape[1]
+        elif not is_list:
             self.describe_sparse(values, features)
         for j, feature in enumerate(features):
             if is_matrix:
+                if feature >= width:
+                    raise ValueError("The matrix has too few columns.")
                 self.columns[j] = first
-                self.columns[j].data += <Py_ssize_t>feature * step
-            elif isinstance(values, (list, tuple)):
+                self.columns[j].data += feature * step
+            elif is_list:
                 self.describe(&self.columns[j], readable(values[feature]))
-            self.columns[j].negative_is_missing = kinds[j] == "ordered"
+            self.columns[j].negative_is_missing = <str>kinds[j] == "ordered"
 
     def __dealloc__(self):
         PyMem_Free(self.columns)

@@ -1,44 +1,24 @@
-"""Sends rows down a tree.
-
-Rows descend in blocks, one depth a pass, so that no step waits for another and none branches
-on the data. The steps are laid out with siblings side by side, and the one that takes missing
-values first: any comparison with NaN is false. A leaf's step points at itself.
-"""
+"""Sends rows down a tree."""
 
 import numpy as np
 
-from libc.math cimport INFINITY, NAN, nextafter
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
+from libc.math cimport INFINITY, NAN, nextafter, nextafterf
+from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.stdlib cimport free
+from libc.string cimport memset
 
-from prunus._engine.core.hints cimport prefetch
 from prunus._engine.core.memory cimport Arena, allocate
-from prunus._engine.core.source cimport FLOAT32, FLOAT64, Source, Sources, read_rows
+from prunus._engine.core.source cimport Sources
+from prunus._engine.predict.descent cimport (
+    BLOCK, MISSING, UNSEEN, child_by_cut, child_of, with_index,
+)
+from prunus._engine.predict.passes cimport BY_TILE, Input, describe, route
 
 cdef enum:
-    BLOCK = 128
-
-
-cdef struct Ahead:  # the next block of a row-major matrix, whose reading is too uneven to foresee
-    const char* start
-    Py_ssize_t size
-
-
-ctypedef fused real:
-    float
-    double
-
-
-cdef inline bint is_listed(const LevelSet* levels, int64_t code) noexcept nogil:
-    if <uint64_t>code < 64:
-        return (levels.small_codes >> code) & 1
-    cdef const int32_t* first = levels.codes
-    cdef Py_ssize_t count = levels.count, half
-    while count > 1:
-        half = count >> 1
-        first += half if first[half] <= code else 0
-        count -= half
-    return count > 0 and first[0] == code
+    # A step's table of levels may take this many bytes, and so many more for each listed level.
+    TABLE_BYTES = 512
+    TABLE_BYTES_A_LEVEL = 64
 
 
 cdef class Router:
@@ -46,76 +26,103 @@ cdef class Router:
 
     def __cinit__(self, nodes, columns):
         self.arena = Arena()
-        cdef const int64_t[::1] right = nodes.right, depth = nodes.depth
-        cdef const int64_t[::1] feature = nodes.feature.astype(np.int64)
+        cdef const int64_t[::1] right = nodes.right, feature = nodes.feature.astype(np.int64)
         cdef const double[:] cut = nodes.cut
         cdef const uint8_t[:] missing_left = nodes.missing_left.view(np.uint8)
         cdef Py_ssize_t n = right.shape[0], node, n_steps = 1
-        cdef const Step* uses = self.list_features(feature, columns)
-        cdef int32_t* step_of = <int32_t*>self.arena.take_zeroed(n, sizeof(int32_t))
+        cdef const uint8_t* never = <const uint8_t*>self.arena.take_zeroed(1, 1)
+        cdef char* memory = <char*>self.arena.take_zeroed(n + 1, sizeof(Step))
         cdef Step* step
-        self.steps, self.step_of = <Step*>self.arena.take(n, sizeof(Step)), step_of
-        self.sure_depth = n
+        self.tree.steps = <Step*>(memory + sizeof(Step) - <size_t>memory % sizeof(Step))
+        self.step_of = <int32_t*>self.arena.take_zeroed(n, sizeof(int32_t))
+        self.list_features(feature, columns)
         for node in range(n):
-            step = &self.steps[step_of[node]]
+            step = &self.tree.steps[self.step_of[node]]
+            step.position, step.takes_second = node, never
             if right[node] < 0:
-                step[0] = Step(1, NAN, step_of[node], 0, node, False, False, False)
-                self.sure_depth = min(self.sure_depth, depth[node])
+                step.first_child, step.feature = step, self.tree.used[0]
+                set_cut(step, NAN, True)
                 continue
-            step[0] = uses[feature[node]]
-            step.first_child, step.position = n_steps, node
-            step.missing_right = not missing_left[node]
-            if step.missing_right:
-                step.sign, step.limit = -1, -cut[node]
-            elif cut[node] < INFINITY:
-                step.limit = nextafter(cut[node], INFINITY)
-            step_of[node + 1] = n_steps + step.missing_right
-            step_of[right[node]] = n_steps + 1 - step.missing_right
+            step.first_child, step.feature = self.tree.steps + n_steps, feature[node]
+            by_level = self.tree.is_category[step.feature]
+            set_cut(step, NAN if by_level else cut[node], missing_left[node])
+            self.step_of[node + 1] = n_steps + (not missing_left[node])
+            self.step_of[right[node]] = n_steps + (missing_left[node] != 0)
             n_steps += 2
-        if "category" in self.kinds:
-            self.index_levels(nodes.levels.astype(np.int32), nodes.level_count.astype(np.int64))
+        self.find_depths(nodes)
+        if self.tree.has_levels:
+            self.index_levels(nodes)
 
-    cdef const Step* list_features(self, const int64_t[::1] feature, columns) except NULL:
-        """Fill `features` and `kinds`. Return for each column what its steps have in common."""
+    cdef int list_features(self, const int64_t[::1] feature, columns) except -1:
         cdef Py_ssize_t node, j, n_columns = len(columns)
-        cdef Step* uses = <Step*>self.arena.take_zeroed(n_columns, sizeof(Step))
+        cdef uint8_t* is_used = <uint8_t*>self.arena.take_zeroed(2, n_columns)
         for node in range(feature.shape[0]):
             if feature[node] >= n_columns:
                 raise ValueError("A node splits on a column that the schema lacks.")
             if feature[node] >= 0:
-                uses[feature[node]].is_inner = True
-        self.features, self.kinds = [], []
+                is_used[feature[node]] = True
+        self.features, self.kinds, self.tree.is_category = [], [], is_used + n_columns
+        self.tree.used = <int32_t*>self.arena.take_zeroed(feature.shape[0], sizeof(int32_t))
         for j in range(n_columns):
-            if uses[j].is_inner:
-                kind = columns[j].kind
-                uses[j] = Step(1, NAN, 0, len(self.features), 0, False, True, kind == "category")
+            if is_used[j]:
+                self.tree.used[len(self.features)] = j
                 self.features.append(j)
-                self.kinds.append(kind)
-        return uses
+                self.kinds.append(columns[j].kind)
+                self.tree.is_category[j] = columns[j].kind == "category"
+                self.tree.has_levels |= self.tree.is_category[j]
+        return 0
 
-    cdef int index_levels(self, levels, const int64_t[::1] count) except -1:
-        cdef const int32_t* codes = <const int32_t*>self.arena.hold(levels, np.int32)
-        cdef Py_ssize_t node, i
-        cdef LevelSet* listed
-        self.level_sets = <LevelSet*>self.arena.take(count.shape[0], sizeof(LevelSet))
+    cdef int find_depths(self, nodes) except -1:
+        """Find the depth of the tree, and that by which two thirds of its rows have arrived."""
+        cdef const int64_t[::1] right = nodes.right, depth = nodes.depth
+        cdef const double[:] rows = np.asarray(nodes.rows, np.float64)
+        cdef double[::1] arrive = np.zeros(depth.shape[0])
+        cdef double arrived = 0
+        cdef Py_ssize_t node
+        for node in range(depth.shape[0]):
+            self.tree.most_depth = max(self.tree.most_depth, depth[node])
+            arrive[depth[node]] += rows[node] if right[node] < 0 else 0
+        while self.tree.usual_depth < self.tree.most_depth and 3 * arrived <= 2 * rows[0]:
+            self.tree.usual_depth += 1
+            arrived += arrive[self.tree.usual_depth]
+        return 0
+
+    cdef int index_levels(self, nodes) except -1:
+        cdef const int64_t[::1] count = nodes.level_count.astype(np.int64)
+        cdef const int32_t* codes = <const int32_t*>self.arena.hold(
+            nodes.levels.astype(np.int32), np.int32
+        )
+        cdef Py_ssize_t node, size = 0
+        cdef Step* step
         for node in range(count.shape[0]):
-            listed = &self.level_sets[self.step_of[node]]
-            listed[0] = LevelSet(0, codes, count[node])
-            for i in range(count[node]):
-                if codes[i] < 64:
-                    listed.small_codes |= (<uint64_t>1) << codes[i]
+            step = &self.tree.steps[self.step_of[node]]
+            if step.first_child != step and self.tree.is_category[step.feature]:
+                step.takes_second, step.listed, step.n_listed = NULL, codes, count[node]
+                step.last_index = (codes[count[node] - 1] + 1 if count[node] else 0) - UNSEEN
+                size += table_size(step)
             codes += count[node]
+        cdef uint8_t* table = <uint8_t*>self.arena.take(size, 1)
+        for node in range(count.shape[0]):
+            step = &self.tree.steps[node]
+            if step.last_index and table_size(step):
+                tabulate(step, table)
+                table += table_size(step)
+            self.tree.has_searches |= step.takes_second == NULL
         return 0
 
     cdef void mark_left(
         self, Py_ssize_t position, const double* values, Py_ssize_t count, double* out
     ) noexcept nogil:
         """Write 1 for each value that the split at `position` sends left, and otherwise 0."""
-        cdef const Step* step = self.steps + self.step_of[position]
-        cdef const Step* left = self.steps + self.step_of[position + 1]
+        cdef const Step* step = self.tree.steps + self.step_of[position]
+        cdef const Step* left = self.tree.steps + self.step_of[position + 1]
         cdef Py_ssize_t i
-        for i in range(count):
-            out[i] = child_of(self.steps, self.level_sets, step, values[i]) == left
+        if step.last_index:
+            for i in range(count):
+                out[i] = child_of(step, with_index(values[i])) == left
+        else:
+            for i in range(count):
+                out[i] = child_by_cut(step, values[i]) == left
 
     def leaves(self, values, Py_ssize_t n_rows, rows=None):
         """The position of the leaf of each row of a matrix or a list of columns.
@@ -123,122 +130,65 @@ cdef class Router:
         `rows` narrows them to a range or to an array of row numbers.
         """
         cdef Sources sources = Sources(values, n_rows, self.features, self.kinds)
-        cdef Py_ssize_t n_columns = sources.n_columns, start = 0, first = 0, count, i, j
-        cdef Py_ssize_t stop = n_rows if rows is None else len(rows)
-        cdef const Source* columns = sources.columns
+        cdef Py_ssize_t start = 0, first = 0, count, j, stop = n_rows if rows is None else len(rows)
+        if not self.features:
+            return np.zeros(stop, np.int64)
         positions = np.empty(stop, np.int64)
-        cdef Arena held = Arena()
-        cdef int64_t* out = <int64_t*>held.hold(positions, np.int64)
-        cdef const int64_t* chosen = NULL
+        cdef int64_t* out = address_of(positions)
+        cdef Input data = describe(&self.tree, sources)
         if isinstance(rows, range):
             first = rows.start
         elif rows is not None:
-            chosen = <const int64_t*>held.hold(np.ascontiguousarray(rows, np.int64), np.int64)
-        if n_columns == 0:
-            positions[:] = 0
-            return positions
-        cdef bint in_place = is_float_matrix(columns, n_columns)
-        cdef Py_ssize_t tile_rows = 0 if in_place else min(<Py_ssize_t>BLOCK, stop)
-        cdef double* tile = <double*>allocate(n_columns * (tile_rows + 1) * sizeof(double), False)
-        cdef const char** cells = <const char**>(tile + n_columns * tile_rows)
-        cdef Py_ssize_t offsets[BLOCK]
-        cdef Ahead ahead
+            rows = np.require(rows, np.int64, ["C", "A"])
+            data.chosen = address_of(rows)
+        data.tile_rows = min(<Py_ssize_t>BLOCK, stop) if data.reading == BY_TILE else 0
+        cdef Py_ssize_t n_cells = data.n_columns * data.tile_rows
+        cdef Py_ssize_t width = self.tree.used[data.n_columns - 1] + 1
+        data.tile = <double*>allocate((n_cells + width) * sizeof(double), False)
+        data.cells = <const char**>(data.tile + n_cells)
         with nogil:
-            for j in range(n_columns):
-                cells[j] = columns[j].data if in_place else <char*>(tile + j * tile_rows)
+            for j in range(data.n_columns):
+                data.cells[self.tree.used[j]] = data.columns[j].data
             while start < stop:
                 count = min(<Py_ssize_t>BLOCK, stop - start)
-                for i in range(count):
-                    offsets[i] = i * sizeof(double)
-                    if in_place:
-                        offsets[i] = (chosen[start + i] if chosen else first + i) * columns.stride
-                if not in_place:
-                    for j in range(n_columns):
-                        read_block(&columns[j], chosen, first, count, tile + j * tile_rows)
-                ahead = Ahead(columns.data + (first + BLOCK) * columns.stride, 0)
-                if in_place and not chosen and start + 2 * BLOCK <= stop:
-                    ahead.size = BLOCK * columns.stride if 32 <= columns.stride <= 512 else 0
-                if in_place and columns.storage == FLOAT32:
-                    descend[float](self, cells, offsets, count, ahead, out + start, 0)
-                else:
-                    descend[double](self, cells, offsets, count, ahead, out + start, 0)
-                start, first = start + count, first + count
-        free(tile)
+                route(&self.tree, &data, first + start, count, out + start)
+                start += count
+        free(data.tile)
         return positions
 
 
-cdef inline void read_block(
-    const Source* column, const int64_t* chosen, Py_ssize_t first, Py_ssize_t count, double* out
-) noexcept nogil:
-    if chosen:
-        read_rows(column, 0, chosen + first, count, out)
+cdef int64_t* address_of(array) except? NULL:
+    """Of a contiguous array. A typed view takes longer to make than one row takes to route."""
+    cdef Py_buffer view
+    PyObject_GetBuffer(array, &view, PyBUF_SIMPLE)
+    cdef int64_t* address = <int64_t*>view.buf
+    PyBuffer_Release(&view)
+    return address
+
+
+cdef void set_cut(Step* step, double cut, bint missing_left) noexcept:
+    """No value takes the second child at a cut of NaN."""
+    if missing_left:
+        step.sign, step.limit = 1, nextafter(cut, INFINITY) if cut < INFINITY else NAN
     else:
-        read_rows(column, first, NULL, count, out)
+        step.sign, step.limit = -1, -cut
+    # Rounded up, so that each float32 takes the side that it would as a float64.
+    step.sign32, step.limit32 = step.sign, step.limit
+    if step.limit32 < step.limit:
+        step.limit32 = nextafterf(step.limit32, INFINITY)
 
 
-cdef inline void fetch_part(Ahead ahead, Py_ssize_t part, Py_ssize_t parts) noexcept nogil:
-    """A part at a time, so that the rows arrive while others are routed."""
-    cdef Py_ssize_t line, n_lines = ahead.size // 64
-    for line in range(n_lines * part // parts, n_lines * (part + 1) // parts):
-        prefetch(ahead.start + 64 * line)
+cdef inline Py_ssize_t table_size(const Step* step) noexcept:
+    """0 if the listed codes are so far apart that they are searched."""
+    cdef Py_ssize_t size = <Py_ssize_t>step.last_index + 1
+    return size if size <= TABLE_BYTES + <Py_ssize_t>step.n_listed * TABLE_BYTES_A_LEVEL else 0
 
 
-cdef bint is_float_matrix(const Source* columns, Py_ssize_t count) noexcept:
-    """Whether the columns can be read where they lie. Others are copied a block at a time."""
-    cdef Py_ssize_t j
-    for j in range(count):
-        if (
-            columns[j].storage != columns.storage
-            or columns[j].stride != columns.stride
-            or columns[j].negative_is_missing
-        ):
-            return False
-    return columns.storage == FLOAT32 or columns.storage == FLOAT64
-
-
-cdef void descend(
-    Router router,
-    const char** cells,
-    const Py_ssize_t* offsets,
-    Py_ssize_t count,
-    Ahead ahead,
-    int64_t* positions,
-    real value,
-) noexcept nogil:
-    cdef const Step* at[BLOCK]
-    cdef int32_t moving[BLOCK]
-    cdef const Step* steps = router.steps
-    cdef const LevelSet* level_sets = router.level_sets
-    cdef Py_ssize_t i, row, n_moving = 0, n_still_moving, depth
-    for i in range(count):
-        at[i] = steps
-    for depth in range(router.sure_depth):
-        fetch_part(ahead, depth, router.sure_depth)
-        for i in range(count):
-            value = (<const real*>(cells[at[i].source] + offsets[i]))[0]
-            at[i] = child_of(steps, level_sets, at[i], value)
-    for i in range(count):
-        moving[n_moving] = i
-        n_moving += at[i].is_inner
-    while n_moving:
-        n_still_moving = 0
-        for i in range(n_moving):
-            row = moving[i]
-            value = (<const real*>(cells[at[row].source] + offsets[row]))[0]
-            at[row] = child_of(steps, level_sets, at[row], value)
-            moving[n_still_moving] = row
-            n_still_moving += at[row].is_inner
-        n_moving = n_still_moving
-    for i in range(count):
-        positions[i] = at[i].position
-
-
-cdef inline const Step* child_of(
-    const Step* steps, const LevelSet* level_sets, const Step* step, double value
-) noexcept nogil:
-    if level_sets and step.by_level:
-        return steps + step.first_child + (
-            (value != -1)
-            & (is_listed(&level_sets[step - steps], <int64_t>value) != step.missing_right)
-        )
-    return steps + step.first_child + (step.sign * value >= step.limit)
+cdef void tabulate(Step* step, uint8_t* table) noexcept:
+    cdef bint right_is_second = step.sign > 0
+    cdef Py_ssize_t i
+    memset(table, not right_is_second, table_size(step))
+    table[MISSING - UNSEEN] = False
+    for i in range(step.n_listed):
+        table[step.listed[i] - UNSEEN] = right_is_second
+    step.takes_second = table
