@@ -24,6 +24,7 @@ from prunus._data.raw import (
     recode,
     zone_name,
 )
+from prunus._engine.prepare.nulls import fill_nulls
 from prunus._engine.prepare.text import code_text
 from prunus.tree.labels import MISSING
 from prunus.tree.wording import DAY
@@ -35,9 +36,9 @@ def read(array: Any) -> Raw:
     if types.is_large_string(dtype) or types.is_string(dtype) or types.is_string_view(dtype):
         return _read_text(array)
     if types.is_floating(dtype):
-        return Raw("number", _to_numpy(array))
+        return Raw("number", _numbers(array))
     if types.is_integer(dtype):
-        return Raw("number", _to_numpy(array), exact=array.to_pylist if array.null_count else None)
+        return Raw("number", _numbers(array), exact=array.to_pylist if array.null_count else None)
     if types.is_boolean(dtype):
         return Raw("boolean", _to_numpy(array.cast(pa.float32()) if array.null_count else array))
     if types.is_dictionary(dtype):
@@ -72,11 +73,18 @@ def copies_numbers(array: Any) -> bool:
     return bool(is_number and (array.null_count or len(_chunks(array)) > 1))
 
 
+def _numbers(array: Any) -> Array:
+    """NaN stands for null, so integers with nulls become floats."""
+    if len(array) <= FEW_ROWS or not array.null_count or types.is_float16(array.type):
+        return _to_numpy(array)
+    floats = array if types.is_floating(array.type) else array.cast(pa.float64(), safe=False)
+    return fill_nulls(_in_chunks(floats), len(array))
+
+
 def _read_text(array: Any) -> Raw:
     if len(array) <= FEW_ROWS:
         return from_text(array.to_pylist())
-    chunks = array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
-    if coded := code_text(chunks, len(array)):
+    if coded := code_text(_in_chunks(array), len(array)):
         return Raw("text", *coded, is_sorted=True)
     # Too many labels for code_text. Arrow sorts them faster than Python would.
     encoded = _in_one_piece(array.dictionary_encode())
@@ -157,6 +165,10 @@ def _takeable(dtype: Any) -> Any:
 
 def _chunks(array: Any) -> list[Any]:
     return list(array.chunks) if isinstance(array, pa.ChunkedArray) else [array]
+
+
+def _in_chunks(array: Any) -> Any:
+    return array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
 
 
 def _in_one_piece(array: Any) -> Any:

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from prunus._data.levels import canonical, keep_order, match_levels, sort_levels
-from prunus._data.raw import Array, Raw, from_times, labelled
+from prunus._data.raw import Array, Raw, code_dtype, from_times, labelled
 from prunus._data.text import parse_as, parse_iso
-from prunus.tree.labels import UNSEEN
+from prunus.tree.labels import EXACT_INTEGERS, MISSING, UNSEEN
 from prunus.tree.periods import period_starts
 from prunus.tree.schema import Column
 from prunus.tree.wording import DAY
+
+_PLAIN_NUMBERS = (np.float64, float, np.int64, np.float32)
 
 
 def learn_column(name: str, raw: Raw, *, categorical: bool = False) -> tuple[Column, Array]:
@@ -59,6 +63,24 @@ def match_column(column: Column, raw: Raw, *, warn: bool = False) -> Array:
     if raw.is_empty():
         return np.full(len(raw.values), np.nan)
     raise TypeError(f"Column {column.name!r} held {held} in training but now holds {holds}.")
+
+
+def match_cell(column: Column, fetch: Callable[[int], Any], position: int) -> Array | None:
+    """As ``match_column`` for one row, if its value needs no conversion and no warning."""
+    if column.kind == "number":
+        cell = fetch(position)
+        if type(cell) in _PLAIN_NUMBERS or (type(cell) is int and abs(cell) < EXACT_INTEGERS):
+            return np.array([cell])
+        return np.array([np.nan]) if cell is None else None
+    if not column.has_levels:
+        return None
+    cell, index = fetch(position), column.index
+    if type(cell) is str:
+        code = index.exact.get(cell)
+    else:
+        is_missing = cell is None or (type(cell) is float and cell != cell)
+        code = MISSING if is_missing and not index.read_as_missing else None
+    return None if code is None else np.array([code], code_dtype(len(column.levels)))
 
 
 def extend_column(column: Column, raw: Raw) -> Column:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
-from prunus._data.columns import extend_column, learn_column, match_column
+from prunus._data.columns import extend_column, learn_column, match_cell, match_column
 from prunus._data.date_parts import read_parts, repeating_parts, survey_parts
 from prunus._data.frames import Frame, open_frame
 from prunus._data.levels import sort_levels
@@ -230,8 +230,10 @@ def _read_frame(
     columns = schema.columns
 
     def match(j: int) -> Array:
-        raw = frame.read_values(positions[j], columns[j].name)
-        return match_column(columns[j], raw, warn=used is not None)
+        column = columns[j]
+        if frame.cell and (known := match_cell(column, frame.cell, positions[j])) is not None:
+            return known
+        return match_column(column, frame.read(positions[j], column.name), warn=used is not None)
 
     if frame.sparse is not None:
         wanted = () if schema.is_numeric else range(len(columns)) if used is None else used

@@ -19,7 +19,7 @@ from scipy.sparse import issparse
 
 from prunus._checks import is_dask
 from prunus._data import numpy_columns, sparse
-from prunus._data.objects import from_objects, from_text
+from prunus._data.objects import from_objects
 from prunus._data.raw import Array, Raw
 
 Reader = Callable[[Any], Raw]
@@ -43,8 +43,8 @@ class Unread:
 class Frame:
     """A table whose columns are read on demand.
 
-    ``matrix`` is set for a plain numeric array, and ``sparse`` for a sparse one. ``cells`` is set
-    for a pandas frame of one row, because a value is several times faster to fetch than a column.
+    ``matrix`` is set for a plain numeric array, and ``sparse`` for a sparse one. ``cell`` is set
+    for a frame of one row, because a value is several times faster to fetch than a column.
     ``is_numbered`` marks a pandas frame whose labels are 0, 1, 2, ... ``copies_numbers`` says
     whether a column holds numbers that NumPy cannot view where they lie.
     """
@@ -55,7 +55,7 @@ class Frame:
     reader: Reader
     copies_numbers: Callable[[Any], bool] | None = None
     matrix: Array | None = None
-    cells: Any = None
+    cell: Callable[[int], Any] | None = None
     is_numbered: bool = False
     sparse: Any = None
 
@@ -67,16 +67,6 @@ class Frame:
     def read(self, position: int, name: str) -> Raw:
         """Read a column, naming it in any error."""
         return read_named(self.reader, self.column(position), f"column {name!r}")
-
-    def read_values(self, position: int, name: str) -> Raw:
-        """Like ``read``, for a caller that does not need the column's declared type."""
-        if self.cells is not None:
-            cell = self.cells[0, position]
-            if type(cell) is str:
-                return from_text([cell])
-            if type(cell) in (np.float64, np.float32, np.int64, float):
-                return Raw("number", np.array([cell]))
-        return self.read(position, name)
 
     def unread(self, position: int) -> Unread | None:
         """The column, if it holds numbers that are better read a slice at a time."""
@@ -157,7 +147,9 @@ def _open_data_frame(X: Any, name: str) -> Frame | None:
     if libraries.is_polars_dataframe(X):
         from prunus._data import polars_columns as polars
 
-        return Frame(X.shape, X.columns, X.to_series, polars.read, polars.copies_numbers)
+        frame = Frame(X.shape, X.columns, X.to_series, polars.read, polars.copies_numbers)
+        frame.cell = partial(X.item, 0) if frame.shape[0] == 1 else None
+        return frame
     if (pa := libraries.get_pyarrow()) and isinstance(X, pa.Table | pa.RecordBatch):
         from prunus._data import arrow_columns as arrow
 
@@ -170,16 +162,17 @@ def _open_data_frame(X: Any, name: str) -> Frame | None:
 def _open_pandas(X: Any) -> Frame:
     from prunus._data import pandas_columns
 
-    shape, labels = X.shape, X.columns.tolist()
+    shape, labels = X.shape, pandas_columns.labels(X)
     names = column_names(labels)
     frame = Frame(shape, names, lambda j: X.iloc[:, j], pandas_columns.read)
     frame.is_numbered = names is None
     if shape[0] == 1:
-        frame.cells = X.iat
+        cells = X.iat
+        frame.cell = lambda j: cells[0, j]
     elif pandas_columns.is_cheap_matrix(X):
         frame.column, frame.reader = X.to_numpy().T.__getitem__, numpy_columns.read
-    elif X.columns.is_unique and (names is labels or names is None):
-        frame.column = lambda j: X[labels[j]]  # twice as fast as by position
+    else:
+        frame.column = pandas_columns.by_position(X)
     return frame
 
 

@@ -85,7 +85,10 @@ def match_levels(raw: Raw, column: Column, *, warn: bool = False) -> Array:
         index.types != {str} or index.has_spellings or set(map(type, labels)) != {str}
     ):
         new_codes = list(map(index.find, labels))
-    matched = recode(codes, new_codes, len(column.levels))
+    if new_codes == list(range(len(labels))):  # as when a large batch has every level
+        matched = codes.astype(code_dtype(len(column.levels)), copy=False)
+    else:
+        matched = recode(codes, new_codes, len(column.levels))
     if warn and index.read_as_missing:
         _warn_if_level_was_lost(column, matched)
     if is_exact:

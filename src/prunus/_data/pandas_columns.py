@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,27 @@ import pandas as pd
 from prunus._data import numpy_columns
 from prunus._data.objects import from_distinct, from_objects
 from prunus._data.raw import FEW_ROWS, Raw, compact, from_dictionary, from_times, zone_name
+from prunus._engine.prepare.text import code_strings
 
 NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal")
 _COPIED_ROWS = 1000
+
+
+def labels(X: Any) -> list[Any]:
+    """The labels of the columns. Arrow lists its text several times faster than pandas does."""
+    array = None if isinstance(X.columns, pd.MultiIndex) else X.columns.array
+    if isinstance(array, pd.arrays.ArrowStringArray):
+        listed: list[Any] = array.__arrow_array__().to_numpy().tolist()
+        if None not in listed:
+            return listed
+    return list(X.columns.tolist())
+
+
+def by_position(X: Any) -> Callable[[int], Any]:
+    """Fetches a column. By a label that is a number, that takes half the time of other ways."""
+    numbered = X.copy(deep=False)
+    numbered.columns = pd.RangeIndex(X.shape[1])
+    return lambda position: numbered[position]
 
 
 def is_cheap_matrix(X: Any) -> bool:
@@ -77,6 +96,8 @@ def _read_nullable(array: Any) -> Raw:
 def _read_numpy(array: Any) -> Raw:
     if len(array) <= FEW_ROWS or array.dtype.kind != "O":
         return numpy_columns.read(array)
+    if coded := code_strings(array, pd.NA):
+        return Raw("text", *coded)
     if pd.api.types.infer_dtype(array[:FEW_ROWS]) in NUMBERS:  # too varied to gain by hashing
         return from_objects(array.tolist())
     try:

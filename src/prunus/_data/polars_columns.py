@@ -10,13 +10,12 @@ import polars as pl
 from prunus._data.objects import from_objects, from_text, unsupported
 from prunus._data.opaque import OPAQUE, from_opaque
 from prunus._data.raw import FEW_ROWS, Array, Raw, from_times, sample_ids, zone_name
+from prunus._engine.prepare.nulls import fill_nulls
 from prunus._engine.prepare.text import code_text
 from prunus.tree.schema import MISSING
 
 QUERY_ROWS = 2_500
 """A Python loop reads about this many labels in the time that Polars takes to start its queries."""
-FILLED_ROWS = 10_000
-"""Above this, filling the nulls first beats ``to_numpy``, which is five times slower on them."""
 
 
 def read(series: pl.Series) -> Raw:
@@ -57,8 +56,9 @@ def copies_numbers(series: pl.Series) -> bool:
 
 def _numbers(series: pl.Series) -> Array:
     """NaN stands for null, so integers with nulls become floats."""
-    if len(series) > FILLED_ROWS and series.has_nulls():
-        series = (series if series.dtype.is_float() else series.cast(pl.Float64)).fill_null(np.nan)
+    if len(series) > FEW_ROWS and series.has_nulls():
+        is_ready = isinstance(series.dtype, pl.Float32 | pl.Float64)
+        return fill_nulls(series if is_ready else series.cast(pl.Float64), len(series))
     return series.to_numpy()
 
 

@@ -1,41 +1,17 @@
-"""Codes a text column straight from its Arrow buffers, which pandas, Polars and Arrow all export.
+"""Codes a text column straight from its Arrow buffers, or from its Python strings.
 
 On a table with text, the libraries' general hashing took as long as growing the tree.
 """
 
 import numpy as np
 
-from cpython.pycapsule cimport PyCapsule_GetPointer
+from cpython.buffer cimport PyBUF_STRIDED_RO, PyBuffer_Release, PyObject_GetBuffer
+from cpython.ref cimport PyObject
 from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memcmp, memcpy, memset
 
 from prunus._engine.core.memory cimport Arena
-
-
-# The three structures of the Arrow C data interface.
-cdef struct ArrowSchema:
-    const char* format
-    const char* name
-    const char* metadata
-    int64_t flags, n_children
-    void* children
-    void* dictionary
-    void (*release)(ArrowSchema*) noexcept
-    void* private_data
-
-
-cdef struct ArrowArray:
-    int64_t length, null_count, offset, n_buffers, n_children
-    const char** buffers
-    void* children
-    void* dictionary
-    void (*release)(ArrowArray*) noexcept
-    void* private_data
-
-
-cdef struct ArrowArrayStream:
-    int (*get_schema)(ArrowArrayStream*, ArrowSchema*) noexcept
-    int (*get_next)(ArrowArrayStream*, ArrowArray*) noexcept
+from prunus._engine.prepare.arrow cimport ArrowArray, is_valid, layout_of, next_chunk, validity
 
 
 cdef struct Text:
@@ -56,24 +32,60 @@ cdef struct Labels:
     int count, most, bits
 
 
+cdef enum:
+    SEEN_BITS = 10
+
+
 cdef Py_ssize_t MAX_LABELS = 12000  # past this, the column is best sorted by its own library
 cdef uint64_t MIX = 0x9E3779B97F4A7C15ULL
 cdef uint8_t MASKS[32]  # from index 16 - n, the bytes that keep the first n
 memset(MASKS, 255, 16)
 
 
+def code_strings(objects, missing):
+    """Each row's code and the labels; None unless all are str, or else None, NaN or `missing`.
+
+    Readers of files give most equal labels one object, whose address spares the hashing.
+    """
+    cdef PyObject* seen[1 << SEEN_BITS]
+    cdef PyObject* address
+    cdef int32_t code_seen[1 << SEEN_BITS]
+    cdef Py_ssize_t row, slot
+    cdef dict code_of = {}
+    if objects.dtype != object:
+        raise TypeError("The array must hold objects.")
+    codes = np.empty(len(objects), np.int32)
+    cdef int32_t[::1] out = codes
+    cdef Py_buffer view
+    PyObject_GetBuffer(objects, &view, PyBUF_STRIDED_RO)
+    cdef const char* first = <const char*>view.buf
+    cdef Py_ssize_t stride = view.strides[0]
+    PyBuffer_Release(&view)
+    memset(seen, 0, sizeof(seen))
+    for row in range(out.shape[0]):
+        memcpy(&address, first + row * stride, sizeof(address))
+        slot = (<uint64_t><size_t>address * MIX) >> (64 - SEEN_BITS)
+        if seen[slot] != address:
+            item = <object>address
+            if type(item) is str:
+                code = code_of.get(item)
+                if code is None:
+                    code = code_of[item] = len(code_of)
+                code_seen[slot] = code
+            elif item is None or item is missing or (type(item) is float and item != item):
+                code_seen[slot] = -1
+            else:
+                return None
+            seen[slot] = address
+        out[row] = code_seen[slot]
+    return codes, list(code_of)
+
+
 def code_text(column, Py_ssize_t n_rows):
     """Each row's code (-1 if missing) and the sorted labels; None if there are over MAX_LABELS."""
     capsule = column.__arrow_c_stream__()
-    cdef ArrowArrayStream* stream = <ArrowArrayStream*>PyCapsule_GetPointer(
-        capsule, "arrow_array_stream"
-    )
-    cdef ArrowSchema schema
+    cdef char layout = layout_of(capsule)
     cdef ArrowArray chunk
-    if stream.get_schema(stream, &schema):
-        raise ValueError("The column's Arrow type cannot be read.")
-    cdef char layout = schema.format[0]
-    schema.release(&schema)
     cdef Arena arena = Arena()
     cdef int bits = min(int(4 * n_rows + 1).bit_length(), 15)
     cdef Labels labels = Labels(NULL, NULL, 0, min(MAX_LABELS, n_rows), bits)
@@ -83,10 +95,8 @@ def code_text(column, Py_ssize_t n_rows):
     codes, copies = np.empty(n_rows, np.int16), []
     cdef int16_t* out = <int16_t*>arena.hold(codes, np.int16)
     while n_rows:
-        if stream.get_next(stream, &chunk) or not chunk.release:
-            raise ValueError("The column's Arrow data cannot be read.")
+        next_chunk(capsule, n_rows, &chunk)
         try:
-            chunk.length = min(chunk.length, n_rows)
             if not code_chunk(&chunk, layout, &labels, copies, out):
                 return None
             out, n_rows = out + chunk.length, n_rows - chunk.length
@@ -134,13 +144,13 @@ cdef inline int64_t code_known(
     ArrowArray chunk, char layout, Labels labels, int64_t first, int16_t* out
 ) noexcept:
     """Code the rows from `first` on, and return the first whose label is new."""
-    cdef const uint8_t* valid = <const uint8_t*>chunk.buffers[0] if chunk.null_count else NULL
+    cdef const uint8_t* valid = validity(&chunk)
     cdef int64_t row
     cdef int16_t code
     cdef Label label
     for row in range(first, chunk.offset + chunk.length):
         code = -1
-        if not valid or (valid[row >> 3] >> (row & 7)) & 1:
+        if not valid or is_valid(valid, row):
             code = labels.slots[find(&labels, text_at(&chunk, layout, row), &label)]
             if code < 0:
                 return row
