@@ -5,5 +5,6 @@ from prunus._version import __version__ as __version__
 from prunus.diagnosis import diagnose
 from prunus.estimators.load import load
 from prunus.estimators.trees import TreeClassifier, TreeRegressor
+from prunus.estimators.uplift import UpliftTree
 
-__all__ = ["TreeClassifier", "TreeRegressor", "diagnose", "load", "pruning"]
+__all__ = ["TreeClassifier", "TreeRegressor", "UpliftTree", "diagnose", "load", "pruning"]

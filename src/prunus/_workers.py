@@ -76,6 +76,7 @@ class Workers:
 
     def __exit__(self, *_: object) -> None:
         self._stop()
+        self.cancelled[0] = False  # the threads have ended, and a presort may be used again
         if self._bar is not None:
             self._bar.close()
 

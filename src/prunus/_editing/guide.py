@@ -54,7 +54,7 @@ class Guide:
         """Send the data down to a node."""
         position, features = tree.nodes.position(node), data.features
         settings = plan.settings(tree.nodes.rows[0])
-        settings = plan.constrained(settings, data.schema, tree.target, tree.nodes.weight[0])
+        settings = plan.constrained(settings, data.schema, data.kind, tree.nodes.weight[0])
         tree = replace(tree, schema=data.schema, directions=settings.directions)
         leaves = tree.router.leaves(features.values, features.n_rows)
         below = np.flatnonzero((position <= leaves) & (leaves < tree.nodes.end[position]))
@@ -112,6 +112,12 @@ class Guide:
         rows = data.where(np.isin(np.arange(len(self.leaves)), self.rows))
         branch = replace(self.tree, nodes=stump)
         stump = reestimate(branch, rows.tally, prepared.caps, prepared.dependence).nodes
+        if data.kind.too_thin(stump).any():
+            name = self.tree.schema.columns[j].name
+            raise ValueError(
+                f"Column {name!r} cannot split this node there: one side would have too few rows "
+                f"to estimate the {data.kind.terms.estimate}."
+            )
         return self._with(self._graft(self.tree.nodes, self.position, stump, self.next_number))
 
     def _whole_or_part(self, j: int, at: Any) -> int:

@@ -22,7 +22,7 @@ from prunus.tree.tree import Tree
 
 def refit_in_memory(plan: Plan, tree: Tree, rows: Training, prepared: Prepared[Presorted]) -> Tree:
     """``prepared`` is of the same ``rows``."""
-    kind = tree.target.learnt_from(rows.target.values.min())
+    kind = rows.kind.learnt_from(rows.target.values.min())
     unit = None if rows.target.weights is None and rows.weight_unit == 1 else rows.weight_unit
     tree = replace(tree, schema=rows.schema, target=kind)
     return refit(plan, tree, rows.tally, unit, prepared.caps, prepared.dependence)
@@ -45,7 +45,7 @@ def refit(
         # These rows did not choose the splits, so their steps are not overstated by that.
         evidence = np.full(len(nodes), FIXED_IN_ADVANCE)
         nodes = replace(nodes, evidence=evidence, reliability=np.ones(len(nodes)))
-    said = tuple(notes(plan, tree.schema, dependence, caps))
+    said = *notes(plan, tree.schema, dependence, caps), *tree.target.notes
     smoothing, unit = plan.resolved_smoothing, weight_unit or 1.0
     tree = replace(tree, directions=plan.directions(tree.schema, tree.target))
     return replace(tree, nodes=nodes, smoothing=smoothing, weight_unit=unit, notes=said)

@@ -10,6 +10,7 @@ from prunus._fitting.notes import notes
 from prunus._fitting.preparing import Prepared
 from prunus._fitting.reestimating import reestimate
 from prunus._fitting.rows import Source
+from prunus._fitting.vetting import vetted, without_thin_branches
 from prunus._planning.plan import Plan
 from prunus._safeguards.dependence import Dependence
 from prunus.pruning._base import Holdout, Trial
@@ -21,13 +22,21 @@ def grow_tree(plan: Plan, prepared: Prepared[Source], needs: Holdout) -> tuple[T
     """The tree to prune, and a trial for each fold that the pruner ``needs``."""
     rows, caps, dependence = prepared.rows, prepared.caps, prepared.dependence
     nodes, trials = prepared.source.grow(plan, prepared.settings, needs)
+    if rows.kind.least_rows:
+        nodes = vetted(nodes, rows)
+        trials = [Trial(vetted(t.nodes, rows), t.held_out, t.fold) for t in trials]
     if plan.correction:
         nodes, trials = _retested(prepared, nodes, trials)
-    said = tuple(notes(plan, rows.schema, dependence, caps, prepared.source.identifiers))
+    said = (
+        *notes(plan, rows.schema, dependence, caps, prepared.source.identifiers),
+        *rows.kind.notes,
+    )
+    nodes = without_thin_branches(nodes, rows.kind)
     tree = Tree(rows.schema, rows.kind, nodes, plan.resolved_smoothing, rows.weight_unit, said)
     splits_on_other = prepared.working_kind is not rows.kind
     if splits_on_other:
-        trials = [rows.judge(replace(tree, nodes=trial.nodes), trial) for trial in trials]
+        grown = (replace(tree, nodes=without_thin_branches(t.nodes, rows.kind)) for t in trials)
+        trials = list(map(rows.judge, grown, trials))
     # The engine's records are the estimates only if it saw all the rows as they are.
     if caps or splits_on_other or (trials and needs == "last"):
         tree = reestimate(tree, rows.tally, caps, dependence)

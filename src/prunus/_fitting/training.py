@@ -21,6 +21,7 @@ from prunus._data import (
 )
 from prunus._data.features import relearn_changed
 from prunus._data.pairing import refuse_target_column, warn_if_reordered
+from prunus._fitting.auxiliary import completed
 from prunus._fitting.reestimating import summarised
 from prunus._growth.folds import Fold, count_folds, splitter_folds
 from prunus._growth.identifiers import are_distinct_integers, is_numbering
@@ -68,6 +69,8 @@ class Training:
     """Whether weights count rows."""
     row_indices: Integers | None = None
     """Where these rows stand among the caller's, unless they are all of them."""
+    shared: MemorySource | None = None
+    """The presort of these rows, if several trees are grown from it."""
 
     @classmethod
     def read(cls, plan: Plan, X: Any, y: Any, sample_weight: Any, groups: Any) -> Training:
@@ -84,7 +87,9 @@ class Training:
         if rows.row_indices is not None:
             rows = replace(rows, features=rows.features.without_absent_levels())
         dates = plan.dates_to_part(rows.schema, rows.kind)
-        return replace(rows, features=rows.features.with_parts(dates)) if dates else rows
+        if dates:
+            rows = replace(rows, features=rows.features.with_parts(dates))
+        return completed(plan, rows)
 
     @classmethod
     def for_tree(
@@ -110,6 +115,7 @@ class Training:
         reading = {"frequency_weights": counted, "allow_unknown": inspected}
         target = read_target(y, features.n_rows, kind, weights, **reading)
         rows = cls._of(features, target, counted, X, y, sample_weight, groups)
+        rows = completed(plan, rows, inspected)
         has_classes = inspected and kind.n_classes
         return rows.where(rows.target.values < kind.n_classes) if has_classes else rows
 
@@ -159,6 +165,8 @@ class Training:
 
     def source(self, plan: Plan, settings: Settings, caps: Caps, workers: Workers) -> Presorted:
         target = caps.applied(self.target)
+        if self.shared and self.shared.features is self.features:
+            return Presorted(self, self.shared.lent(target, settings, workers))
         memory = MemorySource(self.features, target, settings, workers, robust=plan.is_robust)
         return Presorted(self, memory)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from threading import get_ident
@@ -48,7 +49,7 @@ class MemorySource:
         self.features, self.target = features, target
         self.settings, self.workers = settings, workers
         self._n_classes = target.kind.n_classes
-        self._x_log_x = None
+        self._x_log_x, self._is_lent = None, False
         uses_entropy = settings.criterion == "entropy" or settings.optimize == "log_loss"
         if uses_entropy and target.weights is None:
             self._x_log_x = _x_log_x_table(features.n_rows, workers)
@@ -65,6 +66,13 @@ class MemorySource:
             not (settings.optimize or settings.lookahead),  # whose sweeps know no wide numbers
             workers,
         )
+
+    def lent(self, target: Target, settings: Settings, workers: Workers) -> MemorySource:
+        """For another response of numbers. Its trees leave the presort as it is."""
+        other, workers.cancelled = copy(self), self.workers.cancelled  # the presort reads that byte
+        other.target, other.settings, other.workers = target, settings, workers
+        other._is_lent = True
+        return other
 
     def grow(self, folds: Sequence[Fold] = (), whole: bool = True) -> tuple[Nodes, list[Trial]]:
         """The tree of all rows, or else that of the last fold; and a trial for each fold.
@@ -114,6 +122,8 @@ class MemorySource:
     def sample(self, settings: Settings, rows: Integers | None, weights: Floats | None) -> Sample:
         """Rows for growth to use up: a copy of some, or else the presort's own."""
         targets = self.target.values
+        if rows is None and self._is_lent:
+            rows = np.arange(len(targets))
         return Sample(
             self.presort, settings, self._n_classes, targets, weights, rows, self._x_log_x
         )

@@ -187,6 +187,8 @@ class Plan:
         self, settings: Settings, schema: Schema, kind: TargetKind, weight: float
     ) -> Settings:
         """With the constraints, for these columns and a total ``weight``."""
+        if kind.least_rows > settings.min_leaf:
+            settings = replace(settings, min_leaf=float(kind.least_rows))
         directions = self.directions(schema, kind)
         least = float(self.min_weight_fraction_leaf * weight)
         if not (least or directions):

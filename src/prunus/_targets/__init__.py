@@ -6,14 +6,15 @@ from prunus._targets.classes import Classes
 from prunus._targets.numbers import Numbers
 from prunus._targets.quantiles import Quantiles
 from prunus._targets.rates import Rates
+from prunus._targets.uplift.effects import Effects
 from prunus.tree.target import TargetKind
 
-__all__ = ["KINDS", "Classes", "Numbers", "Quantiles", "Rates"]
+__all__ = ["KINDS", "Classes", "Effects", "Numbers", "Quantiles", "Rates"]
 
 KINDS: MappingProxyType[str, type[TargetKind]] = MappingProxyType(
     {
         criterion: kind
-        for kind in (Classes, Numbers, Rates, Quantiles)
+        for kind in (Classes, Numbers, Rates, Quantiles, Effects)
         for criterion in kind.criteria
     }
 )

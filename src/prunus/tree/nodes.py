@@ -173,7 +173,7 @@ class Nodes:
         figures[0] = 1
         return figures
 
-    def of_children(self, by_node: Floats) -> tuple[Floats, Floats]:
+    def of_children(self, by_node: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
         """The figures of each node's left and right child. Those of a leaf mean nothing."""
         return by_node[np.arange(1, len(self) + 1) % len(self)], by_node[self.right]
 

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from scipy import special
 
 from prunus._engine.predict import shrinkage
-from prunus.tree.nodes import Floats, Integers, Nodes
+from prunus.tree.auxiliary import Auxiliary
+from prunus.tree.nodes import Floats, Integers, Mask, Nodes
 from prunus.tree.tally import Tally
 
 Smoothing = float | Literal["auto"]
@@ -60,6 +61,8 @@ class Terms:
     """What ``TargetKind.spread`` gives: one figure, or the two ends of a range."""
     has_totals: bool = True
     """Whether estimates are means, so that weight times estimate is a total."""
+    is_effect: bool = False
+    """Whether estimates are differences between two arms, whose gains are a Qini curve."""
     predicts_y: bool = True
     """Whether a prediction stands for a row's own ``y``, so that each row has an error."""
     form: str = ""
@@ -96,6 +99,10 @@ class TargetKind(ABC):
     classes: NDArray[Any] | None = None
     is_duration: bool = field(default=False, kw_only=True)
     """Whether ``y`` holds durations. All figures are then in seconds."""
+    notes: tuple[str, ...] = field(default=(), kw_only=True)
+    """What ``completed`` changed in the rows in hand."""
+    least_rows: float = field(default=0.0, kw_only=True)
+    """That a branch of them needs. If there are any, a grown tree is also ``vetted``."""
 
     criteria: ClassVar[tuple[str, ...]]
     losses: ClassVar[tuple[str, ...]]
@@ -108,6 +115,8 @@ class TargetKind(ABC):
     """The names of ``Nodes.stats``, each with the least value that it can have."""
     needs_cases: ClassVar[bool] = False
     """Whether a ``Tally`` must hold the rows themselves."""
+    needs_auxiliary: ClassVar[bool] = False
+    """Whether the rows that estimate a tree must be ``completed``."""
     learnt: ClassVar[tuple[str, ...]] = ()
     """Further fields that ``learn`` sets. They are saved as JSON, and loaded by their types."""
 
@@ -123,6 +132,18 @@ class TargetKind(ABC):
     @abstractmethod
     def read(self, y: Any, n_rows: int, allow_unknown: bool = False) -> NDArray[Any]:
         """The values of further rows. An unknown class gets the code after the last."""
+
+    def completed(self, y: Any, values: Floats, rows: Auxiliary) -> tuple[Self, Floats]:
+        """The kind and its values, with what other trees of the same rows add to them."""
+        return self, values
+
+    def vetted(self, nodes: Nodes, rows: Tally) -> Nodes:
+        """The working response's nodes, with the statistics for its tests and for ``too_thin``."""
+        return nodes
+
+    def too_thin(self, nodes: Nodes) -> Mask:
+        """Which nodes lack the rows for an estimate, in a way that growth cannot see."""
+        return np.zeros(len(nodes), bool)
 
     @property
     def working_kind(self) -> TargetKind:

@@ -38,12 +38,16 @@ def why_one_leaf(summary: Summary) -> list[str]:
         return _PLAIN_CAUSES[stop]
     if stop == Stop.MIN_SAMPLES_LEAF:
         cause = "there are too few rows for two branches"
+        if tree.target.terms.is_effect:
+            return [f"One leaf: {cause} with enough of both arms."]
         return [f"One leaf: {cause}.", _IN_FULL if is_toy else "Lower min_samples_leaf."]
     if tree.directions:
         return _why_constrained(summary, tree.directions)
     p_value = math.exp(tree.nodes.log_p[0])
     cause = "no split is significant; chance could do as well"
     remedy = "More rows or other columns may help. candidates(0, X, y) lists the best splits."
+    if tree.target.terms.is_effect:
+        cause, is_toy = "the effect differs between rows no more than chance could make it", False
     if stop == Stop.NO_SPLIT:
         cause = "no column divides the rows into large enough branches"
         remedy = "Check that the columns vary, or lower min_samples_leaf."
@@ -92,9 +96,11 @@ def _why_constrained(summary: Summary, directions: tuple[int, ...]) -> list[str]
 def thin_leaves(tree: Tree) -> list[str]:
     """Names the leaves that a refit left with few rows, or none."""
     nodes, said = tree.nodes, list[str]()
+    is_few = nodes.rows < _FEW_ROWS
     for marked, has in (
         (nodes.rows == 0, "No rows"),
-        ((nodes.rows > 0) & (nodes.rows < _FEW_ROWS), f"Few rows (under {_FEW_ROWS})"),
+        ((nodes.rows > 0) & is_few, f"Few rows (under {_FEW_ROWS})"),
+        (tree.target.too_thin(nodes) & ~is_few, "Few rows of one arm"),
     ):
         numbers = nodes.number[marked & nodes.is_leaf & (nodes.parent >= 0)].tolist()
         if numbers and nodes.are_refitted:
@@ -108,7 +114,7 @@ def thin_leaves(tree: Tree) -> list[str]:
 def leak_note(tree: Tree) -> str:
     """Names the column of a split that alone all but gives the target; empty if there is none."""
     kind, nodes = tree.target, tree.nodes
-    if len(tree) == 1 or nodes.rows[0] < ROWS_FOR_A_LEAK:
+    if len(tree) == 1 or nodes.rows[0] < ROWS_FOR_A_LEAK or kind.terms.is_effect:
         return ""
     loss = kind.training_loss(nodes, kind.losses[0]) * (nodes.weight / nodes.weight[0])
     gains = nodes.gains(loss)

@@ -24,20 +24,32 @@ _MAX_MARKS, _MAX_DOTS, _ROWS_TO_SCALE, _LONGEST_SUBJECT = 40, 100, 10, 32
 
 
 def plot_gains(curves: Mapping[str, Figures], ax: Axes | None, *, pyplot: bool = True) -> Axes:
-    """The share of events captured against the share of rows taken, for some ranked leaves."""
+    """The share of events captured against the share of rows taken, for some ranked leaves.
+
+    For effects it is the Qini curve: what treating the rows taken adds to the mean of all.
+    """
     ax = ax or new_axes(*_SIZE, pyplot=pyplot, fill=False)
     styles = (BLUE, "o", "-"), (VERMILION, "s", "-.")  # which differ in grey too
     for (label, figures), (color, symbol, dashes) in zip(curves.items(), styles, strict=False):
         gains = gains_columns(figures)
-        x, y = (np.append(0, gains[name]) for name in ("cumulative_share", "cumulative_capture"))
+        height = "qini" if "qini" in gains else "cumulative_capture"
+        x, y = (np.append(0, gains[name]) for name in ("cumulative_share", height))
         marker = symbol if len(x) <= _MAX_MARKS else ""
         ax.plot(x, y, color=color, ls=dashes, marker=marker, markersize=3.5, label=label)
-    ax.plot([0, 1], [0, 1], color=MUTED, lw=0.9, ls="--", label="rows at random")
     summary = Summary(figures.tree, figures.positions)
     terms = summary.terms
+    end = y[-1] if terms.is_effect else 1
+    ax.plot([0, 1], [0, end], color=MUTED, lw=0.9, ls="--", label="rows at random")
     captured = "correct predictions" if summary.follows_decision else terms.events or "total"
     taken = terms.weight if figures.is_weighted else "rows"
     _show_percents(ax)
+    if terms.is_effect:
+        ax.axhline(0, color=EDGE, lw=0.8, zorder=1)
+        if not terms.form:
+            ax.yaxis.set_major_formatter(lambda value, _: summary.figure(value))
+        x_label = f"share of {taken} treated, from the highest effect down"
+        finish_chart(ax, _title("Qini curve", summary), x_label, "change in the mean of all rows")
+        return ax
     x_label = f"share of {taken}, from the highest leaf down"
     finish_chart(ax, _title("Gains", summary), x_label, f"share of {captured} captured")
     return ax

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from prunus._targets.uplift.qini import qini_curve
 from prunus.export.show.figures import Figures, ratio, whole
 from prunus.export.show.validation import NewRows
 from prunus.tree.conditions import leaf_rules
@@ -29,18 +30,22 @@ def gains_curves(tree: Tree, new: NewRows | None) -> dict[str, Figures]:
 
 def gains_columns(figures: Figures) -> dict[str, Floats]:
     """Each leaf's lift, and its share and that of the leaves before it."""
-    if not (terms := figures.tree.target.terms).has_totals:
+    terms, weight, events = figures.tree.target.terms, figures.weight, figures.events
+    share, cumulative = weight / weight.sum(), weight.cumsum() / weight.sum()
+    if terms.is_effect:
+        qini = qini_curve(weight, figures.observed, figures.overall[0])
+        return {"share": share, "cumulative_share": cumulative, "qini": qini}
+    if not terms.has_totals:
         raise ValueError(
             f"gains and plot_gains need totals, which a tree of the {terms.estimate} does not "
             "predict. Use rules() or validate()."
         )
-    weight, events = figures.weight, figures.events
     # Ratios to a total that is negative, or cancels to nothing, would mislead.
     is_positive = events.sum() > 1e-9 * np.abs(events).sum()
     columns = {
-        "share": weight / weight.sum(),
+        "share": share,
         "lift": ratio(figures.observed, figures.overall * is_positive),
-        "cumulative_share": weight.cumsum() / weight.sum(),
+        "cumulative_share": cumulative,
         "cumulative_capture": ratio(events.cumsum(), events.sum() * is_positive),
     }
     kind = figures.tree.target
@@ -61,11 +66,15 @@ def gains_table(tree: Tree, new: NewRows | None) -> Table:
         "rows": counts["rows"],
         "share": gains["share"],
         **counts,
-        "events": whole(figures.events),
+        **({} if "qini" in gains else {"events": whole(figures.events)}),
         "observed": observed,
         "estimate": figures.estimate,
     }
     table = Table(columns | gains)
+    if "qini" in gains:
+        table.note = (
+            "qini is the change in the mean outcome of all rows from treating those so far."
+        )
     if new is not None and new.has_class_weight:
         table.note = "The estimate is weighted by class_weight, and the other figures are not."
     return table

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from prunus.export.show.canvas import INK, MUTED, Canvas, balanced, height_of, width_of
+from prunus.export.show.forest import Forest
 from prunus.export.show.leaf_panel import Bars, ClassMix, Panel
 from prunus.export.show.summary import INTERVAL, Summary
 from prunus.tree.nodes import Floats, Integers
 
 _PADDING, _PANEL_PADDING = 4, 7
 _FLUSH_LEFT, _FAINT = ("node", "predicts"), ("node", INTERVAL)
-_PANELS: dict[str, type[Panel]] = {"bars": Bars}
+_PANELS: dict[str, type[Panel]] = {"bars": Bars, "forest": Forest}
 
 
 def panel_for(summary: Summary, leaves: Integers) -> Panel:

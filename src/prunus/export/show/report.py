@@ -74,7 +74,7 @@ def report_html(
             diagnosis and {title: _svg_url(x) for title, x in diagnosis.figures().items()}
         ),
     }
-    if not tree.target.terms.has_totals:
+    if not (summary.terms.has_totals or summary.terms.is_effect):
         del steps["gains_chart"], steps["gains"]
     return render(
         "report.html",

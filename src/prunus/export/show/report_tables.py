@@ -54,6 +54,12 @@ def rules(summary: Summary) -> Table:
 def gains(summary: Summary, ranked: Figures) -> Table:
     """The gains of the training rows or of new ones."""
     values = gains_columns(ranked)
+    if "qini" in values:
+        curve = {
+            "cumulative share": _percents(values["cumulative_share"]),
+            "Qini": list(map(summary.figure, values["qini"])),
+        }
+        return _of_leaves(summary, ranked, summary.counts(ranked) | curve)
     cells = summary.counts(ranked) | {
         "lift": [ratio_text(x, 2) for x in values["lift"]],
         "cumulative share": _percents(values["cumulative_share"]),
@@ -68,6 +74,7 @@ def validation(summary: Summary, new: NewRows, checked: Table) -> Table:
     """Expected against observed in each leaf."""
     figures = Figures(summary.tree, np.flatnonzero(summary.tree.nodes.is_leaf), new.sums)
     cells = summary.counts(figures) | {
+        "observed": list(map(summary.figure, checked["observed"])),
         INTERVAL: list(map(summary.interval, checked["low"], checked["high"])),
         "expected": list(map(summary.figure, checked["expected"])),
         "test": list(map(p_text, checked["p_value"])),

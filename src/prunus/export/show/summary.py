@@ -37,10 +37,8 @@ class Summary:
     @property
     def subject(self) -> str:
         """What is reported on: the target, or one class of it."""
-        output, labels = self.reported, self.tree.target.labels
-        if output is None or not labels:
-            return self.target
-        return f"{self.target} = {label_text(labels[output])}"
+        label = None if self.reported is None else self.tree.target.output_label(self.reported)
+        return self.target if label is None else f"{self.target} = {label_text(label)}"
 
     @property
     def headline(self) -> str:

@@ -1,0 +1,135 @@
+"""Grows the regression trees that a working response rests on, all from one presort."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from prunus._data import Target
+from prunus._data.pairing import refuse_target_column
+from prunus._fitting.notes import notes
+from prunus._fitting.preparing import find_caps, prepare
+from prunus._growth.folds import Fold, count_folds
+from prunus._growth.memory import MemorySource
+from prunus._growth.row_hashes import content_keys
+from prunus._growth.settings import Settings
+from prunus._planning.plan import Plan
+from prunus._targets import Numbers
+from prunus._workers import Workers
+from prunus.tree.auxiliary import Fitted, Split
+from prunus.tree.nodes import Floats
+from prunus.tree.tree import Tree
+
+if TYPE_CHECKING:
+    from prunus._fitting.training import Training
+
+# Nobody reads these trees, so they need no pruning, only leaves too large to follow their noise.
+_LEVEL, _FEWEST_ROWS, _MOST_LEAVES = 0.05, 10, 100
+
+
+def completed(plan: Plan, rows: Training, inspected: bool = False) -> Training:
+    """With whatever the kind of target adds to its values from auxiliary trees."""
+    if not rows.kind.needs_auxiliary:
+        return rows
+    with Workers(plan.n_jobs, rows.n_cells) as workers:
+        settings = plan.settings(rows.size(plan.frequency_weights))
+        shared = MemorySource(rows.features, rows.target, settings, workers, robust=plan.is_robust)
+        rows = replace(rows, shared=shared)
+        trees = AuxiliaryTrees(regression_plan(plan), rows, workers, inspected)
+        kind, values = rows.kind.completed(rows.given.y, rows.target.values, trees)
+    kind = replace(kind, notes=trees.said)
+    return replace(rows, target=replace(rows.target, kind=kind, values=values))
+
+
+def regression_plan(plan: Plan) -> Plan:
+    """Reads the rows as ``plan`` does. What shapes the user's tree does not shape these."""
+    return replace(
+        plan,
+        criterion="squared_error",
+        significance=_LEVEL,
+        correction=True,
+        robust=plan.is_robust,
+        min_samples_leaf=1,
+        min_weight_fraction_leaf=0.0,
+        monotonic_cst=None,
+        max_depth=None,
+        max_leaf_nodes=None,
+        pruning=None,
+        lookahead=0,
+        optimize=False,
+    )
+
+
+class AuxiliaryTrees:
+    """The ``Auxiliary`` of rows in memory."""
+
+    def __init__(self, plan: Plan, rows: Training, workers: Workers, inspected: bool) -> None:
+        self.plan, self.rows, self.workers, self.is_inspected = plan, rows, workers, inspected
+        self.weights, self.clusters = rows.target.weights, rows.group_codes()
+        self.counted = rows.counted and self.clusters is None
+        self.said: tuple[str, ...] = ()
+
+    def refuse_as_column(self, y: Any, kind: Any, values: NDArray[Any]) -> None:
+        refuse_target_column(self.rows.features, Target(kind, values, None), y)
+
+    def capped(self, response: Floats) -> Floats:
+        rows = self._with(response)
+        caps = replace(find_caps(self.plan, rows), n_weights=0)
+        self.said += tuple(notes(self.plan, rows.schema, None, caps))
+        return caps.applied(rows.target).values
+
+    def cross_fit(self, response: Floats) -> Fitted:
+        size, features = self.rows.size(self.plan.frequency_weights), self.rows.features
+        least = max(_FEWEST_ROWS, size // 2 // _MOST_LEAVES)
+        memory = self._source(response, replace(self.plan.settings(size), min_leaf=least))
+        mean = np.average(response, weights=self.weights)
+        prediction, used = np.full(len(response), mean), set[int]()
+        for fold in self._halves(memory):
+            nodes = memory.grow_on(fold.train, fold.train_weights, self.workers)
+            tree = Tree(features.schema, memory.target.kind, nodes, "auto")
+            leaves = tree.router.leaves(features.values, features.n_rows, fold.test)
+            steps = (tree.estimate[:, 0] - mean)[leaves]
+            if fold.test_weights is not self.weights:  # a row's cases are dealt between the halves
+                steps *= np.divide(fold.test_weights, self.weights)[fold.test]  # type: ignore[arg-type]
+            prediction[fold.test] += steps
+            used.update(tree.used_features)
+        return Fitted(prediction if used else np.full(len(response), mean), tuple(sorted(used)))
+
+    def best_split(self, response: Floats) -> Split | None:
+        settings = replace(self.plan.settings(len(response)), level=None, max_depth=1)
+        prepared = prepare(self.plan, self._with(response), self.workers, settings)
+        if self.clusters is None and prepared.source.copies:
+            self.clusters = prepared.source.copies.codes
+        nodes = prepared.source.grow(self.plan, prepared.settings, "none")[0]
+        if len(nodes) == 1:
+            return None
+        j, (_, left, right) = nodes.feature[0], nodes.value[:, 0]
+        is_exact = not nodes.stats["variance"][1:].any()
+        is_of_two_values = is_exact and len(np.unique(self.rows.features.column(j))) == 2
+        name = self.rows.schema.columns[j].name
+        return Split(name, nodes.log_p[0], (left, right), is_exact, is_of_two_values)
+
+    def best_column(self, response: Floats, among: Collection[int]) -> str:
+        memory = self._source(response, self.plan.settings(len(response)))
+        gain = memory.stumps(np.arange(len(response)))[1]
+        return self.rows.schema.columns[max(among, key=gain.__getitem__)].name
+
+    def _with(self, response: Floats) -> Training:
+        values = np.ascontiguousarray(response)
+        return replace(self.rows, target=replace(self.rows.target, kind=Numbers(), values=values))
+
+    def _source(self, response: Floats, settings: Settings) -> MemorySource:
+        assert self.rows.shared
+        return self.rows.shared.lent(self._with(response).target, settings, self.workers)
+
+    def _halves(self, memory: MemorySource) -> list[Fold]:
+        """They follow from the rows' content, so that an edit finds the halves of the fit."""
+        keys = content_keys(memory.presort, memory.features).sum(axis=0)
+        clusters = self.clusters
+        if clusters is not None:  # some may have no rows in hand
+            clusters = np.unique(clusters, return_inverse=True)[1]
+        return count_folds(2, memory.target, self.counted, np.random.default_rng(0), keys, clusters)

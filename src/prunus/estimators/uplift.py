@@ -1,0 +1,182 @@
+"""The estimator of a treatment's effect."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, Self
+
+from prunus._checks import is_dask
+from prunus._data.pairing import warn_if_reordered
+from prunus._fitting.adjustments import adjusted_rows
+from prunus._fitting.auxiliary import regression_plan
+from prunus._targets import Effects
+from prunus._targets.uplift.experiment import Experiment, Units
+from prunus.estimators.base import BaseTree
+from prunus.estimators.trees import _complete
+from prunus.tree.table import Table
+
+_EXTRAS = "treatment", "propensity"
+
+
+def _experiment(X: Any, y: Any, treatment: Any, propensity: Any) -> Experiment:
+    if any(map(is_dask, (X, y, treatment, propensity))):
+        raise ValueError(
+            "UpliftTree takes Dask collections only to predict. Compute the experiment's rows, or "
+            "a sample of them."
+        )
+    if treatment is None:
+        raise ValueError(
+            "UpliftTree needs treatment=, which says for each row whether it was treated. For "
+            "scikit-learn's searches to pass it on, call "
+            "sklearn.set_config(enable_metadata_routing=True)."
+        )
+    warn_if_reordered(X, y=y, treatment=treatment, propensity=propensity)
+    return Experiment(y, treatment, propensity)
+
+
+def _with_treatment(method: Callable[..., Any]) -> Callable[..., Any]:
+    """A method of every tree, which takes ``treatment`` and ``propensity`` beside its ``y``."""
+    shared = inspect.signature(method)
+
+    @wraps(method)
+    def call(*given: Any, treatment: Any = None, propensity: Any = None, **named: Any) -> Any:
+        arguments = shared.bind(*given, **named).arguments
+        X, y = arguments.get("X"), arguments.get("y")
+        if any(part is not None for part in (X, y, treatment, propensity)):
+            arguments["y"] = _experiment(X, y, treatment, propensity)
+        return method(**arguments)
+
+    added = (inspect.Parameter(x, inspect.Parameter.KEYWORD_ONLY, default=None) for x in _EXTRAS)
+    vars(call)["__signature__"] = shared.replace(parameters=[*shared.parameters.values(), *added])
+    return call
+
+
+class UpliftTree(BaseTree):
+    """A decision tree that finds for whom a treatment works, from an A/B test or a trial.
+
+    It splits on differences in the effect, and ``predict`` gives each row's: the outcome if
+    treated, less that if not. Every method that takes a ``y`` also takes ``treatment`` and
+    ``propensity``, as ``fit`` does. ``gains`` and ``plot_gains`` give the Qini curve. Whatever
+    ``min_samples_leaf`` is, a leaf has at least 10 rows of each arm.
+
+    Parameters
+    ----------
+    pos_label : class, optional
+        If ``y`` has two classes, the one whose rate is compared. By default it is the 1 or True
+        of a flag, or else the rarer.
+    {shared}
+
+    Examples
+    --------
+    >>> from prunus import UpliftTree
+    >>> X, treated = [[i] for i in range(200)], [i % 2 for i in range(200)]
+    >>> y = [3.0 * (i >= 100) * treated[i] for i in range(200)]
+    >>> UpliftTree().fit(X, y, treatment=treated).predict([[9], [190]]).round().tolist()
+    [0.0, 3.0]
+    """
+
+    _criteria = Effects.criteria
+    criterion = "uplift"
+    # No call works without them, so a search passes them on unasked.
+    __metadata_request__fit = __metadata_request__score = dict.fromkeys(_EXTRAS, True)
+
+    def __init__(
+        self,
+        *,
+        pos_label: Any = None,
+        significance: float | str | None = "auto",
+        correction: bool = True,
+        robust: bool = True,
+        min_samples_leaf: float = 20,
+        min_weight_fraction_leaf: float = 0.0,
+        monotonic_cst: Any = None,
+        max_depth: int | None = None,
+        max_leaf_nodes: int | None = None,
+        pruning: Any = "auto",
+        cv: Any = None,
+        smoothing: float | str = "auto",
+        lookahead: int = 0,
+        optimize: bool | str = "auto",
+        categorical_features: Any = "from_dtype",
+        date_parts: bool = True,
+        frequency_weights: bool = False,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+        verbose: int = 0,
+    ) -> None:
+        self._keep(locals())
+
+    def fit(  # type: ignore[override]
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        *,
+        treatment: Any = None,
+        propensity: Any = None,
+    ) -> Self:
+        """Grow and prune a tree. If this fails, the model stays as it was.
+
+        Parameters
+        ----------
+        X : data frame, array or sparse matrix of shape (rows, columns)
+            What was known before the treatment, and not the treatment itself.
+        y : array of shape (rows,)
+            The outcome: two classes, or a number.
+        sample_weight : array of shape (rows,), optional
+            Relative weights, or counts if ``frequency_weights`` is set.
+        groups : array of shape (rows,), optional
+            Rows that are not independent, such as those of a store that was treated as a whole.
+        treatment : array of shape (rows,)
+            True or 1 for the treated, and False or 0 for the controls.
+        propensity : float or array of shape (rows,), optional
+            Each row's chance of treatment. By default it is the same for all, and the fit is
+            refused if the columns predict who was treated.
+
+        Returns
+        -------
+        self
+        """
+        return super().fit(
+            X, _experiment(X, y, treatment, propensity), sample_weight, groups=groups
+        )
+
+    def score(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        treatment: Any = None,
+        propensity: Any = None,
+    ) -> float:
+        """The area under the Qini curve: 0 for a random order, and 1 for one that knows ``y``."""
+        return super().score(X, _experiment(X, y, treatment, propensity), sample_weight)
+
+    @_with_treatment
+    @wraps(BaseTree.adjustments)
+    def adjustments(self, X: Any, y: Any, sample_weight: Any = None) -> Table:
+        outcome = Units(*self.tree_.target.read(y, len(y.treatment)).T).outcome
+        return adjusted_rows(regression_plan(self._fit.plan), X, outcome, sample_weight)
+
+    candidates = _with_treatment(BaseTree.candidates)
+    gains = _with_treatment(BaseTree.gains)
+    grow = _with_treatment(BaseTree.grow)
+    plot_calibration = _with_treatment(BaseTree.plot_calibration)
+    plot_gains = _with_treatment(BaseTree.plot_gains)
+    refit = _with_treatment(BaseTree.refit)
+    report = _with_treatment(BaseTree.report)
+    split = _with_treatment(BaseTree.split)
+    stability = _with_treatment(BaseTree.stability)
+    validate = _with_treatment(BaseTree.validate)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
+
+
+_complete(UpliftTree)
