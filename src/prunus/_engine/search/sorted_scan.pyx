@@ -8,6 +8,7 @@ the others need a closer look.
 
 from libc.math cimport NAN, fabs
 from libc.stdint cimport int32_t, int64_t, uint32_t
+from libc.stdlib cimport llabs
 
 from prunus._engine.core.gather cimport entry_value, read_entries
 from prunus._engine.core.hints cimport AHEAD, CACHED_ROWS, LINE, STREAM_AHEAD, prefetch
@@ -164,6 +165,9 @@ cdef void sum_blocks(target* t, Run* run) noexcept nogil:
     # No amount of a deviance is negative, so a row's excess is at most its amount plus the expected
     # one. That needs only the sums, and is close if most rows lie far from the mean.
     cdef bint mostly_small = node.params.power > 0 and node.stats.variance > node.stats.mean ** 2
+    # On the node's own scale the rate is all but 0, so the amounts are nearly their own excesses.
+    cdef bint is_centred = node.rescaled and not node.params.power
+    cdef int64_t before
     cdef Sums sums
     clear(t, node, &sums, spare_bin(node, run.scratch, 0))
     add_bin(t, node, &sums, run.scratch.prefix, 1)
@@ -182,6 +186,10 @@ cdef void sum_blocks(target* t, Run* run) noexcept nogil:
             block_spread = -(sums.sum + node.scoring.rate * sums.weight)
             add_block(t, &rows, &sums, entries + start, count)
             block_spread += sums.sum + node.scoring.rate * sums.weight
+        elif is_centred:
+            before = sums.weight
+            block_spread = add_centred(t, &rows, &sums, entries + start, count)
+            block_spread += fabs(node.scoring.rate) * (sums.weight - before)
         else:
             for i in range(count // 2):  # in pairs, since each addition waits for the last
                 block_spread += add_sized(t, node, &sums, entries[start + 2 * i]) + add_sized(
@@ -207,6 +215,18 @@ cdef inline void add_block(
         add_entry(t, rows, sums, entries[done + 1])
         done += 2
     add_entries(t, rows, sums, entries + done, count - done)
+
+
+cdef inline int64_t add_centred(
+    target* t, const Rows* rows, Sums* sums, const uint32_t* entries, Py_ssize_t count
+) noexcept nogil:
+    """Add rows of a numeric target, and return the sum of their absolute amounts."""
+    cdef int64_t sizes = 0
+    cdef Py_ssize_t i
+    for i in range(count):
+        add_entry(t, rows, sums, entries[i])
+        sizes += llabs(rows.amount[entries[i] >> 2])
+    return sizes
 
 
 cdef inline double add_sized(
