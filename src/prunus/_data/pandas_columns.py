@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,8 @@ from prunus._data.raw import FEW_ROWS, Raw, compact, from_dictionary, from_times
 from prunus._engine.prepare.text import code_strings
 
 NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal")
-_COPIED_ROWS = 1000
+# A copy of so many rows, or of so many cells, takes less time than a Series for each column.
+_COPIED_ROWS, _COPIED_CELLS = 1000, 50_000
 
 
 def labels(X: Any) -> list[Any]:
@@ -27,13 +27,6 @@ def labels(X: Any) -> list[Any]:
     return list(X.columns.tolist())
 
 
-def by_position(X: Any) -> Callable[[int], Any]:
-    """Fetches a column. By a label that is a number, that takes half the time of other ways."""
-    numbered = X.copy(deep=False)
-    numbered.columns = pd.RangeIndex(X.shape[1])
-    return lambda position: numbered[position]
-
-
 def is_cheap_matrix(X: Any) -> bool:
     """Whether it has one numeric type, and ``to_numpy`` is faster than a Series per column."""
     if X.shape[1] <= 6:
@@ -43,7 +36,7 @@ def is_cheap_matrix(X: Any) -> bool:
         return False
     if not all(dtype is first for dtype in others):
         return False
-    if len(X) <= _COPIED_ROWS:
+    if len(X) <= max(_COPIED_ROWS, _COPIED_CELLS // X.shape[1]):
         return True
     head = X[:2]
     return np.may_share_memory(head.to_numpy(), head.to_numpy())  # then it makes no copy

@@ -56,10 +56,10 @@ def _numbered(plan: Plan, grown: Tree, pruned: Pruned) -> Fit:
         return Fit(plan, tree, tree)
     hidden = np.ones(len(grown), bool)
     hidden[visible] = False
-    numbers = np.cumsum(hidden) + len(visible) - 1
+    numbers = hidden.cumsum() + (len(visible) - 1)
     numbers[visible] = tree.nodes.number
     return Fit(plan, tree, _with_numbers(grown, numbers), pruned.path)
 
 
 def _with_numbers(tree: Tree, numbers: Integers) -> Tree:
-    return replace(tree, nodes=replace(tree.nodes, number=numbers))
+    return replace(tree, nodes=tree.nodes.replaced(number=numbers))

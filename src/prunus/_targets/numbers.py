@@ -41,7 +41,7 @@ class Numbers(Numeric):
 
     def retested(self, nodes: Nodes, design_effects: Floats | None) -> Nodes:
         statistic, log_p, evidence = allow_for_spread(nodes, design_effects)
-        return replace(nodes, statistic=statistic, log_p=log_p, evidence=evidence)
+        return nodes.replaced(statistic=statistic, log_p=log_p, evidence=evidence)
 
     def spread(self, nodes: Nodes) -> dict[str, Floats]:
         return {"std": sample_std(nodes)}

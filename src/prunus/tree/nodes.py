@@ -44,6 +44,16 @@ MOST_EVIDENCE = 1e9
 """The engine records no more for any split."""
 FIXED_IN_ADVANCE = 2e9
 """The evidence of a split that the rows in its nodes did not choose, as after a refit."""
+_IF_LEAF = {
+    "feature": -1,
+    "cut": np.nan,
+    "level_count": 0,
+    "forced": False,
+    "has_missing": False,
+    "reliability": 1.0,
+    "is_flag": False,
+    "left_count": 0,
+}
 LISTS = {"levels": "level_count", "left_levels": "left_count"}
 """The arrays that hold a list for each node, end to end, and those that hold their lengths."""
 
@@ -127,6 +137,14 @@ class Nodes:
         own = vars(self)
         return {**{name: own[name] for name in _FIELDS}, **self.stats}
 
+    def replaced(self, **arrays: NDArray[Any]) -> Nodes:
+        """The same splits with other figures; several times faster than ``dataclasses.replace``."""
+        for array in arrays.values():
+            array.setflags(write=False)
+        nodes, own = object.__new__(Nodes), vars(self)
+        vars(nodes).update({name: own[name] for name in _KEPT if name in own}, **arrays)
+        return nodes
+
     @cached_property
     def is_leaf(self) -> Mask:
         """Whether each node is a leaf."""
@@ -163,7 +181,7 @@ class Nodes:
 
     def gains(self, loss: Floats) -> Floats:
         """How much each split lowers a total ``loss``, given for each node as a leaf."""
-        inner, gains = np.flatnonzero(~self.is_leaf), np.zeros(len(self))
+        inner, gains = (~self.is_leaf).nonzero()[0], np.zeros(len(self))
         gains[inner] = loss[inner] - loss[inner + 1] - loss[self.right[inner]]
         return gains
 
@@ -175,7 +193,7 @@ class Nodes:
 
     def of_children(self, by_node: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
         """The figures of each node's left and right child. Those of a leaf mean nothing."""
-        return by_node[np.arange(1, len(self) + 1) % len(self)], by_node[self.right]
+        return np.concatenate([by_node[1:], by_node[:1]]), by_node[self.right]
 
     @property
     def are_refitted(self) -> bool:
@@ -233,13 +251,16 @@ class Nodes:
         """The tree in which the marked nodes are leaves."""
         collapse = collapse & ~self.is_leaf
         keep = self.survivors(collapse)
-        kept = {name: array[keep] for name, array in self.arrays().items() if name not in LISTS}
-        blank = {"feature": -1, "cut": np.nan, "level_count": 0, "forced": False, "stop": reason}
-        blank |= {"has_missing": False, "reliability": 1.0, "is_flag": False, "left_count": 0}
-        for name, value in blank.items():
-            kept[name][collapse[keep]] = value
-        for name, count in LISTS.items():
-            kept[name] = getattr(self, name)[np.repeat(keep & ~collapse, getattr(self, count))]
+        positions, splits = keep.nonzero()[0], keep & ~collapse
+        kept = {
+            name: array[splits.repeat(getattr(self, LISTS[name]))]
+            if name in LISTS
+            else array[positions]
+            for name, array in self.arrays().items()
+        }
+        leaves = collapse[positions].nonzero()[0]
+        for name, value in {**_IF_LEAF, "stop": int(reason)}.items():
+            kept[name][leaves] = value
         return Nodes.of(kept)
 
     def grafted(self, position: int, branch: Nodes, first_number: int) -> Nodes:
@@ -258,4 +279,5 @@ class Nodes:
 
 
 _FIELDS = dict.fromkeys(field.name for field in fields(Nodes) if field.name != "stats")
+_KEPT = (*_FIELDS, "stats", "is_leaf", "_links")
 _WHOLE = (int, np.integer)
