@@ -49,7 +49,7 @@ def chosen(options: argparse.Namespace) -> Iterator[tuple[str, Callable, cells.C
         "plain": (fits.plain, cells.plain_cells(options.data)),
         "default": (fits.default, cells.default_cells(options.data)),
         "predict": (predict, cells.predict_cells(options.data)),
-        "threads": (threads, (*cells.THREADS, cells.THREADS_DEFAULT)),
+        "threads": (threads, (*cells.THREADS, *cells.THREADS_DEFAULT)),
         "scaling": (fits.scaling, cells.SCALING),
         "calls": (calls.call, calls.CELLS),
     }

@@ -132,7 +132,10 @@ THREADS = (
     Cell("500k × 10, weights, depth 8", Synthetic(500 * K, 10, weights="fractional"), DEPTH_8),
     Cell("1M × 10, 100 levels, full", Synthetic(M, 10, kind="categorical", levels=100)),
 )
-THREADS_DEFAULT = Cell(f"{DEFAULT_CONTINUOUS}, default fit", Synthetic(200 * K, 20))
+THREADS_DEFAULT = (
+    Cell(f"{DEFAULT_CONTINUOUS}, default fit", Synthetic(200 * K, 20)),
+    Cell("500k × 20, weights, default fit", Synthetic(500 * K, 20, weights="fractional")),
+)
 
 # Each is measured as it is, with ten times the rows, and with ten times the columns.
 SCALING = (

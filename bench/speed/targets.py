@@ -64,7 +64,7 @@ def _default(rows: list[dict]) -> list[Target]:
     return [
         Target(f"{versus} rpart", speedup(real, "rpart"), 15, "geometric mean"),
         Target(f"{versus} a grid search", speedup(real, "sklearn grid"), 50, "geometric mean"),
-        Target(f"{versus} one unpruned fit, real", _pick(unpruned, *real), 4, "geometric mean"),
+        Target(f"{versus} one unpruned fit, real", _pick(unpruned, *real), 5.5, "geometric mean"),
         Target(f"{versus} one unpruned fit, real", _pick(unpruned, *real), 1.5),
         Target(f"{versus} one unpruned fit, continuous", _pick(unpruned, DEFAULT_CONTINUOUS), 10),
     ]
@@ -85,7 +85,8 @@ def _resources(rows: list[dict]) -> list[Target]:
 
 
 def _predict(rows: list[dict]) -> list[Target]:
-    return [
+    arrays = ratios.prediction(rows, BATCH, "array")
+    return [Target("Batch prediction against scikit-learn, array", arrays, 6, "geometric mean")] + [
         Target(f"{name} against scikit-learn, {form}", ratios.prediction(rows, cases, form), goal)
         for name, cases, form, goal in [
             ("Batch prediction", BATCH, "array", 3),

@@ -34,7 +34,7 @@ class ThreadedFit:
 def threads(cell: Cell, wanted: set[str], folder: Path) -> Iterator[dict]:
     if "prunus" not in wanted:
         return
-    job = cell.table.build().store(folder), None if cell is THREADS_DEFAULT else cell.limits
+    job = cell.table.build().store(folder), None if cell in THREADS_DEFAULT else cell.limits
     times = {"one": [], "pair": [], "two": []}
     # The pair are processes: in threads, the interpreter's lock would lower the bar.
     with Worker(ThreadedFit, *job) as first, Worker(ThreadedFit, *job) as second:
