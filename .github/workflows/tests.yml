@@ -17,7 +17,7 @@ jobs:
       fail-fast: false
       matrix:
         script: [run]
-        python: ["3.11", "3.13"]
+        python: ["3.11", "3.14"]
         include:
           - { script: installs, python: "3.11" }
           - { script: sanitize, python: "3.11" }
