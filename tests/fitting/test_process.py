@@ -20,7 +20,7 @@ unsanitized = pytest.mark.skipif(
 
 def assert_identical(a, b):
     for name, array in a.tree_.nodes.arrays().items():
-        np.testing.assert_array_equal(array, getattr(b.tree_.nodes, name), err_msg=name)
+        np.testing.assert_array_equal(array, b.tree_.nodes.arrays()[name], err_msg=name)
 
 
 def run_script(body):
