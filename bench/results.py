@@ -18,7 +18,9 @@ from bench import r_peer
 ROOT = Path(__file__).parents[1]
 RESULTS = ROOT / "bench" / "results"
 OTHER_DATA = "the real sets are not the packaged ones"
-PACKAGES = "prunus numpy pandas polars scikit-learn lightgbm xgboost xgboost-cpu ydf pycontree"
+PACKAGES = (
+    "prunus numpy pandas polars scikit-learn lightgbm xgboost xgboost-cpu ydf pycontree causalml"
+)
 
 
 def command_line(description: str) -> argparse.ArgumentParser:

@@ -198,3 +198,22 @@ def test_the_pictures_and_the_report_speak_of_effects(model, tmp_path):
     model.report(tmp_path / "report.html", *new, **NEW_ARMS)
     assert "Qini score" in (tmp_path / "report.html").read_text(encoding="utf-8")
     plt.close("all")
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("seed", range(40))
+def test_any_size_of_table_outcome_or_weight_gives_sound_figures(seed, tmp_path):
+    rng = np.random.default_rng(seed)
+    X, y, arms, _ = experiment(rng, rng.choice([8, 60, 1500]), "by row", numeric=seed % 2)
+    arms["treatment"][:2] = True, False
+    y = y * rng.choice([0, 1e-100, 1, 1e100]) if seed % 2 else y
+    weights = rng.choice([1e-100, 1, 1e100]) * rng.random(len(y)) ** rng.choice([0, 1, 30])
+    options = [{}, {"cv": 3}, {"pruning": None, "significance": None}, {"max_leaf_nodes": 4}]
+    model = UpliftTree(**rng.choice(options)).fit(X, y, weights, **arms)
+    rules = model.rules()
+    assert np.isfinite([rules["low"], rules["high"]]).all()
+    assert ((rules["low"] <= rules["prediction"]) & (rules["prediction"] <= rules["high"])).all()
+    assert np.isfinite(model.validate(X, y, weights, **arms).scores["qini"])
+    assert "nan" not in str(model)
+    model.save(tmp_path / "model.json")
+    assert str(prunus.load(tmp_path / "model.json")) == str(model)

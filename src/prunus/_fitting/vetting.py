@@ -7,7 +7,7 @@ import numpy as np
 from prunus._fitting.rows import Rows, Source
 from prunus._fitting.training import Training
 from prunus._routing.summing import tally_rows
-from prunus.tree.nodes import LISTS, Nodes, Stop
+from prunus.tree.nodes import LISTS, Integers, Mask, Nodes, Stop
 from prunus.tree.target import TargetKind
 from prunus.tree.tree import Tree
 
@@ -24,15 +24,19 @@ def without_thin_branches(nodes: Nodes, kind: TargetKind) -> Nodes:
     """A thin branch's sibling takes their parent's place, so no split below that is lost."""
     if not (is_thin := kind.too_thin(nodes))[1:].any():
         return nodes
-    left, right = nodes.of_children(is_thin)
     # Where the sibling is thin too, or has no split to save, the parent stays as a leaf.
-    is_lost = np.logical_and(*nodes.of_children(is_thin | nodes.is_leaf)) & (left | right)
-    is_thin = is_thin[nodes.survivors(is_lost & ~nodes.is_leaf)]
+    is_lost = (_children(nodes, is_thin | nodes.is_leaf) == 2) & (_children(nodes, is_thin) > 0)
+    is_thin = is_thin[nodes.survivors(is_lost)]
     nodes = nodes.collapsed(is_lost, Stop.MIN_SAMPLES_LEAF)
     is_thin[0] = False
-    keep = ~is_thin & (nodes.is_leaf | ~np.logical_or(*nodes.of_children(is_thin)))
+    keep = ~is_thin & (_children(nodes, is_thin) == 0)
     arrays = {
         name: array[np.repeat(keep, getattr(nodes, LISTS[name])) if name in LISTS else keep]
         for name, array in nodes.arrays().items()
     }
     return Nodes.of(arrays | {"number": np.arange(keep.sum(), dtype=np.int32)})
+
+
+def _children(nodes: Nodes, marked: Mask) -> Integers:
+    """How many of each node's are marked."""
+    return np.bincount(nodes.parent[1:][marked[1:]], minlength=len(nodes))

@@ -191,7 +191,7 @@ class Nodes:
         figures[0] = 1
         return figures
 
-    def of_children(self, by_node: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    def of_children(self, by_node: Floats) -> tuple[Floats, Floats]:
         """The figures of each node's left and right child. Those of a leaf mean nothing."""
         return np.concatenate([by_node[1:], by_node[:1]]), by_node[self.right]
 

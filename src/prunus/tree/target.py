@@ -73,6 +73,8 @@ class Terms:
     """Those that the report opens with, if they are not the usual ones."""
     panel: str = "bars"
     """The picture beside each leaf, as ``export/show/leaf_table.py`` lists it."""
+    pairs: tuple[tuple[str, str], ...] = ()
+    """Of the kind's own columns, those that a narrow picture drops together, in that order."""
     note: str = ""
     """Stands under the table of rules, to explain the kind's own columns."""
 

@@ -20,10 +20,13 @@ class Arms:
 
     def __init__(self, nodes: Nodes, tally: Tally, are_shares: bool) -> None:
         assert tally.cases
-        self._nodes, self._tally, self._are_shares = nodes, tally, are_shares
+        self._nodes, self._are_shares = nodes, are_shares
         self._units, self._weights = Units(*tally.cases.values.T), tally.cases.weights
         self._cells = 2 * tally.cases.leaves.astype(np.intp) + (self._units.treated > 0)
         self._are_counted = tally.rows[0] == tally.weight[0] == tally.weight_squares[0]
+        unit = 1.0 if self._are_counted else self._weights.max()  # so that squares stay finite
+        self._weights, self._weight = self._weights / unit, tally.weight / unit
+        self._weight[self._weight == 0] = np.nan
 
     def _total(self, amounts: Floats | None) -> Floats:
         by_leaf = np.bincount(self._cells, amounts, 2 * len(self._nodes)).reshape(-1, 2)
@@ -97,11 +100,10 @@ class Arms:
         So its variance rises toward that of an arm drawn again from all the node's rows, by up to
         two of its standard errors.
         """
-        units, raised = self._units, variance.copy()
-        weight = np.where(self._tally.weight > 0, self._tally.weight, np.nan)
+        units, weight, raised = self._units, self._weight, variance.copy()
         squares = np.square(units.adjusted - self.mean[:, 0][self._cells & 1])
         unit = squares.max() or 1  # keeps fourth powers finite
-        squares *= self._squared_weights / unit
+        squares = squares / unit * self._squared_weights
         fourths = squares**2 / self._weights if self._are_counted else squares**2
         for arm, inverse in enumerate((1 / (1 - units.chance), 1 / units.chance)):
             again = np.nansum(self._squares_about(self.mean, self._squared_weights * inverse), 0)
@@ -114,7 +116,7 @@ class Arms:
         """For each node, the variance of ``Units.effect`` if the arms were drawn again."""
         chance = self._units.chance
         squares = self._squares_about(self.mean, self._weights / (chance * (1 - chance)))
-        return np.asarray(np.nansum(squares, axis=0) / self._tally.weight)
+        return np.asarray(np.nansum(squares, axis=0) / self._weight)
 
     def stand_in(self) -> Integers:
         """Each node's own position or, if it lacks an arm, that of the nearest with both."""

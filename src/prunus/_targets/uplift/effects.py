@@ -179,7 +179,11 @@ class Effects(Numeric):
             predicts_y=False,
             form=f"z.{self.decimals}%" if self.outcomes else "",
             main_scores=("qini", "psi"),
+            compared="effect of the treatment",
             panel="forest",
+            pairs=(("treated", "control"), ("observed_treated", "observed_control")),
+            note="observed is the effect before smoothing. Unlike the arms' own figures, it is "
+            "adjusted for the columns and for any propensity.",
             is_effect=True,
         )
 

@@ -24,6 +24,8 @@ class Forest(Bars):
         self.legend = (
             "Squares show effects with their intervals, filled where those leave out zero."
         )
+        if summary.terms.form.endswith("%"):
+            self.legend += " They are in percentage points."
         if len(leaves) > 1:
             self.legend += f" The overall effect, {summary.figure(self.base)}, is dashed."
 

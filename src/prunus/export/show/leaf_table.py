@@ -49,11 +49,17 @@ class LeafTable:
         """Ever fewer columns for ever less room, and how many choices lack only minor ones."""
         terms = self.summary.terms
         minor = [role for role in (terms.relative, terms.spread, "observed") if role in self.cells]
-        middling = [terms.weight, "events", "node"]
+        middling = [
+            terms.weight,
+            "events",
+            "node",
+            *(role for pair in terms.pairs for role in pair),
+        ]
         major = [INTERVAL, "rows", "predicts", "estimate"]
         others = [role for role in reversed(self.cells) if role not in minor + middling + major]
         order = [role for role in minor + middling + others + major if role in self.cells]
         choices = [[role for role in self.cells if role in order[n:]] for n in range(len(order))]
+        choices = [x for x in choices if all((a in x) == (b in x) for a, b in terms.pairs)]
         return choices, len(minor) + 1
 
     def width(self, roles: Sequence[str]) -> float:
