@@ -52,3 +52,16 @@ def test_a_matrix_of_a_rare_type_predicts_as_its_floats(dtype):
     X = np.random.default_rng(0).integers(100, size=(ROWS, 3)).astype(float)
     model = TreeRegressor(max_depth=6).fit(X[:2000], X[:2000].sum(axis=1))
     assert np.array_equal(model.predict(X.astype(dtype)), model.predict(X))
+
+
+@pytest.mark.parametrize("library", ["pandas", "Polars"])
+@pytest.mark.parametrize("columns", [["a", "c"], ["a", "b", "c", "flag"], ["a", "flag", "kind"]])
+def test_single_rows_predict_as_in_a_batch(table, library, columns):
+    X = pl.from_arrow(table[0][:1000]).with_columns(flag=pl.int_range(1000) % 3 == 0)
+    y = table[2][:1000] + X["flag"].to_numpy()
+    X = X.with_columns(kind=pl.when(pl.col("b") < 45).then("kind")).select(columns)
+    X = X.to_pandas() if library == "pandas" else X
+    model = TreeRegressor(pruning=None, significance=None).fit(X, y)
+    assert len(model.tree_.used_features) == len(columns)
+    singly = [model.predict(X[row : row + 1])[0] for row in range(60)]
+    assert np.array_equal(singly, model.predict(X)[:60])

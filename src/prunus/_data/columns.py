@@ -16,7 +16,7 @@ from prunus.tree.periods import period_starts
 from prunus.tree.schema import Column
 from prunus.tree.wording import DAY
 
-_PLAIN_NUMBERS = (np.float64, float, np.int64, np.float32)
+PLAIN_NUMBERS = frozenset({float, bool, np.float64, np.float32, np.int64, np.int32, np.bool_})
 
 
 def learn_column(name: str, raw: Raw, *, categorical: bool = False) -> tuple[Column, Array]:
@@ -67,9 +67,9 @@ def match_column(column: Column, raw: Raw, *, warn: bool = False) -> Array:
 
 def match_cell(column: Column, fetch: Callable[[int], Any], position: int) -> Array | None:
     """As ``match_column`` for one row, if its value needs no conversion and no warning."""
-    if column.kind == "number":
+    if column.kind in ("number", "boolean"):
         cell = fetch(position)
-        if type(cell) in _PLAIN_NUMBERS or (type(cell) is int and abs(cell) < EXACT_INTEGERS):
+        if type(cell) in PLAIN_NUMBERS or (type(cell) is int and abs(cell) < EXACT_INTEGERS):
             return np.array([cell])
         return np.array([np.nan]) if cell is None else None
     if not column.has_levels:

@@ -10,7 +10,13 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
-from prunus._data.columns import extend_column, learn_column, match_cell, match_column
+from prunus._data.columns import (
+    PLAIN_NUMBERS,
+    extend_column,
+    learn_column,
+    match_cell,
+    match_column,
+)
 from prunus._data.date_parts import read_parts, repeating_parts, survey_parts
 from prunus._data.frames import Frame, open_frame
 from prunus._data.levels import sort_levels
@@ -228,6 +234,13 @@ def _read_frame(
         matrix = frame.matrix[:, positions] if schema.width else frame.matrix
         return Features(schema, frame.shape[0], matrix)
     columns = schema.columns
+    if frame.cell and schema.is_numeric and used is not None:
+        used = tuple(used)
+        cells = [frame.cell(positions[j]) for j in used]
+        if PLAIN_NUMBERS.issuperset(map(type, cells)):  # quicker than an array for each column
+            row = np.full((1, len(columns)), np.nan)
+            row.put(used, cells)
+            return Features(schema, 1, row)
 
     def match(j: int) -> Array:
         column = columns[j]

@@ -82,9 +82,11 @@ cdef class Router:
         for node in range(depth.shape[0]):
             self.tree.most_depth = max(self.tree.most_depth, depth[node])
             arrive[depth[node]] += rows[node] if right[node] < 0 else 0
-        while self.tree.usual_depth < self.tree.most_depth and 3 * arrived <= 2 * rows[0]:
+        while self.tree.usual_depth < self.tree.most_depth:
             self.tree.usual_depth += 1
             arrived += arrive[self.tree.usual_depth]
+            if 3 * arrived >= 2 * rows[0]:
+                break
         return 0
 
     cdef int index_levels(self, nodes) except -1:
