@@ -59,7 +59,7 @@ def stability_table(
     every, seed = every.take(order), int(plan.rng().integers(2**63))
 
     def resample(position: int) -> tuple[Any, ...]:
-        own = settings
+        own = settings.only_rows(order[starts[position] : stops[position]])
         if position == 0:
             own = replace(own, priors=(1,) * n_columns)
         elif nodes.reliability[parent := nodes.parent[position]] < 1:
@@ -76,7 +76,7 @@ def stability_table(
 
 def _prepare(root: Guide) -> tuple[_Resampled, Settings]:
     """The rows as the fit saw them, and the settings for half of them."""
-    prepared, source = root.prepared.source, root.prepared.source.memory
+    source = root.prepared.source.memory
     source.settings = settings = root.prepared.settings
     # Whether a split is significant is not in question, only which one wins.
     settings = replace(
@@ -88,9 +88,8 @@ def _prepare(root: Guide) -> tuple[_Resampled, Settings]:
         max_depth=None,
         optimize=None,
     )
-    clusters = root.data.group_codes()
-    if clusters is None and prepared.copies:
-        clusters = prepared.copies.codes
+    dependence = root.prepared.dependence
+    clusters = dependence.together if dependence else root.data.group_codes()
     # A node has too few rows to tell an identifier again.
     blank = dict.fromkeys(source.identifiers, np.zeros(source.features.n_rows, np.int8))
     features = source.features.with_columns(blank) if blank else source.features

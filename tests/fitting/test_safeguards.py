@@ -51,8 +51,10 @@ def test_a_tripled_table_gives_the_tree_of_the_table_and_says_so():
     np.testing.assert_array_equal(listed["copy_of"], listed["row"] // 3 * 3)
 
 
-@pytest.mark.parametrize(("n_values", "n_columns"), [(10**6, 1), (4, 4), (2, 9)])
-@pytest.mark.parametrize("n_classes", [0, 2])
+@pytest.mark.parametrize(
+    ("n_values", "n_columns", "n_classes"),
+    [(4, 4, 0), (2, 9, 0), (10**6, 2, 2), (2, 20, 2), (5, 9, 2)],
+)
 def test_a_doubled_table_of_short_rows_gives_the_tree_of_the_table(n_values, n_columns, n_classes):
     rng = np.random.default_rng(3)
     X = rng.integers(0, n_values, (900, n_columns))

@@ -16,12 +16,19 @@ def table(n_rows):
 
 
 def test_copies_in_different_partitions_are_no_evidence(spread, monkeypatch):
-    monkeypatch.setattr(copies, "_SAMPLED", 1)
-    monkeypatch.setattr(copies, "_JUDGED", 1000)
+    monkeypatch.setattr(copies, "_SAMPLED", 1000)
     frame = pd.concat([table(1500).assign(target=lambda f: f["target"] > 0)] * 3, ignore_index=True)
     model = TreeClassifier(cv=2).fit(*xy(spread(frame, 3)))
     assert model.get_n_leaves() == 1
     assert "3.0 rows count as one" in str(model)
+
+
+def test_a_heavy_tail_is_winsorised_as_in_memory(spread):
+    frame = table(9000).assign(target=lambda f: np.exp(2 * f["target"] + (f["a"] > 99)))
+    fits = [TreeRegressor().fit(*xy(data)) for data in (frame, spread(frame, 3))]
+    for name in ("prediction", "observed"):
+        np.testing.assert_allclose(*(fit.rules()[name] for fit in fits), rtol=1e-3)
+    assert fits[1].predict(frame[list("abcdef")]).sum() == pytest.approx(frame["target"].sum())
 
 
 def test_the_caps_are_those_in_memory(spread):

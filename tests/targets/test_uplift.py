@@ -148,8 +148,9 @@ def test_whole_groups_can_be_randomised():
         covered.append(rules["low"][0] < 1 < rules["high"][0])
     assert sum(count > 1 for count in leaves) <= 1
     assert sum(covered) >= 26
-    with pytest.raises(ValueError, match="pass groups"):
-        UpliftTree().fit(X, y, treatment=treated)
+    assert "Rows that share" in str(UpliftTree().fit(X, y, treatment=treated))
+    with pytest.raises(ValueError, match="pass groups"):  # once no columns are shared exactly
+        UpliftTree().fit(rng.normal(X, 0.001), y, treatment=treated)
 
 
 def test_counts_give_what_the_rows_that_they_stand_for_do():

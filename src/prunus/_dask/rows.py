@@ -19,11 +19,11 @@ from prunus._data.target import weight_unit
 from prunus._growth.identifiers import is_numbering
 from prunus._growth.settings import Settings
 from prunus._planning.plan import Plan
-from prunus._routing.summing import tally_training
+from prunus._routing.summing import cases_beyond, tally_training
 from prunus._safeguards.caps import Caps, Extremes
 from prunus._workers import Workers
 from prunus.pruning._base import Trial
-from prunus.tree.tally import Tally
+from prunus.tree.tally import Cases, Tally
 from prunus.tree.tree import Tree
 
 
@@ -60,7 +60,7 @@ class DaskRows:
         weights = np.array([survey.class_weights[label] for label in kind.labels])
         rows = weights if counted else np.array([survey.class_rows[label] for label in kind.labels])
         self.kind = plan.with_classes(kind, weights, rows) if kind.n_classes else kind
-        self._counted = plan.frequency_weights
+        self.counted = plan.frequency_weights
         self._coding = coding.with_parts(survey, plan.dates_to_part(coding.schema, self.kind))
         self.schema = self._coding.schema
 
@@ -71,6 +71,7 @@ class DaskRows:
             categorical_features=choice,
             date_parts=plan.date_parts,
             kind=plan.kind,
+            counted=plan.frequency_weights,
         )
         survey: Survey = cluster.total(merge_surveys, cluster.on_partitions(look, self._partitions))
         # The engine's limit on rows applies only to those of one task.
@@ -113,12 +114,18 @@ class DaskRows:
         return ClusterSource(self._cluster, job, self._partitions, survey.rows, extent, workers)
 
     def tally(self, tree: Tree, caps: Caps) -> Tally:
-        reading: dict[str, Any] = {"caps": caps, "unit": self._unit, "counted": self._counted}
+        reading: dict[str, Any] = {"caps": caps, "unit": self._unit, "counted": self.counted}
         parts = self._cluster.on_partitions(
             partial(tally_partition, tree=tree, **reading), self._partitions
         )
         total: Tally = self._cluster.total(Tally.added, parts)
         return total
+
+    def beyond(self, tree: Tree, limits: tuple[float, float]) -> Cases:
+        work = partial(_cases_beyond, tree=tree, limits=limits, unit=self._unit)
+        parts = self._cluster.on_partitions(work, self._partitions)
+        cases: Cases = self._cluster.total(Cases.joined, parts)
+        return cases
 
     def judge(self, tree: Tree, trial: Trial) -> Trial:
         """Only targets that are their own working response are fitted here."""
@@ -132,6 +139,14 @@ def tally_partition(
     X, y, sample_weight = data
     features, target = read_partition(X, y, sample_weight, tree.schema, tree.target, unit)
     return tally_training(tree, features, caps.applied(target), counted)
+
+
+def _cases_beyond(
+    _: int, *data: Any, tree: Tree, limits: tuple[float, float], unit: float | None
+) -> Cases:
+    X, y, sample_weight = data
+    rows = read_partition(X, y, sample_weight, tree.schema, tree.target, unit)
+    return cases_beyond(tree, *rows, limits)
 
 
 _INSTEAD = "pass X_val and y_val instead"

@@ -66,17 +66,19 @@ class ClusterSource:
 
     def find_dependence(self, plan: Plan) -> Dependence | None:
         """If rows repeat beyond chance, they are also kept in one fold."""
-        if not plan.seeks_copies:
+        if plan.frequency_weights:
             return None
         job, share = self._job, copies.sampled_share(self._sizes.rows)
         samples = self._cluster.gather(self._on_blocks(copies.sample_block, share=share))
-        if not (found := copies.copies_in(samples, share)):
+        if not (found := copies.copies_in(samples, job, share)):
             return None
         if job.n_folds:
             self._blocks = self._on_blocks(copies.folded_by_content)
-        return found.dependence(len(job.coding.codes))
+        return found
 
-    def grow(self, plan: Plan, settings: Settings, needs: Holdout) -> tuple[Nodes, list[Trial]]:
+    def grow(
+        self, plan: Plan, settings: Settings, needs: Holdout, dependence: Dependence | None = None
+    ) -> tuple[Nodes, list[Trial]]:
         """The tree of all rows, or else that of the last fold; and a trial for each fold."""
         if settings is not self._job.settings:
             self._job = replace(self._job, settings=settings)

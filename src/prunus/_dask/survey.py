@@ -87,6 +87,7 @@ def survey_partition(
     categorical_features: Any,
     date_parts: bool,
     kind: TargetKind,
+    counted: bool,
 ) -> Survey:
     """Survey a partition that has rows."""
     frame = open_frame(X)
@@ -119,7 +120,9 @@ def survey_partition(
         class_rows=class_rows,
         class_type=None if classes is None else classes.dtype,
         extent=_extent(values, None if weights is None else weights[kept]),
-        extremes=Extremes.of(replace(target, weights=weights).take(kept)),
+        extremes=Extremes.merged(
+            [Extremes.of(replace(target, weights=weights).take(kept), counted)]
+        ),
         weight_range=(1.0, 1.0) if weights is None else (weights.min(), weights.max()),
     )
 

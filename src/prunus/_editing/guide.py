@@ -18,12 +18,13 @@ from prunus._data.cuts import named_part, read_cut, read_levels
 from prunus._editing.refitting import has_same_rows, refit_in_memory, warn_if_weighted
 from prunus._fitting.flow import fit_tree
 from prunus._fitting.preparing import Prepared, prepare
-from prunus._fitting.reestimating import reestimate
+from prunus._fitting.reestimating import reestimate, with_total_of
 from prunus._fitting.training import Presorted, Training
 from prunus._growth.folds import NoFoldsError
 from prunus._growth.memory import MemorySource
 from prunus._growth.settings import Settings
 from prunus._planning.plan import Plan
+from prunus._safeguards.dependence import Dependence
 from prunus._workers import Workers
 from prunus.tree.conditions import edge_condition
 from prunus.tree.nodes import Integers, Nodes, Stop
@@ -111,7 +112,8 @@ class Guide:
         prepared, data = self.prepared, self.data
         rows = data.where(np.isin(np.arange(len(self.leaves)), self.rows))
         branch = replace(self.tree, nodes=stump)
-        stump = reestimate(branch, rows.tally, prepared.caps, prepared.dependence).nodes
+        dependence = self._dependence_at(self.position, self.rows)
+        stump = reestimate(branch, rows, prepared.caps, dependence).nodes
         if data.kind.too_thin(stump).any():
             name = self.tree.schema.columns[j].name
             raise ValueError(
@@ -119,6 +121,10 @@ class Guide:
                 f"to estimate the {data.kind.terms.estimate}."
             )
         return self._with(self._graft(self.tree.nodes, self.position, stump, self.next_number))
+
+    def _dependence_at(self, position: int, rows: Integers) -> Dependence | None:
+        whole = self.prepared.dependence
+        return whole.below(self.tree.nodes, position, rows) if whole else None
 
     def _whole_or_part(self, j: int, at: Any) -> int:
         """The input, or the part of it that ``at`` names or that splits best."""
@@ -179,8 +185,9 @@ class Guide:
             leaves = limit and max(limit - len(nodes) // 2, 1)
             remaining = replace(settings.below(int(nodes.depth[leaf])), max_leaves=leaves)
             rows = self.data.where(self.leaves == leaf)
+            findings = caps, self._dependence_at(leaf, np.flatnonzero(self.leaves == leaf))
             try:
-                branch = fit_tree(self.plan, rows, settings=remaining, caps=caps).tree.nodes
+                branch = fit_tree(self.plan, rows, None, remaining, findings).tree.nodes
             except NoFoldsError:  # one group or one period, so no split of it can be validated
                 if len(rows.target.values) == len(self.rows):
                     raise
@@ -203,6 +210,7 @@ class Guide:
         # What copies and groups took off the node's effective rows holds below it too.
         discount = min(nodes.effective_rows[position] / branch.effective_rows[0], 1) if same else 1
         branch = replace(branch, weight=weight, effective_rows=branch.effective_rows * discount)
+        branch = with_total_of(branch, nodes, position) if position else branch
         return nodes.grafted(position, branch, number)
 
     def _best_stump(self, j: int) -> Nodes:

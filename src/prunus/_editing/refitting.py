@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -11,12 +10,12 @@ import numpy as np
 from prunus._fitting.notes import notes
 from prunus._fitting.preparing import Prepared
 from prunus._fitting.reestimating import reestimate
+from prunus._fitting.rows import Summable
 from prunus._fitting.training import Presorted, Training
 from prunus._planning.plan import Plan
 from prunus._safeguards.caps import Caps
 from prunus._safeguards.dependence import Dependence
 from prunus.tree.nodes import FIXED_IN_ADVANCE, Nodes
-from prunus.tree.tally import Tally
 from prunus.tree.tree import Tree
 
 
@@ -25,19 +24,19 @@ def refit_in_memory(plan: Plan, tree: Tree, rows: Training, prepared: Prepared[P
     kind = rows.kind.learnt_from(rows.target.values.min())
     unit = None if rows.target.weights is None and rows.weight_unit == 1 else rows.weight_unit
     tree = replace(tree, schema=rows.schema, target=kind)
-    return refit(plan, tree, rows.tally, unit, prepared.caps, prepared.dependence)
+    return refit(plan, tree, rows, unit, prepared.caps, prepared.dependence)
 
 
 def refit(
     plan: Plan,
     tree: Tree,
-    tally: Callable[[Tree, Caps], Tally],
+    rows: Summable,
     weight_unit: float | None,
     caps: Caps,
     dependence: Dependence | None,
 ) -> Tree:
     """``weight_unit`` is None if the rows came without weights."""
-    nodes = reestimate(tree, tally, caps, dependence).nodes
+    nodes = reestimate(tree, rows, caps, dependence).nodes
     tree.target.check_mean(nodes.value[0])
     if not has_same_rows(tree, slice(None), nodes, slice(None)):
         if weight_unit is None:
@@ -52,10 +51,11 @@ def refit(
 
 
 def has_same_rows(tree: Tree, at: int | slice, other: Nodes, other_at: int | slice) -> bool:
-    """Whether some nodes of a tree have the rows and the raw estimates of some ``other`` ones."""
+    """Whether some nodes of a tree have the rows and the observed values of some ``other`` ones."""
     nodes = tree.nodes
     slack = 1e-9 * (tree.std[at].max() + np.ptp(nodes.value)) + 1e-12
-    same_values = np.allclose(other.value[other_at], nodes.value[at], 1e-9, slack)
+    observed = replace(tree, nodes=other).observed
+    same_values = np.allclose(observed[other_at], tree.observed[at], 1e-9, slack)
     return same_values and np.allclose(other.rows[other_at], nodes.rows[at], 1e-9)
 
 

@@ -80,7 +80,7 @@ class AuxiliaryTrees:
         rows = self._with(response)
         caps = replace(find_caps(self.plan, rows), n_weights=0)
         self.said += tuple(notes(self.plan, rows.schema, None, caps))
-        return caps.applied(rows.target).values
+        return response.clip(caps.low, caps.high)
 
     def cross_fit(self, response: Floats) -> Fitted:
         size, features = self.rows.size(self.plan.frequency_weights), self.rows.features
@@ -102,8 +102,8 @@ class AuxiliaryTrees:
     def best_split(self, response: Floats) -> Split | None:
         settings = replace(self.plan.settings(len(response)), level=None, max_depth=1)
         prepared = prepare(self.plan, self._with(response), self.workers, settings)
-        if self.clusters is None and prepared.source.copies:
-            self.clusters = prepared.source.copies.codes
+        if self.clusters is None and prepared.dependence:
+            self.clusters = prepared.dependence.together
         nodes = prepared.source.grow(self.plan, prepared.settings, "none")[0]
         if len(nodes) == 1:
             return None
@@ -128,7 +128,7 @@ class AuxiliaryTrees:
 
     def _halves(self, memory: MemorySource) -> list[Fold]:
         """They follow from the rows' content, so that an edit finds the halves of the fit."""
-        keys = content_keys(memory.presort, memory.features).sum(axis=0)
+        keys = content_keys(memory.presort, memory.features)
         clusters = self.clusters
         if clusters is not None:  # some may have no rows in hand
             clusters = np.unique(clusters, return_inverse=True)[1]

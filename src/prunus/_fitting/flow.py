@@ -9,11 +9,10 @@ import numpy as np
 
 from prunus._fitting.fit import Fit
 from prunus._fitting.growing import grow_tree
-from prunus._fitting.preparing import prepare
+from prunus._fitting.preparing import Findings, prepare
 from prunus._fitting.rows import Rows, Source
 from prunus._growth.settings import Settings
 from prunus._planning.plan import Plan
-from prunus._safeguards.caps import Caps
 from prunus._workers import Workers
 from prunus.pruning._base import Pruned, Trial
 from prunus.tree.nodes import Integers
@@ -26,14 +25,14 @@ def fit_tree(
     rows: Rows[Source],
     validation: Callable[[Tree], Tally] | None = None,
     settings: Settings | None = None,
-    caps: Caps | None = None,
+    findings: Findings | None = None,
 ) -> Fit:
     """``validation`` sums up a validation set, which takes the place of the folds.
 
-    A branch of a larger tree is given that tree's ``settings`` and ``caps``.
+    A branch of a larger tree is given that tree's ``settings`` and ``findings``.
     """
     with Workers(plan.n_jobs, rows.n_cells, plan.verbose) as workers:
-        prepared = prepare(plan, rows, workers, settings, caps)
+        prepared = prepare(plan, rows, workers, settings, findings)
         grown, trials = grow_tree(plan, prepared, "none" if validation else plan.holdout)
     if settings is None:  # a branch may have no events, but not a whole tree
         rows.kind.check_mean(grown.nodes.value[0])

@@ -8,7 +8,7 @@ import numpy as np
 
 from prunus._fitting.notes import notes
 from prunus._fitting.preparing import Prepared
-from prunus._fitting.reestimating import reestimate
+from prunus._fitting.reestimating import reestimate, restored
 from prunus._fitting.rows import Source
 from prunus._fitting.vetting import vetted, without_thin_branches
 from prunus._planning.plan import Plan
@@ -21,7 +21,7 @@ from prunus.tree.tree import Tree
 def grow_tree(plan: Plan, prepared: Prepared[Source], needs: Holdout) -> tuple[Tree, list[Trial]]:
     """The tree to prune, and a trial for each fold that the pruner ``needs``."""
     rows, caps, dependence = prepared.rows, prepared.caps, prepared.dependence
-    nodes, trials = prepared.source.grow(plan, prepared.settings, needs)
+    nodes, trials = prepared.source.grow(plan, prepared.settings, needs, dependence)
     if rows.kind.least_rows:
         nodes = vetted(nodes, rows)
         trials = [Trial(vetted(t.nodes, rows), t.held_out, t.fold) for t in trials]
@@ -37,11 +37,11 @@ def grow_tree(plan: Plan, prepared: Prepared[Source], needs: Holdout) -> tuple[T
     if splits_on_other:
         grown = (replace(tree, nodes=without_thin_branches(t.nodes, rows.kind)) for t in trials)
         trials = list(map(rows.judge, grown, trials))
-    # The engine's records are the estimates only if it saw all the rows as they are.
-    if caps or splits_on_other or (trials and needs == "last"):
-        tree = reestimate(tree, rows.tally, caps, dependence)
-    elif dependence:
-        tree = replace(tree, nodes=dependence.discounted(nodes))
+    # The engine's records hold only if it saw all the rows, with their own response and weights.
+    if caps.n_weights or splits_on_other or (trials and needs == "last"):
+        tree = reestimate(tree, rows, caps, dependence)
+    elif caps or dependence:
+        tree = restored(tree, rows, caps, dependence)
     if splits_on_other:  # whose test is no evidence for a split that changes no estimate
         differs = np.not_equal(*nodes.of_children(tree.nodes.value[:, 0]))
         tree = replace(tree, nodes=replace(tree.nodes, evidence=nodes.evidence * differs))

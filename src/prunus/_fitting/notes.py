@@ -5,12 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 
-import numpy as np
-
 from prunus._fitting.fit import Fit
 from prunus._planning.plan import Plan
 from prunus._safeguards.caps import Caps
-from prunus._safeguards.dependence import Dependence
+from prunus._safeguards.dependence import Clustering, Dependence
 from prunus.tree.schema import Schema
 from prunus.tree.wording import plain
 
@@ -27,22 +25,22 @@ def notes(
     """One short sentence for each finding."""
     if plan.class_weight is not None:
         yield "Events, observed shares and estimates are weighted by class_weight."
-    nested = np.flatnonzero(np.isinf(dependence.likeness)).tolist() if dependence else []
+    nested = dependence.identifiers if dependence else []
     if naming_rows := sorted({*identifiers} - {*nested}):
         yield f"Set aside as an identifier of rows: {_names(schema, naming_rows)}."
         if any(schema.columns[j].kind == "number" for j in naming_rows):
             yield "To split on such numbers, rename the column or pass robust=False."
     if nested:
         yield f"Set aside as an identifier of groups: {_names(schema, nested)}."
-    if copied := dependence and dependence.copied:
-        yield f"{copied:.0%} of rows are copies, so {dependence.of_copies:.1f} rows count as one."
-    elif dependence and round(dependence.effect, 1) > 1:
-        yield f"The rows of a group are alike, so {dependence.effect:.1f} rows count as one."
+    clusterings = dependence.clusterings if dependence else ()
+    for each in clusterings:
+        if round(each.effect, 1) > 1:
+            yield f"{_likeness(schema, each)}, so {each.effect:.1f} rows count as one."
     if caps.n_targets:
         yield f"Capped {_count(caps.n_targets, 'gross target')} to {caps.low:g}..{caps.high:g}."
     if caps.n_weights:
         yield f"Capped {_count(caps.n_weights, 'dominant weight')} while choosing splits."
-    if caps or copied:
+    if caps.n_targets or caps.n_weights or any(each.cause != "groups" for each in clusterings):
         yield "See adjustments(); robust=False turns this off."
 
 
@@ -59,6 +57,16 @@ def with_closing_notes(fit: Fit, numbers_rows: Callable[[int], bool]) -> Fit:
         return fit
     tree, grown = (replace(each, notes=(*each.notes, *said)) for each in (fit.tree, fit.grown))
     return replace(fit, tree=tree, grown=grown)
+
+
+def _likeness(schema: Schema, clustering: Clustering) -> str:
+    names = _names(schema, clustering.columns)
+    return {
+        "groups": "The rows of a group are alike",
+        "copies": f"{1 - 1 / clustering.size:.0%} of rows are copies",
+        "shared columns": f"Rows that share {names} are alike",
+        "time": f"Neighbours in {names} are alike",
+    }[clustering.cause]
 
 
 def _names(schema: Schema, columns: Collection[int]) -> str:

@@ -3,21 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Generic
-
-import numpy as np
 
 from prunus._fitting.rows import Rows, Source, SourceType_co
 from prunus._growth.settings import Settings
 from prunus._planning.plan import Plan
-from prunus._safeguards.caps import Caps, Extremes
+from prunus._safeguards import LEVEL
+from prunus._safeguards.caps import Caps
 from prunus._safeguards.dependence import Dependence
 from prunus._workers import Workers
 from prunus.tree.target import TargetKind
-
-# Extreme targets have a cause if splits this sure explain this share of their squared excess.
-_CAUSE_LEVEL, _CAUSE_SHARE = 1e-3, 0.3
-_CAUSE_LEAVES = 64
 
 
 @dataclass(frozen=True)
@@ -37,56 +33,59 @@ class Prepared(Generic[SourceType_co]):
         return self.rows.kind.working_kind
 
 
+Findings = tuple[Caps, Dependence | None]
+
+
 def prepare(
     plan: Plan,
     rows: Rows[SourceType_co],
     workers: Workers,
     settings: Settings | None = None,
-    caps: Caps | None = None,
+    findings: Findings | None = None,
 ) -> Prepared[SourceType_co]:
-    """A branch of a larger tree is given that tree's ``settings`` and ``caps``."""
+    """A branch of a larger tree is given that tree's ``settings`` and ``findings``."""
     if settings is None:
         settings = plan.settings(rows.size(plan.frequency_weights))
         settings = plan.constrained(settings, rows.schema, rows.kind, rows.size(True))
     working = rows.working()
-    caps = find_caps(plan, working) if caps is None else caps
-    if not rows.kind.is_capped:
-        caps = Caps(weight=caps.weight, n_weights=caps.n_weights)
-    source = working.source(plan, settings, caps, workers)
-    dependence = source.find_dependence(plan) if plan.is_robust else None
-    if dependence:
-        settings = dependence.allowed_for(settings)
+    if findings:
+        caps, dependence = findings
+        source = working.source(plan, settings, caps, workers)
+    else:
+        caps_for = partial(find_caps, plan, working, of_targets=rows.kind.is_capped)
+        caps = caps_for()
+        source, dependence = _examined(plan, working, settings, caps, workers)
+        # The copies of one extreme row are no more of a surprise than the row is.
+        copies = dependence.copies if dependence else 1
+        if copies > 1 and caps != (caps := caps_for(copies)):
+            del source
+            source, dependence = _examined(plan, working, settings, caps, workers)
+    settings = dependence.allowed_for(settings) if dependence else settings
     return Prepared(rows, source, settings, caps, dependence)
 
 
-def find_caps(plan: Plan, rows: Rows[Source]) -> Caps:
-    """Cap the weights that dominate, and the gross targets that no column explains."""
+def _examined(
+    plan: Plan, rows: Rows[SourceType_co], settings: Settings, caps: Caps, workers: Workers
+) -> tuple[SourceType_co, Dependence | None]:
+    source = rows.source(plan, settings, caps, workers)
+    return source, source.find_dependence(plan) if plan.is_robust else None
+
+
+def find_caps(plan: Plan, rows: Rows[Source], copies: float = 1, of_targets: bool = True) -> Caps:
+    """Cap the weights that dominate and the targets that are faults, and winsorise the rest."""
     if not (plan.is_robust and rows.kind.is_capped):
         return Caps()
     extremes = rows.extremes()
     caps = Caps() if plan.frequency_weights else extremes.weight_caps()
-    for tighter in extremes.target_caps():
-        tighter = replace(tighter, weight=caps.weight, n_weights=caps.n_weights)
-        if _has_cause(plan, rows, caps, tighter, extremes):
-            break
-        caps = tighter
-    return caps
+    return (
+        extremes.target_caps(caps, copies, partial(_has_cause, plan, rows)) if of_targets else caps
+    )
 
 
-def _has_cause(
-    plan: Plan, rows: Rows[Source], caps: Caps, tighter: Caps, extremes: Extremes
-) -> bool:
-    settings = Settings(
-        rows.kind.criterion, _CAUSE_LEVEL, True, 2, None, _CAUSE_LEAVES, 0, plan.frequency_weights
-    )
-    prepared = prepare(plan, rows, Workers(), settings, caps)
-    nodes = prepared.source.grow(plan, prepared.settings, "none")[0]
-    values, rows_of = np.array([*extremes.outermost.items()]).T
-    excess = values.clip(caps.low, caps.high) - values.clip(tighter.low, tighter.high)
-    unit = np.abs(excess).max()
-    means = nodes.value[nodes.is_leaf, 0]
-    beyond = np.abs(means - means.clip(tighter.low, tighter.high))
-    return bool(
-        (beyond / unit) ** 2 @ nodes.rows[nodes.is_leaf]
-        >= _CAUSE_SHARE * (rows_of @ (excess / unit) ** 2)
-    )
+def _has_cause(plan: Plan, rows: Rows[Source], suspects: Caps) -> bool:
+    """Whether any column predicts which rows are ``suspects``."""
+    settings = Settings(rows.kind.criterion, LEVEL, True, 2, 1, None, 0, plan.frequency_weights)
+    source, dependence = _examined(plan, rows, settings, suspects, Workers())
+    if dependence:  # with leaves as small as before, since the suspects are few
+        settings = replace(dependence.allowed_for(settings), min_leaf=2)
+    return len(source.grow(plan, settings, "none")[0]) > 1

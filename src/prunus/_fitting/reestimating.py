@@ -6,11 +6,12 @@ other rows altogether.
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
+from prunus._engine.safeguards.excess import restore_excess
+from prunus._fitting.rows import Summable
 from prunus._safeguards.caps import Caps
 from prunus._safeguards.dependence import Dependence
 from prunus.tree.nodes import Nodes
@@ -19,23 +20,45 @@ from prunus.tree.target import TargetKind
 from prunus.tree.tree import Tree
 
 
-def reestimate(
-    tree: Tree, tally: Callable[[Tree, Caps], Tally], caps: Caps, dependence: Dependence | None
-) -> Tree:
-    """The same splits, with the counts and the estimates of the rows that ``tally`` sums up.
+def reestimate(tree: Tree, rows: Summable, caps: Caps, dependence: Dependence | None) -> Tree:
+    """The same splits, with the counts and the estimates of these rows.
 
     Estimates have the true weights, and what was observed the true targets too.
     """
-    kind, rows = tree.target, tally(tree, caps)
-    nodes = summarised(tree.nodes, kind, rows)
+    kind = tree.target
+    nodes = summarised(tree.nodes, kind, rows.tally(tree, caps))
     if caps.n_weights:
-        weighted = summarised(tree.nodes, kind, tally(tree, replace(caps, n_weights=0)))
+        weighted = summarised(tree.nodes, kind, rows.tally(tree, replace(caps, n_weights=0)))
         nodes = replace(weighted, effective_rows=nodes.effective_rows)
-    if caps.n_targets:
-        with np.errstate(all="ignore"):  # only the means are used, and they cannot overflow
-            capped = summarised(tree.nodes, kind, tally(tree, Caps())).value - nodes.value
-        nodes = replace(nodes, stats={**nodes.stats, "capped": capped[:, 0]})
+    return restored(replace(tree, nodes=nodes), rows, caps, dependence)
+
+
+def restored(tree: Tree, rows: Summable, caps: Caps, dependence: Dependence | None) -> Tree:
+    """From the figures of capped targets and independent rows to those of the true rows."""
+    nodes, kind = tree.nodes, tree.target
+    if caps.limits:
+        cases, is_counted = rows.beyond(tree, caps.limits), rows.counted
+        values = caps.seen(cases.values), cases.values.clip(caps.low, caps.high)
+        value, variance, capped = restore_excess(
+            nodes, cases, *values, is_counted, getattr(kind, "nonnegative", False)
+        )
+        at = nodes.stand_in
+        stats = {**nodes.stats, "variance": variance[at], "capped": capped[at]}
+        nodes = replace(nodes, value=value[at, None], stats=stats)
     return replace(tree, nodes=dependence.discounted(nodes) if dependence else nodes)
+
+
+def with_total_of(branch: Nodes, nodes: Nodes, position: int) -> Nodes:
+    """A branch with the share of a winsorised total that the node which it replaces was given."""
+    have, want = branch.value[0, 0], nodes.value[position, 0]
+    if "capped" not in branch.stats or (
+        branch.stats["capped"][0] == nodes.stats["capped"][position]
+    ):
+        return branch
+    is_positive = want >= 0 and have > 0 and branch.value.min() >= 0
+    value = branch.value * (want / have) if is_positive else branch.value + (want - have)
+    capped = branch.stats["capped"] + (branch.value - value)[:, 0]
+    return replace(branch, value=value, stats={**branch.stats, "capped": capped})
 
 
 def summarised(nodes: Nodes, kind: TargetKind, rows: Tally) -> Nodes:

@@ -13,7 +13,7 @@ from prunus._workers import Workers
 from prunus.pruning._base import Holdout, Trial
 from prunus.tree.nodes import Nodes
 from prunus.tree.schema import Schema
-from prunus.tree.tally import Tally
+from prunus.tree.tally import Cases, Tally
 from prunus.tree.target import TargetKind
 from prunus.tree.tree import Tree
 
@@ -28,14 +28,30 @@ class Source(Protocol):
     def find_dependence(self, plan: Plan) -> Dependence | None:
         """How the rows depend on one another; None if they do not."""
 
-    def grow(self, plan: Plan, settings: Settings, needs: Holdout) -> tuple[Nodes, list[Trial]]:
+    def grow(
+        self, plan: Plan, settings: Settings, needs: Holdout, dependence: Dependence | None = None
+    ) -> tuple[Nodes, list[Trial]]:
         """The tree to prune, and a trial for each fold that the pruner ``needs``."""
 
 
 SourceType_co = TypeVar("SourceType_co", bound=Source, covariant=True)
 
 
-class Rows(Protocol[SourceType_co]):
+class Summable(Protocol):
+    """Rows that a finished tree can be estimated from."""
+
+    @property
+    def counted(self) -> bool:
+        """Whether weights count rows."""
+
+    def tally(self, tree: Tree, caps: Caps) -> Tally:
+        """The sums of all the rows in each node of a tree."""
+
+    def beyond(self, tree: Tree, limits: tuple[float, float]) -> Cases:
+        """The few rows whose targets lie outside some limits."""
+
+
+class Rows(Summable, Protocol[SourceType_co]):
     """A user's rows, read and checked."""
 
     @property
@@ -62,13 +78,10 @@ class Rows(Protocol[SourceType_co]):
         """With the response that the engine splits on. For most kinds these are the same rows."""
 
     def extremes(self) -> Extremes:
-        """The outermost targets, and the greatest weights, as growth would see them."""
+        """The targets, and the greatest weights, as growth would see them."""
 
     def source(self, plan: Plan, settings: Settings, caps: Caps, workers: Workers) -> SourceType_co:
         """Cap the rows, and sort or code their columns."""
-
-    def tally(self, tree: Tree, caps: Caps) -> Tally:
-        """The sums of all the rows in each node of a tree."""
 
     def judge(self, tree: Tree, trial: Trial) -> Trial:
         """The same fold's trial, for a ``tree`` that was grown on another response."""

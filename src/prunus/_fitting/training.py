@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -27,18 +26,18 @@ from prunus._growth.folds import Fold, count_folds, splitter_folds
 from prunus._growth.identifiers import are_distinct_integers, is_numbering
 from prunus._growth.memory import MemorySource
 from prunus._growth.optimizing import grow_optimized
-from prunus._growth.row_hashes import Keys, content_keys
+from prunus._growth.row_hashes import content_keys
 from prunus._growth.settings import Settings
 from prunus._planning.plan import Plan
-from prunus._routing.summing import tally_training
+from prunus._routing.summing import cases_beyond, tally_training
 from prunus._safeguards.caps import Caps, Extremes
-from prunus._safeguards.copies import Copies, find_copies
 from prunus._safeguards.dependence import Dependence
+from prunus._safeguards.finding import find_dependence
 from prunus._workers import Workers
 from prunus.pruning._base import Holdout, Trial
 from prunus.tree.nodes import Floats, Integers, Mask, Nodes
 from prunus.tree.schema import Schema
-from prunus.tree.tally import Tally
+from prunus.tree.tally import Cases, Tally
 from prunus.tree.target import TargetKind
 from prunus.tree.tree import Tree
 
@@ -161,7 +160,7 @@ class Training:
         return replace(self, target=replace(target, kind=kind, values=values, weights=weights))
 
     def extremes(self) -> Extremes:
-        return Extremes.of(self.target)
+        return Extremes.of(self.target, self.counted)
 
     def source(self, plan: Plan, settings: Settings, caps: Caps, workers: Workers) -> Presorted:
         target = caps.applied(self.target)
@@ -172,6 +171,9 @@ class Training:
 
     def tally(self, tree: Tree, caps: Caps) -> Tally:
         return tally_training(tree, self.features, caps.applied(self.target), self.counted)
+
+    def beyond(self, tree: Tree, limits: tuple[float, float]) -> Cases:
+        return cases_beyond(tree, self.features, self.target, limits)
 
     def judge(self, tree: Tree, trial: Trial) -> Trial:
         def tally(tree: Tree, rows: Integers, weights: Floats | None) -> Tally:
@@ -204,32 +206,25 @@ class Presorted:
     def __init__(self, rows: Training, memory: MemorySource) -> None:
         self.rows, self.memory = rows, memory
         self.identifiers = memory.identifiers
-        self.copies: Copies | None = None
-
-    @cached_property
-    def _keys(self) -> Keys:
-        return content_keys(self.memory.presort, self.rows.features)
 
     def find_dependence(self, plan: Plan) -> Dependence | None:
-        features, target, groups = self.rows.features, self.memory.target, self.rows.group_codes()
-        self.copies = find_copies(self._keys, target) if plan.seeks_copies else None
-        dependence = None if groups is None else Dependence.of_groups(groups, features, target)
-        if self.copies:
-            return self.copies.dependence(len(features.schema.columns), dependence)
-        return dependence
+        return find_dependence(self.memory, self.rows.group_codes())
 
-    def grow(self, plan: Plan, settings: Settings, needs: Holdout) -> tuple[Nodes, list[Trial]]:
-        folds = [] if needs == "none" else self._folds(plan)[-1 if needs == "last" else 0 :]
-        vars(self).pop("_keys", None)  # growth can reuse their memory
+    def grow(
+        self, plan: Plan, settings: Settings, needs: Holdout, dependence: Dependence | None = None
+    ) -> tuple[Nodes, list[Trial]]:
+        folds = [] if needs == "none" else self._folds(plan, dependence)
+        folds = folds[-1:] if needs == "last" else folds
         self.memory.settings, whole = settings, not folds or needs == "folds"
         if settings.optimize:
             return grow_optimized(self.memory, settings.optimize, folds, whole)
         return self.memory.grow(folds, whole)
 
-    def _folds(self, plan: Plan) -> list[Fold]:
+    def _folds(self, plan: Plan, dependence: Dependence | None) -> list[Fold]:
         cv, target, given = plan.checked_cv(), self.memory.target, self.rows.given
         if is_whole(cv) and given.groups is None:
-            clusters, keys = self.copies.codes if self.copies else None, self._keys.sum(axis=0)
+            keys = content_keys(self.memory.presort, self.rows.features)
+            clusters = dependence.together if dependence else None
             return count_folds(cv, target, plan.frequency_weights, plan.rng(), keys, clusters)
         y = given.kind.for_splitter(given.kind.read(given.y, given.n_rows))
         groups, indices = given.group_codes(), self.rows.row_indices

@@ -65,7 +65,7 @@ def _content_hashes(keys: Keys, target: Target, clusters: Integers | None = None
 
 def content_order(keys: Keys, target: Target) -> Integers:
     """An order of the rows that depends on their content alone."""
-    return np.argsort(_content_hashes(keys.sum(axis=0), target))
+    return np.argsort(_content_hashes(keys, target))
 
 
 def count_folds(

@@ -111,11 +111,6 @@ class Plan:
         return bool(self.robust and self.correction)
 
     @property
-    def seeks_copies(self) -> bool:
-        """Whether repeated rows may count for less."""
-        return self.is_robust and not self.frequency_weights
-
-    @property
     def resolved_smoothing(self) -> Smoothing:
         """As ``Tree.smoothing``."""
         if not isinstance(self.smoothing, str):

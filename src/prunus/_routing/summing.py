@@ -62,6 +62,16 @@ def _send_others_left(nodes: Nodes, splits: Integers, leaves: Integers, codes: A
     ]
 
 
+def cases_beyond(
+    tree: Tree, features: Features, target: Target, limits: tuple[float, float]
+) -> Cases:
+    """The rows whose targets lie outside some limits. Only those are routed."""
+    rows = np.flatnonzero((target.values < limits[0]) | (target.values > limits[1]))
+    weights = np.ones(len(rows)) if target.weights is None else target.weights[rows]
+    leaves = tree.router.leaves(features.values, features.n_rows, rows)
+    return Cases(leaves, target.values[rows], weights)
+
+
 def tally_table(
     tree: Tree, X: Any, y: Any, sample_weight: Any = None, owner: str = "the model", **reading: Any
 ) -> Tally:

@@ -1,1 +1,4 @@
-"""Finds the rows that must not count at face value."""
+"""Rows that are not independent, and extreme targets and weights."""
+
+LEVEL = 0.003
+"""Of the tests for clusters, for drift and for faults. Together they err in under 1% of fits."""

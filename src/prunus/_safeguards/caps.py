@@ -2,51 +2,88 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from math import inf
+from math import ceil, inf
 
 import numpy as np
 
 from prunus._data import Target
+from prunus._engine.safeguards.extremes import Tail
+from prunus._safeguards import LEVEL
 from prunus.tree.nodes import Floats, Mask
 
-# A gross target lies this many times as far from the median as any of the rest.
-_GROSS = 10
-# Codes for "unknown" and unit errors are few values in few rows. A long tail has many values.
-_MOST_GROSS_VALUES, _MOST_GROSS_SHARE = 5, 0.05
 # Weights are capped if they leave fewer effective rows than both this count and this share.
 _FEWEST_EFFECTIVE, _LEAST_EFFECTIVE_SHARE = 50, 0.05
-MOST_DOMINANT = 25
-"""After capping, no item makes up more than one part in so many of a sum of squares."""
+# After capping, no weight makes up more than one part in so many of the sum of their squares.
+_MOST_DOMINANT = 25
+# The same for targets. In a small table many would, so those within so many deviations stay.
+_MOST_WINSORISED, _LEAST_DEVIATIONS = 100, 4.5
+# Winsorised targets keep their order by this much of a logarithm, so that a node of them can split.
+_SLOPE = 0.1
+# A partition sends so many values from either end, and so many means of runs between them.
+_SKETCHED = 2048
 
 
 @dataclass(frozen=True)
 class Caps:
-    """The range of the target, and the greatest weight, that growth and pruning see."""
+    """The range outside which targets are faults, and the greatest weight that growth sees."""
 
     low: float = -inf
     high: float = inf
     weight: float = inf
     n_targets: int = 0
     n_weights: int = 0
+    winsorised: tuple[float, float] | None = None
+    """A narrower range that growth sees. Estimates get the rest back."""
+    median: float = 0.0
+    """What growth sees in place of a fault."""
 
     def __bool__(self) -> bool:
-        return bool(self.n_targets or self.n_weights)
+        return bool(self.limits or self.n_weights)
+
+    @property
+    def limits(self) -> tuple[float, float] | None:
+        """Of the targets that growth sees."""
+        return self.winsorised or ((self.low, self.high) if self.n_targets else None)
+
+    def seen(self, values: Floats) -> Floats:
+        """Targets as growth sees them. A fault says nothing about its row, not even "high"."""
+        if not self.limits:
+            return values
+        seen = values.clip(*self.limits)
+        rows = np.flatnonzero(seen != values)
+        beyond, limit = values[rows], seen[rows]
+        is_fault = (beyond < self.low) | (beyond > self.high)
+        radius = np.where(is_fault, 1, limit - self.median)
+        in_order = limit + _SLOPE * radius * np.log1p(np.abs((beyond - limit) / radius))
+        seen[rows] = np.where(is_fault, self.median, in_order)
+        return seen
 
     def applied(self, target: Target) -> Target:
         """The target as growth sees it."""
-        if self.n_targets:
-            target = replace(target, values=target.values.clip(self.low, self.high))
+        if self.limits:
+            target = replace(target, values=self.seen(target.values))
         if self.n_weights and target.weights is not None:
             target = replace(target, weights=target.weights.clip(max=self.weight))
         return target
 
     def changed(self, target: Target) -> tuple[Mask, Mask]:
-        """The rows whose target is capped, and those whose weight is."""
+        """The rows whose target is a fault, and those whose weight is capped."""
         weights = np.zeros(len(target.values)) if target.weights is None else target.weights
         return (target.values < self.low) | (target.values > self.high), weights > self.weight
+
+
+@dataclass(frozen=True)
+class Suspects(Caps):
+    """Shows growth only whether a target lies outside ``inner``, and is not yet a fault."""
+
+    inner: tuple[float, float] = (0, 1)
+
+    def applied(self, target: Target) -> Target:
+        values, (low, high) = target.values, self.inner
+        is_suspect = ((values < low) | (values > high)) & ~self.changed(target)[0]
+        return replace(super().applied(target), values=np.where(is_suspect, high, low))
 
 
 @dataclass(frozen=True)
@@ -54,80 +91,86 @@ class Extremes:
     """What is needed of some rows to choose caps. Those of several partitions can be merged."""
 
     n_rows: int
-    medians: list[tuple[float, int]]
-    """Of the target, with the rows of each part."""
-    outermost: Counter[float]
-    """The rows of each of the few lowest and highest targets."""
+    values: Floats
+    """The targets, rising; none for classes."""
+    counts: Floats | None
+    """The rows that each stands for, unless that is one."""
     heaviest: Floats
     weight: float
     weight_norm: float
 
     @classmethod
-    def of(cls, target: Target) -> Extremes:
-        """Those of some rows."""
+    def of(cls, target: Target, counted: bool) -> Extremes:
+        """Those of some rows, whose weights may be ``counted`` as rows."""
         values, weights, n_rows = target.values, target.weights, len(target.values)
-        medians, outermost = [], Counter[float]()
-        if n_rows and not target.kind.n_classes:
-            ordered = np.sort(values)
-            medians = [(float(ordered[n_rows // 2]), n_rows)]
-            ends = np.append(np.flatnonzero(ordered[1:] != ordered[:-1]), n_rows - 1)
-            sizes = np.diff(ends, prepend=-1)
-            for part in (slice(_MOST_GROSS_VALUES + 1), slice(-_MOST_GROSS_VALUES - 1, None)):
-                found = zip(ordered[ends[part]].tolist(), sizes[part].tolist(), strict=True)
-                outermost |= Counter(dict(found))
+        if target.kind.n_classes:
+            values, counts = np.empty(0), None
+        elif counted and weights is not None:
+            order = values.argsort()
+            values, counts = values[order], weights[order]
+        else:
+            values, counts = np.sort(values), None
         if weights is None or not n_rows:
-            return cls(n_rows, medians, outermost, np.empty(0), n_rows, n_rows**0.5)
-        heaviest = np.sort(weights)[: -MOST_DOMINANT - 1 : -1].copy()
+            return cls(n_rows, values, counts, np.empty(0), n_rows, n_rows**0.5)
+        heaviest = np.sort(weights)[: -_MOST_DOMINANT - 1 : -1].copy()
         norm = heaviest[0] * np.linalg.norm(weights / heaviest[0])
-        return cls(n_rows, medians, outermost, heaviest, float(weights.sum()), float(norm))
+        return cls(n_rows, values, counts, heaviest, float(weights.sum()), float(norm))
 
     @classmethod
     def merged(cls, parts: Sequence[Extremes]) -> Extremes:
-        """Those of all the parts' rows."""
+        """Those of all the parts' rows, in a few thousand values."""
+        values, codes = np.unique(np.concatenate([p.values for p in parts]), return_inverse=True)
+        given = [np.ones(len(p.values)) if p.counts is None else p.counts for p in parts]
+        counts = np.bincount(codes, np.concatenate(given)).astype(float)
+        if (n_between := len(values) - 2 * _SKETCHED) > _SKETCHED:
+            runs = np.arange(_SKETCHED) * n_between // _SKETCHED
+            ends = np.arange(_SKETCHED)
+            starts = np.concatenate([ends, _SKETCHED + runs, len(values) - _SKETCHED + ends])
+            first, sizes = values[starts], np.add.reduceat(counts, starts)
+            above = (values - first.repeat(np.diff(starts, append=len(values)))) * counts
+            values, counts = first + np.add.reduceat(above, starts) / sizes, sizes
         return cls(
             sum(part.n_rows for part in parts),
-            [median for part in parts for median in part.medians],
-            sum((part.outermost for part in parts), Counter()),
-            np.sort(np.concatenate([part.heaviest for part in parts]))[: -MOST_DOMINANT - 1 : -1],
+            values,
+            counts,
+            np.sort(np.concatenate([part.heaviest for part in parts]))[: -_MOST_DOMINANT - 1 : -1],
             sum(part.weight for part in parts),
             float(np.hypot.reduce([part.weight_norm for part in parts])),
         )
 
     def in_units_of(self, weight: float) -> Extremes:
         """With the weights divided by another."""
-        scaled = (x / weight for x in (self.heaviest, self.weight, self.weight_norm))
-        return Extremes(self.n_rows, self.medians, self.outermost, *scaled)  # type: ignore[arg-type]
+        heaviest, total, norm = self.heaviest / weight, self.weight / weight, self.weight_norm
+        return replace(self, heaviest=heaviest, weight=total, weight_norm=norm / weight)
 
-    def target_caps(self) -> list[Caps]:
-        """A cap for each tenfold jump in the distance from the median, the outermost first."""
-        if not self.medians:
-            return []
-        medians, sizes = np.array(sorted(self.medians)).T
-        median = medians[np.searchsorted(sizes.cumsum(), self.n_rows / 2)]
-        values = sorted(self.outermost, key=lambda value: -abs(value - median))
-        found = []
-        for count in range(1, min(_MOST_GROSS_VALUES + 1, len(values))):
-            gross, rest = values[:count], values[count:]
-            rows = sum(self.outermost[value] for value in gross)
-            apart = abs(gross[-1] - median) > _GROSS * abs(rest[0] - median) > 0
-            if apart and rows <= _MOST_GROSS_SHARE * self.n_rows:
-                found.append(Caps(min(rest), max(rest), n_targets=rows))
-        return found
+    def target_caps(self, caps: Caps, copies: float, has_cause: Callable[[Caps], bool]) -> Caps:
+        """Add the faults, from the outside in, and then winsorise. So many ``copies`` are one row.
+
+        Once a column predicts some extremes, nothing more is capped: they should decide splits.
+        """
+        if not len(self.values):
+            return caps
+        tail = Tail(np.require(self.values, requirements="A"), self.counts, copies)
+        for low, high, n_rows in tail.gaps(LEVEL):
+            if has_cause(Suspects(**vars(caps), inner=(low, high))):
+                return caps
+            caps = replace(caps, low=low, high=high, n_targets=ceil(n_rows), median=tail.median)
+        limits = tail.limits(caps.low, caps.high, _MOST_WINSORISED, _LEAST_DEVIATIONS)
+        return replace(caps, winsorised=limits, median=tail.median) if limits else caps
 
     def weight_caps(self) -> Caps:
         """A cap on the weights, if a few dominate."""
         effective = (self.weight / self.weight_norm) ** 2
         if effective >= min(_FEWEST_EFFECTIVE, _LEAST_EFFECTIVE_SHARE * self.n_rows):
             return Caps()
-        shares = self.heaviest / self.weight_norm
-        cap = dominance_cap(shares**2, 1) ** 0.5 * self.weight_norm
+        cap = _dominance_cap((self.heaviest / self.weight_norm) ** 2) ** 0.5 * self.weight_norm
         return Caps(weight=cap, n_weights=int((self.heaviest > cap).sum()))
 
 
-def dominance_cap(largest: Floats, total: float) -> float:
-    """The cap under which no item dominates the ``total``, given the ``largest``, falling."""
-    rest = max(total - largest.sum(), 0) + np.cumsum(largest[::-1])[::-1]
-    caps = rest / (MOST_DOMINANT - np.arange(len(largest)))
+def _dominance_cap(largest: Floats) -> float:
+    """The cap under which no item dominates a total of 1, given the ``largest``, falling."""
+    rest = max(1 - largest.sum(), 0) + np.cumsum(largest[::-1])[::-1]
+    caps = rest / (_MOST_DOMINANT - np.arange(len(largest)))
     # Where fewer items than that are above zero, they all get the size of the least.
     fits = (largest <= caps) & (largest > 0)
     return float(caps[fits.argmax()] if fits.any() else largest[largest > 0].min(initial=inf))

@@ -15,6 +15,7 @@ from prunus._data.pairing import warn_if_reordered
 from prunus._fitting.preparing import find_caps
 from prunus._fitting.training import Given, Training
 from prunus._planning.plan import Plan
+from prunus._safeguards.caps import Caps
 from prunus._targets import Classes
 from prunus._workers import Workers
 from prunus.diagnosis.study import Study
@@ -83,7 +84,11 @@ def with_caps(study: Study, plan: Plan) -> tuple[Study, list[Paragraph]]:
         "checks cap them."
     )
     paragraphs = [Paragraph(text, 1, "extreme targets")] if rows else []
-    return replace(study, target=caps.applied(study.target)), paragraphs
+    # The checks must still see a long tail, and which targets lie at the ends.
+    target = Caps(weight=caps.weight, n_weights=caps.n_weights).applied(study.target)
+    if rows:
+        target = replace(target, values=target.values.clip(caps.low, caps.high))
+    return replace(study, target=target), paragraphs
 
 
 def with_fewer_classes(study: Study) -> tuple[Study, list[Paragraph]]:

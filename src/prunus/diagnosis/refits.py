@@ -16,7 +16,7 @@ from prunus._data.raw import Array
 from prunus._growth.folds import Fold, count_folds
 from prunus._growth.memory import MemorySource
 from prunus._growth.settings import Settings
-from prunus._safeguards.dependence import Dependence
+from prunus._safeguards.finding import find_dependence
 from prunus._targets import Numbers
 from prunus._workers import Workers
 from prunus.diagnosis.study import leaves_of
@@ -37,9 +37,12 @@ def source_of(
     level: float | None = 1.0,
     min_leaf: float = 2,
     max_depth: int | None = None,
+    tested: bool = True,
 ) -> MemorySource:
-    """Sorted rows from which several threads may grow trees at once."""
-    effects = None if groups is None else Dependence.of_groups(groups, features, target).by_column
+    """Sorted rows from which several threads may grow trees at once.
+
+    Unless splits are to be ``tested``, the rows are taken as independent.
+    """
     settings = Settings(
         criterion=target.kind.criteria[0],
         level=level,
@@ -49,10 +52,13 @@ def source_of(
         max_leaves=None,
         lookahead=0,
         frequency_weights=False,
-        design_effects=effects,
         power=target.kind.power,
     )
-    return MemorySource(features, target, settings, Workers())
+    source = MemorySource(features, target, settings, Workers())
+    # Rows that share columns are among the ``groups`` already.
+    if tested and (dependence := find_dependence(source, groups, seeks_links=False)):
+        source.settings = dependence.allowed_for(settings)
+    return source
 
 
 def grow(source: MemorySource, rows: Integers | None = None) -> Tree:
@@ -98,7 +104,7 @@ class Forest:
             for fold in count_folds(2, unstratified, False, rng, clusters=groups)
         ]
         if not folds:  # a single row or group
-            root = grow(source_of(features, target, max_depth=0))
+            root = grow(source_of(features, target, max_depth=0, tested=False))
             return cls([], [], root.estimate.repeat(features.n_rows, axis=0))
 
         def grow_fold(i: int) -> Tree:

@@ -86,7 +86,7 @@ def _worst_part(study: Study, leaf: int, losses: Floats) -> str | None:
 
 def _conflicts(study: Study) -> Mask:
     """Which rows have the same columns as a row with another target."""
-    _, first, group = np.unique(keys_of(study).sum(axis=0), return_index=True, return_inverse=True)
+    _, first, group = np.unique(keys_of(study), return_index=True, return_inverse=True)
     targets = study.target.values
     return np.asarray(np.bincount(group, targets != targets[first][group])[group] > 0)
 

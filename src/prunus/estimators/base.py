@@ -91,13 +91,14 @@ class BaseTree(Showing, Checking, Editing, Exchanging):
         return self._look_up(tree.target.in_type_of_y(tree.prediction), X)
 
     def adjustments(self, X: Any, y: Any, sample_weight: Any = None) -> Table:
-        """List the training rows that a fit treats as copies, or whose target or weight it caps.
+        """List the training rows that a fit links to another, or whose target or weight it caps.
 
         Returns
         -------
         Table
-            ``row`` (its position), ``adjustment`` ("copy", "capped target" or "capped weight")
-            and ``copy_of``, the first row with the same columns or else -1.
+            ``row`` (its position), ``adjustment`` ("copy", "shared columns", "neighbour in time",
+            "capped target" or "capped weight") and ``copy_of``, the first row of its cluster or
+            else -1.
         """
         return adjusted_rows(self._fit.plan, X, y, sample_weight)
 

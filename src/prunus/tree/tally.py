@@ -22,6 +22,12 @@ class Cases:
     values: Floats
     weights: Floats
 
+    @staticmethod
+    def joined(parts: Sequence[Cases]) -> Cases:
+        """The rows of all the parts."""
+        arrays = zip(*((part.leaves, part.values, part.weights) for part in parts), strict=True)
+        return Cases(*map(np.concatenate, arrays))
+
 
 @dataclass(frozen=True, slots=True)
 class Tally:
@@ -50,8 +56,8 @@ class Tally:
         """The tally of all the parts' rows."""
         totals: list[Any] = [sum(getattr(part, name) for part in parts) for name in _BY_NODE]
         total = Tally(*totals)
-        if cases := [(c.leaves, c.values, c.weights) for part in parts if (c := part.cases)]:
-            total = replace(total, cases=Cases(*map(np.concatenate, zip(*cases, strict=True))))
+        if cases := [part.cases for part in parts if part.cases]:
+            total = replace(total, cases=Cases.joined(cases))
         for name in ("has_missing", "has_others"):
             if masks := [mask for part in parts if (mask := getattr(part, name)) is not None]:
                 total = replace(total, **{name: np.any(masks, axis=0)})

@@ -18,6 +18,7 @@ from prunus._engine.divide.pending cimport PendingNode, new_pending, set_split
 from prunus._engine.prepare.entries cimport divide_span, number_children
 from prunus._engine.prepare.sample cimport Sample
 from prunus._engine.search.search cimport Choice, Searcher, conclude, is_better, new_searcher
+from prunus._engine.stats.clusters cimport weigh_clusters
 from prunus._engine.stats.multiplicity cimport learn_priors
 
 # Below this many cells, handing columns to other threads costs more than it saves.
@@ -64,6 +65,7 @@ cdef class Divider:
         summarise(node, NULL, self.class_squares)
         node.inherited = self.sample.inherited
         root[0].stop, node.priors = reason_to_stop(node), self.sample.priors
+        weigh_clusters(node)
         return 0
 
     cdef int open_root(self, PendingNode** root) except -1 nogil:
@@ -106,6 +108,8 @@ cdef class Divider:
             child.count = node.count - n_left if side else n_left
             summarise(child, &node.scale if parent.histogram else NULL, self.class_squares)
             children[side].stop = reason_to_stop(child)
+            if child.params.n_clusterings:
+                weigh_clusters(child)
             self.subtract &= not child.rescaled
         self.parent, self.swapped = parent, 2 * n_left > node.count
         self.fresh[0], self.fresh[1] = children[self.swapped], children[not self.swapped]

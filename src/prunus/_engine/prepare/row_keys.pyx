@@ -1,4 +1,4 @@
-"""Hashes each row's content, to find copies and to put rows in an order of their own.
+"""Hashes each row's content, to put rows in an order of their own.
 
 A key is a sum of one hash for each column. What is hashed is the value's rank among the column's
 distinct values (0 if missing), so keys depend neither on units nor on how a column is stored.
@@ -51,39 +51,35 @@ def count_values(Presort presort):
     return result
 
 
-def row_keys(Presort presort, const int64_t[::1] parts, int n_parts):
-    """Parts x rows. Column j adds to the keys of `parts[j]`, unless that is negative."""
-    if presort.spent or len(parts) != presort.columns.count or np.max(parts) >= n_parts:
-        raise ValueError("The parts do not fit the presort.")
-    result = np.zeros((n_parts, presort.columns.n_rows), np.uint64)
-    cdef uint64_t[:, ::1] keys = result
-    cdef uint64_t[::1] shared = np.zeros(n_parts, np.uint64)
-    cdef const int64_t[::1] salts = np.cumsum(np.asarray(parts) >= 0, dtype=np.int64)
+def row_keys(Presort presort, const uint8_t[::1] used):
+    """Of the `used` columns."""
+    if presort.spent or len(used) != presort.columns.count:
+        raise ValueError("The columns do not fit the presort.")
+    result = np.zeros(presort.columns.n_rows, np.uint64)
+    cdef uint64_t[::1] keys = result
+    cdef uint64_t shared = 0
+    cdef const int64_t[::1] salts = np.cumsum(used, dtype=np.int64)
     cdef const Columns* columns = &presort.columns
     cdef const Column* column
     cdef Py_ssize_t j, i, start = 0
     with nogil:
         for j in range(columns.count):
             column = &columns.items[j]
-            if parts[j] < 0 or column.layout == NARROW:
+            if not used[j] or column.layout == NARROW:
                 continue
             if column.layout == SORTED:
-                shared[parts[j]] += add_sorted(
-                    columns, &presort.spans[column.slot], salts[j], &keys[parts[j], 0]
-                )
+                shared += add_sorted(columns, &presort.spans[column.slot], salts[j], &keys[0])
             else:
                 for i in range(columns.n_rows):
-                    keys[parts[j], i] += rank_key(
-                        salts[j], columns.wide[column.slot * columns.n_rows + i]
-                    )
+                    keys[i] += rank_key(salts[j], columns.wide[column.slot * columns.n_rows + i])
             if columns.n_rows > 100000:
                 check_interrupt(columns)
         while start < columns.n_rows and columns.n_narrow:
             for j in range(columns.count):
-                if parts[j] >= 0 and columns.items[j].layout == NARROW:
-                    add_narrow(columns, columns.items[j].slot, start, salts[j], &keys[parts[j], 0])
+                if used[j] and columns.items[j].layout == NARROW:
+                    add_narrow(columns, columns.items[j].slot, start, salts[j], &keys[0])
             start += TILE
-    result += np.asarray(shared)[:, None]
+    result += np.uint64(shared)
     return result
 
 

@@ -4,12 +4,13 @@ import numpy as np
 
 from libc.math cimport INFINITY, log
 from libc.stdint cimport int8_t, int32_t, int64_t, uint16_t, uint32_t
+from libc.string cimport memset
 
 from prunus._engine.core.interrupts cimport check_interrupt
 from prunus._engine.core.memory cimport Arena
 from prunus._engine.core.spans cimport count_entries, span_size
 from prunus._engine.core.structs cimport (
-    DEVIANCE, ENTROPY, GINI, SQUARED_ERROR, GrowthParams, LevelTest, Rows, Span,
+    DEVIANCE, ENTROPY, GINI, MOST_CLUSTERINGS, SQUARED_ERROR, GrowthParams, LevelTest, Rows, Span,
 )
 from prunus._engine.prepare.entries cimport filter_span
 from prunus._engine.prepare.presort cimport Presort
@@ -19,29 +20,24 @@ CRITERIA.update(dict.fromkeys(["poisson", "gamma", "tweedie"], DEVIANCE))
 
 
 cdef GrowthParams read_params(settings, int n_classes, bint weighted, Arena arena) except *:
-    cdef const int8_t* directions = NULL
+    cdef GrowthParams params
+    memset(&params, 0, sizeof(GrowthParams))
+    params.criterion = CRITERIA[settings.criterion]
+    params.power = settings.power if params.criterion == DEVIANCE else 0
+    params.n_classes, params.width = n_classes, max(n_classes, 2) + weighted
+    params.weighted, params.frequency = weighted, weighted and settings.frequency_weights
+    params.correction, params.lookahead = settings.correction, settings.lookahead
+    params.max_depth = 2**31 - 1
+    if settings.max_depth is not None:
+        params.max_depth = min(params.max_depth, settings.max_depth)
+    params.min_leaf, params.min_weight = settings.min_leaf, settings.min_weight
+    params.log_significance = INFINITY if settings.level is None else log(settings.level)
     if settings.directions is not None:
-        directions = <const int8_t*>arena.hold(np.array(settings.directions, np.int8), np.int8)
-    cdef const double* design_effects = NULL
+        directions = np.array(settings.directions, np.int8)
+        params.directions = <const int8_t*>arena.hold(directions, np.int8)
     if settings.design_effects is not None:
-        design_effects = <const double*>arena.hold(settings.design_effects, np.float64)
-    return GrowthParams(
-        criterion=CRITERIA[settings.criterion],
-        power=settings.power if CRITERIA[settings.criterion] == DEVIANCE else 0,
-        n_classes=n_classes,
-        width=max(n_classes, 2) + weighted,
-        weighted=weighted,
-        frequency=weighted and settings.frequency_weights,
-        correction=settings.correction,
-        lookahead=settings.lookahead,
-        max_depth=min(2**31 - 1, INFINITY if settings.max_depth is None else settings.max_depth),
-        min_leaf=settings.min_leaf,
-        design_effects=design_effects,
-        min_weight=settings.min_weight,
-        directions=directions,
-        log_significance=INFINITY if settings.level is None else log(settings.level),
-        x_log_x=NULL,
-    )
+        params.design_effects = <const double*>arena.hold(settings.design_effects, np.float64)
+    return params
 
 
 cdef class Sample:
@@ -62,6 +58,7 @@ cdef class Sample:
         self.params = read_params(settings, n_classes, weights is not None, self.arena)
         if self.params.directions and len(settings.directions) != self.columns.count:
             raise ValueError("The directions must have one item for each column.")
+        self.set_clusterings(settings.clusterings)
         self.inherited = LevelTest(settings.inherited[0], 0, settings.inherited[1])
         if settings.priors is not None:
             self.set_priors(np.array(settings.priors, np.int32))
@@ -85,6 +82,17 @@ cdef class Sample:
             self.spans, presort.spent = presort.spans, True
         else:
             self.filter_entries()
+
+    cdef int set_clusterings(self, clusterings) except -1:
+        cdef GrowthParams* params = &self.params
+        for i, (clusters, likeness) in enumerate(clusterings):
+            shape = len(clusters.linked), len(likeness)
+            if i == MOST_CLUSTERINGS or shape != (self.columns.n_rows, self.columns.count):
+                raise ValueError("The clusters do not fit the presort.")
+            params.clusters[i] = <const int32_t*>self.arena.hold(clusters.linked, np.int32)
+            params.likeness[i] = <const double*>self.arena.hold(likeness, np.float64)
+            params.n_clusters[i], params.n_clusterings = clusters.count, i + 1
+        return 0
 
     cdef int set_priors(self, priors) except -1:
         self.prior_array, self.priors = priors, <int32_t*>self.arena.hold(priors, np.int32)

@@ -34,8 +34,12 @@ def allow_for_spread(nodes, const double[:] design_effects):
         pooled = (variance[few] * rows[few] + variance[many] * rows[many]) / (
             rows[few] + rows[many] - 2
         ) * (1 / rows[few] + 1 / rows[many])
-        size = rows[node] / (1 if design_effects is None else design_effects[feature[node]])
-        step = (mean[few] - mean[many]) ** 2 / rows[node]
+        step, size = (mean[few] - mean[many]) ** 2 / rows[node], rows[node]
+        if design_effects is not None and step > 0:
+            # The node may have measured a greater effect, which then shows in its statistic.
+            size = min(
+                size / design_effects[feature[node]], ROOM * statistic[node] / log1p(step / pooled)
+            )
         welch = size * log1p(step / noise)
         # A statistic above the split's own is that of its subtree, which lookahead has tested.
         if noise > pooled and welch < statistic[node] <= ROOM * size * log1p(step / pooled):

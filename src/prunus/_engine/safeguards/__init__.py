@@ -1,0 +1,1 @@
+"""Looks for rows that depend on one another, and for extreme targets."""

@@ -1,0 +1,13 @@
+from typing import Any
+
+from numpy.typing import NDArray
+
+class Matcher:
+    def __init__(self, fields: NDArray[Any], n_columns: int) -> None: ...
+    def keys(self, shared: int) -> NDArray[Any]: ...
+    def chances(
+        self, telling: int, examples: NDArray[Any], asked: NDArray[Any]
+    ) -> NDArray[Any]: ...
+    def near_misses(
+        self, shared: int, keys: NDArray[Any], examples: NDArray[Any], asked: NDArray[Any]
+    ) -> NDArray[Any]: ...

@@ -1,0 +1,187 @@
+"""The design effect of rows that come in clusters: how many are worth one independent row.
+
+It is the sum of each cluster's squared total of residuals, over the sum of the rows' own squares.
+Residuals are from a node's own mean, so they leave out what the splits above it explain.
+A row's cluster is -1 if it is alone.
+"""
+
+import numpy as np
+
+from libc.math cimport rint, sqrt
+from libc.stdint cimport int32_t, int64_t, uint16_t, uint64_t
+from libc.stdlib cimport free
+
+from prunus._engine.core.memory cimport Arena, allocate
+from prunus._engine.core.structs cimport Node, Rows
+from prunus._engine.stats.tails cimport log_chi2_tail
+
+# In a small node the split to be tested makes much of the excess, so only what is significant at
+# the safeguards' level counts.
+cdef double CHANCE_DEVIATIONS = 2.75
+
+
+cdef struct Residuals:
+    Rows rows
+    Py_ssize_t count
+    int n_classes
+    const int64_t* totals  # of each class, in any unit
+    double mean, to_residual  # of a number, or of the label of two classes
+    double to_share  # turns a weight into a share of them all
+    bint frequency
+
+
+cdef struct Cell:  # a cluster; or, with many classes, also one class in a cluster
+    uint64_t key  # 0 if free
+    double total, weight, squares
+
+
+cdef struct Table:
+    Cell* cells
+    Py_ssize_t size
+    int bits
+    bint is_direct  # every key is a place
+
+
+cdef struct Sums:
+    double squares, linked_squares  # of the residuals of all rows, and of those not alone
+    double products, square_products  # over the pairs of rows that share a cluster
+    double weight_squares  # of the clusters' shares
+    double n_clusters
+
+
+cdef int weigh_clusters(Node* node) except -1 nogil:
+    """Fill in the node's design effect for each way in which its rows are clustered."""
+    cdef Residuals residuals = Residuals(
+        node.rows, node.count, node.params.n_classes, node.total, node.stats.mean,
+        1 / node.scale.reach, node.scale.weight / node.weight, node.params.frequency,
+    )
+    cdef Sums sums
+    cdef int i
+    if node.params.n_classes == 2:
+        residuals.mean, residuals.to_residual = <double>node.total[1] / node.weight, 1
+    for i in range(node.params.n_clusterings):
+        sum_clusters(&residuals, node.params.clusters[i], node.params.n_clusters[i], &sums)
+        node.stats.design_effects[i] = effect_of(&sums, CHANCE_DEVIATIONS)
+    return 0
+
+
+def measure_clusters(const int32_t[::1] clusters, Py_ssize_t n_clusters, target, bint frequency):
+    """The design effect of all the rows, and the log p-value of its excess over 1.
+
+    For independent rows, the clusters' squared totals add up to a chi-square of matching variance.
+    """
+    cdef Arena arena = Arena()
+    cdef Residuals residuals
+    values, weights = target.values, target.weights
+    if len(clusters) != len(values):
+        raise ValueError("The clusters must have one item for each row.")
+    total = len(values) if weights is None else weights.sum()
+    residuals.rows = Rows(NULL, NULL, NULL, NULL, NULL, NULL)
+    residuals.count, residuals.n_classes = len(values), target.kind.n_classes
+    residuals.to_share, residuals.to_residual, residuals.frequency = 1 / total, 1, frequency
+    if weights is not None:
+        residuals.rows.w = <double*>arena.hold(weights, np.float64)
+    if residuals.n_classes:
+        residuals.rows.label = <uint16_t*>arena.hold(values, np.uint16)
+    else:
+        residuals.rows.y = <double*>arena.hold(values, np.float64)
+        residuals.to_residual = 1 / max(values.max() - values.min(), 1e-280)
+    if residuals.n_classes > 2:
+        totals = (target.class_weights() / total * 2.0**60).astype(np.int64)
+        residuals.totals = <const int64_t*>arena.hold(totals, np.int64)
+    else:
+        residuals.mean = values.sum(dtype=float) / total if weights is None else (
+            (weights / total) @ values
+        )
+    cdef Sums sums
+    sum_clusters(&residuals, &clusters[0], n_clusters, &sums)
+    cdef double effect = effect_of(&sums, 0)
+    if not (sums.square_products > 0 and sums.products > 0):
+        return effect, 0.0
+    cdef double df = sums.linked_squares ** 2 / (2 * sums.square_products)
+    return effect, log_chi2_tail(df * (1 + 2 * sums.products / sums.linked_squares), df)
+
+
+cdef double effect_of(const Sums* sums, double deviations) noexcept nogil:
+    """Less so many of the standard `deviations` that it has on independent rows."""
+    if sums.n_clusters < 2 or not sums.squares > 0:
+        return 1
+    cdef double effect = 1 + 2 * sums.products / sums.squares
+    # A cluster that holds much of the weight pulls the mean its own way, and hides its residual.
+    effect *= (1 - 1 / sums.n_clusters) / max(1 - sums.weight_squares, 1e-9)
+    effect -= deviations * 2 * sqrt(sums.square_products) / sums.squares
+    # Exact copies put counts right on thresholds, where the order of a sum must not tip them.
+    return max(rint(effect * 1e7) / 1e7, 1.0)
+
+
+cdef int sum_clusters(
+    const Residuals* given, const int32_t* clusters, Py_ssize_t n_clusters, Sums* result
+) except -1 nogil:
+    cdef Residuals of = given[0]
+    cdef bint many = of.n_classes > 2
+    cdef Table table = plan_table(of.count, n_clusters, of.n_classes if many else 0)
+    table.cells = <Cell*>allocate(table.size * sizeof(Cell), True)
+    cdef Sums sums = Sums(0, 0, 0, 0, 0, 0)
+    cdef double w = of.to_share, r, square, to_rate = 0, purity = 0
+    cdef Py_ssize_t i, cluster
+    cdef Cell* cell
+    cdef Cell* same_class
+    for i in range(of.n_classes if many else 0):
+        to_rate, purity = to_rate + of.totals[i], purity + <double>of.totals[i] * of.totals[i]
+    if many:
+        to_rate = 1 / to_rate
+        purity *= to_rate * to_rate
+    for i in range(of.count):
+        if of.rows.w:
+            w = of.rows.w[i] * of.to_share
+        if many:  # a residual is a vector: the row's class, less the shares of all classes
+            r = of.totals[of.rows.label[i]] * to_rate
+            square = 1 - 2 * r + purity
+        else:
+            r = ((of.rows.y[i] if of.rows.y else of.rows.label[i]) - of.mean) * of.to_residual
+            square = r * r
+        square *= w * w
+        sums.squares += square
+        if of.frequency:  # each of the row's cases has its own square, and they make pairs
+            sums.squares -= square - square * of.to_share / w
+            sums.products += (square - square * of.to_share / w) / 2
+        cluster = clusters[of.rows.index[i] if of.rows.index else i]
+        if cluster < 0:
+            sums.n_clusters, sums.weight_squares = sums.n_clusters + 1, sums.weight_squares + w * w
+            continue
+        cell = cell_of(&table, cluster + 1)
+        if many:
+            same_class = cell_of(&table, cluster + 1 + (of.rows.label[i] + 1) * n_clusters)
+            sums.products += w * (same_class.weight - cell.total + cell.weight * (purity - r))
+            same_class.weight += w
+        else:
+            sums.products += w * r * cell.total
+        sums.n_clusters += cell.weight == 0
+        sums.weight_squares += w * (w + 2 * cell.weight)
+        sums.linked_squares += square
+        sums.square_products += square * cell.squares
+        cell.total, cell.weight = cell.total + w * r, cell.weight + w
+        cell.squares += square
+    free(table.cells)
+    result[0] = sums
+    return 0
+
+
+cdef Table plan_table(Py_ssize_t n_rows, Py_ssize_t n_clusters, int n_classes) noexcept nogil:
+    cdef Py_ssize_t n_keys = 1 + n_clusters * (1 + n_classes)
+    cdef Py_ssize_t room = n_rows * (3 if n_classes else 2)
+    cdef Table table = Table(NULL, 2, 1, n_keys <= room)
+    while table.size < room:
+        table.size, table.bits = 2 * table.size, table.bits + 1
+    table.size = n_keys if table.is_direct else table.size
+    return table
+
+
+cdef inline Cell* cell_of(const Table* table, uint64_t key) noexcept nogil:
+    if table.is_direct:
+        return table.cells + key
+    cdef uint64_t place = key * 0x9E3779B97F4A7C15ULL >> (64 - table.bits)
+    while table.cells[place].key and table.cells[place].key != key:
+        place = (place + 1) & (table.size - 1)
+    table.cells[place].key = key
+    return table.cells + place

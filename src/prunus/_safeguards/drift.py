@@ -1,0 +1,67 @@
+"""The design effect of noise that drifts, so that neighbours in time are alike.
+
+Rows are summed by *period*: one date, or a few that follow one another. Real changes also make
+neighbours alike, so the effect is measured on the residuals of a tree.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import fft, special
+
+from prunus._safeguards import LEVEL
+from prunus.tree.nodes import Floats, Integers
+
+_SCALES = (4, 16)  # in periods
+_SCREEN_LEVEL = 0.01
+
+
+@dataclass(frozen=True)
+class Drift:
+    """A design effect, and the number of periods over which rows are alike."""
+
+    effect: float
+    reach: int
+
+
+def may_drift(periods: Integers, residuals: Floats) -> bool:
+    """A cheap screen: whether neighbouring periods, or runs of them, differ more than rows do.
+
+    Differences hardly see a trend or a few steps. Period 0 holds the rows without a date.
+    """
+    totals, sizes = np.bincount(periods, residuals)[1:], np.bincount(periods)[1:]
+    noise = residuals @ residuals / len(residuals)
+    for scale in (1, *_SCALES):
+        n_pairs = len(totals) // (2 * scale)
+        if not n_pairs:
+            break
+        starts = np.arange(0, 2 * n_pairs * scale + 1, scale)
+        total, size = (np.diff(np.append(0, x.cumsum())[starts]) for x in (totals, sizes))
+        means, errors = total / size, 1 / size
+        squares = ((means[::2] - means[1::2]) ** 2 / (errors[::2] + errors[1::2])).sum()
+        if squares > noise * special.chdtri(n_pairs, _SCREEN_LEVEL):
+            return True
+        noise = min(noise, squares / n_pairs) if scale == 1 else noise
+    return False
+
+
+def measure_drift(periods: Integers, residuals: Floats) -> Drift | None:
+    """Geyer's sum of autocovariances, up to the first pair that is not positive.
+
+    None unless it is significant.
+    """
+    totals, squares = (np.bincount(periods, x)[1:] for x in (residuals, residuals**2))
+    if not squares.any():
+        return None
+    spectrum = np.abs(fft.rfft(totals, 2 * len(totals))) ** 2
+    covariances = fft.irfft(spectrum)[: len(totals) | 1] / squares.sum()
+    pairs = covariances[1::2] + covariances[2::2]
+    kept = covariances[1 : 1 + 2 * int(np.argmax(np.append(pairs, 0) <= 0))]
+    effect = covariances[0] + 2 * kept.sum()
+    df = squares.sum() ** 2 / (squares @ squares) / (1 + 2 * len(kept))
+    if special.chdtrc(df, df * effect) > LEVEL:
+        return None
+    mean_lag = 2 * kept @ np.arange(1, len(kept) + 1) / effect
+    return Drift(round(float(effect), 7), 1 + int(2 * max(mean_lag, 0)))

@@ -1,0 +1,70 @@
+"""The kernels behind the design effect, against their definitions."""
+
+import numpy as np
+import pytest
+from oracles import KINDS, random_table
+from scipy import sparse
+
+from prunus import TreeClassifier, TreeRegressor
+from prunus._engine.safeguards.fields import count_tied_pairs
+from prunus._engine.safeguards.likeness import measure_likeness
+from prunus._engine.stats.clusters import measure_clusters
+from prunus._fitting.training import Training
+from prunus.diagnosis.refits import source_of
+
+
+def source(X, y, w=None):
+    plan = (TreeRegressor if y.dtype == float else TreeClassifier)(date_parts=False)._plan()
+    rows = Training.read(plan, X, y, w, None)
+    return source_of(rows.features, rows.target, tested=False)
+
+
+@pytest.mark.parametrize("n_classes", [0, 2, 5])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_the_design_effect_is_that_of_the_clusters_totals(n_classes, weighted):
+    rng = np.random.default_rng(0)
+    X, y = random_table(0, 60, ["continuous"], n_classes)
+    codes = rng.integers(0, 60, 500)
+    y = y[np.where(rng.random(500) < 0.7, codes, rng.permutation(codes))]
+    w = rng.uniform(0.2, 1, 500) if weighted else np.ones(500)
+    linked = np.where(codes < 50, codes, -1).astype(np.int32)
+    effect, log_p = measure_clusters(linked, 50, source(X.iloc[codes], y, w).target, False)
+    outputs = (y[:, None] == np.unique(y)) if n_classes else y[:, None]
+    residuals = w[:, None] * (outputs - np.average(outputs, axis=0, weights=w))
+    members = np.where(linked < 0, 50 + np.arange(500), linked)
+    members = members == np.unique(members)[:, None]
+    balance = (1 - 1 / len(members)) / (1 - ((members @ w / w.sum()) ** 2).sum())
+    assert effect == pytest.approx(
+        ((members @ residuals) ** 2).sum() / (residuals**2).sum() * balance
+    )
+    assert log_p < -10
+
+
+@pytest.mark.parametrize("form", ["frame", "sparse"])
+def test_ties_and_likeness_are_those_of_all_pairs(form):
+    rng = np.random.default_rng(0)
+    X, y = random_table(0, 700, KINDS, 0, missing=0.1)
+    codes = np.unique(rng.integers(0, 300, 700), return_inverse=True)[1]
+    rows = np.where(rng.random(700) < 0.5, codes, np.arange(700))
+    X = X.iloc[rows]
+    if form == "sparse":
+        values = rng.normal([0, 3, -3, 0], size=(700, 4))
+        X = sparse.csc_array((values * (rng.random((700, 4)) < [0.03, 0.7, 0.7, 0.6]))[rows])
+    found = source(X, y)
+    columns = found.features.schema.columns
+    pairs = count_tied_pairs(found.presort, len(columns))
+    unknown = np.zeros(len(columns), np.uint8)
+    likeness, _ = measure_likeness(found.presort, codes, np.bincount(codes), unknown)
+    together = (codes == codes[:, None]) & ~np.eye(700, dtype=bool)
+    for j, column in enumerate(columns):
+        values = found.features.column(j)
+        missing = column.missing(values)
+        levels = np.where(missing, np.inf, values)
+        counts = (np.unique(x, return_counts=True)[1] for x in (levels, levels.astype("f4")))
+        assert pairs[j] in [count @ (count - 1) / 2 for count in counts]
+        if column.kind != "category":
+            median = np.quantile(values[~missing] + 0.0, 0.5, method="lower")
+            levels = np.where(missing, 2, np.sign(values - median))
+        agree = levels == levels[:, None]
+        expected = (agree[together].mean() - agree.mean()) / (1 - agree.mean())
+        assert likeness[j] == pytest.approx(max(expected, 0))
