@@ -19,7 +19,8 @@ ROOT = Path(__file__).parents[1]
 RESULTS = ROOT / "bench" / "results"
 OTHER_DATA = "the real sets are not the packaged ones"
 PACKAGES = (
-    "prunus numpy pandas polars scikit-learn lightgbm xgboost xgboost-cpu ydf pycontree causalml"
+    "prunus numpy pandas polars scikit-learn lightgbm xgboost xgboost-cpu ydf pycontree causalml "
+    "scikit-survival"
 )
 
 

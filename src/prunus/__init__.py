@@ -4,7 +4,16 @@ from prunus import pruning
 from prunus._version import __version__ as __version__
 from prunus.diagnosis import diagnose
 from prunus.estimators.load import load
+from prunus.estimators.survival import SurvivalTree
 from prunus.estimators.trees import TreeClassifier, TreeRegressor
 from prunus.estimators.uplift import UpliftTree
 
-__all__ = ["TreeClassifier", "TreeRegressor", "UpliftTree", "diagnose", "load", "pruning"]
+__all__ = [
+    "SurvivalTree",
+    "TreeClassifier",
+    "TreeRegressor",
+    "UpliftTree",
+    "diagnose",
+    "load",
+    "pruning",
+]

@@ -142,3 +142,24 @@ def test_each_node_has_the_mean_and_the_deviance_of_its_rows(exposure, criterion
         )
         assert nodes.value[position, 0] == pytest.approx(mean, rel=1e-12)
         assert nodes.stats["deviance"][position] == pytest.approx(deviance, rel=1e-8)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", range(40))
+def test_extreme_follow_up_gives_sound_hazards_and_curves(seed, tmp_path):
+    rng = np.random.default_rng(seed)
+    X, mean = table(rng, rng.choice([1, 3, 12, 60, 400]))
+    time = (rng.exponential(9 / mean) // rng.choice([1e-9, 1, 99])) * magnitudes(rng, X, [8, 130])
+    y = pd.DataFrame({"event": rng.random(len(X)) < rng.choice([0.02, 0.5, 1]), "time": time})
+    y.loc[0, "event"] = True
+    weights = rng.uniform(0.5, 1, len(X)) * magnitudes(rng, X, [8, 20, 100, 140]).clip(1e-150, 1e3)
+    model = prunus.SurvivalTree(min_samples_leaf=2).set_params(**rng.choice(OPTIONS))
+    model.set_params(**(rng.choice(PRUNERS) if len(X) > 3 else {"pruning": None}))
+    model.fit(X, y, weights).save(tmp_path / "model.json")
+    loaded = prunus.load(tmp_path / "model.json")
+    assert str(loaded) == str(model)
+    low, hazard, high = (loaded.rules()[name] for name in ("low", "prediction", "high"))
+    assert ((low >= 0) & (low <= hazard) & (hazard <= high) & (high < np.inf)).all()
+    curves = loaded.predict_survival(X, np.sort(time))
+    assert not (np.diff(curves, prepend=1, append=0) > 0).any()
+    assert 0 <= loaded.validate(X, y, weights).scores["integrated_brier"] <= 1 + 1e-9

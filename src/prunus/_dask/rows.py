@@ -89,6 +89,9 @@ class DaskRows:
     def weight_unit(self) -> float:
         return float(self._unit or self._survey.weight_range[1])
 
+    def limits_for_working(self, settings: Settings) -> Settings:
+        return settings
+
     def extremes(self) -> Extremes:
         return self._survey.extremes.in_units_of(self.weight_unit)
 

@@ -35,6 +35,8 @@ def warn_if_reordered(X: Any, **others: Any) -> None:
 def refuse_target_column(features: Features, target: Target, y: Any) -> None:
     """Refuse a column that has the name and the values of y. A y without a name gets a warning."""
     if target.values.ndim > 1:
+        for kind, values in target.kind.columns_of_y(target.values):
+            refuse_target_column(features, Target(kind, values, None), y)
         return
     name = target.kind.name if hasattr(y, "columns") else getattr(y, "name", None)
     if not features.schema.named:

@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.exceptions import DataConversionWarning
 
 from prunus._data.columns import as_numbers
-from prunus._data.frames import open_vector, read_named
+from prunus._data.frames import Frame, open_frame, open_vector, read_named
 from prunus._data.levels import sort_levels
 from prunus._data.limits import MAX_WEIGHT
 from prunus._data.raw import Array, Raw
@@ -81,19 +81,32 @@ def read_groups(groups: Any, n_rows: int) -> Array:
     return codes
 
 
-def read_y(y: Any, n_rows: int) -> tuple[str, Raw]:
-    """The name and the cells of a target of one column."""
+def open_y(y: Any) -> tuple[Frame, bool]:
+    """As ``open_vector``. The fields of a structured array are columns."""
     if y is None:
         raise ValueError("A tree requires y to be passed, but the target y is None.")
-    frame, is_vector = open_vector(y, "y")
-    if frame.shape[1] != 1:
-        raise ValueError(f"y should be a 1d array, but has shape {frame.shape}.")
-    if frame.shape[0] != n_rows:
+    if isinstance(y, np.ndarray) and y.dtype.names and y.ndim == 1:
+        return open_frame(y), False
+    return open_vector(y, "y")
+
+
+def check_length(y: Frame, n_rows: int) -> None:
+    """Refuse a target that does not have the rows of X, or has none."""
+    if y.shape[0] != n_rows:
         raise ValueError(
-            f"X and y have inconsistent numbers of samples: {n_rows:,} and {frame.shape[0]:,}."
+            f"X and y have inconsistent numbers of samples: {n_rows:,} and {y.shape[0]:,}."
         )
     if n_rows == 0:
         raise ValueError("X and y have no rows.")
+
+
+def read_y(y: Any, n_rows: int) -> tuple[str, Raw]:
+    """The name and the cells of a target of one column."""
+    frame, is_vector = open_y(y)
+    if frame.shape[1] != 1:
+        hint = " For an event flag and a time, use SurvivalTree." * (frame.shape[1] == 2)
+        raise ValueError(f"y should be a 1d array, but has shape {frame.shape}.{hint}")
+    check_length(frame, n_rows)
     if not is_vector:
         warnings.warn(
             "A column-vector y was passed when a 1d array was expected. Pass a series, or "

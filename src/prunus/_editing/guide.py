@@ -120,6 +120,8 @@ class Guide:
                 f"Column {name!r} cannot split this node there: one side would have too few rows "
                 f"to estimate the {data.kind.terms.estimate}."
             )
+        if prepared.working_kind is not data.kind:
+            stump = data.kind.confirmed(stump, prepared.settings.design_effects, 0)
         return self._with(self._graft(self.tree.nodes, self.position, stump, self.next_number))
 
     def _dependence_at(self, position: int, rows: Integers) -> Dependence | None:
@@ -162,7 +164,7 @@ class Guide:
         cause = "its rows would all go one way, or already share one target"
         if len(free._best_stump(j) if at is None else free._stump_at(j, at)) > 1:
             cause = "that would break monotonic_cst"
-        elif self.prepared.working_kind.power:
+        elif self.data.kind.power:
             cause += ", or one side would have no y above zero"
         name, where = self.tree.schema.columns[j].name, "" if at is None else f" at {at!r}"
         raise ValueError(f"Column {name!r} cannot split this node{where}: {cause}.")
@@ -198,7 +200,15 @@ class Guide:
 
     def _graft(self, nodes: Nodes, position: int, branch: Nodes, number: int) -> Nodes:
         # Below the root, other rows would leave the nodes above with totals that do not add up.
-        same = has_same_rows(replace(self.tree, nodes=nodes), position, branch, 0)
+        tree, whole = replace(self.tree, nodes=nodes), None
+        if self.data.kind.is_relative:  # the branch knows only its own rows
+            grafted = replace(tree, nodes=nodes.grafted(position, branch, number))
+            whole = reestimate(
+                grafted, self.data, self.prepared.caps, self.prepared.dependence
+            ).nodes
+            same = has_same_rows(tree, slice(position + 1), whole, slice(position + 1))
+        else:
+            same = has_same_rows(tree, position, branch, 0)
         if position and not same:
             raise ValueError(
                 f"The rows that reach node {nodes.number[position]} differ in number, target or "
@@ -206,6 +216,8 @@ class Guide:
             )
         if not same and self.data.target.weights is None:
             warn_if_weighted(self.plan, self.tree)
+        if whole is not None:
+            return whole
         weight = branch.weight * (nodes.weight[position] / branch.weight[0] if position else 1)
         # What copies and groups took off the node's effective rows holds below it too.
         discount = min(nodes.effective_rows[position] / branch.effective_rows[0], 1) if same else 1

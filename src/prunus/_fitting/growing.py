@@ -42,9 +42,10 @@ def grow_tree(plan: Plan, prepared: Prepared[Source], needs: Holdout) -> tuple[T
         tree = reestimate(tree, rows, caps, dependence)
     elif caps or dependence:
         tree = restored(tree, rows, caps, dependence)
-    if splits_on_other:  # whose test is no evidence for a split that changes no estimate
-        differs = np.not_equal(*nodes.of_children(tree.nodes.value[:, 0]))
-        tree = replace(tree, nodes=replace(tree.nodes, evidence=nodes.evidence * differs))
+    if splits_on_other:
+        settings = prepared.settings
+        tested = rows.kind.confirmed(tree.nodes, settings.design_effects, settings.lookahead)
+        tree = replace(tree, nodes=_without_failed(tree.nodes, tested, settings.level)[0])
     return tree, _discounted(trials, dependence, nodes) if dependence else trials
 
 
@@ -56,22 +57,28 @@ def _retested(
     Nodes are still numbered by their positions afterwards.
     """
     settings = prepared.settings
-    limit = np.log(settings.level or 1)
 
     def revised(nodes: Nodes) -> tuple[Nodes, Mask]:
         tested = prepared.working_kind.retested(nodes, settings.design_effects)
-        failed = (tested.log_p > limit) & (nodes.log_p <= limit)
-        if not failed.any():
-            return tested, ~failed
-        left = tested.collapsed(failed, Stop.NOT_SIGNIFICANT)
-        return replace(left, number=nodes.number[: len(left)]), tested.survivors(failed)
+        return _without_failed(nodes, tested, settings.level)
 
     def revised_trial(trial: Trial) -> Trial:
         nodes, survivors = revised(trial.nodes)
         return Trial(nodes, trial.held_out.take(survivors), trial.fold, wait=True)
 
     # At a level of 1 no split can fail, and only the final tree's p-values are read.
-    return revised(nodes)[0], list(map(revised_trial, trials)) if limit < 0 else trials
+    can_fail = (settings.level or 1) < 1
+    return revised(nodes)[0], list(map(revised_trial, trials)) if can_fail else trials
+
+
+def _without_failed(nodes: Nodes, tested: Nodes, level: float | None) -> tuple[Nodes, Mask]:
+    """The ``tested`` nodes, less the splits that no longer pass; and which nodes are left."""
+    limit = np.log(level or 1)
+    failed = (tested.log_p > limit) & (nodes.log_p <= limit)
+    if not failed.any():
+        return tested, ~failed
+    left = tested.collapsed(failed, Stop.NOT_SIGNIFICANT)
+    return replace(left, number=nodes.number[: len(left)]), tested.survivors(failed)
 
 
 def _discounted(trials: list[Trial], dependence: Dependence, grown: Nodes) -> list[Trial]:

@@ -47,7 +47,7 @@ def prepare(
     if settings is None:
         settings = plan.settings(rows.size(plan.frequency_weights))
         settings = plan.constrained(settings, rows.schema, rows.kind, rows.size(True))
-    working = rows.working()
+    settings, working = rows.limits_for_working(settings), rows.working()
     if findings:
         caps, dependence = findings
         source = working.source(plan, settings, caps, workers)

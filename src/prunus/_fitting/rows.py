@@ -77,6 +77,9 @@ class Rows(Summable, Protocol[SourceType_co]):
     def working(self) -> Self:
         """With the response that the engine splits on. For most kinds these are the same rows."""
 
+    def limits_for_working(self, settings: Settings) -> Settings:
+        """With limits on the size of a branch that mean the same for that response."""
+
     def extremes(self) -> Extremes:
         """The targets, and the greatest weights, as growth would see them."""
 

@@ -21,6 +21,7 @@ from prunus._data import (
 from prunus._data.features import relearn_changed
 from prunus._data.pairing import refuse_target_column, warn_if_reordered
 from prunus._fitting.auxiliary import completed
+from prunus._fitting.exposures import limits_in_rows, spread_counts
 from prunus._fitting.reestimating import summarised
 from prunus._growth.folds import Fold, count_folds, splitter_folds
 from prunus._growth.identifiers import are_distinct_integers, is_numbering
@@ -124,7 +125,14 @@ class Training:
     ) -> Training:
         warn_if_reordered(X, y=y, sample_weight=w, groups=groups)
         rows = cls(features, target, Given(X, y, groups, target.kind, features.n_rows), counted)
-        return rows if target.weights is None else rows.where(target.weights > 0)
+        if target.weights is None:
+            return rows
+        rows = rows.where(target.weights > 0)
+        if not (counted and target.kind.has_exposure) or rows.target.weights is None:
+            return rows
+        positions, counts = spread_counts(rows.target.weights, len(features.schema.columns))
+        rows = rows._take(positions)
+        return replace(rows, target=replace(rows.target, weights=counts))
 
     @property
     def schema(self) -> Schema:
@@ -159,6 +167,11 @@ class Training:
         values, weights = self.kind.working(target.values, target.weights)
         return replace(self, target=replace(target, kind=kind, values=values, weights=weights))
 
+    def limits_for_working(self, settings: Settings) -> Settings:
+        if not self.kind.has_exposure:
+            return settings
+        return limits_in_rows(settings, self.target, self.counted)
+
     def extremes(self) -> Extremes:
         return Extremes.of(self.target, self.counted)
 
@@ -178,7 +191,8 @@ class Training:
     def judge(self, tree: Tree, trial: Trial) -> Trial:
         def tally(tree: Tree, rows: Integers, weights: Floats | None) -> Tally:
             # Counts may be dealt between the sides. Other weights are those of the response.
-            target = replace(self.target, weights=weights) if self.counted else self.target
+            are_dealt = self.counted and not self.kind.has_exposure
+            target = replace(self.target, weights=weights) if are_dealt else self.target
             return tally_training(tree, self.features.take(rows), target.take(rows), self.counted)
 
         fold: Fold = trial.fold
@@ -192,9 +206,9 @@ class Training:
 
     def where(self, keep: Mask) -> Training:
         """Only the marked rows."""
-        if keep.all():
-            return self
-        rows = np.flatnonzero(keep)
+        return self if keep.all() else self._take(np.flatnonzero(keep))
+
+    def _take(self, rows: Integers) -> Training:
         indices = rows if self.row_indices is None else self.row_indices[rows]
         features, target = self.features.take(rows), self.target.take(rows)
         return replace(self, features=features, target=target, row_indices=indices)
@@ -208,7 +222,7 @@ class Presorted:
         self.identifiers = memory.identifiers
 
     def find_dependence(self, plan: Plan) -> Dependence | None:
-        return find_dependence(self.memory, self.rows.group_codes())
+        return find_dependence(self.memory, self.rows.group_codes(), counted=self.rows.counted)
 
     def grow(
         self, plan: Plan, settings: Settings, needs: Holdout, dependence: Dependence | None = None
@@ -225,7 +239,8 @@ class Presorted:
         if is_whole(cv) and given.groups is None:
             keys = content_keys(self.memory.presort, self.rows.features)
             clusters = dependence.together if dependence else None
-            return count_folds(cv, target, plan.frequency_weights, plan.rng(), keys, clusters)
+            counted = self.memory.settings.frequency_weights
+            return count_folds(cv, target, counted, plan.rng(), keys, clusters)
         y = given.kind.for_splitter(given.kind.read(given.y, given.n_rows))
         groups, indices = given.group_codes(), self.rows.row_indices
         return splitter_folds(cv, given.X, y, groups, target, indices, given.n_rows)

@@ -29,11 +29,11 @@ _PILOT_LEVEL, _PILOT_LEAF = 0.01, 5
 
 
 def find_dependence(
-    source: MemorySource, groups: Integers | None, seeks_links: bool = True
+    source: MemorySource, groups: Integers | None, seeks_links: bool = True, counted: bool = False
 ) -> Dependence | None:
-    """None if the rows are independent. With frequency weights, only ``groups`` are not."""
+    """None if the rows are independent. If weights are ``counted``, only ``groups`` are not."""
     found = [] if groups is None else [_of_groups(source, groups)]
-    if not source.settings.frequency_weights:
+    if not (counted or source.settings.frequency_weights):
         found += linked(source) if seeks_links else ()
         for j, column in enumerate(source.features.schema.inputs):
             if column.is_time and (drifting := _in_time(source, j, found)):

@@ -6,15 +6,16 @@ from prunus._targets.classes import Classes
 from prunus._targets.numbers import Numbers
 from prunus._targets.quantiles import Quantiles
 from prunus._targets.rates import Rates
+from prunus._targets.survival.hazards import Hazards
 from prunus._targets.uplift.effects import Effects
 from prunus.tree.target import TargetKind
 
-__all__ = ["KINDS", "Classes", "Effects", "Numbers", "Quantiles", "Rates"]
+__all__ = ["KINDS", "Classes", "Effects", "Hazards", "Numbers", "Quantiles", "Rates"]
 
 KINDS: MappingProxyType[str, type[TargetKind]] = MappingProxyType(
     {
         criterion: kind
-        for kind in (Classes, Numbers, Rates, Quantiles, Effects)
+        for kind in (Classes, Numbers, Rates, Quantiles, Hazards, Effects)
         for criterion in kind.criteria
     }
 )

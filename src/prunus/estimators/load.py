@@ -7,13 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from prunus.estimators.saved_fit import read_model
+from prunus.estimators.survival import SurvivalTree
 from prunus.estimators.trees import TreeClassifier, TreeRegressor
 from prunus.estimators.uplift import UpliftTree
 from prunus.export.files import FilePath
 from prunus.export.ship.migrations import loads
 from prunus.export.ship.saved_format import SavedModel, check
 
-_ESTIMATORS = {cls.__name__: cls for cls in (TreeClassifier, TreeRegressor, UpliftTree)}
+_ESTIMATORS = {
+    cls.__name__: cls for cls in (TreeClassifier, TreeRegressor, SurvivalTree, UpliftTree)
+}
 
 
 def load(path: FilePath) -> Any:

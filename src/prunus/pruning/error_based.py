@@ -32,7 +32,7 @@ class ErrorBased(Pruner):
     def _check(self, kind: TargetKind) -> Holdout:
         if "error" not in kind.losses:
             raise ValueError(
-                "pruning='error_based' counts wrong classes, so it cannot prune a TreeRegressor. "
+                "pruning='error_based' counts wrong classes, so it prunes only a TreeClassifier. "
                 "Use 'cost_complexity', 'reduced_error' or 'significance'."
             )
         value = self.confidence

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal, Protocol, Self
 
 import numpy as np
@@ -71,6 +71,8 @@ class Terms:
     """What ``TargetKind.compare`` sets side by side, if that is not the estimate."""
     main_scores: tuple[str, ...] = ()
     """Those that the report opens with, if they are not the usual ones."""
+    heads_column: bool = False
+    """Whether the estimate's own name must stand over it, to tell it from the other figures."""
     panel: str = "bars"
     """The picture beside each leaf, as ``export/show/leaf_table.py`` lists it."""
     pairs: tuple[tuple[str, str], ...] = ()
@@ -119,6 +121,10 @@ class TargetKind(ABC):
     """Whether a ``Tally`` must hold the rows themselves."""
     needs_auxiliary: ClassVar[bool] = False
     """Whether the rows that estimate a tree must be ``completed``."""
+    has_exposure: ClassVar[bool] = False
+    """Whether the working response has exposures for weights, in place of the user's."""
+    is_relative: ClassVar[bool] = False
+    """Whether a node's estimate depends on the rows outside it."""
     learnt: ClassVar[tuple[str, ...]] = ()
     """Further fields that ``learn`` sets. They are saved as JSON, and loaded by their types."""
 
@@ -173,6 +179,10 @@ class TargetKind(ABC):
 
     def overview(self, tree: Estimates) -> str:
         """Words for all the rows in place of their estimate, such as "12 events in"."""
+        return ""
+
+    def check_statistics(self, nodes: Nodes) -> str:
+        """What is wrong with the statistics of a loaded tree; nothing if a fit could give them."""
         return ""
 
     def statistic_shape(self, name: str) -> tuple[int, ...]:
@@ -246,6 +256,14 @@ class TargetKind(ABC):
         """With tests that use what growth found out about both sides of each split."""
         return nodes
 
+    def confirmed(self, nodes: Nodes, design_effects: Floats | None, lookahead: int) -> Nodes:
+        """With the tests of another working response, as far as the kind's own figures agree.
+
+        A split that changes no estimate has no evidence.
+        """
+        differs = np.not_equal(*nodes.of_children(nodes.value[:, 0]))
+        return replace(nodes, evidence=nodes.evidence * differs)
+
     def decide(self, estimate: Floats) -> Integers:
         """The output that each node's prediction is of."""
         return np.zeros(len(estimate), np.intp)
@@ -285,6 +303,10 @@ class TargetKind(ABC):
     def for_score(self) -> TargetKind:
         """The kind that reads and scores rows for ``score``."""
         return self
+
+    def columns_of_y(self, values: NDArray[Any]) -> list[tuple[TargetKind, NDArray[Any]]]:
+        """If ``y`` has several columns, each as a target of its own. ``X`` must hold none."""
+        return []
 
     def for_splitter(self, values: NDArray[Any]) -> NDArray[Any]:
         """The ``y`` that scikit-learn's splitters take for what it is."""

@@ -119,4 +119,8 @@ class Canvas:
     def box(self, left: float, right: float, y: float, height: float, color: str) -> None:
         """Fill a rectangle centred on ``y``, beneath the lines."""
         top, bottom = y - height / 2, y + height / 2
-        self.axes.fill([left, right, right, left], [top, top, bottom, bottom], color, linewidth=0)
+        self.area([left, right, right, left], [top, top, bottom, bottom], color)
+
+    def area(self, xs: Any, ys: Any, color: str) -> None:
+        """Fill a polygon, beneath the lines."""
+        self.axes.fill(xs, ys, color, linewidth=0)

@@ -27,7 +27,7 @@ from prunus.export.show.canvas import (
 from prunus.export.show.summary import Summary
 from prunus.tree.nodes import Floats, Integers
 
-_PALE = "#b5dcf5"  # far lighter than orange, for print in grey
+PALE = "#b5dcf5"  # far lighter than orange, for print in grey
 _CLASS_COLORS = BLUE, ORANGE, "#009e73", SKY, VERMILION, "#f0e442", "#cc79a7"
 
 
@@ -79,7 +79,7 @@ class Bars(Panel):
         start = left if self.summary.terms.relative else base
         bars = zip(ys, *map(place, (self.estimate, self.low, self.high)), strict=True)
         for y, estimate, low, high in bars:
-            canvas.box(start, estimate, y, 11, ORANGE if estimate > base else _PALE)
+            canvas.box(start, estimate, y, 11, ORANGE if estimate > base else PALE)
             canvas.line([low, high], [y, y], 1.0, INK)
             canvas.mark(estimate, y, "o", 2.2, INK, INK)
         canvas.line([base, base], ends, 0.8, INK, dashes=(3, 2))

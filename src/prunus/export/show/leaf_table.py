@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from prunus.export.show.canvas import INK, MUTED, Canvas, balanced, height_of, width_of
+from prunus.export.show.curve_panel import Curves
 from prunus.export.show.forest import Forest
 from prunus.export.show.leaf_panel import Bars, ClassMix, Panel
 from prunus.export.show.summary import INTERVAL, Summary
@@ -12,7 +13,7 @@ from prunus.tree.nodes import Floats, Integers
 
 _PADDING, _PANEL_PADDING = 4, 7
 _FLUSH_LEFT, _FAINT = ("node", "predicts"), ("node", INTERVAL)
-_PANELS: dict[str, type[Panel]] = {"bars": Bars, "forest": Forest}
+_PANELS: dict[str, type[Panel]] = {"bars": Bars, "curves": Curves, "forest": Forest}
 
 
 def panel_for(summary: Summary, leaves: Integers) -> Panel:
@@ -51,7 +52,7 @@ class LeafTable:
         minor = [role for role in (terms.relative, terms.spread, "observed") if role in self.cells]
         middling = [
             terms.weight,
-            "events",
+            *["events"] * bool(terms.events),  # a kind's own are among the others
             "node",
             *(role for pair in terms.pairs for role in pair),
         ]

@@ -141,6 +141,8 @@ class Summary:
 
     def heading(self, role: str) -> str:
         """What stands over a column. The events of one class go by its name."""
+        if role in ("estimate", INTERVAL) and self.terms.heads_column:
+            return self.terms.estimate if role == "estimate" else role
         if role == INTERVAL and not self.terms.is_share:  # or it is taken for a range of rows
             return f"{INTERVAL} of the {self.terms.estimate}"
         if role != "events":

@@ -1,0 +1,1 @@
+"""Follow-up times, of which some end in an event and the others are censored."""
