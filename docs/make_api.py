@@ -56,13 +56,15 @@ def members(cls):
 
 def page():
     parts = [INTRODUCTION]
-    for name in ("TreeClassifier", "TreeRegressor", "load", "diagnose"):
+    for name in ("TreeClassifier", "TreeRegressor", "UpliftTree", "load", "diagnose"):
         parts.append(entry(2, f"prunus.{name}", getattr(prunus, name)))
     parts += ["## Methods of the estimators", *members(prunus.TreeClassifier)]
     shared = members(prunus.TreeClassifier)
     for cls in (prunus.SurvivalTree, prunus.UpliftTree):
         parts.append(entry(2, f"prunus.{cls.__name__}", cls))
         parts += [text for text in members(cls) if text not in shared]
+    parts += ["## Methods of `UpliftTree`"]
+    parts += [entry(3, name, getattr(prunus.UpliftTree, name)) for name in ("fit", "score")]
     parts += [entry(2, f"prunus.pruning.{n}", getattr(pruning, n)) for n in pruning.__all__]
     for cls in (Table, Diagnosis, Node):
         parts += [entry(2, cls.__name__, cls, call=False), *members(cls)]
