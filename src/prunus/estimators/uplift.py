@@ -72,9 +72,9 @@ class UpliftTree(BaseTree):
     --------
     >>> from prunus import UpliftTree
     >>> X, treated = [[i] for i in range(200)], [i % 2 for i in range(200)]
-    >>> y = [3.0 * (i >= 100) * treated[i] for i in range(200)]
+    >>> y = [(4.0 if i >= 100 else 1.0) * treated[i] for i in range(200)]
     >>> UpliftTree().fit(X, y, treatment=treated).predict([[9], [190]]).round().tolist()
-    [0.0, 3.0]
+    [1.0, 4.0]
     """
 
     _criteria = Effects.criteria
