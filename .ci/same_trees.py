@@ -18,7 +18,7 @@ import numpy as np
 import pandas as pd
 from sklearn import clone, datasets
 
-from prunus import TreeClassifier, TreeRegressor, UpliftTree
+from prunus import SurvivalTree, TreeClassifier, TreeRegressor, UpliftTree
 
 SPLITS = ("feature", "cut", "missing_left", "level_count", "levels", "rows")
 PLAIN = {"significance": None, "correction": False, "pruning": None}
@@ -84,6 +84,8 @@ def fits():
         yield criterion, TreeRegressor(criterion=criterion), {"X": X, "y": amount}
     treated = rng.random(len(X)) < 0.5
     yield "uplift", UpliftTree(), {"X": X, "y": score * (1 + treated), "treatment": treated}
+    followed = pd.DataFrame({"event": treated, "time": amount})
+    yield "survival", SurvivalTree(), {"X": X, "y": followed}
     X, score = mixed_table(60_000)
     yield "two threads", TreeClassifier(n_jobs=2), {"X": X, "y": score > 1.5}
 

@@ -199,7 +199,7 @@ def test_a_bad_parameter_is_named_and_leaves_the_model_as_it_was(name, value):
         (CostComplexity(loss="brier"), "loss"),
         (CostComplexity(se_rule=-1), "se_rule"),
         (Significance(0), "level"),
-        (ErrorBased(), "TreeRegressor"),
+        (ErrorBased(), "only a TreeClassifier"),
     ],
 )
 def test_a_bad_pruner_is_named(pruning, name):

@@ -162,3 +162,14 @@ def test_links_depend_on_neither_order_nor_threads(n_classes):
     assert_same_tree(make(n_jobs=2, random_state=5).fit(X.iloc[order], y[order]), model)
     turned = X.iloc[:, ::-1]
     np.testing.assert_allclose(make().fit(turned, y).score(turned, y), model.score(X, y))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_real_change_beside_other_effects_is_no_drift(seed):
+    """A tree of all the columns leaves most of it in the residuals."""
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(rng.normal(size=(3000, 4))).add_prefix("x")
+    day = pd.Timestamp("2024") + pd.to_timedelta(rng.integers(90, size=3000), "D")
+    y = 0.7 * X.sum(axis=1) + (day.month == 2) + rng.normal(size=3000)
+    model = TreeRegressor().fit(X.assign(day=day), y)
+    assert not model.tree_.notes

@@ -11,7 +11,7 @@ def test_a_refit_equals_that_in_memory(spread, criterion):
     frame = continuous(3000).assign(w=np.arange(3000) % 4 / 2)
     frame["target"] = frame["target"] > 3 if criterion == "entropy" else frame["target"].abs()
     estimator = TreeClassifier if criterion == "entropy" else TreeRegressor
-    model, new = estimator(criterion=criterion).fit(*xy(frame[:1000])), frame[1000:]
+    model, new = estimator(criterion=criterion, robust=False).fit(*xy(frame[:1000])), frame[1000:]
     lazy = spread(new, [1, 700])
     found, expected = (model.refit(*xy(data), data["w"]) for data in (lazy, new))
     pd.testing.assert_frame_equal(found.rules().to_pandas(), expected.rules().to_pandas())

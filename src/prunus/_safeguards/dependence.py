@@ -63,7 +63,8 @@ class Clustering:
         likeness = self.likeness[nodes.feature[nodes.parent[1:]]]
         share = (nodes.rows[1:] / nodes.rows[nodes.parent[1:]].clip(1e-300)).clip(1e-300)
         step = np.append(0, np.log(likeness + (1 - likeness) * share))
-        return self.intact * np.exp(np.cumsum(step - np.bincount(nodes.end, step)[: len(nodes)]))
+        along_path = np.cumsum(step - np.bincount(nodes.end, step)[: len(nodes)])
+        return np.asarray(self.intact * np.exp(along_path))
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """The design effect of noise that drifts, so that neighbours in time are alike.
 
 Rows are summed by *period*: one date, or a few that follow one another. Real changes also make
-neighbours alike, so the effect is measured on the residuals of a tree.
+neighbours alike, so the effect is measured on the residuals of trees.
 """
 
 from __future__ import annotations

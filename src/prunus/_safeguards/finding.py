@@ -18,6 +18,7 @@ from prunus._growth.settings import Clusters, Settings
 from prunus._safeguards.dependence import Cause, Clustering, Dependence, centred
 from prunus._safeguards.drift import may_drift, measure_drift
 from prunus._safeguards.links import LEAST_EFFECT, LEAST_SHARE, N_ALONE, N_POOLED, Linker
+from prunus._targets import Numbers
 from prunus.tree.nodes import Floats, Integers
 from prunus.tree.tree import Tree
 
@@ -94,12 +95,12 @@ def _in_time(source: MemorySource, j: int, known: list[Clustering]) -> Clusterin
     fields = np.zeros((1, source.features.n_rows), np.uint16)
     code_fields(source.presort, np.array([j]), 1, fields, 1, shift)
     periods, found = fields[0].astype(np.intp), None
-    if not may_drift(periods, _residuals(source.target, None)):
+    if not may_drift(periods, _weighted(centred(source.target), source.target)):
         return None
     least = LEAST_EFFECT * max((each.at(each.likeness)[j] for each in known), default=1)
     for _ in range(_MOST_PILOTS):
-        leaves = _pilot_leaves(source, [*known, found] if found else known)
-        drift = measure_drift(periods, _residuals(source.target, leaves))
+        left = _unexplained(source, j, [*known, found] if found else known)
+        drift = measure_drift(periods, _weighted(left, source.target))
         if not drift or drift.effect < least:
             break
         blocks = np.where(periods > 0, (periods - 1) // drift.reach, -1).astype(np.int32)
@@ -111,22 +112,33 @@ def _in_time(source: MemorySource, j: int, known: list[Clustering]) -> Clusterin
     return found
 
 
-def _pilot_leaves(source: MemorySource, clusterings: list[Clustering]) -> Integers:
-    """Each row's leaf in a tree of significant splits, which leaves the presort unspent."""
-    features, kind, pilot = source.features, source.target.kind, copy(source)
-    settings = Settings(kind.criterion, _PILOT_LEVEL, True, _PILOT_LEAF, None, None, 0, False)
-    pilot.settings = replace(settings, power=kind.power)
+def _unexplained(source: MemorySource, j: int, clusterings: list[Clustering]) -> Floats:
+    """The residuals of a tree of significant splits, and then of one on the date ``j`` alone.
+
+    The first finds a real change in some of its branches at best. What it leaves is no drift.
+    """
+    features, weights = source.features, source.target.weights
+    settings = Settings("squared_error", _PILOT_LEVEL, True, _PILOT_LEAF, None, None, 0, False)
     if clusterings:
-        pilot.settings = Dependence(tuple(clusterings)).allowed_for(pilot.settings)
-    nodes = pilot.grow_on(np.arange(features.n_rows), source.target.weights, source.workers.alone())
-    return Tree(features.schema, kind, nodes).router.leaves(features.values, features.n_rows)
+        settings = Dependence(tuple(clusterings)).allowed_for(settings)
+    pilot, kind = copy(source), source.target.kind
+    pilot.settings = replace(settings, criterion=kind.criterion, power=kind.power)
+    left = _residuals(centred(source.target), pilot)
+    columns, workers = features.schema.with_its_parts(j), source.workers.alone()
+    date, own = features.only_columns(columns), settings.only_columns(columns)
+    return _residuals(left, MemorySource(date, Target(Numbers(), left, weights), own, workers))
 
 
-def _residuals(target: Target, leaves: Integers | None) -> Floats:
-    """Times the weights, from the mean of all rows or of each row's leaf."""
-    values, weights = centred(target), target.weights
-    if leaves is not None:
-        totals = np.bincount(leaves, values if weights is None else values * weights)
-        values -= totals[leaves] / np.bincount(leaves, weights)[leaves]
-        values[np.abs(values) < 1e-12] = 0  # rounding is no drift
-    return values if weights is None else values * (weights / weights.max())
+def _residuals(values: Floats, pilot: MemorySource) -> Floats:
+    """From the means of the leaves of the pilot's tree, which leaves the presort unspent."""
+    features, weights = pilot.features, pilot.target.weights
+    nodes = pilot.grow_on(np.arange(features.n_rows), weights, pilot.workers.alone())
+    router = Tree(features.schema, pilot.target.kind, nodes).router
+    leaves = router.leaves(features.values, features.n_rows)
+    totals = np.bincount(leaves, values if weights is None else values * weights)
+    residuals = values - totals[leaves] / np.bincount(leaves, weights)[leaves]
+    return np.where(np.abs(residuals) < 1e-12, 0, residuals)  # rounding is no drift
+
+
+def _weighted(values: Floats, target: Target) -> Floats:
+    return values if target.weights is None else values * (target.weights / target.weights.max())
