@@ -17,7 +17,7 @@ import prunus
 from prunus import TreeClassifier, TreeRegressor
 from prunus.pruning import CostComplexity
 
-VERSION_1, VERSION_2 = (Path(__file__).with_name(f"version_{n}.json") for n in (1, 2))
+VERSION_1, VERSION_2, VERSION_3 = (Path(__file__).with_name(f"version_{n}.json") for n in (1, 2, 3))
 
 
 @pytest.fixture
@@ -156,6 +156,15 @@ def test_a_file_of_each_version_loads(file):
     )
     assert model.predict(X).tolist() == ["good", "bad", "bad", "good", "good"]
     assert model.pruning.se_rule == 1
+
+
+def test_a_version_3_file_loads_whole(path):
+    model = prunus.load(VERSION_3)
+    at = pd.to_datetime(["2025-07-01 00:30", "2025-07-01 10:00", "2025-07-01 10:00"], utc=True)
+    predicted = model.predict(pd.DataFrame({"at": at, "host": ["a", "a", "c"]}))
+    assert predicted == pytest.approx([76.53, 15.0, 30.13], abs=0.01)
+    model.save(path)
+    assert json.loads(path.read_bytes()) == json.loads(VERSION_3.read_bytes())
 
 
 def test_nothing_in_a_version_2_file_is_lost(path):

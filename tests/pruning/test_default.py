@@ -94,7 +94,7 @@ def test_each_step_is_shrunk_by_its_evidence():
     for node in shrunk:
         for child in node.children:
             noise = sum(map(brier, node.children)) / node.rows / (brier(raw.root) / 600)
-            doubt = 0.75 * min(noise, 1) ** 0.5 * node.p_value ** (1 / 8)
+            doubt = 0.8 * min(noise, 1) ** 0.5 * node.p_value ** (1 / 8)
             step = raw[child.number].estimate - raw[node.number].estimate
             share = (1 - doubt) * child.rows / (child.rows + 1)
             assert child.estimate == pytest.approx(node.estimate + share * step)

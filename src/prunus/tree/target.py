@@ -24,7 +24,7 @@ Z_95 = float(special.ndtri(0.975))
 _SELECTION = 4 / 3
 # Of a step with no evidence, new rows lose this share. The loss falls by a factor of e for each
 # _DOUBT_SCALE of evidence. Both were fitted to held-out rows of real tables.
-_DOUBT, _DOUBT_SCALE = 0.75, 8.0
+_DOUBT, _DOUBT_SCALE = 0.8, 8.0
 
 
 class Estimates(Protocol):
