@@ -104,7 +104,7 @@ def test_each_step_is_shrunk_by_its_evidence():
 def test_intervals_cover_weak_effects_and_strong_ones(step):
     rng, covered = np.random.default_rng(0), []
     new = rng.random((20_000, 6))
-    for _ in range(60):
+    for _ in range(300):
         X = rng.random((1500, 6))
         model = TreeRegressor().fit(X, step * (X[:, :3] > 0.5).sum(axis=1) + rng.normal(size=1500))
         rules = pd.DataFrame(model.rules()).set_index("leaf")
