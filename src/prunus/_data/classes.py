@@ -90,7 +90,7 @@ def _refuse_continuous(values: Array) -> None:
     if fractional.any():
         raise ValueError(
             f"Unknown label type: y is continuous, with values such as {values[fractional][0]}. "
-            "To predict a number, use TreeRegressor."
+            + USE_REGRESSOR
         )
 
 

@@ -186,8 +186,9 @@ class Guide:
         for leaf in np.unique(self.leaves[self.rows])[::-1].tolist():  # a graft shifts later ones
             leaves = limit and max(limit - len(nodes) // 2, 1)
             remaining = replace(settings.below(int(nodes.depth[leaf])), max_leaves=leaves)
-            rows = self.data.where(self.leaves == leaf)
-            findings = caps, self._dependence_at(leaf, np.flatnonzero(self.leaves == leaf))
+            in_leaf = self.leaves == leaf
+            rows = self.data.where(in_leaf)
+            findings = caps, self._dependence_at(leaf, np.flatnonzero(in_leaf))
             try:
                 branch = fit_tree(self.plan, rows, None, remaining, findings).tree.nodes
             except NoFoldsError:  # one group or one period, so no split of it can be validated

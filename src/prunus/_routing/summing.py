@@ -9,8 +9,7 @@ import numpy as np
 
 from prunus._data import Features, Target, read_features, read_target
 from prunus._data.pairing import warn_if_reordered
-from prunus._engine.predict import walks
-from prunus.tree.nodes import Floats, Integers, Mask, Nodes
+from prunus.tree.nodes import Integers, Mask, Nodes
 from prunus.tree.tally import Cases, Tally
 from prunus.tree.tree import Tree
 
@@ -18,13 +17,9 @@ from prunus.tree.tree import Tree
 def tally_rows(nodes: Nodes, leaves: Integers, target: Target, frequency_weights: bool) -> Tally:
     """Sum up rows whose leaves are at the positions ``leaves``."""
     kind, values, weights = target.kind, target.values, target.weights
-
-    def total(amounts: Floats | None) -> Floats:
-        return walks.sum_upward(nodes.parent, np.bincount(leaves, amounts, len(nodes)))
-
-    rows = weight = squares = total(weights)
+    rows = weight = squares = nodes.totals(leaves, weights)
     if weights is not None and not frequency_weights:
-        rows, squares = total(None), total(weights**2)
+        rows, squares = nodes.totals(leaves), nodes.totals(leaves, weights**2)
     cases = None
     if kind.needs_cases:
         cases = Cases(leaves, values, np.ones(len(leaves)) if weights is None else weights)
@@ -37,7 +32,7 @@ def tally_training(tree: Tree, features: Features, target: Target, counted: bool
     has_missing, has_others = np.zeros((2, len(nodes)), bool)
 
     def reached(rows: Mask) -> Mask:
-        return walks.sum_upward(nodes.parent, np.bincount(leaves[rows], None, len(nodes))) > 0
+        return nodes.totals(leaves[rows]) > 0
 
     for j in tree.used_features:
         column, values, splits = tree.schema.columns[j], features.column(j), nodes.feature == j

@@ -129,7 +129,7 @@ class Classes(TargetKind):
         return walks.sum_upward(nodes.parent, cells[:, :-1])
 
     def summarise(self, nodes: Nodes, rows: Tally) -> tuple[Floats, dict[str, Floats]]:
-        return rows.sums / np.where(rows.weight > 0, rows.weight, np.nan)[:, None], {}
+        return rows.sums / rows.divisor[:, None], {}
 
     def _losses(self, weights: Floats, estimate: Floats, loss: str, scale: float = 0) -> Floats:
         estimates = np.ascontiguousarray(estimate[None])
@@ -170,7 +170,7 @@ class Classes(TargetKind):
     def measure(
         self, tree: Estimates, rows: Tally, output: Integers
     ) -> tuple[Floats, Floats, Floats]:
-        weight = np.where(rows.weight > 0, rows.weight, np.nan)
+        weight = rows.divisor
         share = (rows.sums[np.arange(len(tree)), output] / weight).clip(0, 1)
         return share, *wilson_interval(share, weight**2 / rows.weight_squares)
 

@@ -67,9 +67,6 @@ class Numbers(Numeric):
         mean = mean.clip(0 if self.nonnegative else -np.inf)
         return mean[:, None], {"variance": variance, "capped": np.zeros(len(nodes))}
 
-    def training_loss(self, nodes: Nodes, loss: str) -> Floats:
-        return nodes.stats["variance"]
-
     def held_out_loss(self, nodes: Nodes, estimate: Floats, rows: Tally, loss: str) -> Floats:
         unit = _unit(nodes)
         shift = (estimate[:, 0] - nodes.value[:, 0]) / unit
@@ -124,6 +121,6 @@ def _unit(nodes: Nodes) -> float:
 def _moments(nodes: Nodes, rows: Tally) -> tuple[Floats, Floats]:
     """The mean and the variance of each node's held-out rows; NaN if it has none."""
     unit = _unit(nodes)
-    first, second = rows.sums.T[:2] / np.where(rows.weight > 0, rows.weight, np.nan)
+    first, second = rows.sums.T[:2] / rows.divisor
     variance = np.where(second - first**2 < _ROUNDING * second, 0, second - first**2)
     return nodes.value[:, 0] + first * unit, variance * unit**2

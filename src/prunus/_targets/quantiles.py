@@ -122,7 +122,7 @@ class Quantiles(Numeric):
         above = high - value + scale * np.log(beyond / (1 - quantile)).clip(0)
         loss = self.held_out_loss(nodes, value[:, None], rows, "pinball")
         return value[:, None], {
-            "loss": loss / np.where(rows.weight > 0, rows.weight, np.nan),
+            "loss": loss / rows.divisor,
             "lower_quartile": lower,
             "upper_quartile": upper,
             "below": below.clip(0) * np.sqrt(size),
@@ -133,9 +133,6 @@ class Quantiles(Numeric):
         return {name: nodes.stats[name] for name in ("lower_quartile", "upper_quartile")}
 
     def impurity(self, nodes: Nodes) -> Floats:
-        return nodes.stats["loss"]
-
-    def training_loss(self, nodes: Nodes, loss: str) -> Floats:
         return nodes.stats["loss"]
 
     def interval(self, tree: Estimates) -> tuple[Floats, Floats]:
@@ -175,11 +172,11 @@ class Quantiles(Numeric):
         self, tree: Estimates, rows: Tally, output: Integers
     ) -> tuple[Floats, Floats, Floats]:
         value, stats = self.summarise(tree.nodes, rows)
-        root = np.sqrt(rows.weight_squares) / np.where(rows.weight > 0, rows.weight, np.nan)
+        root = np.sqrt(rows.weight_squares) / rows.divisor
         return value[:, 0], value[:, 0] - stats["below"] * root, value[:, 0] + stats["above"] * root
 
     def compare(self, tree: Estimates, rows: Tally) -> dict[str, Floats]:
-        below = _weight_below(tree, rows) / np.where(rows.weight > 0, rows.weight, np.nan)
+        below = _weight_below(tree, rows) / rows.divisor
         return super().compare(tree, rows) | {"share_below": below}
 
 

@@ -96,9 +96,6 @@ class Rates(Numeric):
     def impurity(self, nodes: Nodes) -> Floats:
         return nodes.stats["deviance"]
 
-    def training_loss(self, nodes: Nodes, loss: str) -> Floats:
-        return nodes.stats["deviance"]
-
     def interval(self, tree: Estimates) -> tuple[Floats, Floats]:
         """It spans both the raw mean, which chance made extreme, and the estimate."""
         nodes, unit = tree.nodes, _unit(tree.nodes)
@@ -185,7 +182,7 @@ class Rates(Numeric):
     def measure(
         self, tree: Estimates, rows: Tally, output: Integers
     ) -> tuple[Floats, Floats, Floats]:
-        unit, weight = _unit(tree.nodes), np.where(rows.weight > 0, rows.weight, np.nan)
+        unit, weight = _unit(tree.nodes), rows.divisor
         expected, observed = tree.estimate[:, 0] / unit, rows.sums[:, 0] / weight
         noise = _squares_about(rows, observed) / weight**2
         size = self._event_size(tree.nodes, observed, expected, noise, weight, rows.rows)

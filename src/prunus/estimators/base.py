@@ -132,6 +132,7 @@ class BaseTree(Showing, Checking, Editing, Exchanging):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        tags.target_tags.required = True
         return tags
 
     def _keep(self, arguments: dict[str, Any]) -> None:

@@ -133,10 +133,5 @@ class SurvivalTree(BaseTree):
         _refuse_dask(X, y)
         return super().refit(X, y, sample_weight, groups)
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.required = True
-        return tags
-
 
 _complete(SurvivalTree)

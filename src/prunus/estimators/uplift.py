@@ -173,10 +173,5 @@ class UpliftTree(BaseTree):
     stability = _with_treatment(BaseTree.stability)
     validate = _with_treatment(BaseTree.validate)
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.required = True
-        return tags
-
 
 _complete(UpliftTree)

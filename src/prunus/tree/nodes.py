@@ -179,6 +179,10 @@ class Nodes:
         """Where each node's codes begin in ``levels``."""
         return np.cumsum(self.level_count, dtype=np.int64) - self.level_count
 
+    def totals(self, leaves: Integers, amounts: Floats | None = None) -> Floats:
+        """Each node's sum of ``amounts``, or its count, of rows whose leaves are at ``leaves``."""
+        return walks.sum_upward(self.parent, np.bincount(leaves, amounts, len(self)))
+
     def gains(self, loss: Floats) -> Floats:
         """How much each split lowers a total ``loss``, given for each node as a leaf."""
         inner, gains = (~self.is_leaf).nonzero()[0], np.zeros(len(self))

@@ -46,6 +46,16 @@ class Tally:
     has_others: Mask | None = None
     """Likewise: whether rows bring a split values that its ``is_flag`` or ``left_levels`` omit."""
 
+    @property
+    def divisor(self) -> Floats:
+        """The weight, or NaN for a node without any, so that its means are NaN."""
+        return np.where(self.weight > 0, self.weight, np.nan)
+
+    @property
+    def are_counts(self) -> bool:
+        """Whether the weights count rows, as they do if there are none."""
+        return bool(self.rows[0] == self.weight[0] == self.weight_squares[0])
+
     def __sizeof__(self) -> int:
         # Dask spills and moves results by this size.
         by_row = 0 if self.cases is None else self.cases.values.nbytes + 16 * len(self.cases.leaves)

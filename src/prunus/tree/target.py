@@ -331,9 +331,9 @@ class TargetKind(ABC):
     def sums(self, nodes: Nodes, leaves: Integers, y: NDArray[Any], w: Floats | None) -> Floats:
         """``Tally.sums`` for rows whose leaves are at the positions ``leaves``."""
 
-    @abstractmethod
     def training_loss(self, nodes: Nodes, loss: str) -> Floats:
-        """Each node's mean loss on its own rows, without smoothing."""
+        """Each node's mean loss on its own rows, without smoothing. Most kinds have only one."""
+        return self.impurity(nodes)
 
     @abstractmethod
     def held_out_loss(self, nodes: Nodes, estimate: Floats, rows: Tally, loss: str) -> Floats:

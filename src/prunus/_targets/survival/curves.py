@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prunus._engine.predict import walks
 from prunus._engine.predict.follow_up import Cohort, cumulative_hazards
 from prunus.tree.nodes import Floats, Integers, Nodes
 from prunus.tree.tally import Tally
@@ -42,13 +41,12 @@ class Followed:
         order, unit = time_order(rows.cases.values), float(rows.cases.weights.max())
         time, event = rows.cases.values.take(order, axis=0).T
         weight = (rows.cases.weights[order] / unit).clip(_LEAST_WEIGHT)
-        are_counts = rows.rows[0] == rows.weight[0] == rows.weight_squares[0]
-        square = weight / unit if are_counts else weight**2
+        square = weight / unit if rows.are_counts else weight**2
         return cls(rows.cases.leaves[order], time, event, weight, square, unit)
 
     def total(self, nodes: Nodes, amounts: Floats) -> Floats:
         """The sum in each node."""
-        return walks.sum_upward(nodes.parent, np.bincount(self.leaves, amounts, len(nodes)))
+        return nodes.totals(self.leaves, amounts)
 
 
 def time_order(values: Floats) -> Integers:

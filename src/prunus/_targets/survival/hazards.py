@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from scipy import special
 
 from prunus._data.follow_up import read_follow_up
-from prunus._engine.predict import shrinkage, walks
+from prunus._data.limits import MAX_TARGET
+from prunus._engine.predict import shrinkage
 from prunus._engine.stats.tails import log_chi2_tail
 from prunus._targets.numbers import Numbers
 from prunus._targets.rates import Rates
@@ -96,7 +97,8 @@ class Hazards(TargetKind):
         if not (falls and (np.diff(stats["times"]) >= 0).all()):
             return "a survival curve is out of order"
         in_range = (nodes.value >= 0).all() and stats["expected"].all() and stats["mark_step"].all()
-        return "" if in_range and stats["follow_up"].max() <= 1e150 else "a hazard is out of range"
+        in_range = in_range and stats["follow_up"].max() <= MAX_TARGET
+        return "" if in_range else "a hazard is out of range"
 
     def for_splitter(self, values: NDArray[Any]) -> NDArray[Any]:
         return values[:, 1].astype(np.intp)
@@ -137,8 +139,7 @@ class Hazards(TargetKind):
 
     def sums(self, nodes: Nodes, leaves: Integers, y: NDArray[Any], w: Floats | None) -> Floats:
         """Of the events."""
-        events = np.bincount(leaves, y[:, 1] if w is None else y[:, 1] * w, len(nodes))
-        return walks.sum_upward(nodes.parent, events)[:, None]
+        return nodes.totals(leaves, y[:, 1] if w is None else y[:, 1] * w)[:, None]
 
     def summarise(self, nodes: Nodes, rows: Tally) -> tuple[Floats, dict[str, Floats]]:
         ratio, stats = curves.describe(nodes, rows, self.are_durations)
@@ -192,9 +193,6 @@ class Hazards(TargetKind):
         return shrinkage.kept_for_means(nodes, wanted, of_rates=True)
 
     def impurity(self, nodes: Nodes) -> Floats:
-        return nodes.stats["deviance"]
-
-    def training_loss(self, nodes: Nodes, loss: str) -> Floats:
         return nodes.stats["deviance"]
 
     def interval(self, tree: Estimates) -> tuple[Floats, Floats]:
@@ -255,7 +253,7 @@ def _new_events(nodes: Nodes, rows: Tally) -> tuple[Floats, Floats, Floats]:
     event, exposure = curves.against_baseline(nodes, f.time, f.event)
     blank = np.where(rows.weight > 0, f.unit, np.nan)
     events, exposure = (f.total(nodes, f.weight * x) * blank for x in (event, exposure))
-    usual = rows.weight_squares / np.where(rows.weight > 0, rows.weight, np.nan)
+    usual = rows.weight_squares / rows.divisor
     squares = f.total(nodes, f.square * event) * blank * blank
     return events, exposure, (squares + usual * usual) / (events + usual)
 

@@ -23,7 +23,7 @@ class Arms:
         self._nodes, self._are_shares = nodes, are_shares
         self._units, self._weights = Units(*tally.cases.values.T), tally.cases.weights
         self._cells = 2 * tally.cases.leaves.astype(np.intp) + (self._units.treated > 0)
-        self._are_counted = tally.rows[0] == tally.weight[0] == tally.weight_squares[0]
+        self._are_counted = tally.are_counts
         unit = 1.0 if self._are_counted else self._weights.max()  # so that squares stay finite
         self._weights, self._weight = self._weights / unit, tally.weight / unit
         self._weight[self._weight == 0] = np.nan

@@ -244,9 +244,6 @@ class Effects(Numeric):
         both = nodes.value, tree.estimate
         return self._in_range(np.minimum(*both) - half), self._in_range(np.maximum(*both) + half)
 
-    def training_loss(self, nodes: Nodes, loss: str) -> Floats:
-        return nodes.stats["variance"]
-
     def held_out_loss(self, nodes: Nodes, estimate: Floats, rows: Tally, loss: str) -> Floats:
         return _NUMBERS.held_out_loss(nodes, estimate, rows, loss)
 

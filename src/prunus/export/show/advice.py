@@ -7,6 +7,7 @@ import math
 from prunus._data.classes import FEW_CLASSES, USE_REGRESSOR
 from prunus._targets import Numbers
 from prunus.export.show.summary import Summary, p_text
+from prunus.pruning._base import ROOT_LEVEL
 from prunus.tree.nodes import Stop
 from prunus.tree.tree import Tree
 from prunus.tree.wording import plain
@@ -15,7 +16,6 @@ from prunus.tree.wording import plain
 # fifth of a standard deviation added; and the rows below which that says little.
 NEAR_CLASSES, NEAR_NUMBERS, ROWS_FOR_A_LEAK = 0.86, 0.955, 50
 _MOST_CONSTRAINTS, _MOST_LEAVES, _FEW_ROWS = 5, 10, 10
-_CLEAR_P = 0.01  # what the default asks of the root
 _TOY_ROWS = 30  # a table this small is usually an exercise, and few splits of it pass a test
 
 _IN_FULL = (
@@ -26,6 +26,11 @@ _PLAIN_CAUSES = {
     Stop.PURE: ["One leaf: every row has the same target."],
     Stop.MANUAL: ["One leaf: the root was collapsed. grow() continues from it."],
 }
+
+
+def advice(summary: Summary) -> list[str]:
+    """All that the printout, the notebook and the report say of it. A line may be empty."""
+    return [*why_one_leaf(summary), _leak_note(summary.tree), *_thin_leaves(summary.tree)]
 
 
 def why_one_leaf(summary: Summary) -> list[str]:
@@ -51,7 +56,7 @@ def why_one_leaf(summary: Summary) -> list[str]:
     if stop == Stop.NO_SPLIT:
         cause = "no column divides the rows into large enough branches"
         remedy = "Check that the columns vary, or lower min_samples_leaf."
-    elif p_value < _CLEAR_P:
+    elif p_value < ROOT_LEVEL:
         setting = "pruning" if stop == Stop.PRUNED else "significance"
         cause = f"the best split has {p_text(p_value)}, but is not enough for this {setting}"
         remedy = f"Choose a milder {setting}."
@@ -93,7 +98,7 @@ def _why_constrained(summary: Summary, directions: tuple[int, ...]) -> list[str]
     ]
 
 
-def thin_leaves(tree: Tree) -> list[str]:
+def _thin_leaves(tree: Tree) -> list[str]:
     """Names the leaves that a refit left with few rows, or none."""
     nodes, said = tree.nodes, list[str]()
     is_few = nodes.rows < _FEW_ROWS
@@ -111,7 +116,7 @@ def thin_leaves(tree: Tree) -> list[str]:
     return said
 
 
-def leak_note(tree: Tree) -> str:
+def _leak_note(tree: Tree) -> str:
     """Names the column of a split that alone all but gives the target; empty if there is none."""
     kind, nodes = tree.target, tree.nodes
     if len(tree) == 1 or nodes.rows[0] < ROWS_FOR_A_LEAK or kind.terms.is_effect:

@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-from functools import partial
-from typing import Any
-
 import numpy as np
 
-from prunus.export.show.canvas import BLUE, EDGE, INK, MUTED, VERMILION, Canvas
-from prunus.export.show.leaf_panel import Bars, draw_scale
+from prunus.export.show.canvas import BLUE, INK, MUTED, VERMILION, Canvas
+from prunus.export.show.leaf_panel import Bars
 from prunus.export.show.summary import Summary
 from prunus.tree.nodes import Floats, Integers
 
@@ -31,11 +28,7 @@ class Forest(Bars):
 
     def draw(self, canvas: Canvas, left: float, right: float, ys: Floats) -> None:
         """Draw the scale, and on it the intervals. A square's area follows its leaf's rows."""
-        span, half_row = self._span(), self.row_height / 2
-        ends = [ys[0] - half_row, ys[-1] + half_row]
-        place: Any = partial(np.interp, xp=span, fp=(left, right))
-        for x in draw_scale(canvas, span, left, right, ends[1] + 4, self._tick_labels):
-            canvas.line([x, x], [ends[0], ends[1] + 2], 0.4, EDGE, zorder=1)
+        place, ends = self._draw_grid(canvas, left, right, ys)
         canvas.line([place(0)] * 2, [ends[0], ends[1] + 2], 0.9, INK)
         if len(ys) > 1:
             canvas.line([place(self.base)] * 2, ends, 0.8, MUTED, dashes=(3, 2))

@@ -69,11 +69,7 @@ class Bars(Panel):
 
     def draw(self, canvas: Canvas, left: float, right: float, ys: Floats) -> None:
         """Draw the scale, and on it the bars."""
-        span, half_row = self._span(), self.row_height / 2
-        ends = [ys[0] - half_row, ys[-1] + half_row]
-        place: Any = partial(np.interp, xp=span, fp=(left, right))
-        for x in draw_scale(canvas, span, left, right, ends[1] + 4, self._tick_labels):
-            canvas.line([x, x], [ends[0], ends[1] + 2], 0.4, EDGE, zorder=1)
+        place, ends = self._draw_grid(canvas, left, right, ys)
         base = place(self.base)
         # A rate has a natural zero. A mean has none, so its bar starts at the overall mean.
         start = left if self.summary.terms.relative else base
@@ -83,6 +79,16 @@ class Bars(Panel):
             canvas.line([low, high], [y, y], 1.0, INK)
             canvas.mark(estimate, y, "o", 2.2, INK, INK)
         canvas.line([base, base], ends, 0.8, INK, dashes=(3, 2))
+
+    def _draw_grid(
+        self, canvas: Canvas, left: float, right: float, ys: Floats
+    ) -> tuple[Any, list[float]]:
+        """Returns what places a value on the scale, and the top and the bottom of the rows."""
+        span, half_row = self._span(), self.row_height / 2
+        ends = [ys[0] - half_row, ys[-1] + half_row]
+        for x in _draw_scale(canvas, span, left, right, ends[1] + 4, self._tick_labels):
+            canvas.line([x, x], [ends[0], ends[1] + 2], 0.4, EDGE, zorder=1)
+        return partial(np.interp, xp=span, fp=(left, right)), ends
 
     def _span(self) -> tuple[float, float]:
         """The ends of the scale. It covers the intervals, but not one that dwarfs the estimates."""
@@ -165,7 +171,7 @@ def _largest(shares: Floats) -> list[int]:
     return [k for k in np.argsort(-shares, kind="stable").tolist() if shares[k] > 0]
 
 
-def draw_scale(
+def _draw_scale(
     canvas: Canvas,
     span: tuple[float, float],
     left: float,

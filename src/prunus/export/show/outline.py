@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from prunus._html import render
-from prunus.export.show.advice import leak_note, thin_leaves, why_one_leaf
+from prunus.export.show.advice import advice
 from prunus.export.show.folding import fold
 from prunus.export.show.summary import Summary, split_notes
 from prunus.tree.conditions import brief_conditions, routing_note
@@ -20,10 +20,7 @@ def outline(tree: Tree, max_leaves: int, *, alone: bool) -> str:
     columns = {"node": list(map(str, nodes.number.tolist()))}
     columns |= summary.counts(summary.figures) | summary.estimates()
     bars = summary.figures.estimate - min(summary.figures.estimate.min(), 0)
-    footnotes = []
-    if alone:
-        footnotes = [*why_one_leaf(summary), leak_note(tree), *thin_leaves(tree)]
-        footnotes += [routing_note(tree), *tree.notes]
+    footnotes = [*advice(summary), routing_note(tree), *tree.notes] if alone else []
     return render(
         "outline.html",
         summary=summary,

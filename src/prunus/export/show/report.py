@@ -15,7 +15,7 @@ from prunus._html import render
 from prunus._version import __version__
 from prunus._workers import run_steps
 from prunus.export.show import report_tables
-from prunus.export.show.advice import leak_note, thin_leaves, why_one_leaf
+from prunus.export.show.advice import advice
 from prunus.export.show.charts import plot_calibration, plot_gains
 from prunus.export.show.gains import gains_curves
 from prunus.export.show.outline import outline
@@ -86,7 +86,7 @@ def report_html(
         classes=report_tables.classes(summary),
         columns=report_tables.columns(tree),
         settings={name: _setting_text(value) for name, value in parameters.items()},
-        advice=" ".join([*why_one_leaf(summary), leak_note(tree), *thin_leaves(tree)]).strip(),
+        advice=" ".join(advice(summary)).strip(),
         stability=None if stability is None else report_tables.stability(tree, stability),
         is_optimized=fit.plan.settings(1).optimize is not None,
         is_validated=fit.se_rule is not None,

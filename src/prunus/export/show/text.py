@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from prunus.export.show.advice import leak_note, thin_leaves, why_one_leaf
+from prunus.export.show.advice import advice
 from prunus.export.show.folding import fold
 from prunus.export.show.summary import Summary
 from prunus.tree.conditions import brief_conditions, routing_note
@@ -34,9 +34,7 @@ def tree_text(tree: Tree, max_leaves: int | None, show_missing: bool = False) ->
         columns.append((["split", *("forced" * forced for forced in nodes.forced.tolist())], True))
     notes = [
         folded.notice("to_text() shows"),
-        *why_one_leaf(summary),
-        leak_note(tree),
-        *thin_leaves(tree),
+        *advice(summary),
         "" if show_missing else routing_note(folded.tree),
         *map(plain, tree.notes),
     ]
