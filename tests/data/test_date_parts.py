@@ -2,9 +2,10 @@
 
 import json
 import warnings
-from datetime import timedelta, timezone
+from datetime import UTC, datetime, timedelta, timezone
 from itertools import permutations
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
@@ -63,7 +64,10 @@ def test_parts_are_those_that_python_gives(zone):
     times = pd.DatetimeIndex([*seconds.astype("datetime64[s]"), pd.NaT])
     times = times.tz_localize("UTC").tz_convert(zone) if zone else times
     features = learn_features(pd.DataFrame({"x": times})).with_parts([0])
-    expected = [(t.hour, t.weekday(), t.month - 1) for t in times[:-1].to_pydatetime()]
+    # pandas 2 would use pytz, which knows no change of the clocks after 2037.
+    clock = ZoneInfo(zone) if "/" in (zone or "") else times.tz or UTC
+    local = [datetime.fromtimestamp(second, clock) for second in seconds.tolist()]
+    expected = [(t.hour, t.weekday(), t.month - 1) for t in local]
     assert list(zip(*map(features.column, (1, 2, 3)), strict=True)) == [*expected, (-1, -1, -1)]
 
 
@@ -72,6 +76,8 @@ def test_parts_are_those_that_python_gives(zone):
 )
 @pytest.mark.parametrize("library", [pd.DataFrame, pa.table])
 def test_hours_stay_local_to_the_zone_of_training(zone, library):
+    if "dateutil" in str(zone):
+        pytest.importorskip("pandas", "3")  # before that it cannot read the zones of dateutil 4
     X, _ = jobs(NIGHT, 2000, zone=zone)
     y = NIGHT(pd.DatetimeIndex(X["at"]))
     model = TreeClassifier().fit(library(X), y)

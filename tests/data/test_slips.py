@@ -70,7 +70,14 @@ def lossless(query):
         return database.sql(query).to_arrow_table()
 
 
-CARRIERS = [lambda table: table, pl.from_arrow, lambda t: t.to_pandas(types_mapper=pd.ArrowDtype)]
+CARRIERS = [
+    lambda table: table,
+    pytest.param(
+        pl.from_arrow,
+        marks=pytest.mark.skipif(not hasattr(pl, "Extension"), reason="Polars has no opaque types"),
+    ),
+    lambda table: table.to_pandas(types_mapper=pd.ArrowDtype),
+]
 
 
 @pytest.mark.parametrize("carry", CARRIERS, ids=["arrow", "polars", "pandas"])
