@@ -68,11 +68,10 @@ def test_a_deep_chain(lean_left):
     assert np.array_equal(tree.router.leaves(X, len(X)), walked(tree, X))
 
 
-@pytest.mark.parametrize("listed", [[], [0], [1, 63, 64], [5, 572], [0, 700], [3, 4, 8999]])
+@pytest.mark.parametrize("listed", [[], [0], [1, 63, 64], [0, 700], [3, 4, 10**7], [10**8]])
 @pytest.mark.parametrize("missing_left", [False, True])
 def test_levels_whether_near_together_or_far_apart(listed, missing_left):
-    levels = tuple(range(9000))
-    columns = [Column("a", "category", levels), Column("b", "ordered", levels), Column("c")]
+    columns = [Column("a", "category"), Column("b", "ordered"), Column("c")]
     splits = [(2, 0.0, True), (1, 3.5, missing_left), None, None, (0, listed, missing_left)]
     tree = build([*splits, None, None], columns)
     rng, near = np.random.default_rng(0), [code + by for code in listed for by in (-1, 0, 1)]

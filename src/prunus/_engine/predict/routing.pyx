@@ -16,8 +16,8 @@ from prunus._engine.predict.descent cimport (
 from prunus._engine.predict.passes cimport BY_TILE, Input, describe, route
 
 cdef enum:
-    # A step's table of levels may take this many bytes, and so many more for each listed level.
-    TABLE_BYTES = 512
+    # The steps' tables of levels share this many bytes, and get so many more for each listed level.
+    TABLE_BYTES = 1 << 22
     TABLE_BYTES_A_LEVEL = 64
 
 
@@ -94,21 +94,21 @@ cdef class Router:
         cdef const int32_t* codes = <const int32_t*>self.arena.hold(
             nodes.levels.astype(np.int32), np.int32
         )
-        cdef Py_ssize_t node, size = 0
+        cdef Py_ssize_t node, size = 0, room = TABLE_BYTES // max(np.count_nonzero(count), 1)
         cdef Step* step
         for node in range(count.shape[0]):
             step = &self.tree.steps[self.step_of[node]]
             if step.first_child != step and self.tree.is_category[step.feature]:
                 step.takes_second, step.listed, step.n_listed = NULL, codes, count[node]
                 step.last_index = (codes[count[node] - 1] + 1 if count[node] else 0) - UNSEEN
-                size += table_size(step)
+                size += table_size(step, room)
             codes += count[node]
         cdef uint8_t* table = <uint8_t*>self.arena.take(size, 1)
         for node in range(count.shape[0]):
             step = &self.tree.steps[node]
-            if step.last_index and table_size(step):
+            if step.last_index and table_size(step, room):
                 tabulate(step, table)
-                table += table_size(step)
+                table += table_size(step, room)
             self.tree.has_searches |= step.takes_second == NULL
         return 0
 
@@ -180,16 +180,16 @@ cdef void set_cut(Step* step, double cut, bint missing_left) noexcept:
         step.limit32 = nextafterf(step.limit32, INFINITY)
 
 
-cdef inline Py_ssize_t table_size(const Step* step) noexcept:
+cdef inline Py_ssize_t table_size(const Step* step, Py_ssize_t room) noexcept:
     """0 if the listed codes are so far apart that they are searched."""
     cdef Py_ssize_t size = <Py_ssize_t>step.last_index + 1
-    return size if size <= TABLE_BYTES + <Py_ssize_t>step.n_listed * TABLE_BYTES_A_LEVEL else 0
+    return size if size <= room + <Py_ssize_t>step.n_listed * TABLE_BYTES_A_LEVEL else 0
 
 
 cdef void tabulate(Step* step, uint8_t* table) noexcept:
     cdef bint right_is_second = step.sign > 0
     cdef Py_ssize_t i
-    memset(table, not right_is_second, table_size(step))
+    memset(table, not right_is_second, step.last_index + 1)
     table[MISSING - UNSEEN] = False
     for i in range(step.n_listed):
         table[step.listed[i] - UNSEEN] = right_is_second
