@@ -94,6 +94,18 @@ def test_a_category_that_decides_the_target_is_no_cluster(beside):
         assert model.fit(X, y).score(X, y) > 0.98
 
 
+def test_products_with_attributes_are_a_sample_and_the_printout_names_the_other_reading():
+    product, g = np.arange(6000) % 300, rng(0)
+    X = pd.DataFrame(g.random((300, 2))[product], columns=["price", "weight"])
+    X["product"] = product.astype(str)
+    by_attributes, by_code = (X["price"] > 0.3) & (X["weight"] > 0.3), g.random(300)[product] < 0.5
+    assert TreeClassifier().fit(X, by_attributes).score(X, by_attributes) == 1
+    model = TreeClassifier().fit(X, by_code)
+    assert model.get_n_leaves() == 1
+    assert "groups: product.\nTo predict for these same groups again, pass robust" in str(model)
+    assert TreeClassifier(robust=False).fit(X, by_code).score(X, by_code) == 1
+
+
 def test_a_few_named_plans_differ_and_many_named_customers_are_set_aside():
     for count, rows, is_split in ((6, 300, True), (300, 6, False)):
         X, y = customers(0, count, rows)

@@ -33,6 +33,9 @@ def notes(
     if nested:
         yield f"Set aside as an identifier of groups: {_names(schema, nested)}."
     clusterings = dependence.clusterings if dependence else ()
+    # The table cannot show whether these are copies with an ID, or trials of each product.
+    if any(each.identifiers and each.cause != "groups" for each in clusterings):
+        yield "To predict for these same groups again, pass robust=False."
     for each in clusterings:
         if round(each.effect, 1) > 1:
             yield f"{_likeness(schema, each)}, so {each.effect:.1f} rows count as one."
