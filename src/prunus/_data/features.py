@@ -48,11 +48,12 @@ class Features:
 
     def column(self, j: int) -> Array:
         """The values of one column."""
-        if issparse(self.values):
+        if isinstance(self.values, np.ndarray):
+            return self.values[:, j]
+        if not isinstance(self.values, list):
             dense = dense_column(self.values, j)
             return dense.astype(np.int32) if self.schema.columns[j].has_levels else dense
-        values = self.values[:, j] if isinstance(self.values, np.ndarray) else self.values[j]
-        if values is None:
+        if (values := self.values[j]) is None:
             raise LookupError(f"Column {self.schema.columns[j].name!r} was not read.")
         return values
 
@@ -117,7 +118,7 @@ def name_columns(frame: Frame, categorical_features: Any) -> tuple[list[str], se
 
 def learn_features(X: Any, categorical_features: Any = "from_dtype") -> Features:
     """Read training data, and learn its schema."""
-    frame = open_frame(X)
+    frame = open_frame(X, whole=True)
     n_rows, n_columns = frame.shape
     check_training_shape(n_rows, n_columns)
     if frame.sparse is not None:

@@ -84,9 +84,9 @@ def read_named(reader: Reader, column: Any, name: str) -> Raw:
         raise kind(f"Cannot read {name}. {error}") from error
 
 
-def open_frame(X: Any) -> Frame:
-    """Open a data frame, a 2-D array, or a list of rows or of dicts."""
-    frame = _open_data_frame(X, "X")
+def open_frame(X: Any, whole: bool = False) -> Frame:
+    """Open a data frame, a 2-D array, or a list of rows or of dicts, to read ``whole`` or not."""
+    frame = _open_data_frame(X, "X", whole)
     if frame is not None:
         return frame
     if isinstance(X, list) and X and all(isinstance(row, Mapping) for row in X):
@@ -137,13 +137,13 @@ def open_vector(data: Any, name: str) -> tuple[Frame, bool]:
     return Frame((len(data), 1), names, lambda _: data, reader), True
 
 
-def _open_data_frame(X: Any, name: str) -> Frame | None:
+def _open_data_frame(X: Any, name: str, whole: bool = False) -> Frame | None:
     if isinstance(X, np.ndarray | list):
         return None
     if isinstance(X, nw.DataFrame | nw.LazyFrame):
         X = X.to_native()
     if libraries.is_pandas_dataframe(X):
-        return _open_pandas(X)
+        return _open_pandas(X, whole)
     if libraries.is_polars_dataframe(X):
         from prunus._data import polars_columns as polars
 
@@ -159,7 +159,7 @@ def _open_data_frame(X: Any, name: str) -> Frame | None:
     return _open_other(X, name)
 
 
-def _open_pandas(X: Any) -> Frame:
+def _open_pandas(X: Any, whole: bool) -> Frame:
     from prunus._data import pandas_columns
 
     shape, labels = X.shape, pandas_columns.labels(X)
@@ -169,8 +169,10 @@ def _open_pandas(X: Any) -> Frame:
     if shape[0] == 1:
         cells = X.iat
         frame.cell = lambda j: cells[0, j]
-    elif pandas_columns.is_cheap_matrix(X):
+    elif pandas_columns.is_cheap_matrix(X, whole):
         frame.column, frame.reader = X.to_numpy().T.__getitem__, numpy_columns.read
+    elif whole:
+        frame.column = pandas_columns.every_series(X).__getitem__
     elif X.columns.is_unique and (names is labels or names is None):
         frame.column = lambda j: X[labels[j]]  # twice as fast as by position
     return frame

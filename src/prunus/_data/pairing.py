@@ -20,6 +20,8 @@ def warn_if_reordered(X: Any, **others: Any) -> None:
     if not libraries.is_pandas_dataframe(X):
         return
     for name, data in others.items():
+        if data is None:
+            continue
         is_pandas = libraries.is_pandas_series(data) or libraries.is_pandas_dataframe(data)
         if not is_pandas or len(data) != len(X) or X.index.equals(data.index):
             continue

@@ -27,9 +27,16 @@ def labels(X: Any) -> list[Any]:
     return list(X.columns.tolist())
 
 
-def is_cheap_matrix(X: Any) -> bool:
+def every_series(X: Any) -> list[Any]:
+    """All the columns. Looking up a label of text is nearly half of the cost of each."""
+    numbered = X.copy(deep=False)
+    numbered.columns = pd.RangeIndex(X.shape[1])
+    return [series for _, series in numbered.items()]
+
+
+def is_cheap_matrix(X: Any, whole: bool) -> bool:
     """Whether it has one numeric type, and ``to_numpy`` is faster than a Series per column."""
-    if X.shape[1] <= 6:
+    if X.shape[1] <= (16 if whole else 6):  # even listing the types would not pay
         return False
     first, *others = X.dtypes.tolist()
     if not (isinstance(first, np.dtype) and first.kind in "fiub"):

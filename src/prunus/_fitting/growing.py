@@ -78,7 +78,7 @@ def _without_failed(nodes: Nodes, tested: Nodes, level: float | None) -> tuple[N
     if not failed.any():
         return tested, ~failed
     left = tested.collapsed(failed, Stop.NOT_SIGNIFICANT)
-    return replace(left, number=nodes.number[: len(left)]), tested.survivors(failed)
+    return left.replaced(number=nodes.number[: len(left)]), tested.survivors(failed)
 
 
 def _discounted(trials: list[Trial], dependence: Dependence, grown: Nodes) -> list[Trial]:

@@ -33,8 +33,9 @@ def assemble(parts: Sequence[Records], kind: TargetKind, in_order: bool) -> Node
             levels = levels[np.arange(len(levels)) + moved_by]
     left_levels = levels[:0]
     if len(levels):
-        counts = np.column_stack([records["level_count"], records["left_count"]]).ravel()
-        is_left = np.repeat(np.arange(len(counts)) % 2 == 1, counts)
+        counts = np.empty((len(records), 2), np.intp)
+        counts[:, 0], counts[:, 1] = records["level_count"], records["left_count"]
+        is_left = np.frombuffer(b"\0\1" * len(records), bool).repeat(counts.ravel())
         levels, left_levels = levels[~is_left], levels[is_left]
     names, count = records.dtype.names or (), len(records)
     fields = {name: records[name] for name in names if name not in _NOT_FIELDS}

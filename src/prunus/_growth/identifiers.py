@@ -24,8 +24,9 @@ _FEW_ROWS = 10
 
 def has_id_name(column: Column) -> bool:
     """Whether a column of numbers is called "Id", "customer_id", "Unnamed: 0" or the like."""
-    words = " ".join(_WORD.findall(column.name)).lower()
-    return column.kind == "number" and bool(_ID_NAME.fullmatch(words) or not column.name)
+    if column.kind != "number":
+        return False
+    return not column.name or bool(_ID_NAME.fullmatch(" ".join(_WORD.findall(column.name)).lower()))
 
 
 def are_distinct_integers(values: Array) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from enum import IntEnum
 from functools import cached_property
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -117,14 +118,15 @@ class Nodes:
         for name, value in _IF_UNSET.items():
             if not len(arrays[name]):
                 arrays[name] = np.array([value]).repeat(len(self.number))
-        for array in self.arrays().values():
-            array.setflags(write=False)
+        for array in (*_stored(self), *self.stats.values()):
+            array.setflags(False)  # "write", which costs twice as much by name
 
     @classmethod
     def of(cls, arrays: Mapping[str, NDArray[Any]]) -> Nodes:
         """The nodes that have these ``arrays``."""
-        stats = {name: array for name, array in arrays.items() if name not in _FIELDS}
-        return cls(**{name: arrays[name] for name in arrays if name in _FIELDS}, stats=stats)
+        own = dict(arrays)
+        stats = {name: own.pop(name) for name in arrays if name not in _FIELDS}
+        return cls(**own, stats=stats)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Nodes.of, (self.arrays(),)
@@ -134,8 +136,7 @@ class Nodes:
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         """The stored arrays by name, those of ``stats`` among them."""
-        own = vars(self)
-        return {**{name: own[name] for name in _FIELDS}, **self.stats}
+        return dict(zip(_FIELDS, _stored(self), strict=True), **self.stats)
 
     def replaced(self, **arrays: NDArray[Any]) -> Nodes:
         """The same splits with other figures; several times faster than ``dataclasses.replace``."""
@@ -254,6 +255,8 @@ class Nodes:
     def collapsed(self, collapse: Mask, reason: Stop = Stop.PRUNED) -> Nodes:
         """The tree in which the marked nodes are leaves."""
         collapse = collapse & ~self.is_leaf
+        if not np.count_nonzero(collapse):
+            return self
         keep = self.survivors(collapse)
         positions, splits = keep.nonzero()[0], keep & ~collapse
         kept = {
@@ -283,5 +286,6 @@ class Nodes:
 
 
 _FIELDS = dict.fromkeys(field.name for field in fields(Nodes) if field.name != "stats")
+_stored = attrgetter(*_FIELDS)
 _KEPT = (*_FIELDS, "stats", "is_leaf", "_links")
 _WHOLE = (int, np.integer)

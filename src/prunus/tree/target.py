@@ -382,7 +382,7 @@ class TargetKind(ABC):
 
 def quotient(part: Floats, whole: Floats) -> Floats:
     """From 0 to 1, and 1 where there is no whole."""
-    return np.asarray(np.divide(part, whole, out=np.ones(len(part)), where=part < whole).clip(0))
+    return np.maximum(np.divide(part, whole, out=np.ones(len(part)), where=part < whole), 0)
 
 
 def sample_std(nodes: Nodes) -> Floats:

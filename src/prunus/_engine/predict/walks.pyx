@@ -5,6 +5,7 @@ import numpy as np
 from libc.stdint cimport int64_t, uint8_t
 
 from prunus._engine.core.deviance cimport unit_deviance
+from prunus._engine.core.memory cimport Arena
 
 
 def link(is_leaf):
@@ -12,8 +13,10 @@ def link(is_leaf):
     cdef const uint8_t[::1] leaf = is_leaf.view(np.uint8)
     cdef Py_ssize_t n = leaf.shape[0], node, waiting = -1
     links = np.empty((4, n), np.int64)
-    cdef int64_t[:, ::1] out = links
-    cdef int64_t[::1] parent = out[0], right = out[1], end = out[2], depth = out[3]
+    cdef int64_t* parent = <int64_t*>Arena().hold(links, np.int64)
+    cdef int64_t* right = parent + n
+    cdef int64_t* end = right + n
+    cdef int64_t* depth = end + n
     for node in range(n):
         if node and waiting < 0:
             raise ValueError("The nodes do not form one binary tree.")
@@ -30,8 +33,8 @@ def link(is_leaf):
             waiting = parent[waiting]
     if n == 0 or waiting >= 0:
         raise ValueError("The nodes do not form one binary tree.")
-    links.flags.writeable = False
-    return tuple(links)
+    links.setflags(write=False)
+    return links[0], links[1], links[2], links[3]
 
 
 def sum_upward(const int64_t[::1] parent, amounts):
