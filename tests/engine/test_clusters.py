@@ -7,7 +7,9 @@ from scipy import sparse
 
 from prunus import TreeClassifier, TreeRegressor
 from prunus._engine.safeguards.fields import count_tied_pairs
+from prunus._engine.safeguards.groups import Groups
 from prunus._engine.safeguards.likeness import measure_likeness
+from prunus._engine.safeguards.matching import Matcher
 from prunus._engine.stats.clusters import measure_clusters
 from prunus._fitting.training import Training
 from prunus.diagnosis.refits import source_of
@@ -68,3 +70,36 @@ def test_ties_and_likeness_are_those_of_all_pairs(form):
         agree = levels == levels[:, None]
         expected = (agree[together].mean() - agree.mean()) / (1 - agree.mean())
         assert likeness[j] == pytest.approx(max(expected, 0))
+
+
+@pytest.mark.parametrize("shared", [[0, 1, 2, 3, 4], [0, 2, 3]])
+@pytest.mark.parametrize("limit", [0.02, 0.1, 0.5])
+def test_groups_and_their_chances_are_those_of_all_pairs(shared, limit):
+    rng, limit = np.random.default_rng(0), limit * 1.0001  # clear of the ties of whole counts
+    table = rng.integers(0, [3, 8, 12, 300, 4], (500, 5))[rng.integers(0, 500, 700)]
+    mask = sum(1 << field for field in shared)
+    groups = Groups(Matcher(np.array(table.T, np.uint16, order="C"), 5), mask)
+    table, n = table[:, shared], groups.n_repeated
+    distinct = table[groups.examples]
+    np.testing.assert_array_equal(distinct[groups.codes], table)
+    assert groups.count == len(np.unique(table, axis=0))
+    np.testing.assert_array_equal(np.bincount(groups.codes) > 1, np.arange(groups.count) < n)
+
+    equal = distinct[:n, None] == distinct
+    shares = np.where(distinct[:n] == 0, 1, equal.mean(axis=1))
+    rarest = np.sort(shares.clip([1 / len(set(column)) for column in table.T]))[:, :3]
+    for found, each in zip(groups.unlikely(mask, limit), (shares, rarest), strict=True):
+        np.testing.assert_array_equal(found, groups.count * each.prod(axis=1) < limit)
+
+    is_near = (~equal).sum(axis=2, keepdims=True) == 1
+    expected = (is_near & ~equal).sum(axis=1) * equal.mean(axis=1)
+    n_doubted, is_clear = groups.near_misses(limit)
+    np.testing.assert_array_equal(np.array(n_doubted)[shared], (expected >= limit).sum(axis=0))
+    np.testing.assert_array_equal(is_clear, expected.sum(axis=1) < limit)
+
+    linked, count = groups.linked(is_clear)
+    is_linked = np.isin(groups.codes, np.flatnonzero(is_clear))
+    assert count == is_clear.sum()
+    assert (linked[~is_linked] == -1).all()
+    places = np.unique(groups.codes[is_linked], return_inverse=True)[1]
+    np.testing.assert_array_equal(linked[is_linked], places)

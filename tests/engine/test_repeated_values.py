@@ -7,7 +7,6 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from prunus import TreeClassifier, TreeRegressor
 from prunus._data import learn_features, learn_target
-from prunus._engine.prepare.equal_keys import group_keys
 from prunus._growth.memory import MemorySource
 from prunus._workers import Workers
 
@@ -48,13 +47,3 @@ def test_sorting_them_instead_gives_the_same_splits_and_p_values(estimator):
         trees.append(source.grow()[0])
     for name in ("feature", "cut", "missing_left", "log_p"):
         np.testing.assert_allclose(getattr(trees[0], name), getattr(trees[1], name), 1e-7, 1e-9)
-
-
-@pytest.mark.parametrize("n_rows", [0, 1, 5000])
-def test_equal_keys_are_grouped_as_numpy_groups_them(n_rows):
-    keys = np.random.default_rng(0).integers(0, 2000, n_rows).astype(np.uint64) << np.uint64(40)
-    codes, first, sizes = group_keys(keys)
-    _, expected_first, expected_sizes = np.unique(keys, return_index=True, return_counts=True)
-    np.testing.assert_array_equal(keys[first][codes], keys)
-    np.testing.assert_array_equal(first, np.sort(expected_first))
-    np.testing.assert_array_equal(sizes, expected_sizes[expected_first.argsort()])

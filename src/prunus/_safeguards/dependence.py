@@ -6,7 +6,7 @@ A *design effect* is the number of rows that are worth one independent row.
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Literal
 
 import numpy as np
@@ -60,10 +60,10 @@ class Clustering:
 
     def intact_in(self, nodes: Nodes) -> Floats:
         """``intact`` for each node. A split that parts clusters makes them smaller."""
-        likeness = self.likeness[nodes.feature[nodes.parent[1:]]]
-        share = (nodes.rows[1:] / nodes.rows[nodes.parent[1:]].clip(1e-300)).clip(1e-300)
-        step = np.append(0, np.log(likeness + (1 - likeness) * share))
-        along_path = np.cumsum(step - np.bincount(nodes.end, step)[: len(nodes)])
+        likeness, rows = self.likeness[nodes.feature[nodes.parent]], np.maximum(nodes.rows, 1e-150)
+        step = np.log(likeness + (1 - likeness) * (rows / rows[nodes.parent]))
+        step[0] = 0
+        along_path = (step - np.bincount(nodes.end, step)[: len(nodes)]).cumsum()
         return np.asarray(self.intact * np.exp(along_path))
 
 
@@ -76,7 +76,7 @@ class Dependence:
     @cached_property
     def by_column(self) -> Floats:
         """The design effect of a split of all the rows, on each column."""
-        return np.asarray(np.max([each.at(each.likeness) for each in self.clusterings], axis=0))
+        return reduce(np.maximum, (each.at(each.likeness) for each in self.clusterings))
 
     @property
     def identifiers(self) -> list[int]:
@@ -105,7 +105,7 @@ class Dependence:
 
     def allowed_for(self, settings: Settings) -> Settings:
         """With the design effects. A leaf of a few rows must not be one row and its copies."""
-        effects, by_node = np.ones(len(self.by_column)), []
+        effects, by_node = np.ones(len(self.clusterings[0].likeness)), []
         for each in self.clusterings:
             least = each.effect
             if each.clusters and each.is_by_node:
@@ -121,5 +121,5 @@ class Dependence:
     def discounted(self, nodes: Nodes) -> Nodes:
         """With the effective rows that are left."""
         effects = [each.at(each.intact_in(nodes)) for each in self.clusterings]
-        rows = nodes.effective_rows / np.max(effects, axis=0)
-        return replace(nodes, effective_rows=np.maximum(rows, nodes.effective_rows.clip(max=1)))
+        rows = nodes.effective_rows / reduce(np.maximum, effects)
+        return nodes.replaced(effective_rows=np.maximum(rows, np.minimum(nodes.effective_rows, 1)))

@@ -15,15 +15,15 @@ from math import log
 import numpy as np
 
 from prunus._data import Target
-from prunus._engine.prepare.equal_keys import group_keys
 from prunus._engine.safeguards.fields import code_numbers
+from prunus._engine.safeguards.groups import Groups
 from prunus._engine.safeguards.matching import Matcher
 from prunus._engine.safeguards.probes import Probes
 from prunus._engine.stats.clusters import measure_clusters
 from prunus._growth.settings import Clusters
 from prunus._safeguards import LEVEL
 from prunus._safeguards.dependence import Cause, centred
-from prunus.tree.nodes import Integers
+from prunus.tree.nodes import Integers, Mask
 from prunus.tree.schema import Column
 
 # The chance that a row is linked to an independent one.
@@ -63,7 +63,8 @@ class Links:
         codes, values = self.clusters.linked[rows], centred(self.target)
         within = values[rows] - (np.bincount(codes, values[rows]) / np.bincount(codes))[codes]
         variance = within @ within / (len(rows) - self.clusters.count)
-        return "copies" if variance <= _COPY_VARIANCE * values.var() else "shared columns"
+        total = (values @ values - values.sum() ** 2 / len(values)) / len(values)
+        return "copies" if variance <= _COPY_VARIANCE * total else "shared columns"
 
     @property
     def size(self) -> float:
@@ -122,21 +123,17 @@ class Linker:
         return self._first(Matcher(self.fields, len(self.n_levels)), sorted(choices))
 
     def _of_groups(self, matcher: Matcher, shared: int) -> Linker:
-        codes, examples, _ = group_keys(matcher.keys(shared))
+        groups = Groups(matcher, shared)
         chosen = [field for field in range(len(self.n_levels)) if shared >> field & 1]
-        fields = self.fields[chosen].take(examples, axis=1)
+        fields = self.fields[chosen].take(groups.examples, axis=1)
         n_levels = [self.n_levels[field] for field in chosen]
-        return replace(self, fields=fields, n_levels=n_levels, of_row=codes)
+        return replace(self, fields=fields, n_levels=n_levels, of_row=groups.codes)
 
     def _first(self, matcher: Matcher, choices: Iterable[int]) -> Links | None:
         """Short columns may need the target too, but one that they determine proves nothing."""
-
-        def count_groups(shared: int) -> int:
-            return len(group_keys(matcher.keys(shared))[1])
-
         for links in filter(None, (self._link(matcher, shared) for shared in choices)):
-            columns = links.shared & ((1 << len(self.n_levels)) - 1)
-            if columns == links.shared or count_groups(columns) < count_groups(links.shared):
+            shared, columns = links.shared, links.shared & ((1 << len(self.n_levels)) - 1)
+            if columns == shared or Groups(matcher, columns).count < Groups(matcher, shared).count:
                 return links
         return None
 
@@ -144,44 +141,36 @@ class Linker:
         """The clusters of the ``shared`` fields, less any that turn out to differ within them."""
         limit = _FALSE_LINK * self.sampled
         for n_dropped in range(_MOST_DROPPED + 1):
-            keys = matcher.keys(shared)
-            codes, examples, sizes = group_keys(keys)
-            share = 1 - len(sizes) / len(codes)
-            if share <= LEAST_SHARE or len(sizes) == 1:
+            groups = Groups(matcher, shared)
+            share, half = 1 - groups.count / self.fields.shape[1], groups.n_repeated / 2
+            if share <= LEAST_SHARE or groups.count == 1:
                 break
-            repeated = np.flatnonzero(sizes > 1)
-            asked, half = examples[repeated], len(repeated) / 2
             # A category of about one level a group only names them, and may well be the cause.
             naming = sum(1 << field for field, n in enumerate(self.n_levels) if n >= half)
-            likely, sure = matcher.chances(shared & ~naming, examples, asked) < limit
+            likely, sure = groups.unlikely(shared & ~naming, limit)
             likely = likely if share > _MANY_REPEATS else sure
-            if not self._of(codes, len(sizes), repeated[likely], shared):
+            if not self._of(groups, likely, shared):
                 break
             # Columns that go together make repeats likelier than that, but then near misses too.
-            near = matcher.near_misses(shared, keys, examples, asked)
-            n_doubted = (near >= limit).sum(axis=1)
-            n_differing = np.count_nonzero(n_doubted > half)
+            n_doubted, is_clear = groups.near_misses(limit)
+            n_differing = sum(count > half for count in n_doubted)
             if n_dropped + n_differing > _MOST_DROPPED:
                 break
             if n_differing:
-                shared ^= 1 << int(n_doubted.argmax())
+                shared ^= 1 << n_doubted.index(max(n_doubted))
                 continue
-            is_clear = near.sum(axis=0) < limit
-            if (
-                likely if len(repeated) > _NEARLY_ALL * len(sizes) else likely & is_clear
-            ).sum() <= half:
-                repeated = repeated[sure & is_clear]
-            return self._of(codes, len(sizes), repeated, shared)
+            nearly_all = groups.n_repeated > _NEARLY_ALL * groups.count
+            most = np.count_nonzero(likely if nearly_all else likely & is_clear) > half
+            return self._of(groups, np.ones_like(sure) if most else sure & is_clear, shared)
         return None
 
-    def _of(self, codes: Integers, n_groups: int, chosen: Integers, shared: int) -> Links | None:
+    def _of(self, groups: Groups, chosen: Mask, shared: int) -> Links | None:
         """With the ``chosen`` groups as clusters. None unless they matter to the target."""
-        if not len(chosen):
+        linked, count = groups.linked(chosen)
+        if not count:
             return None
-        numbers = np.full(n_groups, -1, np.int32)
-        numbers[chosen] = np.arange(len(chosen))
-        linked = numbers[codes] if self.of_row is None else numbers[codes][self.of_row]
-        effect, log_p = measure_clusters(linked, len(chosen), self.target, False)
+        linked = linked if self.of_row is None else linked[self.of_row]
+        effect, log_p = measure_clusters(linked, count, self.target, False)
         if effect < self.least_effect or log_p > log(LEVEL):
             return None
-        return Links(Clusters(linked, len(chosen)), shared, effect, self.target)
+        return Links(Clusters(linked, count), shared, effect, self.target)

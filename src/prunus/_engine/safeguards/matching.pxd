@@ -1,4 +1,4 @@
-from libc.stdint cimport int64_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport uint16_t, uint32_t, uint64_t
 
 from prunus._engine.core.memory cimport Arena
 
@@ -23,6 +23,13 @@ cdef class Matcher:
     cdef void hash_rows(
         self, uint64_t shared, Py_ssize_t start, Py_ssize_t count, uint64_t* keys
     ) noexcept nogil
-    cdef void count_all(self, Py_ssize_t field) noexcept nogil
-    cdef Py_ssize_t count_some(self, Py_ssize_t field, const int64_t[::1] rows) noexcept nogil
+    cdef void count_codes(
+        self, Py_ssize_t field, const uint16_t* codes, Py_ssize_t count
+    ) noexcept nogil
     cdef void clear_counts(self, Py_ssize_t field) noexcept nogil
+
+
+cdef inline uint64_t salt_of(uint64_t field) noexcept nogil:
+    cdef uint64_t salt = (field + 1) * GOLDEN
+    salt = (salt ^ salt >> 30) * 0xBF58476D1CE4E5B9ULL
+    return salt ^ salt >> 27 | 1

@@ -7,7 +7,7 @@
 import numpy as np
 
 from libc.math cimport log
-from libc.stdint cimport uint8_t, uint16_t, uint64_t
+from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memset
 
 from prunus._engine.core.memory cimport Arena
@@ -50,19 +50,49 @@ cdef class Probes:
         cdef Py_ssize_t n_rows = matcher.n_rows, i, repeats = 0
         cdef uint64_t last_row = (<uint64_t>1 << int(n_rows).bit_length()) - 1, key
         cdef uint64_t low_bits = last_row << 8 | 255
+        cdef int shift = max(int(low_bits).bit_length(), 32)
+        cdef Arena arena = Arena()
         drawn = matcher.keys((<uint64_t>1 << matcher.n_columns) - 1)
-        cdef uint64_t[::1] lots = drawn
+        hashes = np.empty(n_rows, np.uint32)  # which sort far faster than whole lots
+        cdef uint64_t* lots = <uint64_t*>arena.hold(drawn, np.uint64)
+        cdef uint32_t* ordered = <uint32_t*>arena.hold(hashes, np.uint32)
         cdef const uint16_t* last = matcher.codes[matcher.n_fields - 1]
         for i in range(n_rows):  # the columns, then the target, then the row's number
             key = (lots[i] ^ lots[i] >> 32) * GOLDEN
             lots[i] = key & ~low_bits | (last[i] & 255) * (last_row + 1) | i
-        cdef const uint64_t[::1] ordered = np.sort(drawn)
+            ordered[i] = key >> shift
+        hashes.sort()
         for i in range(1, n_rows):
-            repeats += ordered[i] ^ ordered[i - 1] <= low_bits
+            repeats += ordered[i] == ordered[i - 1]
         self.count, self.n_repeats = min(n_rows, <Py_ssize_t>PROBES), repeats
-        for i in range(self.count):
-            self.probes[i].row = ordered[(2 * i + 1) * n_rows // (2 * self.count)] & last_row
-        self.find_nearest(&lots[0])
+        self.choose(lots, ordered, shift, last_row)
+        self.find_nearest(lots)
+
+    cdef int choose(
+        self, const uint64_t* lots, const uint32_t* ordered, int shift, uint64_t last_row
+    ) except -1:
+        """Only the lots whose hashes end as a probe's does need sorting."""
+        cdef Py_ssize_t n_rows = self.matcher.n_rows, i, k, n_listed = 0
+        cdef Py_ssize_t ranks[PROBES]
+        cdef uint8_t is_wanted[4096]
+        memset(is_wanted, 0, sizeof(is_wanted))
+        for k in range(self.count):
+            ranks[k] = (2 * k + 1) * n_rows // (2 * self.count)
+            is_wanted[ordered[ranks[k]] & 4095] = True
+        wanted = np.empty(n_rows + 1, np.uint64)
+        cdef uint64_t* listed = <uint64_t*>Arena().hold(wanted, np.uint64)
+        for i in range(n_rows):
+            listed[n_listed] = lots[i]
+            n_listed += is_wanted[lots[i] >> shift & 4095]
+        wanted[:n_listed].sort()
+        for k in range(self.count):
+            i = ranks[k]
+            while listed[0] >> shift != ordered[i]:
+                listed += 1
+            while i and ordered[i - 1] == ordered[i]:
+                i -= 1
+            self.probes[k].row = listed[ranks[k] - i] & last_row
+        return 0
 
     cdef int find_nearest(self, const uint64_t* lots) except -1:
         """The nearest row shares the most surprise with the probe. The lowest lot wins a tie."""
@@ -90,7 +120,7 @@ cdef class Probes:
         cdef uint8_t gain
         memset(totals, 0, sizeof(totals))
         for field in range(matcher.n_fields):
-            matcher.count_all(field)
+            matcher.count_codes(field, matcher.codes[field], matcher.n_rows)
             for k in range(self.count):
                 code = matcher.codes[field][self.probes[k].row]
                 self.probes[k].surprise[field] = log(<double>matcher.n_rows / matcher.counts[code])

@@ -30,6 +30,11 @@ cdef struct Residuals:
     bint frequency
 
 
+cdef struct Member:  # a row that is not alone
+    int32_t cluster, label
+    double weight, residual, square
+
+
 cdef struct Cell:  # a cluster; or, with many classes, also one class in a cluster
     uint64_t key  # 0 if free
     double total, weight, squares
@@ -46,7 +51,7 @@ cdef struct Sums:
     double squares, linked_squares  # of the residuals of all rows, and of those not alone
     double products, square_products  # over the pairs of rows that share a cluster
     double weight_squares  # of the clusters' shares
-    double n_clusters
+    Py_ssize_t n_clusters  # counting each row that is alone
 
 
 cdef int weigh_clusters(Node* node) except -1 nogil:
@@ -108,7 +113,7 @@ cdef double effect_of(const Sums* sums, double deviations) noexcept nogil:
         return 1
     cdef double effect = 1 + 2 * sums.products / sums.squares
     # A cluster that holds much of the weight pulls the mean its own way, and hides its residual.
-    effect *= (1 - 1 / sums.n_clusters) / max(1 - sums.weight_squares, 1e-9)
+    effect *= (1 - 1.0 / sums.n_clusters) / max(1 - sums.weight_squares, 1e-9)
     effect -= deviations * 2 * sqrt(sums.square_products) / sums.squares
     # Exact copies put counts right on thresholds, where the order of a sum must not tip them.
     return max(rint(effect * 1e7) / 1e7, 1.0)
@@ -117,54 +122,72 @@ cdef double effect_of(const Sums* sums, double deviations) noexcept nogil:
 cdef int sum_clusters(
     const Residuals* given, const int32_t* clusters, Py_ssize_t n_clusters, Sums* result
 ) except -1 nogil:
+    """The rows that are not alone are listed first, so that no branch has to guess."""
     cdef Residuals of = given[0]
     cdef bint many = of.n_classes > 2
     cdef Table table = plan_table(of.count, n_clusters, of.n_classes if many else 0)
     table.cells = <Cell*>allocate(table.size * sizeof(Cell), True)
-    cdef Sums sums = Sums(0, 0, 0, 0, 0, 0)
+    cdef Sums sums = Sums(0, 0, 0, 0, 0, of.count)
     cdef double w = of.to_share, r, square, to_rate = 0, purity = 0
-    cdef Py_ssize_t i, cluster
-    cdef Cell* cell
-    cdef Cell* same_class
+    cdef Py_ssize_t i, start, count, cluster
+    cdef Member members[256]
     for i in range(of.n_classes if many else 0):
         to_rate, purity = to_rate + of.totals[i], purity + <double>of.totals[i] * of.totals[i]
     if many:
         to_rate = 1 / to_rate
         purity *= to_rate * to_rate
-    for i in range(of.count):
-        if of.rows.w:
-            w = of.rows.w[i] * of.to_share
-        if many:  # a residual is a vector: the row's class, less the shares of all classes
-            r = of.totals[of.rows.label[i]] * to_rate
-            square = 1 - 2 * r + purity
-        else:
-            r = ((of.rows.y[i] if of.rows.y else of.rows.label[i]) - of.mean) * of.to_residual
-            square = r * r
-        square *= w * w
-        sums.squares += square
-        if of.frequency:  # each of the row's cases has its own square, and they make pairs
-            sums.squares -= square - square * of.to_share / w
-            sums.products += (square - square * of.to_share / w) / 2
-        cluster = clusters[of.rows.index[i] if of.rows.index else i]
-        if cluster < 0:
-            sums.n_clusters, sums.weight_squares = sums.n_clusters + 1, sums.weight_squares + w * w
-            continue
-        cell = cell_of(&table, cluster + 1)
-        if many:
-            same_class = cell_of(&table, cluster + 1 + (of.rows.label[i] + 1) * n_clusters)
+    for start in range(0, of.count, 256):
+        count = 0
+        for i in range(start, min(start + 256, of.count)):
+            if of.rows.w:
+                w = of.rows.w[i] * of.to_share
+            if many:  # a residual is a vector: the row's class, less the shares of all classes
+                r = of.totals[of.rows.label[i]] * to_rate
+                square = 1 - 2 * r + purity
+                members[count].label = of.rows.label[i]
+            else:
+                r = ((of.rows.y[i] if of.rows.y else of.rows.label[i]) - of.mean) * of.to_residual
+                square = r * r
+            square *= w * w
+            sums.squares, sums.weight_squares = sums.squares + square, sums.weight_squares + w * w
+            if of.frequency:  # each of the row's cases has its own square, and they make pairs
+                sums.squares -= square - square * of.to_share / w
+                sums.products += (square - square * of.to_share / w) / 2
+            cluster = members[count].cluster = clusters[of.rows.index[i] if of.rows.index else i]
+            members[count].weight, members[count].residual, members[count].square = w, r, square
+            count += cluster >= 0
+        sums = add_members(sums, table, members, count, n_clusters if many else 0, purity)
+    free(table.cells)
+    result[0] = sums
+    return 0
+
+
+cdef inline Sums add_members(
+    Sums sums, Table table, const Member* members, Py_ssize_t count, Py_ssize_t class_step,
+    double purity,
+) noexcept nogil:
+    """With many classes, the keys of a cluster's classes lie a `class_step` apart."""
+    cdef double w, r
+    cdef Cell* cell
+    cdef Cell* same_class
+    cdef Member row
+    for row in members[:count]:
+        w, r, cell = row.weight, row.residual, cell_of(&table, row.cluster + 1)
+        sums.n_clusters -= cell.key > 0
+        cell.key = row.cluster + 1
+        if class_step:
+            same_class = cell_of(&table, cell.key + (row.label + 1) * class_step)
+            same_class.key = cell.key + (row.label + 1) * class_step
             sums.products += w * (same_class.weight - cell.total + cell.weight * (purity - r))
             same_class.weight += w
         else:
             sums.products += w * r * cell.total
-        sums.n_clusters += cell.weight == 0
-        sums.weight_squares += w * (w + 2 * cell.weight)
-        sums.linked_squares += square
-        sums.square_products += square * cell.squares
+        sums.weight_squares += 2 * w * cell.weight
+        sums.linked_squares += row.square
+        sums.square_products += row.square * cell.squares
         cell.total, cell.weight = cell.total + w * r, cell.weight + w
-        cell.squares += square
-    free(table.cells)
-    result[0] = sums
-    return 0
+        cell.squares += row.square
+    return sums
 
 
 cdef Table plan_table(Py_ssize_t n_rows, Py_ssize_t n_clusters, int n_classes) noexcept nogil:
@@ -181,7 +204,6 @@ cdef inline Cell* cell_of(const Table* table, uint64_t key) noexcept nogil:
     if table.is_direct:
         return table.cells + key
     cdef uint64_t place = key * 0x9E3779B97F4A7C15ULL >> (64 - table.bits)
-    while table.cells[place].key and table.cells[place].key != key:
+    while (table.cells[place].key != 0) & (table.cells[place].key != key):
         place = (place + 1) & (table.size - 1)
-    table.cells[place].key = key
     return table.cells + place
