@@ -119,7 +119,7 @@ class Nodes:
             if not len(arrays[name]):
                 arrays[name] = np.array([value]).repeat(len(self.number))
         for array in (*_stored(self), *self.stats.values()):
-            array.setflags(False)  # "write", which costs twice as much by name
+            array.setflags(write=False)
 
     @classmethod
     def of(cls, arrays: Mapping[str, NDArray[Any]]) -> Nodes:
