@@ -80,6 +80,19 @@ def test_copies_do_not_hide_the_customers_that_they_belong_to():
     assert TreeRegressor().fit(np.tile(X, (3, 1)), np.tile(y, 3)).get_n_leaves() == 1
 
 
+@pytest.mark.parametrize("n_values", [12, 100])
+@pytest.mark.parametrize("n_copies", [2, 5])
+def test_customers_do_not_hide_the_copies_of_their_rows(n_values, n_copies):
+    leaves = []
+    for seed in range(10):
+        X, y = customers(seed, 150, 8)
+        X[:, 5] = rng(seed).integers(0, n_values, len(y))  # such as a month
+        model = TreeRegressor().fit(X.repeat(n_copies, axis=0), y.repeat(n_copies))
+        assert str(model).count("rows count as one") == 2
+        leaves.append(model.get_n_leaves())
+    assert leaves.count(1) >= 9
+
+
 @pytest.mark.parametrize("beside", ["nothing", "noise", "price", "name"])
 def test_a_category_that_decides_the_target_is_no_cluster(beside):
     product = np.arange(3000) % 150

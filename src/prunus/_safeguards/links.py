@@ -23,7 +23,8 @@ from prunus._engine.stats.clusters import measure_clusters
 from prunus._growth.settings import Clusters
 from prunus._safeguards import LEVEL
 from prunus._safeguards.dependence import Cause, centred
-from prunus.tree.nodes import Integers, Mask
+from prunus._targets import Numbers
+from prunus.tree.nodes import Floats, Integers, Mask
 from prunus.tree.schema import Column
 
 # The chance that a row is linked to an independent one.
@@ -55,16 +56,23 @@ class Links:
     shared: int
     effect: float
     target: Target
+    finer: tuple[Links, ...] = ()
+    """Those of further fields, which differ within these clusters."""
+
+    @cached_property
+    def residuals(self) -> Floats:
+        """The centred target less the mean of its cluster; 0 for a row that is alone."""
+        codes, values = self.clusters.linked + 1, centred(self.target)
+        means = np.bincount(codes, values) / np.maximum(np.bincount(codes), 1)
+        return np.asarray((values - means[codes]) * (codes > 0))
 
     @cached_property
     def cause(self) -> Cause:
         """Copies share their target too, but for a few that chance joins to others."""
-        rows = np.flatnonzero(self.clusters.linked >= 0)
-        codes, values = self.clusters.linked[rows], centred(self.target)
-        within = values[rows] - (np.bincount(codes, values[rows]) / np.bincount(codes))[codes]
-        variance = within @ within / (len(rows) - self.clusters.count)
+        values, df = centred(self.target), np.count_nonzero(self.clusters.linked >= 0)
+        within = self.residuals @ self.residuals / (df - self.clusters.count)
         total = (values @ values - values.sum() ** 2 / len(values)) / len(values)
-        return "copies" if variance <= _COPY_VARIANCE * total else "shared columns"
+        return "copies" if within <= _COPY_VARIANCE * total else "shared columns"
 
     @property
     def size(self) -> float:
@@ -104,7 +112,7 @@ class Linker:
         return cls(fields, n_levels + [0] * n_pooled, target)
 
     def search(self) -> Iterator[Links]:
-        """The clusters of the most telling fields, and any that copies form in turn."""
+        """The clusters of the most telling fields, and any within or around them; finer first."""
         matcher, every = Matcher(self.fields, len(self.n_levels)), (1 << len(self.n_levels)) - 1
         probes = Probes(matcher, -log(_FALSE_LINK))
         shared = probes.most_telling()
@@ -112,9 +120,15 @@ class Linker:
         wanted: Iterable[int] = (each for each in choices if probes.may_link(each, _MANY_REPEATS))
         if LEAST_SHARE < probes.n_repeats / self.fields.shape[1] <= _MANY_REPEATS:
             wanted = chain(wanted, [every])  # the probes may have missed these
-        if links := self._first(matcher, wanted):
+        if not (links := self._first(matcher, wanted)):
+            return
+        if self.of_row is not None:
             yield links
-            if self.of_row is None and links.cause == "copies" and links.size > _MOSTLY_COPIES:
+        elif links.cause != "copies":
+            yield from filter(None, (self._within(links), links))
+        else:
+            yield links
+            if links.size > _MOSTLY_COPIES:
                 yield from self._of_groups(matcher, links.shared & every).search()
 
     def copies(self) -> Links | None:
@@ -140,7 +154,8 @@ class Linker:
     def _link(self, matcher: Matcher, shared: int) -> Links | None:
         """The clusters of the ``shared`` fields, less any that turn out to differ within them."""
         limit = _FALSE_LINK * self.sampled
-        for n_dropped in range(_MOST_DROPPED + 1):
+        finer: list[Links] = []
+        while True:
             groups = Groups(matcher, shared)
             share, half = 1 - groups.count / self.fields.shape[1], groups.n_repeated / 2
             if share <= LEAST_SHARE or groups.count == 1:
@@ -149,19 +164,21 @@ class Linker:
             naming = sum(1 << field for field, n in enumerate(self.n_levels) if n >= half)
             likely, sure = groups.unlikely(shared & ~naming, limit)
             likely = likely if share > _MANY_REPEATS else sure
-            if not self._of(groups, likely, shared):
+            if not (links := self._of(groups, likely, shared)):
                 break
             # Columns that go together make repeats likelier than that, but then near misses too.
             n_doubted, is_clear = groups.near_misses(limit)
             n_differing = sum(count > half for count in n_doubted)
-            if n_dropped + n_differing > _MOST_DROPPED:
+            if len(finer) + n_differing > _MOST_DROPPED:
                 break
             if n_differing:
                 shared ^= 1 << n_doubted.index(max(n_doubted))
+                finer.append(links)
                 continue
             nearly_all = groups.n_repeated > _NEARLY_ALL * groups.count
             most = np.count_nonzero(likely if nearly_all else likely & is_clear) > half
-            return self._of(groups, np.ones_like(sure) if most else sure & is_clear, shared)
+            links = self._of(groups, np.ones_like(sure) if most else sure & is_clear, shared)
+            return links and replace(links, finer=tuple(finer))
         return None
 
     def _of(self, groups: Groups, chosen: Mask, shared: int) -> Links | None:
@@ -169,8 +186,17 @@ class Linker:
         linked, count = groups.linked(chosen)
         if not count:
             return None
-        linked = linked if self.of_row is None else linked[self.of_row]
-        effect, log_p = measure_clusters(linked, count, self.target, False)
-        if effect < self.least_effect or log_p > log(LEVEL):
-            return None
-        return Links(Clusters(linked, count), shared, effect, self.target)
+        clusters = Clusters(linked if self.of_row is None else linked[self.of_row], count)
+        effect = self._effect(clusters, self.target)
+        return Links(clusters, shared, effect, self.target) if effect else None
+
+    def _within(self, links: Links) -> Links | None:
+        """The finer clusters that are most alike in what ``links`` leave, as copies are."""
+        left = Target(Numbers(), links.residuals, self.target.weights)
+        effects = [self._effect(each.clusters, left) for each in links.finer]
+        return links.finer[effects.index(max(effects))] if any(effects) else None
+
+    def _effect(self, clusters: Clusters, target: Target) -> float:
+        """The design effect, or 0 if it is slight or not significant."""
+        effect, log_p = measure_clusters(clusters.linked, clusters.count, target, False)
+        return effect if effect >= self.least_effect and log_p <= log(LEVEL) else 0
