@@ -88,9 +88,18 @@ def test_customers_do_not_hide_the_copies_of_their_rows(n_values, n_copies):
         X, y = customers(seed, 150, 8)
         X[:, 5] = rng(seed).integers(0, n_values, len(y))  # such as a month
         model = TreeRegressor().fit(X.repeat(n_copies, axis=0), y.repeat(n_copies))
-        assert str(model).count("rows count as one") == 2
+        assert f"{1 - 1 / n_copies:.0%} of rows are copies" in str(model)
+        assert "Rows that share x0, x1, x2, x3, x4 are" in str(model)
         leaves.append(model.get_n_leaves())
     assert leaves.count(1) >= 9
+
+
+@pytest.mark.parametrize("rate", [0.03, 0.1, 0.5, 0.7, 1])
+def test_months_without_a_claim_are_no_copies(rate):
+    for seed in range(5):
+        X = customers(seed, 250, 16)[0][:, :5]
+        y = rng(seed).poisson(rate * (0.5 + (X[:, 0] > 0)))
+        assert "copies" not in str(TreeRegressor().fit(X, y))
 
 
 @pytest.mark.parametrize("beside", ["nothing", "noise", "price", "name"])

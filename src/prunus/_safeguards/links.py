@@ -125,7 +125,9 @@ class Linker:
         if self.of_row is not None:
             yield links
         elif links.cause != "copies":
-            yield from filter(None, (self._within(links), links))
+            copies = self._link(matcher, shared) if shared > every else None  # with the target
+            finer = copies if copies and copies.shared > every else self._within(links)
+            yield from filter(None, (finer, links))
         else:
             yield links
             if links.size > _MOSTLY_COPIES:

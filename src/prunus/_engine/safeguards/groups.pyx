@@ -139,10 +139,10 @@ cdef class Groups:
         return result[0], result[1]
 
     def near_misses(self, double limit):
-        """Of the groups that differ from one in a single column, chance might have matched some.
+        """Of the groups that differ from one in a single field, chance might have matched some.
 
-        Returns, for each column, the groups for which it would match `limit` or more; and a mask of
-        the groups for which all the columns together would match fewer.
+        Returns, for each field, the groups for which it would match `limit` or more; and a mask of
+        the groups for which all the fields together would match fewer.
         """
         cdef Arena arena = Arena()
         cdef Py_ssize_t n = self.n_repeated, field, i, n_doubted
@@ -151,10 +151,10 @@ cdef class Groups:
         table.marks = <uint8_t*>arena.take(<Py_ssize_t>1 << table.bits, 1)
         cdef Place** found = <Place**>arena.take(n, sizeof(Place*))
         cdef uint64_t* spare = <uint64_t*>arena.take(self.count - n + 1, sizeof(uint64_t))
-        totals, by_column = np.zeros(n), [0] * self.matcher.n_columns
+        totals, by_field = np.zeros(n), [0] * self.matcher.n_fields
         cdef double* total = <double*>arena.hold(totals, np.float64)
         cdef double expected
-        for field in range(self.matcher.n_columns):
+        for field in range(self.matcher.n_fields):
             if not self.shared >> field & 1:
                 continue
             with nogil:
@@ -166,8 +166,8 @@ cdef class Groups:
                     expected /= self.count
                     total[i], n_doubted = total[i] + expected, n_doubted + (expected >= limit)
                 self.matcher.clear_counts(field)
-            by_column[field] = n_doubted
-        return by_column, totals < limit
+            by_field[field] = n_doubted
+        return by_field, totals < limit
 
     cdef void count_without(
         self, uint64_t salt, Table table, Place** found, uint64_t* spare

@@ -6,7 +6,7 @@
 
 import numpy as np
 
-from libc.math cimport log
+from libc.math cimport M_LN2, log
 from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memset
 
@@ -97,7 +97,7 @@ cdef class Probes:
     cdef int find_nearest(self, const uint64_t* lots) except -1:
         """The nearest row shares the most surprise with the probe. The lowest lot wins a tie."""
         cdef Matcher matcher = self.matcher
-        cdef Py_ssize_t n_fields = matcher.n_fields, field
+        cdef Py_ssize_t n_fields = matcher.n_fields, n_telling, field
         cdef Arena arena = Arena()
         cdef Scores* gains = <Scores*>arena.take_zeroed(n_fields * (PROBES + 1), sizeof(Scores))
         cdef uint8_t* places[FIELDS]  # of each code among a field's gains; 0 if no probe has it
@@ -108,7 +108,9 @@ cdef class Probes:
             self.weigh(matcher, places, gains)
             scan(matcher, places, gains, lots, self.probes, self.count)
         for probe in self.probes[:self.count]:
-            for field in range(n_fields if probe.nearest >= 0 else 0):
+            # A target that most rows have, as with no claim, is no sign of a copy.
+            n_telling = n_fields if probe.surprise[n_fields - 1] > M_LN2 else matcher.n_columns
+            for field in range(n_telling if probe.nearest >= 0 else 0):
                 if matcher.codes[field][probe.row] == matcher.codes[field][probe.nearest]:
                     probe.agreement |= <uint64_t>1 << field
         return 0
