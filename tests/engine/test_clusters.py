@@ -91,15 +91,24 @@ def test_groups_and_their_chances_are_those_of_all_pairs(shared, limit):
     for found, each in zip(groups.unlikely(mask, limit), (shares, rarest), strict=True):
         np.testing.assert_array_equal(found, groups.count * each.prod(axis=1) < limit)
 
-    is_near = (~equal).sum(axis=2, keepdims=True) == 1
-    expected = (is_near & ~equal).sum(axis=1) * equal.mean(axis=1)
+    is_near = ((~equal).sum(axis=2, keepdims=True) == 1) & ~equal
+    expected = (is_near & (distinct > 0)).sum(axis=1) * equal.mean(axis=1) * (distinct[:n] > 0)
     n_doubted, is_clear = groups.near_misses(limit)
     np.testing.assert_array_equal(np.array(n_doubted)[shared], (expected >= limit).sum(axis=0))
     np.testing.assert_array_equal(is_clear, expected.sum(axis=1) < limit)
 
+    def fullest(group):
+        for field in np.flatnonzero(distinct[group] == 0):
+            differs = distinct != distinct[group]
+            matches = np.flatnonzero((differs.sum(axis=1) == 1) & differs[:, field])
+            if len(matches) == 1 and matches[0] < n:
+                return fullest(matches[0])
+        return group
+
+    ends = np.array([*map(fullest, range(groups.count))])[groups.codes]
     linked, count = groups.linked(is_clear)
-    is_linked = np.isin(groups.codes, np.flatnonzero(is_clear))
-    assert count == is_clear.sum()
+    is_linked = np.isin(ends, np.flatnonzero(is_clear))
+    clusters, places = np.unique(ends[is_linked], return_inverse=True)
+    assert count == len(clusters)
     assert (linked[~is_linked] == -1).all()
-    places = np.unique(groups.codes[is_linked], return_inverse=True)[1]
     np.testing.assert_array_equal(linked[is_linked], places)

@@ -74,6 +74,28 @@ def test_copies_are_found_in_any_form(form):
     assert "2.0 rows count as one" in str(model)
 
 
+@pytest.mark.parametrize("share", [0.002, 0.01, 0.05, 0.1])
+@pytest.mark.parametrize("count", [40, 250])
+def test_blank_cells_do_not_part_a_customers_rows(count, share):
+    leaves = []
+    for seed in range(5):
+        X, y = customers(seed, count, 4000 // count)
+        X[rng(seed + 9).random(X.shape) < share] = np.nan
+        leaves.append(TreeRegressor().fit(X, y).get_n_leaves())
+    assert leaves.count(1) >= 4
+
+
+@pytest.mark.parametrize("is_named", [False, True])
+def test_classes_that_are_more_clustered_than_the_rest_are_no_evidence(is_named):
+    """Each customer buys at random, but always pays in the same way."""
+    customer, leaves = np.arange(300).repeat(10), []
+    for g in map(rng, range(20)):
+        X, way = g.normal(size=(300, 5))[customer], g.choice(["card", "bank"], 300)[customer]
+        y, groups = np.where(g.random(3000) < 0.6, "none", way), customer if is_named else None
+        leaves.append(TreeClassifier().fit(X, y, groups=groups).get_n_leaves())
+    assert leaves.count(1) >= 18
+
+
 def test_copies_do_not_hide_the_customers_that_they_belong_to():
     X, y = customers(0, 100, 12)
     X[:, 5] = X[:, 5].round(3)
@@ -153,6 +175,26 @@ def test_drifting_noise_is_not_split_on(memory, per_day):
     fits = [TreeRegressor().fit(*days(seed, memory, per_day)) for seed in range(5)]
     assert np.median([fit.get_n_leaves() for fit in fits]) == 2
     assert all("Neighbours in date are alike" in str(fit) for fit in fits)
+
+
+@pytest.mark.parametrize(("n_days", "per_day"), [(40, 50), (90, 50), (365, 50), (90, 500)])
+def test_days_of_many_rows_are_not_taken_for_as_many_changes(n_days, per_day):
+    day, leaves = np.arange(n_days).repeat(per_day), []
+    for g in map(rng, range(5)):
+        X = pd.DataFrame({"date": pd.to_datetime(day, unit="D"), "x": g.normal(size=len(day))})
+        y = (X["x"] > 0) + g.normal(size=n_days)[day] + g.normal(size=len(day))
+        leaves.append(TreeRegressor().fit(X, y).get_n_leaves())
+    assert np.median(leaves) == 2
+    assert max(leaves) <= 5
+
+
+@pytest.mark.parametrize("n_days", [2, 7, 30, 90])
+def test_a_change_between_a_few_days_is_kept(n_days):
+    day = np.arange(n_days).repeat(200)
+    X, step = pd.DataFrame({"date": pd.to_datetime(day, unit="D")}), 1.0 * (day >= n_days / 2)
+    model = TreeRegressor().fit(X, rng(0).normal(step))
+    assert r2_score(step, model.predict(X)) > 0.95
+    assert not model.tree_.notes
 
 
 @pytest.mark.parametrize("memory", [0, 0.6])

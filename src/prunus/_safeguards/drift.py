@@ -26,25 +26,28 @@ class Drift:
     reach: int
 
 
-def may_drift(periods: Integers, residuals: Floats) -> bool:
-    """A cheap screen: whether neighbouring periods, or runs of them, differ more than rows do.
+def screen_drift(periods: Integers, residuals: Floats) -> float | None:
+    """The least design effect, if neighbouring periods, or runs of them, differ more than rows do.
 
-    Differences hardly see a trend or a few steps. Period 0 holds the rows without a date.
+    Differences hardly see a trend, and their median misses a few steps. Period 0 holds the rows
+    without a date.
     """
     totals, sizes = np.bincount(periods, residuals)[1:], np.bincount(periods)[1:]
-    noise = residuals @ residuals / len(residuals)
+    noise, least, passes = residuals @ residuals / len(residuals), 1.0, False
     for scale in (1, *_SCALES):
-        n_pairs = len(totals) // (2 * scale)
-        if not n_pairs:
+        starts = np.arange(0, len(totals) + 1, scale)
+        if len(starts) < 3 or not noise:
             break
-        starts = np.arange(0, 2 * n_pairs * scale + 1, scale)
         total, size = (np.diff(np.append(0, x.cumsum())[starts]) for x in (totals, sizes))
-        means, errors = total / size, 1 / size
-        squares = ((means[::2] - means[1::2]) ** 2 / (errors[::2] + errors[1::2])).sum()
-        if squares > noise * special.chdtri(n_pairs, _SCREEN_LEVEL):
-            return True
-        noise = min(noise, squares / n_pairs) if scale == 1 else noise
-    return False
+        squares = np.diff(total / size) ** 2 / (1 / size[1:] + 1 / size[:-1])
+        apart = squares[::2]  # of pairs that share no period
+        passes |= apart.sum() > noise * special.chdtri(len(apart), _SCREEN_LEVEL)
+        # The lower confidence limit of the median, by the sign test.
+        rank = int((len(squares) + special.ndtri(_SCREEN_LEVEL) * len(squares) ** 0.5) / 2)
+        if rank > 0:
+            least = max(least, np.sort(squares)[rank - 1] / special.chdtri(1, 0.5) / noise)
+        noise = min(noise, apart.mean()) if scale == 1 else noise
+    return round(float(least), 7) if passes else None
 
 
 def measure_drift(periods: Integers, residuals: Floats) -> Drift | None:

@@ -16,15 +16,15 @@ from prunus._engine.stats.clusters import measure_clusters
 from prunus._growth.memory import MemorySource
 from prunus._growth.settings import Clusters, Settings
 from prunus._safeguards.dependence import Cause, Clustering, Dependence, centred
-from prunus._safeguards.drift import may_drift, measure_drift
+from prunus._safeguards.drift import Drift, measure_drift, screen_drift
 from prunus._safeguards.links import LEAST_EFFECT, LEAST_SHARE, N_ALONE, N_POOLED, Linker
 from prunus._targets import Numbers
 from prunus.tree.nodes import Floats, Integers
 from prunus.tree.tree import Tree
 
 _PERIOD_BITS = 12
-# A tree at face value takes much of the drift for real, so the effect is measured again on the tree
-# that it allows, until it rises by less than this.
+# A tree that allows for too little drift takes much of it for real, so the effect is measured again
+# on the tree that it allows, until it changes by less than this factor.
 _SETTLED, _MOST_PILOTS = 1.3, 5
 _PILOT_LEVEL, _PILOT_LEAF = 0.01, 5
 
@@ -94,20 +94,24 @@ def _in_time(source: MemorySource, j: int, known: list[Clustering]) -> Clusterin
     shift = max(int(count_values(source.presort)[j]).bit_length() - _PERIOD_BITS, 0)
     fields = np.zeros((1, source.features.n_rows), np.uint16)
     code_fields(source.presort, np.array([j]), 1, fields, 1, shift)
-    periods, found = fields[0].astype(np.intp), None
-    if not may_drift(periods, _weighted(centred(source.target), source.target)):
+    periods = fields[0].astype(np.intp)
+
+    def clustering(drift: Drift) -> Clustering:
+        blocks = np.where(periods > 0, (periods - 1) // drift.reach, -1).astype(np.int32)
+        clusters = Clusters(blocks, int(blocks.max()) + 1)
+        return _clustering(source, "time", drift.effect, clusters, (j,))
+
+    if not (start := screen_drift(periods, _weighted(centred(source.target), source.target))):
         return None
     least = LEAST_EFFECT * max((each.at(each.likeness)[j] for each in known), default=1)
+    found = clustering(Drift(start, 1))
     for _ in range(_MOST_PILOTS):
-        left = _unexplained(source, j, [*known, found] if found else known)
+        left = _unexplained(source, j, [*known, found])
         drift = measure_drift(periods, _weighted(left, source.target))
         if not drift or drift.effect < least:
-            break
-        blocks = np.where(periods > 0, (periods - 1) // drift.reach, -1).astype(np.int32)
-        is_settled = found and drift.effect < _SETTLED * found.effect
-        clusters, least = Clusters(blocks, int(blocks.max()) + 1), drift.effect
-        found = _clustering(source, "time", drift.effect, clusters, (j,))
-        if is_settled:
+            return None
+        change, found = drift.effect / found.effect, clustering(drift)
+        if 1 / _SETTLED < change < _SETTLED:
             break
     return found
 
@@ -119,8 +123,7 @@ def _unexplained(source: MemorySource, j: int, clusterings: list[Clustering]) ->
     """
     features, weights = source.features, source.target.weights
     settings = Settings("squared_error", _PILOT_LEVEL, True, _PILOT_LEAF, None, None, 0, False)
-    if clusterings:
-        settings = Dependence(tuple(clusterings)).allowed_for(settings)
+    settings = Dependence(tuple(clusterings)).allowed_for(settings)
     pilot, kind = copy(source), source.target.kind
     pilot.settings = replace(settings, criterion=kind.criterion, power=kind.power)
     left = _residuals(centred(source.target), pilot)

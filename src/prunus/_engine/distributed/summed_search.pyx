@@ -130,7 +130,7 @@ cdef class SummedSearch:
             self.searcher.search(
                 &self.node, self.histogram, self.choice, NULL if self.node.depth else self.merits
             )
-        self.stop = conclude(&self.node, &self.choice.split, self.choice.tested)
+        self.stop = <Stop>conclude(&self.node, &self.choice.split, self.choice.tested)
         return self.stop == NONE
 
     def priors(self):

@@ -10,7 +10,7 @@ from libc.string cimport memcpy
 from prunus._engine.core.memory cimport Arena, allocate
 from prunus._engine.core.spans cimport span_size
 from prunus._engine.core.structs cimport (
-    IGNORED, NARROW, NONE, SORTED, Column, GrowthParams, Node, Span, Split,
+    IGNORED, NARROW, NONE, SORTED, Column, GrowthParams, Node, Span, Split, Stop,
 )
 from prunus._engine.core.summary cimport reason_to_stop, summarise
 from prunus._engine.divide.partition cimport mark_sides, move_rows, rows_from
@@ -204,7 +204,7 @@ cdef int choose(Divider self, PendingNode* pending, int which, int n_shares) exc
     if best.column >= 0:
         set_split(pending, best)
         pending.promise = best.gain
-    pending.stop = conclude(&pending.node, &pending.split, pending.tested)
+    pending.stop = <Stop>conclude(&pending.node, &pending.split, pending.tested)
     return 0
 
 

@@ -7,7 +7,7 @@ from libc.math cimport NAN
 from libc.stdint cimport int64_t
 
 from prunus._engine.core.memory cimport Arena
-from prunus._engine.core.structs cimport NONE, GrowthParams, Rows
+from prunus._engine.core.structs cimport NONE, GrowthParams, Rows, Stop
 from prunus._engine.divide.dividing cimport Divider
 from prunus._engine.divide.partition cimport copy_rows
 from prunus._engine.divide.pending cimport PendingNode, free_pending, new_pending, set_split
@@ -97,7 +97,7 @@ cdef class Stumps:
         cdef PendingNode* child
         cdef int side
         if pending.stop == NONE:
-            pending.stop = conclude(&pending.node, &pending.split, tested)
+            pending.stop = <Stop>conclude(&pending.node, &pending.split, tested)
         records.add(self.sample.columns, &pending.node, &pending.split, pending.stop)
         if pending.stop != NONE:
             return records

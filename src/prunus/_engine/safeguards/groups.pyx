@@ -16,6 +16,7 @@ from prunus._engine.safeguards.matching cimport GOLDEN, RAREST, Matcher, salt_of
 cdef struct Place:
     uint32_t check  # the high half of a key
     uint32_t count  # 0 if free
+    int32_t group
 
 
 cdef struct Table:  # of the repeated groups' keys, less one field
@@ -35,6 +36,7 @@ cdef class Groups:
     cdef int32_t* code_of
     cdef int32_t* example_of
     cdef uint64_t* keys  # by group
+    cdef int32_t* fuller  # by group: the only one that differs just in having a value; or -1
     cdef uint16_t* own  # by group: its codes in the field that was counted last
 
     def __cinit__(self, Matcher matcher, uint64_t shared):
@@ -54,6 +56,8 @@ cdef class Groups:
         self.example_of = <int32_t*>arena.hold(self.examples, np.int32)
         self.keys = <uint64_t*>self.arena.take(self.count, sizeof(uint64_t))
         self.own = <uint16_t*>self.arena.take(self.count, sizeof(uint16_t))
+        self.fuller = <int32_t*>self.arena.take(self.count, sizeof(int32_t))
+        memset(self.fuller, -1, self.count * sizeof(int32_t))
         with nogil:
             self.put_repeated_first(keys, sizes, firsts)
 
@@ -142,7 +146,8 @@ cdef class Groups:
         """Of the groups that differ from one in a single field, chance might have matched some.
 
         Returns, for each field, the groups for which it would match `limit` or more; and a mask of
-        the groups for which all the fields together would match fewer.
+        the groups for which all the fields together would match fewer. A missing value is no
+        difference, so from now on a group that has one is linked with the group that it matches.
         """
         cdef Arena arena = Arena()
         cdef Py_ssize_t n = self.n_repeated, field, i, n_doubted
@@ -150,7 +155,7 @@ cdef class Groups:
         table.places = <Place*>arena.take(<Py_ssize_t>1 << table.bits, sizeof(Place))
         table.marks = <uint8_t*>arena.take(<Py_ssize_t>1 << table.bits, 1)
         cdef Place** found = <Place**>arena.take(n, sizeof(Place*))
-        cdef uint64_t* spare = <uint64_t*>arena.take(self.count - n + 1, sizeof(uint64_t))
+        cdef int32_t* spare = <int32_t*>arena.take(self.count + 1, sizeof(int32_t))
         totals, by_field = np.zeros(n), [0] * self.matcher.n_fields
         cdef double* total = <double*>arena.hold(totals, np.float64)
         cdef double expected
@@ -162,34 +167,42 @@ cdef class Groups:
                 self.count_without(salt_of(field), table, found, spare)
                 n_doubted = 0
                 for i in range(n):
-                    expected = (found[i].count - 1.0) * self.matcher.counts[self.own[i]]
-                    expected /= self.count
+                    expected = found[i].count - 1.0 if self.own[i] else 0
+                    expected = expected * self.matcher.counts[self.own[i]] / self.count
                     total[i], n_doubted = total[i] + expected, n_doubted + (expected >= limit)
                 self.matcher.clear_counts(field)
             by_field[field] = n_doubted
         return by_field, totals < limit
 
     cdef void count_without(
-        self, uint64_t salt, Table table, Place** found, uint64_t* spare
+        self, uint64_t salt, Table table, Place** found, int32_t* spare
     ) noexcept nogil:
         """Give each repeated group a place that counts the groups equal to it but for `own`."""
-        cdef Py_ssize_t i, n_marked = 0
+        cdef const uint16_t* own = self.own
+        cdef const uint64_t* keys = self.keys
+        cdef Py_ssize_t i, n_listed = 0
         cdef uint64_t key, mark
         cdef Place* place
         memset(table.places, 0, sizeof(Place) << table.bits)
         memset(table.marks, 0, <size_t>1 << table.bits)
         for i in range(self.n_repeated):
-            key = self.keys[i] - self.own[i] * salt
+            if not own[i]:
+                spare[n_listed], n_listed = i, n_listed + 1
+                continue
+            key = keys[i] - own[i] * salt
             mark, place = key * GOLDEN >> (61 - table.bits), look_up(table, key)
             table.marks[mark >> 3] |= 1 << (mark & 7)
-            place[0], found[i] = Place(<uint32_t>(key >> 32), place.count + 1), place
+            place[0], found[i] = Place(<uint32_t>(key >> 32), place.count + 1, i), place
         for i in range(self.n_repeated, self.count):
-            key = spare[n_marked] = self.keys[i] - self.own[i] * salt
-            mark = key * GOLDEN >> (61 - table.bits)
-            n_marked += table.marks[mark >> 3] >> (mark & 7) & 1
-        for i in range(n_marked):
-            place = look_up(table, spare[i])
-            place.count += place.count > 0
+            spare[n_listed], mark = i, (keys[i] - own[i] * salt) * GOLDEN >> (61 - table.bits)
+            n_listed += table.marks[mark >> 3] >> (mark & 7) & 1
+        for i in spare[:n_listed]:
+            place = look_up(table, keys[i] - own[i] * salt)
+            place.count += (place.count > 0) & (own[i] > 0)
+        for i in spare[:n_listed]:
+            if not own[i] and self.fuller[i] < 0:
+                place = look_up(table, keys[i])
+                self.fuller[i] = place.group if place.count == 1 else -1
 
     def linked(self, chosen):
         """Each row's place among the `chosen` repeated groups, or -1; and how many those are."""
@@ -200,11 +213,17 @@ cdef class Groups:
         cdef int32_t* places = <int32_t*>arena.take(self.count, sizeof(int32_t))
         result = np.empty(self.matcher.n_rows, np.int32)
         cdef int32_t* linked = <int32_t*>arena.hold(result, np.int32)
-        cdef Py_ssize_t i, count = 0
+        cdef Py_ssize_t i, fullest, is_own, count = 0
         memset(places, -1, self.count * sizeof(int32_t))
         for i in range(self.n_repeated):
-            count += is_chosen[i]
-            places[i] = count * is_chosen[i] - 1
+            is_own = is_chosen[i] & (self.fuller[i] < 0)
+            count += is_own
+            places[i] = count * is_own - 1
+        for i in range(self.count):
+            fullest = i
+            while self.fuller[fullest] >= 0:
+                fullest = self.fuller[fullest]
+            places[i] = places[fullest]
         for i in range(self.matcher.n_rows):
             linked[i] = places[self.code_of[i]]
         return result, count

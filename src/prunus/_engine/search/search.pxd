@@ -1,7 +1,7 @@
 from libc.stdint cimport int64_t
 
 from prunus._engine.core.memory cimport Arena
-from prunus._engine.core.structs cimport Columns, Node, Split, Stop
+from prunus._engine.core.structs cimport Columns, Node, Split
 from prunus._engine.search.scratch cimport Scratch
 
 
@@ -30,4 +30,4 @@ cdef class Searcher:
 
 cdef Searcher new_searcher(const Columns* columns, int width, Py_ssize_t n_rows)
 cdef bint is_better(const Node* node, const Split* a, const Split* b) noexcept nogil
-cdef Stop conclude(const Node* node, Split* split, int64_t tested) noexcept nogil
+cdef int conclude(const Node* node, Split* split, int64_t tested) except -1 nogil

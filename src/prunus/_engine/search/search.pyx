@@ -10,13 +10,14 @@ from prunus._engine.core.scoring cimport bin_width, clear_bin, target
 from prunus._engine.core.spans cimport span_size
 from prunus._engine.core.structs cimport (
     CATEGORY, NARROW, NONE, NOT_SIGNIFICANT, NO_SPLIT, SORTED, WIDE, Column, Columns, Keyed, Node,
-    Split, Stop, forget_levels, no_floor,
+    Split, design_effect, forget_levels, no_floor,
 )
 from prunus._engine.search.cut_counts cimport count_cuts
 from prunus._engine.search.histogram cimport CHUNK, MARK_WORDS, build_histogram, list_occupied
 from prunus._engine.search.histogram_scan cimport scan_histogram
 from prunus._engine.search.scratch cimport MIN_BLOCK, SPARE_BINS, Scratch, block_rows
 from prunus._engine.search.sorted_scan cimport scan_sorted
+from prunus._engine.stats.clusters cimport weigh_contrast
 from prunus._engine.stats.multiplicity cimport (
     allow_for_splits, cuts_that_matter, log_column_trials, prior_of, statistic_to_rival,
 )
@@ -334,13 +335,25 @@ cdef bint is_better(const Node* node, const Split* a, const Split* b) noexcept n
     return a.gain > b.gain + node.scoring.tolerance
 
 
-cdef Stop conclude(const Node* node, Split* split, int64_t tested) noexcept nogil:
-    """Finish the test of the winning split. Return why it is refused, or NONE."""
+cdef int retest_contrast(Node node, Split* split) except -1 nogil:
+    cdef double effect = design_effect(&node, split.column), log_p = split.log_p
+    weigh_contrast(&node, split)
+    if design_effect(&node, split.column) > effect:
+        split.statistic = likelihood_ratio(&node, split)
+        allow_for_splits(&node, split)
+        split.log_p = max(split.log_p, log_p)
+    return 0
+
+
+cdef int conclude(const Node* node, Split* split, int64_t tested) except -1 nogil:
+    """Finish the test of the winning split. Return the `Stop` that refuses it, or NONE."""
     if split.column < 0:
         return NO_SPLIT
     if not split.has_missing:
         split.missing_left = 2 * split.left_weight >= node.weight
     if node.params.correction:
+        if node.params.n_clusterings and node.n_present > 2:
+            retest_contrast(node[0], split)
         split.log_p += log_column_trials(node, split.column, tested)
     else:
         textbook_test(node, split)

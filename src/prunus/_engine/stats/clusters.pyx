@@ -12,7 +12,7 @@ from libc.stdint cimport int32_t, int64_t, uint16_t, uint64_t
 from libc.stdlib cimport free
 
 from prunus._engine.core.memory cimport Arena, allocate
-from prunus._engine.core.structs cimport Node, Rows
+from prunus._engine.core.structs cimport Node, Rows, Split
 from prunus._engine.stats.tails cimport log_chi2_tail
 
 # In a small node the split to be tested makes much of the excess, so only what is significant at
@@ -28,6 +28,7 @@ cdef struct Residuals:
     double mean, to_residual  # of a number, or of the label of two classes
     double to_share  # turns a weight into a share of them all
     bint frequency
+    const double* scores  # if not NULL, the residual of each class
 
 
 cdef struct Member:  # a row that is not alone
@@ -58,7 +59,7 @@ cdef int weigh_clusters(Node* node) except -1 nogil:
     """Fill in the node's design effect for each way in which its rows are clustered."""
     cdef Residuals residuals = Residuals(
         node.rows, node.count, node.params.n_classes, node.total, node.stats.mean,
-        1 / node.scale.reach, node.scale.weight / node.weight, node.params.frequency,
+        1 / node.scale.reach, node.scale.weight / node.weight, node.params.frequency, NULL,
     )
     cdef Sums sums
     cdef int i
@@ -67,6 +68,31 @@ cdef int weigh_clusters(Node* node) except -1 nogil:
     for i in range(node.params.n_clusterings):
         sum_clusters(&residuals, node.params.clusters[i], node.params.n_clusters[i], &sums)
         node.stats.design_effects[i] = effect_of(&sums, CHANCE_DEVIATIONS)
+    return 0
+
+
+cdef int weigh_contrast(Node* node, const Split* split) except -1 nogil:
+    """Raise the design effects of many classes to those of what differs between a split's sides.
+
+    Some classes may be far more clustered than the rest, and the search favours those.
+    """
+    cdef double* scores = <double*>allocate(node.params.n_classes * sizeof(double), False)
+    cdef Residuals residuals = Residuals(
+        node.rows, node.count, 0, NULL, 0, 1, node.scale.weight / node.weight,
+        node.params.frequency, scores,
+    )
+    cdef Sums sums
+    cdef int i
+    for i in node.present[:node.n_present]:
+        scores[i] = <double>split.left[i] / node.total[i] - <double>split.left_weight / node.weight
+    try:
+        for i in range(node.params.n_clusterings):
+            sum_clusters(&residuals, node.params.clusters[i], node.params.n_clusters[i], &sums)
+            node.stats.design_effects[i] = max(
+                node.stats.design_effects[i], effect_of(&sums, CHANCE_DEVIATIONS)
+            )
+    finally:
+        free(scores)
     return 0
 
 
@@ -81,7 +107,7 @@ def measure_clusters(const int32_t[::1] clusters, Py_ssize_t n_clusters, target,
     if len(clusters) != len(values):
         raise ValueError("The clusters must have one item for each row.")
     total = len(values) if weights is None else weights.sum()
-    residuals.rows = Rows(NULL, NULL, NULL, NULL, NULL, NULL)
+    residuals.rows, residuals.scores = Rows(NULL, NULL, NULL, NULL, NULL, NULL), NULL
     residuals.count, residuals.n_classes = len(values), target.kind.n_classes
     residuals.to_share, residuals.to_residual, residuals.frequency = 1 / total, 1, frequency
     if weights is not None:
@@ -147,6 +173,7 @@ cdef int sum_clusters(
                 members[count].label = of.rows.label[i]
             else:
                 r = ((of.rows.y[i] if of.rows.y else of.rows.label[i]) - of.mean) * of.to_residual
+                r = of.scores[of.rows.label[i]] if of.scores else r
                 square = r * r
             square *= w * w
             sums.squares, sums.weight_squares = sums.squares + square, sums.weight_squares + w * w
