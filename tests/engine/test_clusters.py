@@ -76,7 +76,7 @@ def test_ties_and_likeness_are_those_of_all_pairs(form):
 @pytest.mark.parametrize("limit", [0.02, 0.1, 0.5])
 def test_groups_and_their_chances_are_those_of_all_pairs(shared, limit):
     rng, limit = np.random.default_rng(0), limit * 1.0001  # clear of the ties of whole counts
-    table = rng.integers(0, [3, 8, 12, 300, 4], (500, 5))[rng.integers(0, 500, 700)]
+    table = rng.integers(0, [3, 8, 12, 300, 4], (500, 5))[rng.integers(0, 500, 1200)]
     mask = sum(1 << field for field in shared)
     groups = Groups(Matcher(np.array(table.T, np.uint16, order="C"), 5), mask)
     table, n = table[:, shared], groups.n_repeated
@@ -91,21 +91,23 @@ def test_groups_and_their_chances_are_those_of_all_pairs(shared, limit):
     for found, each in zip(groups.unlikely(mask, limit), (shares, rarest), strict=True):
         np.testing.assert_array_equal(found, groups.count * each.prod(axis=1) < limit)
 
-    is_near = ((~equal).sum(axis=2, keepdims=True) == 1) & ~equal
-    expected = (is_near & (distinct > 0)).sum(axis=1) * equal.mean(axis=1) * (distinct[:n] > 0)
+    sizes, differs = np.bincount(groups.codes), distinct[:, None] != distinct
+    is_near = (differs.sum(axis=2, keepdims=True) == 1) & differs  # groups x groups x fields
+    near_rows = np.einsum("ghf,hf->gf", is_near[:n], (distinct > 0) * sizes[:, None])
+    chances = near_rows * equal.mean(axis=1) / sizes[:n, None] * (distinct[:n] > 0)
+    is_host = (2 * near_rows < sizes[:n, None]) & (chances < limit) & (distinct[:n] > 0)
+    strays = is_near[:, :n] & is_host
+    assert strays.any()
+    chances *= ~strays[:n].any(axis=1)
     n_doubted, is_clear = groups.near_misses(limit)
-    np.testing.assert_array_equal(np.array(n_doubted)[shared], (expected >= limit).sum(axis=0))
-    np.testing.assert_array_equal(is_clear, expected.sum(axis=1) < limit)
+    np.testing.assert_array_equal(np.array(n_doubted)[shared], (chances >= limit).sum(axis=0))
+    np.testing.assert_array_equal(is_clear, chances.sum(axis=1) < limit)
 
-    def fullest(group):
-        for field in np.flatnonzero(distinct[group] == 0):
-            differs = distinct != distinct[group]
-            matches = np.flatnonzero((differs.sum(axis=1) == 1) & differs[:, field])
-            if len(matches) == 1 and matches[0] < n:
-                return fullest(matches[0])
-        return group
+    def last_host(group):
+        hosts = np.nonzero(strays[group].T)[1]
+        return last_host(hosts[0]) if len(hosts) else group
 
-    ends = np.array([*map(fullest, range(groups.count))])[groups.codes]
+    ends = np.array([*map(last_host, range(groups.count))])[groups.codes]
     linked, count = groups.linked(is_clear)
     is_linked = np.isin(ends, np.flatnonzero(is_clear))
     clusters, places = np.unique(ends[is_linked], return_inverse=True)

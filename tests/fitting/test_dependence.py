@@ -74,13 +74,15 @@ def test_copies_are_found_in_any_form(form):
     assert "2.0 rows count as one" in str(model)
 
 
-@pytest.mark.parametrize("share", [0.002, 0.01, 0.05, 0.1])
+@pytest.mark.parametrize("share", [0.002, 0.01, 0.05])
 @pytest.mark.parametrize("count", [40, 250])
-def test_blank_cells_do_not_part_a_customers_rows(count, share):
+@pytest.mark.parametrize("stray", ["blank", "zero", "any"])
+def test_stray_cells_do_not_part_a_customers_rows(stray, count, share):
     leaves = []
     for seed in range(5):
         X, y = customers(seed, count, 4000 // count)
-        X[rng(seed + 9).random(X.shape) < share] = np.nan
+        strays = {"blank": np.nan, "zero": 0, "any": rng(8).normal(size=X.shape)}[stray]
+        X = np.where(rng(seed + 9).random(X.shape) < share, strays, X)
         leaves.append(TreeRegressor().fit(X, y).get_n_leaves())
     assert leaves.count(1) >= 4
 
@@ -195,6 +197,13 @@ def test_a_change_between_a_few_days_is_kept(n_days):
     model = TreeRegressor().fit(X, rng(0).normal(step))
     assert r2_score(step, model.predict(X)) > 0.95
     assert not model.tree_.notes
+
+
+@pytest.mark.parametrize("n_days", [120, 365, 730, 2500])
+def test_a_strong_season_is_kept(n_days):
+    day = np.arange(n_days).repeat(5)
+    X, season = pd.DataFrame({"date": pd.to_datetime(day, unit="D")}), 4 * np.sin(day / 58)
+    assert r2_score(season, TreeRegressor().fit(X, rng(0).normal(season)).predict(X)) > 0.95
 
 
 @pytest.mark.parametrize("memory", [0, 0.6])

@@ -14,7 +14,7 @@ from scipy import fft, special
 from prunus._safeguards import LEVEL
 from prunus.tree.nodes import Floats, Integers
 
-_SCALES = (4, 16)  # in periods
+_SCALES = (1, 4, 16, 64)  # in periods
 _SCREEN_LEVEL = 0.01
 
 
@@ -29,25 +29,35 @@ class Drift:
 def screen_drift(periods: Integers, residuals: Floats) -> float | None:
     """The least design effect, if neighbouring periods, or runs of them, differ more than rows do.
 
-    Differences hardly see a trend, and their median misses a few steps. Period 0 holds the rows
-    without a date.
+    Period 0 holds the rows without a date.
     """
     totals, sizes = np.bincount(periods, residuals)[1:], np.bincount(periods)[1:]
-    noise, least, passes = residuals @ residuals / len(residuals), 1.0, False
-    for scale in (1, *_SCALES):
+    noise, least, passes = float(residuals @ residuals) / len(residuals), 1.0, False
+    for scale in _SCALES:
         starts = np.arange(0, len(totals) + 1, scale)
-        if len(starts) < 3 or not noise:
+        if len(starts) <= max(scale / 2, 2) or not noise:  # a few long runs would show the seasons
             break
         total, size = (np.diff(np.append(0, x.cumsum())[starts]) for x in (totals, sizes))
-        squares = np.diff(total / size) ** 2 / (1 / size[1:] + 1 / size[:-1])
-        apart = squares[::2]  # of pairs that share no period
+        apart = _differences(total / size, size, [1, -1])[::2]  # of pairs that share no period
         passes |= apart.sum() > noise * special.chdtri(len(apart), _SCREEN_LEVEL)
-        # The lower confidence limit of the median, by the sign test.
-        rank = int((len(squares) + special.ndtri(_SCREEN_LEVEL) * len(squares) ** 0.5) / 2)
-        if rank > 0:
-            least = max(least, np.sort(squares)[rank - 1] / special.chdtri(1, 0.5) / noise)
-        noise = min(noise, apart.mean()) if scale == 1 else noise
-    return round(float(least), 7) if passes else None
+        # Third differences hardly see a smooth change, and their median misses a few steps.
+        rough = _differences(total / size, size, [1, -3, 3, -1])
+        least = max(least, _least_variance(rough) / noise)
+        noise = min(noise, float(apart.mean())) if scale == 1 else noise
+    return round(least, 7) if passes else None
+
+
+def _differences(means: Floats, sizes: Floats, weights: list[int]) -> Floats:
+    """Their squares, on the scale of one row's variance."""
+    contrast = np.array(weights)
+    variances = np.convolve(1 / sizes, contrast**2, "valid")
+    return np.asarray(np.convolve(means, contrast, "valid") ** 2 / variances)
+
+
+def _least_variance(squares: Floats) -> float:
+    """By the sign test's lower limit for their median; 0 if they are too few."""
+    rank = int((len(squares) + special.ndtri(_SCREEN_LEVEL) * len(squares) ** 0.5) / 2)
+    return float(np.sort(squares)[rank - 1] / special.chdtri(1, 0.5)) if rank > 0 else 0
 
 
 def measure_drift(periods: Integers, residuals: Floats) -> Drift | None:

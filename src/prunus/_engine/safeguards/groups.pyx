@@ -1,6 +1,8 @@
 """Groups the rows that are equal in some fields, and says how likely that is by chance.
 
 A group of several rows is *repeated*. Those come first, and the results are about them alone.
+Rows that differ from a group in a single field are its *near misses*, unless they lack the value.
+A few of them, or rows that do lack it, have *strayed* from the group, and are linked with it.
 """
 
 import numpy as np
@@ -13,10 +15,15 @@ from prunus._engine.core.memory cimport Arena
 from prunus._engine.safeguards.matching cimport GOLDEN, RAREST, Matcher, salt_of
 
 
-cdef struct Place:
+cdef struct Place:  # the groups that are equal but for one field, in which they have values
     uint32_t check  # the high half of a key
-    uint32_t count  # 0 if free
-    int32_t group
+    uint32_t rows  # 0 if free
+    int32_t largest
+
+
+cdef struct Near:
+    Py_ssize_t group
+    const Place* place
 
 
 cdef struct Table:  # of the repeated groups' keys, less one field
@@ -36,7 +43,8 @@ cdef class Groups:
     cdef int32_t* code_of
     cdef int32_t* example_of
     cdef uint64_t* keys  # by group
-    cdef int32_t* fuller  # by group: the only one that differs just in having a value; or -1
+    cdef int32_t* sizes  # by group
+    cdef int32_t* hosts  # by group: the one that it has strayed from, or -1
     cdef uint16_t* own  # by group: its codes in the field that was counted last
 
     def __cinit__(self, Matcher matcher, uint64_t shared):
@@ -56,8 +64,9 @@ cdef class Groups:
         self.example_of = <int32_t*>arena.hold(self.examples, np.int32)
         self.keys = <uint64_t*>self.arena.take(self.count, sizeof(uint64_t))
         self.own = <uint16_t*>self.arena.take(self.count, sizeof(uint16_t))
-        self.fuller = <int32_t*>self.arena.take(self.count, sizeof(int32_t))
-        memset(self.fuller, -1, self.count * sizeof(int32_t))
+        self.sizes = <int32_t*>self.arena.take(2 * self.count, sizeof(int32_t))
+        self.hosts = self.sizes + self.count
+        memset(self.hosts, -1, self.count * sizeof(int32_t))
         with nogil:
             self.put_repeated_first(keys, sizes, firsts)
 
@@ -90,7 +99,8 @@ cdef class Groups:
         for i in range(self.count):
             single, is_repeated = self.n_repeated + i - passed, sizes[i] > 1
             place, passed = single + (passed - single) * is_repeated, passed + is_repeated
-            self.keys[place], self.example_of[place], sizes[i] = keys[i], firsts[i], place
+            self.keys[place], self.example_of[place] = keys[i], firsts[i]
+            self.sizes[place], sizes[i] = sizes[i], place
         for i in range(self.matcher.n_rows):
             self.code_of[i] = sizes[self.code_of[i]]
 
@@ -143,66 +153,81 @@ cdef class Groups:
         return result[0], result[1]
 
     def near_misses(self, double limit):
-        """Of the groups that differ from one in a single field, chance might have matched some.
+        """Judge what share of a group's rows chance would give, going by its near misses.
 
-        Returns, for each field, the groups for which it would match `limit` or more; and a mask of
-        the groups for which all the fields together would match fewer. A missing value is no
-        difference, so from now on a group that has one is linked with the group that it matches.
+        Returns, for each field, the groups for which that is `limit` or more; and a mask of the
+        groups for which it is less for all the fields together. This also finds the strays.
         """
         cdef Arena arena = Arena()
-        cdef Py_ssize_t n = self.n_repeated, field, i, n_doubted
+        cdef Py_ssize_t n = self.n_repeated, field, i, n_listed, n_doubted
         cdef Table table = Table(NULL, NULL, int(4 * n).bit_length())
         table.places = <Place*>arena.take(<Py_ssize_t>1 << table.bits, sizeof(Place))
         table.marks = <uint8_t*>arena.take(<Py_ssize_t>1 << table.bits, 1)
-        cdef Place** found = <Place**>arena.take(n, sizeof(Place*))
-        cdef int32_t* spare = <int32_t*>arena.take(self.count + 1, sizeof(int32_t))
+        cdef Near* listed = <Near*>arena.take(self.count + 1, sizeof(Near))
         totals, by_field = np.zeros(n), [0] * self.matcher.n_fields
         cdef double* total = <double*>arena.hold(totals, np.float64)
-        cdef double expected
+        cdef double chance
+        cdef Near near
         for field in range(self.matcher.n_fields):
             if not self.shared >> field & 1:
                 continue
             with nogil:
                 self.count_codes(field)
-                self.count_without(salt_of(field), table, found, spare)
-                n_doubted = 0
-                for i in range(n):
-                    expected = found[i].count - 1.0 if self.own[i] else 0
-                    expected = expected * self.matcher.counts[self.own[i]] / self.count
-                    total[i], n_doubted = total[i] + expected, n_doubted + (expected >= limit)
+                n_listed, n_doubted = self.list_near(salt_of(field), table, listed), 0
+                for near in listed[:n_listed]:
+                    i = near.group
+                    if field < self.matcher.n_columns and self.has_strayed(near, limit):
+                        self.hosts[i] = near.place.largest if self.hosts[i] < 0 else self.hosts[i]
+                    elif i < n and self.own[i]:
+                        chance = self.chance(i, near.place)
+                        total[i], n_doubted = total[i] + chance, n_doubted + (chance >= limit)
                 self.matcher.clear_counts(field)
             by_field[field] = n_doubted
         return by_field, totals < limit
 
-    cdef void count_without(
-        self, uint64_t salt, Table table, Place** found, int32_t* spare
-    ) noexcept nogil:
-        """Give each repeated group a place that counts the groups equal to it but for `own`."""
+    cdef inline double chance(self, Py_ssize_t group, const Place* place) noexcept nogil:
+        cdef double size = self.sizes[group], equal = self.matcher.counts[self.own[group]]
+        return (place.rows - size) * equal / (self.count * size)
+
+    cdef inline bint has_strayed(self, Near near, double limit) noexcept nogil:
+        """From a group that has over twice the rows of its near misses, and is no accident."""
+        cdef Py_ssize_t host = near.place.largest
+        return (
+            host != near.group and near.place.rows > 0
+            and 3 * <Py_ssize_t>self.sizes[host] > 2 * <Py_ssize_t>near.place.rows
+            and self.chance(host, near.place) < limit
+        )
+
+    cdef Py_ssize_t list_near(self, uint64_t salt, Table table, Near* listed) noexcept nogil:
+        """List the repeated groups, and the others that may equal one but for `own`."""
         cdef const uint16_t* own = self.own
         cdef const uint64_t* keys = self.keys
-        cdef Py_ssize_t i, n_listed = 0
+        cdef Py_ssize_t n = self.n_repeated, i, k, n_listed = n
         cdef uint64_t key, mark
         cdef Place* place
         memset(table.places, 0, sizeof(Place) << table.bits)
         memset(table.marks, 0, <size_t>1 << table.bits)
-        for i in range(self.n_repeated):
-            if not own[i]:
-                spare[n_listed], n_listed = i, n_listed + 1
-                continue
+        for i in range(n):
             key = keys[i] - own[i] * salt
             mark, place = key * GOLDEN >> (61 - table.bits), look_up(table, key)
-            table.marks[mark >> 3] |= 1 << (mark & 7)
-            place[0], found[i] = Place(<uint32_t>(key >> 32), place.count + 1, i), place
-        for i in range(self.n_repeated, self.count):
-            spare[n_listed], mark = i, (keys[i] - own[i] * salt) * GOLDEN >> (61 - table.bits)
+            listed[i] = Near(i, place)
+            if own[i]:
+                table.marks[mark >> 3] |= 1 << (mark & 7)
+                if not place.rows or self.sizes[i] > self.sizes[place.largest]:
+                    place.check, place.largest = <uint32_t>(key >> 32), i
+                place.rows += self.sizes[i]
+        for i in range(n):
+            if not own[i]:  # its place may have been taken or filled since
+                listed[i].place = look_up(table, keys[i])
+        for i in range(n, self.count):
+            listed[n_listed].group = i
+            mark = (keys[i] - own[i] * salt) * GOLDEN >> (61 - table.bits)
             n_listed += table.marks[mark >> 3] >> (mark & 7) & 1
-        for i in spare[:n_listed]:
-            place = look_up(table, keys[i] - own[i] * salt)
-            place.count += (place.count > 0) & (own[i] > 0)
-        for i in spare[:n_listed]:
-            if not own[i] and self.fuller[i] < 0:
-                place = look_up(table, keys[i])
-                self.fuller[i] = place.group if place.count == 1 else -1
+        for k in range(n, n_listed):
+            i = listed[k].group
+            place = listed[k].place = look_up(table, keys[i] - own[i] * salt)
+            place.rows += (place.rows > 0) & (own[i] > 0)
+        return n_listed
 
     def linked(self, chosen):
         """Each row's place among the `chosen` repeated groups, or -1; and how many those are."""
@@ -213,17 +238,17 @@ cdef class Groups:
         cdef int32_t* places = <int32_t*>arena.take(self.count, sizeof(int32_t))
         result = np.empty(self.matcher.n_rows, np.int32)
         cdef int32_t* linked = <int32_t*>arena.hold(result, np.int32)
-        cdef Py_ssize_t i, fullest, is_own, count = 0
+        cdef Py_ssize_t i, host, is_own, count = 0
         memset(places, -1, self.count * sizeof(int32_t))
         for i in range(self.n_repeated):
-            is_own = is_chosen[i] & (self.fuller[i] < 0)
+            is_own = is_chosen[i] & (self.hosts[i] < 0)
             count += is_own
             places[i] = count * is_own - 1
         for i in range(self.count):
-            fullest = i
-            while self.fuller[fullest] >= 0:
-                fullest = self.fuller[fullest]
-            places[i] = places[fullest]
+            host = i
+            while self.hosts[host] >= 0:  # each has fewer missing values, or else more rows
+                host = self.hosts[host]
+            places[i] = places[host]
         for i in range(self.matcher.n_rows):
             linked[i] = places[self.code_of[i]]
         return result, count
@@ -237,6 +262,6 @@ cdef inline void keep_lower(double* kept, double* others, Py_ssize_t count) noex
 
 cdef inline Place* look_up(Table table, uint64_t key) noexcept nogil:
     cdef uint64_t at = key * GOLDEN >> (64 - table.bits)
-    while (table.places[at].count != 0) & (table.places[at].check != <uint32_t>(key >> 32)):
+    while (table.places[at].rows != 0) & (table.places[at].check != <uint32_t>(key >> 32)):
         at = (at + 1) & ((<uint64_t>1 << table.bits) - 1)
     return table.places + at
