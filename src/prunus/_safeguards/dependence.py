@@ -26,7 +26,9 @@ def centred(target: Target) -> Floats:
     if target.kind.n_classes:
         values = (values == target.class_weights().argmax()).astype(float)
     weights = None if target.weights is None else target.weights / target.weights.max()
-    values = values - (values.mean() if weights is None else values @ weights / weights.sum())
+    values = values - (
+        values.sum() / len(values) if weights is None else values @ weights / weights.sum()
+    )
     return np.asarray(values / (np.abs(values).max() or 1))
 
 

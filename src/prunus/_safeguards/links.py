@@ -60,17 +60,22 @@ class Links:
     """Those of further fields, which differ within these clusters."""
 
     @cached_property
+    def values(self) -> Floats:
+        """The centred target."""
+        return centred(self.target)
+
+    @cached_property
     def residuals(self) -> Floats:
-        """The centred target less the mean of its cluster; 0 for a row that is alone."""
-        codes, values = self.clusters.linked + 1, centred(self.target)
+        """Each value less the mean of its cluster; 0 for a row that is alone."""
+        codes, values = self.clusters.linked + 1, self.values
         means = np.bincount(codes, values) / np.maximum(np.bincount(codes), 1)
         return np.asarray((values - means[codes]) * (codes > 0))
 
     @cached_property
     def cause(self) -> Cause:
         """Copies share their target too, but for a few that chance joins to others."""
-        values, df = centred(self.target), np.count_nonzero(self.clusters.linked >= 0)
-        within = self.residuals @ self.residuals / (df - self.clusters.count)
+        values, n_linked = self.values, np.count_nonzero(self.clusters.linked >= 0)
+        within = self.residuals @ self.residuals / (n_linked - self.clusters.count)
         total = (values @ values - values.sum() ** 2 / len(values)) / len(values)
         return "copies" if within <= _COPY_VARIANCE * total else "shared columns"
 
