@@ -14,6 +14,8 @@ from sklearn.metrics import mean_tweedie_deviance
 import prunus
 from prunus import TreeClassifier, TreeRegressor
 
+N_EXAMPLES = int(os.environ.get("PRUNUS_EXAMPLES", 40))
+RARE_SEEDS = (198, 676, 895)  # squares that underflow, a loss that overflows, a mean that cancels
 POWERS = {"poisson": 1, "tweedie": 1.5, "gamma": 2}
 CRITERIA = ["entropy", "gini", "squared_error", *POWERS, "absolute_error"]
 PRUNERS = [{}, {"pruning": "cost_complexity"}, {"pruning": "reduced_error"}, {"pruning": None}]
@@ -89,7 +91,7 @@ def assert_sound(model, X, y, weights):
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize("criterion", CRITERIA)
-@pytest.mark.parametrize("seed", range(int(os.environ.get("PRUNUS_EXAMPLES", 40))))
+@pytest.mark.parametrize("seed", sorted({*range(N_EXAMPLES), *RARE_SEEDS}))
 def test_extreme_figures_give_a_sound_tree_or_a_named_error(seed, criterion, tmp_path):
     model, X, y, weights = extreme_case(seed, criterion)
     try:

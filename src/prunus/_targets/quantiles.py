@@ -104,7 +104,7 @@ class Quantiles(Numeric):
         """The limits are the order statistics that a binomial count of rows could reach."""
         cases, quantile = _cases(rows), self.quantile
         with np.errstate(divide="ignore", invalid="ignore"):
-            size = np.fmax(rows.weight / rows.weight_squares * rows.weight, 1)
+            size = np.fmax(np.fmin(rows.weight / rows.weight_squares * rows.weight, rows.rows), 1)
         reach = Z_95 * np.sqrt(quantile * (1 - quantile) / size) + 0.5 / size
         centres = np.outer([quantile, 0.25, 0.75], _EITHER_SIDE).ravel()
         levels = np.column_stack(

@@ -224,8 +224,9 @@ class TargetKind(ABC):
         if smoothing != "auto":
             return self.share_by_size(nodes, smoothing) * nodes.of_parent(nodes.reliability)
         # Where the splits have removed most of the loss, a step of little evidence holds better.
-        loss = self.training_loss(nodes, self.losses[0]) * nodes.weight
-        noise = quotient(np.add(*nodes.of_children(loss)) * nodes.weight[0], loss[0] * nodes.weight)
+        share = nodes.weight / nodes.weight[0]
+        loss = self.training_loss(nodes, self.losses[0]) * share
+        noise = quotient(np.add(*nodes.of_children(loss)), loss[0] * share)
         doubt = _DOUBT * np.sqrt(noise) * np.exp(-nodes.evidence / _DOUBT_SCALE)
         return self.credibility(nodes, 1.0) * nodes.of_parent(1 - doubt)
 
