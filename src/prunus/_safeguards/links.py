@@ -116,9 +116,14 @@ class Linker:
         n_pooled = len(fields) - len(alone) - (not target.kind.n_classes)
         return cls(fields, n_levels + [0] * n_pooled, target)
 
+    @property
+    def _columns(self) -> int:
+        """The mask of all the fields but the target's."""
+        return (1 << len(self.n_levels)) - 1
+
     def search(self) -> Iterator[Links]:
         """The clusters of the most telling fields, and any within or around them; finer first."""
-        matcher, every = Matcher(self.fields, len(self.n_levels)), (1 << len(self.n_levels)) - 1
+        matcher, every = Matcher(self.fields, len(self.n_levels)), self._columns
         probes = Probes(matcher, -log(_FALSE_LINK))
         shared = probes.most_telling()
         choices = dict.fromkeys([shared & every, shared] if shared & every else [])
@@ -140,7 +145,7 @@ class Linker:
 
     def copies(self) -> Links | None:
         """The clusters of rows that are equal in every column."""
-        choices = {(1 << len(self.n_levels)) - 1, (1 << len(self.fields)) - 1}
+        choices = {self._columns, (1 << len(self.fields)) - 1}
         return self._first(Matcher(self.fields, len(self.n_levels)), sorted(choices))
 
     def _of_groups(self, matcher: Matcher, shared: int) -> Linker:
@@ -153,7 +158,7 @@ class Linker:
     def _first(self, matcher: Matcher, choices: Iterable[int]) -> Links | None:
         """Short columns may need the target too, but one that they determine proves nothing."""
         for links in filter(None, (self._link(matcher, shared) for shared in choices)):
-            shared, columns = links.shared, links.shared & ((1 << len(self.n_levels)) - 1)
+            shared, columns = links.shared, links.shared & self._columns
             if columns == shared or Groups(matcher, columns).count < Groups(matcher, shared).count:
                 return links
         return None

@@ -118,7 +118,7 @@ class Nodes:
         for name, value in _IF_UNSET.items():
             if not len(arrays[name]):
                 arrays[name] = np.array([value]).repeat(len(self.number))
-        for array in (*_stored(self), *self.stats.values()):
+        for array in self.arrays().values():
             array.setflags(write=False)
 
     @classmethod
