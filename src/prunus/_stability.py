@@ -17,6 +17,7 @@ import numpy as np
 
 from prunus._data import Features, Target
 from prunus._editing.guide import Guide
+from prunus._fitting.nuisance import fit_nuisance
 from prunus._fitting.training import Training
 from prunus._growth.memory import MemorySource
 from prunus._growth.settings import Settings
@@ -47,10 +48,18 @@ class _Resampled:
 
 
 def stability_table(
-    plan: Plan, tree: Tree, X: Any, y: Any, weights: Any, groups: Any = None, count: int = 100
+    plan: Plan,
+    tree: Tree,
+    X: Any,
+    y: Any,
+    weights: Any,
+    groups: Any = None,
+    count: int = 100,
+    **row_data: Any,
 ) -> Table:
     """One line a split, from ``count`` resamples. Rows of an unknown class are left out."""
-    root = Guide.at(plan, tree, 0, 0, Training.for_tree(plan, tree, X, y, weights, groups, True))
+    data = Training.for_tree(plan, tree, X, y, weights, groups, inspected=True, **row_data)
+    root = Guide.at(plan, tree, 0, 0, fit_nuisance(plan, data, inspected=True))
     tree, nodes, n_columns = root.tree, root.tree.nodes, len(tree.schema.columns)
     every, settings = _prepare(root)
     # In this order, the rows of every node are one slice.
@@ -76,8 +85,8 @@ def stability_table(
 
 def _prepare(root: Guide) -> tuple[_Resampled, Settings]:
     """The rows as the fit saw them, and the settings for half of them."""
-    source = root.prepared.source.memory
-    source.settings = settings = root.prepared.settings
+    settings = root.prepared.settings
+    source = root.prepared.source.memory.using(settings)
     # Whether a split is significant is not in question, only which one wins.
     settings = replace(
         settings,

@@ -91,7 +91,7 @@ def test_p_values_do_not_depend_on_storage_or_on_the_order_of_rows(seed):
     weights = counts[order % 240].astype(float) if model.frequency_weights else None
     source = MemorySource(features, target, model._plan().settings(240), Workers())
     nodes = source.grow_on(np.flatnonzero(order < 240), weights, source.workers)
-    nodes = expected.target.retested(nodes, None)
+    nodes = expected.target.model.retested(nodes, None)
     np.testing.assert_allclose(nodes.log_p, expected.nodes.log_p, rtol=1e-7, atol=1e-9)
 
 

@@ -28,6 +28,7 @@ class _Summed:
 
     sums: Tally
     counted: bool
+    notes: tuple[str, ...] = ()
 
     def tally(self, tree: Tree, caps: Caps) -> Tally:
         return self.sums

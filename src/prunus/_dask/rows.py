@@ -60,7 +60,7 @@ class DaskRows:
         weights = np.array([survey.class_weights[label] for label in kind.labels])
         rows = weights if counted else np.array([survey.class_rows[label] for label in kind.labels])
         self.kind = plan.with_classes(kind, weights, rows) if kind.n_classes else kind
-        self.counted = plan.frequency_weights
+        self.counted, self.notes = plan.frequency_weights, ()
         self._coding = coding.with_parts(survey, plan.dates_to_part(coding.schema, self.kind))
         self.schema = self._coding.schema
 

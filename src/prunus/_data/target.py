@@ -50,9 +50,10 @@ def learn_target(
     sample_weight: Any = None,
     *,
     frequency_weights: bool = False,
+    **row_data: Any,
 ) -> Target:
     """Read a training target, and learn what its kind needs to know, such as the classes."""
-    kind, values = kind.learn(y, n_rows)
+    kind, values = kind.learn(y, n_rows, **row_data)
     return Target(kind, values, *_read_weights(sample_weight, n_rows, frequency_weights))
 
 
@@ -64,9 +65,10 @@ def read_target(
     *,
     frequency_weights: bool = False,
     allow_unknown: bool = False,
+    **row_data: Any,
 ) -> Target:
     """Read further values of a known target. An unknown class gets the code after the last."""
-    values = kind.read(y, n_rows, allow_unknown)
+    values = kind.read(y, n_rows, allow_unknown, **row_data)
     return Target(kind, values, *_read_weights(sample_weight, n_rows, frequency_weights))
 
 

@@ -5,7 +5,6 @@ Each of these runs the ordinary search on the node's rows.
 
 from __future__ import annotations
 
-from copy import copy
 from dataclasses import dataclass, replace
 from math import log
 from typing import Any, NoReturn
@@ -71,9 +70,7 @@ class Guide:
         return replace(settings, priors=self._source(self.prepared.settings).root_priors())
 
     def _source(self, settings: Settings) -> MemorySource:
-        source = copy(self.prepared.source.memory)
-        source.settings = settings
-        return source
+        return self.prepared.source.memory.using(settings)
 
     def candidates(self) -> Table:
         """Every column's best split, in the order in which growth would prefer them."""
@@ -89,7 +86,7 @@ class Guide:
             {
                 "feature": [self.tree.schema.columns[j].name for j in order],
                 "condition": [self._condition(stumps[j]) for j in order],
-                "gain": gain[order] / self.prepared.working_kind.gain_unit,
+                "gain": gain[order] / self.prepared.working_kind.terms.gain_unit,
                 "statistic": np.array([stumps[j].statistic[0] for j in order]),
                 "p_value": np.exp(log_p),
                 "log10_p": log_p / log(10),
@@ -114,14 +111,14 @@ class Guide:
         branch = replace(self.tree, nodes=stump)
         dependence = self._dependence_at(self.position, self.rows)
         stump = reestimate(branch, rows, prepared.caps, dependence).nodes
-        if data.kind.too_thin(stump).any():
+        if data.kind.model.too_thin(stump).any():
             name = self.tree.schema.columns[j].name
             raise ValueError(
                 f"Column {name!r} cannot split this node there: one side would have too few rows "
                 f"to estimate the {data.kind.terms.estimate}."
             )
         if prepared.working_kind is not data.kind:
-            stump = data.kind.confirmed(stump, prepared.settings.design_effects, 0)
+            stump = data.kind.model.confirmed(stump, prepared.settings.design_effects, 0)
         return self._with(self._graft(self.tree.nodes, self.position, stump, self.next_number))
 
     def _dependence_at(self, position: int, rows: Integers) -> Dependence | None:
@@ -156,7 +153,7 @@ class Guide:
     def _retested(self, stump: Nodes, settings: Settings) -> Nodes:
         if not settings.correction:
             return stump
-        return self.prepared.working_kind.retested(stump, settings.design_effects)
+        return self.prepared.working_kind.model.retested(stump, settings.design_effects)
 
     def _refuse_split(self, j: int, at: Any) -> NoReturn:
         settings = replace(self.prepared.settings, directions=None)
@@ -202,7 +199,7 @@ class Guide:
     def _graft(self, nodes: Nodes, position: int, branch: Nodes, number: int) -> Nodes:
         # Below the root, other rows would leave the nodes above with totals that do not add up.
         tree, whole = replace(self.tree, nodes=nodes), None
-        if self.data.kind.is_relative:  # the branch knows only its own rows
+        if self.data.kind.model.is_relative:  # the branch knows only its own rows
             grafted = replace(tree, nodes=nodes.grafted(position, branch, number))
             whole = reestimate(
                 grafted, self.data, self.prepared.caps, self.prepared.dependence

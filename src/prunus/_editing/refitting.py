@@ -37,14 +37,14 @@ def refit(
 ) -> Tree:
     """``weight_unit`` is None if the rows came without weights."""
     nodes = reestimate(tree, rows, caps, dependence).nodes
-    tree.target.check_mean(nodes.value[0])
+    tree.target.model.check_mean(nodes.value[0])
     if not has_same_rows(tree, slice(None), nodes, slice(None)):
         if weight_unit is None:
             warn_if_weighted(plan, tree)
         # These rows did not choose the splits, so their steps are not overstated by that.
         evidence = np.full(len(nodes), FIXED_IN_ADVANCE)
         nodes = replace(nodes, evidence=evidence, reliability=np.ones(len(nodes)))
-    said = *notes(plan, tree.schema, dependence, caps), *tree.target.notes
+    said = *notes(plan, tree.schema, dependence, caps), *rows.notes
     smoothing, unit = plan.resolved_smoothing, weight_unit or 1.0
     tree = replace(tree, directions=plan.directions(tree.schema, tree.target))
     return replace(tree, nodes=nodes, smoothing=smoothing, weight_unit=unit, notes=said)

@@ -35,7 +35,7 @@ def fit_tree(
         prepared = prepare(plan, rows, workers, settings, findings)
         grown, trials = grow_tree(plan, prepared, "none" if validation else plan.holdout)
     if settings is None:  # a branch may have no events, but not a whole tree
-        rows.kind.check_mean(grown.nodes.value[0])
+        rows.kind.model.check_mean(grown.nodes.value[0])
     settings = prepared.settings
     del prepared  # pruning can reuse the memory of the sorted columns
     # Which leaves must be pooled depends on the pruning, so that is done without the constraints.

@@ -22,14 +22,14 @@ def grow_tree(plan: Plan, prepared: Prepared[Source], needs: Holdout) -> tuple[T
     """The tree to prune, and a trial for each fold that the pruner ``needs``."""
     rows, caps, dependence = prepared.rows, prepared.caps, prepared.dependence
     nodes, trials = prepared.source.grow(plan, prepared.settings, needs, dependence)
-    if rows.kind.least_rows:
+    if rows.kind.model.least_rows:
         nodes = vetted(nodes, rows)
         trials = [Trial(vetted(t.nodes, rows), t.held_out, t.fold) for t in trials]
     if plan.correction:
         nodes, trials = _retested(prepared, nodes, trials)
     said = (
         *notes(plan, rows.schema, dependence, caps, prepared.source.identifiers),
-        *rows.kind.notes,
+        *rows.notes,
     )
     nodes = without_thin_branches(nodes, rows.kind)
     tree = Tree(rows.schema, rows.kind, nodes, plan.resolved_smoothing, rows.weight_unit, said)
@@ -44,7 +44,7 @@ def grow_tree(plan: Plan, prepared: Prepared[Source], needs: Holdout) -> tuple[T
         tree = restored(tree, rows, caps, dependence)
     if splits_on_other:
         settings = prepared.settings
-        tested = rows.kind.confirmed(tree.nodes, settings.design_effects, settings.lookahead)
+        tested = rows.kind.model.confirmed(tree.nodes, settings.design_effects, settings.lookahead)
         tree = replace(tree, nodes=_without_failed(tree.nodes, tested, settings.level)[0])
     return tree, _discounted(trials, dependence, nodes) if dependence else trials
 
@@ -59,7 +59,7 @@ def _retested(
     settings = prepared.settings
 
     def revised(nodes: Nodes) -> tuple[Nodes, Mask]:
-        tested = prepared.working_kind.retested(nodes, settings.design_effects)
+        tested = prepared.working_kind.model.retested(nodes, settings.design_effects)
         return _without_failed(nodes, tested, settings.level)
 
     def revised_trial(trial: Trial) -> Trial:

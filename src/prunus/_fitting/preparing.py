@@ -84,7 +84,13 @@ def find_caps(plan: Plan, rows: Rows[Source], copies: float = 1, of_targets: boo
 
 def _has_cause(plan: Plan, rows: Rows[Source], suspects: Caps) -> bool:
     """Whether any column predicts which rows are ``suspects``."""
-    settings = Settings(rows.kind.criterion, LEVEL, True, 2, 1, None, 0, plan.frequency_weights)
+    settings = Settings(
+        criterion=rows.kind.criterion,
+        level=LEVEL,
+        min_leaf=2,
+        max_depth=1,
+        frequency_weights=plan.frequency_weights,
+    )
     source, dependence = _examined(plan, rows, settings, suspects, Workers())
     if dependence:  # with leaves as small as before, since the suspects are few
         settings = replace(dependence.allowed_for(settings), min_leaf=2)

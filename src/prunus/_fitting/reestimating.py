@@ -63,7 +63,7 @@ def with_total_of(branch: Nodes, nodes: Nodes, position: int) -> Nodes:
 
 def summarised(nodes: Nodes, kind: TargetKind, rows: Tally) -> Nodes:
     """The same splits, with all else from the tally. A node without rows copies its parent."""
-    value, stats = kind.summarise(nodes, rows)
+    value, stats = kind.model.summarise(nodes, rows)
     if rows.has_others is not None:
         nodes = nodes.without_values_seen(rows.has_others)
     # As a share, since the square of a tiny weight is 0.

@@ -44,6 +44,10 @@ class Summable(Protocol):
     def counted(self) -> bool:
         """Whether weights count rows."""
 
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was changed in them before the fit."""
+
     def tally(self, tree: Tree, caps: Caps) -> Tally:
         """The sums of all the rows in each node of a tree."""
 

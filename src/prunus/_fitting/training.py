@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,6 @@ from prunus._data import (
 )
 from prunus._data.features import relearn_changed
 from prunus._data.pairing import refuse_target_column, warn_if_reordered
-from prunus._fitting.auxiliary import completed
 from prunus._fitting.exposures import limits_in_rows, spread_counts
 from prunus._fitting.reestimating import summarised
 from prunus._growth.folds import Fold, count_folds, splitter_folds
@@ -52,6 +51,8 @@ class Given:
     groups: Any
     kind: TargetKind
     n_rows: int
+    row_data: dict[str, Any] = field(default_factory=dict)
+    """What else the kind of target reads of each row, by name."""
 
     def group_codes(self) -> Integers | None:
         """Of all the caller's rows."""
@@ -71,25 +72,37 @@ class Training:
     """Where these rows stand among the caller's, unless they are all of them."""
     shared: MemorySource | None = None
     """The presort of these rows, if several trees are grown from it."""
+    notes: tuple[str, ...] = ()
+    """What ``fit_nuisance`` changed in them."""
 
     @classmethod
-    def read(cls, plan: Plan, X: Any, y: Any, sample_weight: Any, groups: Any) -> Training:
+    def read(
+        cls, plan: Plan, X: Any, y: Any, sample_weight: Any, groups: Any, **row_data: Any
+    ) -> Training:
         """Learn the columns and the target, for a new tree."""
         weights, counted = plan.weights(y, sample_weight, plan.kind), plan.frequency_weights
         features = learn_features(X, plan.categorical_features)
-        target = learn_target(y, features.n_rows, plan.kind, weights, frequency_weights=counted)
+        target = learn_target(
+            y, features.n_rows, plan.kind, weights, frequency_weights=counted, **row_data
+        )
         refuse_target_column(features, target, y)
         if target.kind.n_classes:
             class_rows = _class_rows(target, counted)
             by_weight = class_rows if target.weights is None else target.class_weights()
             target = replace(target, kind=plan.with_classes(target.kind, by_weight, class_rows))
-        rows = cls._of(features, target, counted, X, y, sample_weight, groups)
+        rows = cls._of(
+            features,
+            target,
+            counted,
+            sample_weight,
+            Given(X, y, groups, target.kind, features.n_rows, row_data),
+        )
         if rows.row_indices is not None:
             rows = replace(rows, features=rows.features.without_absent_levels())
         dates = plan.dates_to_part(rows.schema, rows.kind)
         if dates:
             rows = replace(rows, features=rows.features.with_parts(dates))
-        return completed(plan, rows)
+        return rows
 
     @classmethod
     def for_tree(
@@ -101,6 +114,7 @@ class Training:
         sample_weight: Any,
         groups: Any,
         inspected: bool = False,
+        **row_data: Any,
     ) -> Training:
         """Read rows as a tree knows their columns, with any new levels.
 
@@ -113,18 +127,23 @@ class Training:
             schema = relearn_changed(schema, X, set(tree.used_inputs))
         features = read_features(X, extend_schema(schema, X))
         reading = {"frequency_weights": counted, "allow_unknown": inspected}
-        target = read_target(y, features.n_rows, kind, weights, **reading)
-        rows = cls._of(features, target, counted, X, y, sample_weight, groups)
-        rows = completed(plan, rows, inspected)
+        target = read_target(y, features.n_rows, kind, weights, **reading, **row_data)
+        rows = cls._of(
+            features,
+            target,
+            counted,
+            sample_weight,
+            Given(X, y, groups, target.kind, features.n_rows, row_data),
+        )
         has_classes = inspected and kind.n_classes
         return rows.where(rows.target.values < kind.n_classes) if has_classes else rows
 
     @classmethod
     def _of(
-        cls, features: Features, target: Target, counted: bool, X: Any, y: Any, w: Any, groups: Any
+        cls, features: Features, target: Target, counted: bool, weights: Any, given: Given
     ) -> Training:
-        warn_if_reordered(X, y=y, sample_weight=w, groups=groups)
-        rows = cls(features, target, Given(X, y, groups, target.kind, features.n_rows), counted)
+        warn_if_reordered(given.X, y=given.y, sample_weight=weights, groups=given.groups)
+        rows = cls(features, target, given, counted)
         if target.weights is None:
             return rows
         rows = rows.where(target.weights > 0)
@@ -229,10 +248,10 @@ class Presorted:
     ) -> tuple[Nodes, list[Trial]]:
         folds = [] if needs == "none" else self._folds(plan, dependence)
         folds = folds[-1:] if needs == "last" else folds
-        self.memory.settings, whole = settings, not folds or needs == "folds"
+        memory, whole = self.memory.using(settings), not folds or needs == "folds"
         if settings.optimize:
-            return grow_optimized(self.memory, settings.optimize, folds, whole)
-        return self.memory.grow(folds, whole)
+            return grow_optimized(memory, settings.optimize, folds, whole)
+        return memory.grow(folds, whole)
 
     def _folds(self, plan: Plan, dependence: Dependence | None) -> list[Fold]:
         cv, target, given = plan.checked_cv(), self.memory.target, self.rows.given
@@ -241,7 +260,7 @@ class Presorted:
             clusters = dependence.together if dependence else None
             counted = self.memory.settings.frequency_weights
             return count_folds(cv, target, counted, plan.rng(), keys, clusters)
-        y = given.kind.for_splitter(given.kind.read(given.y, given.n_rows))
+        y = given.kind.for_splitter(given.kind.read(given.y, given.n_rows, **given.row_data))
         groups, indices = given.group_codes(), self.rows.row_indices
         return splitter_folds(cv, given.X, y, groups, target, indices, given.n_rows)
 

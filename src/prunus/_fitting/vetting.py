@@ -13,16 +13,16 @@ from prunus.tree.tree import Tree
 
 
 def vetted(nodes: Nodes, rows: Rows[Source]) -> Nodes:
-    """As ``TargetKind.vetted``, by all the rows. Only rows in memory are ever vetted."""
+    """As ``NodeModel.vetted``, by all the rows. Only rows in memory are ever vetted."""
     assert isinstance(rows, Training)
     features = rows.features
     leaves = Tree(rows.schema, rows.kind, nodes).router.leaves(features.values, features.n_rows)
-    return rows.kind.vetted(nodes, tally_rows(nodes, leaves, rows.target, rows.counted))
+    return rows.kind.model.vetted(nodes, tally_rows(nodes, leaves, rows.target, rows.counted))
 
 
 def without_thin_branches(nodes: Nodes, kind: TargetKind) -> Nodes:
     """A thin branch's sibling takes their parent's place, so no split below that is lost."""
-    if not (is_thin := kind.too_thin(nodes))[1:].any():
+    if not (is_thin := kind.model.too_thin(nodes))[1:].any():
         return nodes
     # Where the sibling is thin too, or has no split to save, the parent stays as a leaf.
     is_lost = (_children(nodes, is_thin | nodes.is_leaf) == 2) & (_children(nodes, is_thin) > 0)

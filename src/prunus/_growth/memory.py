@@ -67,11 +67,17 @@ class MemorySource:
             workers,
         )
 
+    def using(self, settings: Settings) -> MemorySource:
+        """The same presort, for trees of other settings."""
+        other = copy(self)
+        other.settings = settings
+        return other
+
     def lent(self, target: Target, settings: Settings, workers: Workers) -> MemorySource:
         """For another response of numbers. Its trees leave the presort as it is."""
-        other, workers.cancelled = copy(self), self.workers.cancelled  # the presort reads that byte
-        other.target, other.settings, other.workers = target, settings, workers
-        other._is_lent = True
+        workers.cancelled = self.workers.cancelled  # the presort reads that byte
+        other = self.using(settings)
+        other.target, other.workers, other._is_lent = target, workers, True
         return other
 
     def grow(self, folds: Sequence[Fold] = (), whole: bool = True) -> tuple[Nodes, list[Trial]]:

@@ -141,7 +141,7 @@ class _Search:
         return assemble([grower.records.arrays()], self.source.target.kind, in_order=False)
 
     def _total_loss(self, nodes: Nodes) -> float:
-        losses = self.source.target.kind.training_loss(nodes, self.loss) * nodes.weight
+        losses = self.source.target.kind.scoring.training_loss(nodes, self.loss) * nodes.weight
         return float(losses[nodes.is_leaf].sum())
 
 

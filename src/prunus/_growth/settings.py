@@ -34,12 +34,12 @@ class Settings:
     criterion: str
     level: float | None
     """A split needs a p-value no greater than this."""
-    correction: bool
-    min_leaf: float
-    max_depth: int | None
-    max_leaves: int | None
-    lookahead: int
-    frequency_weights: bool
+    correction: bool = True
+    min_leaf: float = 1
+    max_depth: int | None = None
+    max_leaves: int | None = None
+    lookahead: int = 0
+    frequency_weights: bool = False
     optimize: str | None = None
     """The loss on which to search for the best tree, if it is not to be grown greedily."""
     priors: tuple[int, ...] | None = None

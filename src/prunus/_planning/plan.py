@@ -182,8 +182,8 @@ class Plan:
         self, settings: Settings, schema: Schema, kind: TargetKind, weight: float
     ) -> Settings:
         """With the constraints, for these columns and a total ``weight``."""
-        if kind.least_rows > settings.min_leaf:
-            settings = replace(settings, min_leaf=float(kind.least_rows))
+        if kind.model.least_rows > settings.min_leaf:
+            settings = replace(settings, min_leaf=float(kind.model.least_rows))
         directions = self.directions(schema, kind)
         least = float(self.min_weight_fraction_leaf * weight)
         if not (least or directions):
@@ -224,7 +224,7 @@ class Plan:
             return None
         working = self.kind.working_kind
         loss = self.pruner and self.pruner._loss(self.kind)
-        return loss if loss in working.losses else working.losses[0]
+        return loss if loss in working.scoring.losses else working.scoring.losses[0]
 
     def _level(self) -> float | None:
         level = self.significance

@@ -21,9 +21,9 @@ def tally_rows(nodes: Nodes, leaves: Integers, target: Target, frequency_weights
     if weights is not None and not frequency_weights:
         rows, squares = nodes.totals(leaves), nodes.totals(leaves, weights**2)
     cases = None
-    if kind.needs_cases:
+    if kind.model.needs_cases:
         cases = Cases(leaves, values, np.ones(len(leaves)) if weights is None else weights)
-    return Tally(rows, weight, squares, kind.sums(nodes, leaves, values, weights), cases)
+    return Tally(rows, weight, squares, kind.model.sums(nodes, leaves, values, weights), cases)
 
 
 def tally_training(tree: Tree, features: Features, target: Target, counted: bool) -> Tally:

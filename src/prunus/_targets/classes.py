@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from math import log
 from typing import Any, Self
 
@@ -14,68 +15,69 @@ from prunus._data.classes import are_whole, code_classes, learn_classes
 from prunus._data.target import read_y
 from prunus._engine.predict import shrinkage, walks
 from prunus._engine.predict.class_losses import LEAST_PROBABILITY, sum_losses
+from prunus.tree.display import Terms
 from prunus.tree.nodes import Floats, Integers, Nodes
 from prunus.tree.tally import Tally
-from prunus.tree.target import Z_95, Estimates, TargetKind, Terms, rows_after_selection
+from prunus.tree.target import Z_95, Estimates, NodeModel, Scoring, TargetKind, rows_after_selection
 from prunus.tree.wording import label_text
 
 
-@dataclass(frozen=True, eq=False)
-class Classes(TargetKind):
-    """``costs[actual, predicted]`` decides the class; without it the likeliest one wins."""
-
-    criterion: str = "entropy"
-    classes: NDArray[Any] = field(default_factory=lambda: np.empty(0))
-    costs: Floats | None = None
-    positive: int | None = None
-    """The position of the class to report on, where the root's shares would not tell it."""
-
-    criteria = ("entropy", "gini")
-    losses = ("brier", "log_loss", "error")
-    loss_title = "squared error of all the classes' probabilities"
-
-    def learn(self, y: Any, n_rows: int) -> tuple[Self, NDArray[Any]]:
-        name, raw = read_y(y, n_rows)
-        classes, codes = learn_classes(y, raw)
-        return replace(self, name=name, classes=classes), codes
-
-    def read(self, y: Any, n_rows: int, allow_unknown: bool = False) -> NDArray[Any]:
-        return code_classes(read_y(y, n_rows)[1], self.classes, allow_unknown)
-
-    def for_splitter(self, values: NDArray[Any]) -> NDArray[Any]:
-        return self.classes[values] if are_whole(self.classes) else values
-
-    @property
-    def gain_unit(self) -> float:
-        return log(2) if self.criterion == "entropy" else 1.0
-
+class ClassModel(NodeModel["Classes"]):
     def share_by_size(self, nodes: Nodes, smoothing: float) -> Floats:
         """By each node's own size, so that a tiny leaf off a large node is shrunk too."""
         return nodes.effective_rows / (nodes.effective_rows + smoothing)
 
-    def kept(self, nodes: Nodes, wanted: Floats) -> Floats:
+    def shrinkage(self, nodes: Nodes, wanted: Floats) -> Floats:
         return shrinkage.kept_for_shares(nodes, wanted)
 
-    @property
-    def terms(self) -> Terms:
-        return Terms("rate", events="events", relative="lift", is_share=True)
-
-    @property
-    def decides_by_reported(self) -> bool:
-        return self.n_classes <= 2 and self.costs is None
-
     def reported(self, nodes: Nodes) -> int | None:
-        return rarer_class(nodes.value[0]) if self.positive is None else self.positive
+        return rarer_class(nodes.value[0]) if self.kind.positive is None else self.kind.positive
+
+    def decide(self, estimate: Floats) -> Integers:
+        """The position of the class of least expected cost."""
+        worth = estimate if self.kind.costs is None else -estimate @ self.kind.costs
+        return np.asarray(worth.argmax(axis=-1))
+
+    def predict(self, estimate: Floats) -> NDArray[Any]:
+        return self.kind.classes[self.decide(estimate)]
+
+    def interval(self, tree: Estimates) -> tuple[Floats, Floats]:
+        """Agresti and Coull's, about both the raw share and the estimate."""
+        rows = rows_after_selection(tree.nodes)[:, None] + Z_95**2
+
+        def limit(share: Floats, sign: int) -> Floats:
+            centre = share + (0.5 - share) * Z_95**2 / rows
+            return (centre + sign * Z_95 * np.sqrt(centre * (1 - centre) / rows)).clip(0, 1)
+
+        at = np.arange(len(tree.nodes)), tree.reported, None
+        shares = tree.nodes.value[at], tree.estimate[at].clip(0, 1)
+        return limit(np.minimum(*shares), -1), limit(np.maximum(*shares), 1)
+
+    def sums(self, nodes: Nodes, leaves: Integers, y: NDArray[Any], w: Floats | None) -> Floats:
+        """The weight of each class. The code after the last stands for an unknown one."""
+        width = self.kind.n_classes + 1
+        cells = np.bincount(leaves * width + y, w, len(nodes) * width).reshape(-1, width)
+        return walks.sum_upward(nodes.parent, cells[:, :-1])
+
+    def summarise(self, nodes: Nodes, rows: Tally) -> tuple[Floats, dict[str, Floats]]:
+        return rows.sums / rows.divisor[:, None], {}
+
+
+class ClassScoring(Scoring["Classes"]):
+    losses = ("brier", "log_loss", "error")
 
     def observed(self, tree: Estimates, rows: Tally) -> Floats:
-        return self.summarise(tree.nodes, rows)[0]
+        return self.kind.model.summarise(tree.nodes, rows)[0]
 
     def ranking_scores(self, tree: Estimates, rows: Tally) -> dict[str, float]:
         """AUC and KS of the reported class against the rest, or their means over the classes."""
-        reported, reached = self.reported(tree.nodes), tree.nodes.is_leaf & (rows.weight > 0)
+        reported, reached = (
+            self.kind.model.reported(tree.nodes),
+            tree.nodes.is_leaf & (rows.weight > 0),
+        )
         is_event = np.repeat([True, False], reached.sum())
         areas, distances = [], []
-        for k in range(self.n_classes) if reported is None else [reported]:
+        for k in range(self.kind.n_classes) if reported is None else [reported]:
             events = rows.sums[reached, k]
             others = rows.weight[reached] - events
             if events.any() and others.sum() > 1e-12 * rows.weight[0]:
@@ -87,54 +89,22 @@ class Classes(TargetKind):
         means = (float(np.mean(values or np.nan)) for values in (areas, distances))
         return dict(zip(("auc", "ks"), means, strict=True))
 
-    def strata(self, values: NDArray[Any]) -> NDArray[Any]:
-        return values
-
     def as_outputs(self, values: NDArray[Any]) -> NDArray[Any]:
-        return np.asarray(values[:, None] == np.arange(self.n_classes))
-
-    def output_label(self, output: int) -> Any:
-        return self.classes[output]
-
-    def output_title(self, output: int) -> str:
-        return f"share of {self.name} = {label_text(self.classes[output])}"
-
-    def decide(self, estimate: Floats) -> Integers:
-        """The position of the class of least expected cost."""
-        worth = estimate if self.costs is None else -estimate @ self.costs
-        return np.asarray(worth.argmax(axis=-1))
-
-    def predict(self, estimate: Floats) -> NDArray[Any]:
-        return self.classes[self.decide(estimate)]
+        return np.asarray(values[:, None] == np.arange(self.kind.n_classes))
 
     def impurity(self, nodes: Nodes) -> Floats:
-        return self.training_loss(nodes, "log_loss" if self.criterion == "entropy" else "brier")
-
-    def interval(self, tree: Estimates) -> tuple[Floats, Floats]:
-        """Agresti and Coull's, about both the raw share and the estimate."""
-        rows = rows_after_selection(tree.nodes)[:, None] + Z_95**2
-
-        def limit(share: Floats, sign: int) -> Floats:
-            centre = share + (0.5 - share) * Z_95**2 / rows
-            return (centre + sign * Z_95 * np.sqrt(centre * (1 - centre) / rows)).clip(0, 1)
-
-        at = np.arange(len(tree)), tree.reported, None
-        shares = tree.nodes.value[at], tree.estimate[at].clip(0, 1)
-        return limit(np.minimum(*shares), -1), limit(np.maximum(*shares), 1)
-
-    def sums(self, nodes: Nodes, leaves: Integers, y: NDArray[Any], w: Floats | None) -> Floats:
-        """The weight of each class. The code after the last stands for an unknown one."""
-        width = self.n_classes + 1
-        cells = np.bincount(leaves * width + y, w, len(nodes) * width).reshape(-1, width)
-        return walks.sum_upward(nodes.parent, cells[:, :-1])
-
-    def summarise(self, nodes: Nodes, rows: Tally) -> tuple[Floats, dict[str, Floats]]:
-        return rows.sums / rows.divisor[:, None], {}
+        return self.training_loss(
+            nodes, "log_loss" if self.kind.criterion == "entropy" else "brier"
+        )
 
     def _losses(self, weights: Floats, estimate: Floats, loss: str, scale: float = 0) -> Floats:
         estimates = np.ascontiguousarray(estimate[None])
-        decisions = self.decide(estimates) if loss == "error" else None
-        costs = self.costs if self.costs is None else np.ascontiguousarray(self.costs, float)
+        decisions = self.kind.model.decide(estimates) if loss == "error" else None
+        costs = (
+            self.kind.costs
+            if self.kind.costs is None
+            else np.ascontiguousarray(self.kind.costs, float)
+        )
         return sum_losses(weights, estimates, loss, decisions, costs, scale)[..., 0, :]
 
     def training_loss(self, nodes: Nodes, loss: str) -> Floats:
@@ -153,7 +123,7 @@ class Classes(TargetKind):
         return self._losses(self.as_outputs(y).astype(float), estimate, "brier")
 
     def scores(self, tree: Estimates, rows: Tally) -> dict[str, float]:
-        right = rows.sums[np.arange(len(tree)), tree.decision]
+        right = rows.sums[np.arange(len(tree.nodes)), tree.decision]
         # A class that the model does not know was given a probability of 0.
         unknown = (rows.weight - rows.sums.sum(axis=1)) * tree.nodes.is_leaf / rows.weight[0]
         unknown[unknown < 1e-12] = 0
@@ -163,7 +133,8 @@ class Classes(TargetKind):
             "accuracy": float(right[tree.nodes.is_leaf].sum() / rows.weight[0]),
             "baseline_accuracy": float(right[0] / rows.weight[0]),
             # The errors of two classes are the same, and by custom only one counts.
-            "brier": (self.leaf_loss(tree, rows, "brier") + brier) / (1 + (self.n_classes == 2)),
+            "brier": (self.leaf_loss(tree, rows, "brier") + brier)
+            / (1 + (self.kind.n_classes == 2)),
             "log_loss": self.leaf_loss(tree, rows, "log_loss") + log_loss,
         }
 
@@ -171,8 +142,51 @@ class Classes(TargetKind):
         self, tree: Estimates, rows: Tally, output: Integers
     ) -> tuple[Floats, Floats, Floats]:
         weight = rows.divisor
-        share = (rows.sums[np.arange(len(tree)), output] / weight).clip(0, 1)
+        share = (rows.sums[np.arange(len(tree.nodes)), output] / weight).clip(0, 1)
         return share, *wilson_interval(share, weight**2 / rows.weight_squares)
+
+
+@dataclass(frozen=True, eq=False)
+class Classes(TargetKind):
+    """``costs[actual, predicted]`` decides the class; without it the likeliest one wins."""
+
+    criterion: str = "entropy"
+    classes: NDArray[Any] = field(default_factory=lambda: np.empty(0))
+    costs: Floats | None = None
+    positive: int | None = None
+    """The position of the class to report on, where the root's shares would not tell it."""
+
+    criteria = ("entropy", "gini")
+    model, scoring = cached_property(ClassModel), cached_property(ClassScoring)
+
+    def learn(self, y: Any, n_rows: int, **row_data: Any) -> tuple[Self, NDArray[Any]]:
+        name, raw = read_y(y, n_rows)
+        classes, codes = learn_classes(y, raw)
+        return replace(self, name=name, classes=classes), codes
+
+    def read(
+        self, y: Any, n_rows: int, allow_unknown: bool = False, **row_data: Any
+    ) -> NDArray[Any]:
+        return code_classes(read_y(y, n_rows)[1], self.classes, allow_unknown)
+
+    def for_splitter(self, values: NDArray[Any]) -> NDArray[Any]:
+        return self.classes[values] if are_whole(self.classes) else values
+
+    @cached_property
+    def terms(self) -> Terms:
+        return Terms(
+            "rate",
+            events="events",
+            relative="lift",
+            labels=tuple(self.classes),
+            decides_by_reported=self.n_classes <= 2 and self.costs is None,
+            loss="squared error of all the classes' probabilities",
+            gain_unit=log(2) if self.criterion == "entropy" else 1.0,
+            is_share=True,
+        )
+
+    def strata(self, values: NDArray[Any]) -> NDArray[Any]:
+        return values
 
 
 def usual_positive(labels: list[Any], sizes: Floats) -> int | None:

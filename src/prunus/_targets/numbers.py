@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from types import MappingProxyType
 from typing import Any, Self
 
@@ -15,29 +16,14 @@ from prunus._engine.stats.spread import allow_for_spread
 from prunus._targets.numeric import Numeric
 from prunus.tree.nodes import Floats, Integers, Nodes
 from prunus.tree.tally import Tally
-from prunus.tree.target import Estimates, rows_after_selection, sample_std
+from prunus.tree.target import Estimates, NodeModel, Scoring, rows_after_selection, sample_std
 
 # A variance below this share of the sum that it was subtracted from is rounding error.
 _ROUNDING = 1e-12
 
 
-@dataclass(frozen=True, eq=False)
-class Numbers(Numeric):
-    """A tally's sums are of the powers 1 to 4 of ``(y - node mean) / unit``.
-
-    ``capped`` is how much capping gross targets took off a node's mean.
-    """
-
-    criterion: str = "squared_error"
-    nonnegative: bool = False
-    """Whether no training target was below zero. No interval is, then."""
-
-    criteria = losses = ("squared_error",)
-    loss_title = "squared error"
+class NumberModel(NodeModel["Numbers"]):
     statistics = MappingProxyType({"variance": 0.0, "capped": -np.inf})
-
-    def learnt_from(self, lowest: float) -> Self:
-        return replace(self, nonnegative=bool(lowest >= 0))
 
     def retested(self, nodes: Nodes, design_effects: Floats | None) -> Nodes:
         statistic, log_p, evidence = allow_for_spread(nodes, design_effects)
@@ -46,9 +32,6 @@ class Numbers(Numeric):
     def spread(self, nodes: Nodes) -> dict[str, Floats]:
         return {"std": sample_std(nodes)}
 
-    def impurity(self, nodes: Nodes) -> Floats:
-        return nodes.stats["variance"]
-
     def interval(self, tree: Estimates) -> tuple[Floats, Floats]:
         """Student's, about both the raw mean and the estimate."""
         nodes, size = tree.nodes, tree.nodes.effective_rows
@@ -56,7 +39,7 @@ class Numbers(Numeric):
         variance = nodes.stats["variance"] + nodes.stats["variance"][nodes.parent.clip(0)] / size
         means = nodes.value[:, 0], tree.estimate[:, 0]
         half = _half_width(np.sqrt(variance) / np.sqrt(rows_after_selection(nodes)), size + 1)
-        low = (np.minimum(*means) - half).clip(0 if self.nonnegative else -np.inf)
+        low = (np.minimum(*means) - half).clip(0 if self.kind.nonnegative else -np.inf)
         return low[:, None], (np.maximum(*means) + half)[:, None]
 
     def sums(self, nodes: Nodes, leaves: Integers, y: NDArray[Any], w: Floats | None) -> Floats:
@@ -64,8 +47,15 @@ class Numbers(Numeric):
 
     def summarise(self, nodes: Nodes, rows: Tally) -> tuple[Floats, dict[str, Floats]]:
         mean, variance = _moments(nodes, rows)
-        mean = mean.clip(0 if self.nonnegative else -np.inf)
+        mean = mean.clip(0 if self.kind.nonnegative else -np.inf)
         return mean[:, None], {"variance": variance, "capped": np.zeros(len(nodes))}
+
+
+class NumberScoring(Scoring["Numbers"]):
+    losses = ("squared_error",)
+
+    def impurity(self, nodes: Nodes) -> Floats:
+        return nodes.stats["variance"]
 
     def held_out_loss(self, nodes: Nodes, estimate: Floats, rows: Tally, loss: str) -> Floats:
         unit = _unit(nodes)
@@ -105,6 +95,24 @@ class Numbers(Numeric):
         with np.errstate(divide="ignore", invalid="ignore"):
             half = _half_width(np.sqrt(variance / (size - 1)), size)
         return mean, mean - half, mean + half
+
+
+@dataclass(frozen=True, eq=False)
+class Numbers(Numeric):
+    """A tally's sums are of the powers 1 to 4 of ``(y - node mean) / unit``.
+
+    ``capped`` is how much capping gross targets took off a node's mean.
+    """
+
+    criterion: str = "squared_error"
+    nonnegative: bool = False
+    """Whether no training target was below zero. No interval is, then."""
+
+    criteria = ("squared_error",)
+    model, scoring = cached_property(NumberModel), cached_property(NumberScoring)
+
+    def learnt_from(self, lowest: float) -> Self:
+        return replace(self, nonnegative=bool(lowest >= 0))
 
 
 def _half_width(error: Floats, rows: Floats) -> Floats:

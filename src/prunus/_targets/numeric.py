@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from prunus._data.columns import as_numbers
 from prunus._data.limits import MAX_TARGET
@@ -20,20 +19,17 @@ from prunus.tree.target import TargetKind
 class Numeric(TargetKind):
     """``y`` is one column of numbers or durations."""
 
-    def learn(self, y: Any, n_rows: int) -> tuple[Self, Floats]:
+    def learn(self, y: Any, n_rows: int, **row_data: Any) -> tuple[Self, Floats]:
         name, raw = read_y(y, n_rows)
         kind = replace(self, name=name, is_duration=raw.kind == "duration")
         values = kind._numbers(raw)
         return kind.learnt_from(values.min()), values
 
-    def read(self, y: Any, n_rows: int, allow_unknown: bool = False) -> Floats:
+    def read(self, y: Any, n_rows: int, allow_unknown: bool = False, **row_data: Any) -> Floats:
         return self._numbers(read_y(y, n_rows)[1])
 
     def check(self, values: Floats) -> None:
         """Refuse values that this kind cannot model."""
-
-    def predict(self, estimate: Floats) -> NDArray[Any]:
-        return estimate[:, 0]
 
     def _numbers(self, raw: Raw) -> Floats:
         if self.is_duration != (raw.kind == "duration"):

@@ -13,81 +13,25 @@ from numpy.typing import NDArray
 from prunus._engine.predict.quantiles import mid_ranks, sum_pinball, values_at
 from prunus._targets.numbers import Numbers
 from prunus._targets.numeric import Numeric
+from prunus.tree.display import Terms
 from prunus.tree.nodes import Floats, Integers, Nodes
 from prunus.tree.tally import Cases, Tally
-from prunus.tree.target import Z_95, Estimates, TargetKind, Terms, rows_after_selection
+from prunus.tree.target import Z_95, Estimates, NodeModel, Scoring, TargetKind, rows_after_selection
 
 # Two marks this close about a level find both of the values that it may lie exactly between.
 _EITHER_SIDE = np.array([1 - 1e-12, 1 + 1e-12])
 _ENDINGS = {1: "st", 2: "nd", 3: "rd"}
 
 
-@dataclass(frozen=True, eq=False)
-class Quantiles(Numeric):
-    """Splits are on ranks, whose tests hold under any skew.
-
-    ``below`` and ``above`` are the distances from a node's quantile to its 95% limits, times the
-    root of its rows, so that they can be scaled to what those rows are worth.
-    """
-
-    criterion: str = "absolute_error"
-    quantile: float = 0.5
-    nonnegative: bool = False
-    """As in ``Numbers``."""
-
-    criteria = ("absolute_error", "quantile")
-    losses = ("pinball",)
-    loss_title = "pinball loss"
-    is_capped = False
+class QuantileModel(NodeModel["Quantiles"]):
     needs_cases = True
     statistics = MappingProxyType(
         {"loss": 0.0, "lower_quartile": -np.inf, "upper_quartile": -np.inf}
         | {"below": 0.0, "above": 0.0}
     )
 
-    @classmethod
-    def of(cls, parameters: Any) -> Self:
-        quantile = parameters.quantile if parameters.criterion == "quantile" else 0.5
-        return cls(parameters.criterion, quantile=float(quantile))
-
-    def learnt_from(self, lowest: float) -> Self:
-        return replace(self, nonnegative=bool(lowest >= 0))
-
-    @property
-    def terms(self) -> Terms:
-        percent = f"{100 * self.quantile:g}"
-        last = int(percent[-1]) if percent.isdigit() and percent[:-1] != "1" else 0
-        name = (
-            "median" if self.quantile == 0.5 else f"{percent}{_ENDINGS.get(last, 'th')} percentile"
-        )
-        return Terms(name, spread="quartiles", has_totals=False)
-
-    def output_title(self, output: int) -> str:
-        return f"{self.terms.estimate} of {self.name}{' in seconds' * self.is_duration}"
-
-    def for_score(self) -> TargetKind:
-        return Numbers(name=self.name, is_duration=self.is_duration)
-
-    @cached_property
-    def working_kind(self) -> TargetKind:
-        return Numbers(name=self.name)
-
-    def working(self, values: Floats, weights: Floats | None) -> tuple[Floats, Floats | None]:
-        """The ranks, mixed with a power of them that spreads out the side of the quantile."""
-        ranks, tails = mid_ranks(values.argsort(), values, weights), self._tails
-        if self.quantile > 0.5:
-            ranks = tails * ranks + (1 - tails) * ranks ** (1 / tails)
-        elif self.quantile < 0.5:
-            ranks = tails * ranks - (1 - tails) * (1 - ranks) ** (1 / tails)
-        return ranks, weights
-
-    @property
-    def _tails(self) -> float:
-        """The share of rows that lie as far out as the quantile, on either side."""
-        return 2 * min(self.quantile, 1 - self.quantile)
-
     def step_sizes(self, nodes: Nodes) -> Floats:
-        return super().step_sizes(nodes) * self._tails
+        return super().step_sizes(nodes) * self.kind.tails
 
     def bounded(self, nodes: Nodes, estimate: Floats) -> Floats:
         """Within the raw quantile's own limits, since a parent's can be of another order."""
@@ -102,7 +46,7 @@ class Quantiles(Numeric):
 
     def summarise(self, nodes: Nodes, rows: Tally) -> tuple[Floats, dict[str, Floats]]:
         """The limits are the order statistics that a binomial count of rows could reach."""
-        cases, quantile = _cases(rows), self.quantile
+        cases, quantile = _cases(rows), self.kind.quantile
         with np.errstate(divide="ignore", invalid="ignore"):
             size = np.fmax(np.fmin(rows.weight / rows.weight_squares * rows.weight, rows.rows), 1)
         reach = Z_95 * np.sqrt(quantile * (1 - quantile) / size) + 0.5 / size
@@ -120,7 +64,7 @@ class Quantiles(Numeric):
         beyond = -np.expm1(np.log(0.025) / size)
         below = value - low + scale * np.log(beyond / quantile).clip(0)
         above = high - value + scale * np.log(beyond / (1 - quantile)).clip(0)
-        loss = self.held_out_loss(nodes, value[:, None], rows, "pinball")
+        loss = self.kind.scoring.held_out_loss(nodes, value[:, None], rows, "pinball")
         return value[:, None], {
             "loss": loss / rows.divisor,
             "lower_quartile": lower,
@@ -132,20 +76,24 @@ class Quantiles(Numeric):
     def spread(self, nodes: Nodes) -> dict[str, Floats]:
         return {name: nodes.stats[name] for name in ("lower_quartile", "upper_quartile")}
 
-    def impurity(self, nodes: Nodes) -> Floats:
-        return nodes.stats["loss"]
-
     def interval(self, tree: Estimates) -> tuple[Floats, Floats]:
         """About both the raw quantile and the estimate."""
         nodes, root = tree.nodes, np.sqrt(rows_after_selection(tree.nodes))[:, None]
         low = np.minimum(nodes.value, tree.estimate) - nodes.stats["below"][:, None] / root
         high = np.maximum(nodes.value, tree.estimate) + nodes.stats["above"][:, None] / root
-        return low.clip(0 if self.nonnegative else -np.inf), high
+        return low.clip(0 if self.kind.nonnegative else -np.inf), high
+
+
+class QuantileScoring(Scoring["Quantiles"]):
+    losses = ("pinball",)
+
+    def impurity(self, nodes: Nodes) -> Floats:
+        return nodes.stats["loss"]
 
     def _sum(self, nodes: Nodes, estimate: Floats, rows: Tally, scale: float = 0) -> Floats:
         cases = _cases(rows)
         by_row = cases.leaves, cases.values, cases.weights
-        return sum_pinball(nodes.parent, *by_row, estimate[:, 0], self.quantile, scale)
+        return sum_pinball(nodes.parent, *by_row, estimate[:, 0], self.kind.quantile, scale)
 
     def held_out_loss(self, nodes: Nodes, estimate: Floats, rows: Tally, loss: str) -> Floats:
         return np.asarray(self._sum(nodes, estimate, rows)[0])
@@ -158,10 +106,13 @@ class Quantiles(Numeric):
 
     def row_losses(self, estimate: Floats, y: NDArray[Any]) -> Floats:
         error = y - estimate[:, 0]
-        return np.asarray(np.maximum(self.quantile * error, (self.quantile - 1) * error))
+        return np.asarray(np.maximum(self.kind.quantile * error, (self.kind.quantile - 1) * error))
 
     def scores(self, tree: Estimates, rows: Tally) -> dict[str, float]:
-        loss, flat = self.leaf_loss(tree, rows, "pinball"), self.summarise(tree.nodes, rows)[1]
+        loss, flat = (
+            self.leaf_loss(tree, rows, "pinball"),
+            self.kind.model.summarise(tree.nodes, rows)[1],
+        )
         return {
             "pinball_loss": loss,
             "d2": float(1 - loss / flat["loss"][0] if flat["loss"][0] else loss == 0),
@@ -171,13 +122,71 @@ class Quantiles(Numeric):
     def measure(
         self, tree: Estimates, rows: Tally, output: Integers
     ) -> tuple[Floats, Floats, Floats]:
-        value, stats = self.summarise(tree.nodes, rows)
+        value, stats = self.kind.model.summarise(tree.nodes, rows)
         root = np.sqrt(rows.weight_squares) / rows.divisor
         return value[:, 0], value[:, 0] - stats["below"] * root, value[:, 0] + stats["above"] * root
 
-    def compare(self, tree: Estimates, rows: Tally) -> dict[str, Floats]:
+    def compare(
+        self, tree: Estimates, interval: tuple[Floats, Floats], rows: Tally
+    ) -> dict[str, Floats]:
         below = _weight_below(tree, rows) / rows.divisor
-        return super().compare(tree, rows) | {"share_below": below}
+        return super().compare(tree, interval, rows) | {"share_below": below}
+
+
+@dataclass(frozen=True, eq=False)
+class Quantiles(Numeric):
+    """Splits are on ranks, whose tests hold under any skew.
+
+    ``below`` and ``above`` are the distances from a node's quantile to its 95% limits, times the
+    root of its rows, so that they can be scaled to what those rows are worth.
+    """
+
+    criterion: str = "absolute_error"
+    quantile: float = 0.5
+    nonnegative: bool = False
+    """As in ``Numbers``."""
+
+    criteria = ("absolute_error", "quantile")
+    model, scoring = cached_property(QuantileModel), cached_property(QuantileScoring)
+    is_capped = False
+
+    @classmethod
+    def of(cls, parameters: Any) -> Self:
+        quantile = parameters.quantile if parameters.criterion == "quantile" else 0.5
+        return cls(parameters.criterion, quantile=float(quantile))
+
+    def learnt_from(self, lowest: float) -> Self:
+        return replace(self, nonnegative=bool(lowest >= 0))
+
+    @cached_property
+    def terms(self) -> Terms:
+        percent = f"{100 * self.quantile:g}"
+        last = int(percent[-1]) if percent.isdigit() and percent[:-1] != "1" else 0
+        name = (
+            "median" if self.quantile == 0.5 else f"{percent}{_ENDINGS.get(last, 'th')} percentile"
+        )
+        return Terms(name, spread="quartiles", has_totals=False, loss="pinball loss")
+
+    def for_score(self) -> TargetKind:
+        return Numbers(name=self.name, is_duration=self.is_duration)
+
+    @cached_property
+    def working_kind(self) -> TargetKind:
+        return Numbers(name=self.name)
+
+    def working(self, values: Floats, weights: Floats | None) -> tuple[Floats, Floats | None]:
+        """The ranks, mixed with a power of them that spreads out the side of the quantile."""
+        ranks, tails = mid_ranks(values.argsort(), values, weights), self.tails
+        if self.quantile > 0.5:
+            ranks = tails * ranks + (1 - tails) * ranks ** (1 / tails)
+        elif self.quantile < 0.5:
+            ranks = tails * ranks - (1 - tails) * (1 - ranks) ** (1 / tails)
+        return ranks, weights
+
+    @property
+    def tails(self) -> float:
+        """The share of rows that lie as far out as the quantile, on either side."""
+        return 2 * min(self.quantile, 1 - self.quantile)
 
 
 def _cases(rows: Tally) -> Cases:
@@ -189,4 +198,4 @@ def _weight_below(tree: Estimates, rows: Tally) -> Floats:
     """In each leaf, of the rows under its estimate. Those equal to it count half."""
     cases = _cases(rows)
     sides = (np.sign(tree.estimate[cases.leaves, 0] - cases.values) + 1) / 2
-    return np.asarray(np.bincount(cases.leaves, sides * cases.weights, len(tree)), float)
+    return np.asarray(np.bincount(cases.leaves, sides * cases.weights, len(tree.nodes)), float)

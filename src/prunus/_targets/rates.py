@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from types import MappingProxyType
 from typing import Any, Self
 
@@ -13,13 +14,133 @@ from scipy import special
 from prunus._engine.predict import shrinkage, walks
 from prunus._targets.numbers import Numbers
 from prunus._targets.numeric import Numeric
+from prunus.tree.display import Terms
 from prunus.tree.nodes import Floats, Integers, Nodes
 from prunus.tree.tally import Tally
-from prunus.tree.target import Estimates, TargetKind, Terms, quotient, rows_after_selection
+from prunus.tree.target import (
+    Estimates,
+    NodeModel,
+    Scoring,
+    TargetKind,
+    quotient,
+    rows_after_selection,
+)
 
 # A fold may have no events to grow on. This share of the root's mean keeps its losses finite.
 _LEAST_RATIO = 1e-12
 _TINY = np.finfo(float).tiny
+
+
+class RateModel(NodeModel["Rates"]):
+    statistics = MappingProxyType({"variance": 0.0, "deviance": 0.0})
+
+    def check_mean(self, mean: Floats) -> None:
+        if mean[0] == 0:
+            raise ValueError(
+                f"criterion={self.kind.criterion!r} needs some y above zero; all are zero."
+            )
+
+    def step_sizes(self, nodes: Nodes) -> Floats:
+        """By the number of equal events that would vary as the node's total does."""
+        mean = nodes.value[:, 0]
+        events = (
+            nodes.effective_rows
+            * quotient(mean, np.hypot(mean, np.sqrt(nodes.stats["variance"]))) ** 2
+        )
+        left, right = nodes.of_children(nodes.weight)
+        return events * quotient(left, nodes.weight) * quotient(right, nodes.weight)
+
+    def shrinkage(self, nodes: Nodes, wanted: Floats) -> Floats:
+        return shrinkage.kept_for_means(nodes, wanted, of_rates=True)
+
+    def interval(self, tree: Estimates) -> tuple[Floats, Floats]:
+        """It spans both the raw mean, which chance made extreme, and the estimate."""
+        nodes, unit = tree.nodes, _unit(tree.nodes)
+        mean, estimate = nodes.value[:, 0] / unit, tree.estimate[:, 0] / unit
+        noise = nodes.stats["variance"] / unit / unit / nodes.effective_rows
+        size = self.kind.event_size(nodes, mean, mean, noise, nodes.weight, nodes.effective_rows)
+        size *= nodes.effective_rows / rows_after_selection(nodes)
+        low = _gamma_interval(np.minimum(mean, estimate), size)[0]
+        high = _gamma_interval(np.maximum(mean, estimate), size)[1]
+        return unit * low[:, None], unit * high[:, None]
+
+    def sums(self, nodes: Nodes, leaves: Integers, y: NDArray[Any], w: Floats | None) -> Floats:
+        own = walks.sum_deviances(
+            len(nodes), leaves, y, w, _unit(nodes), self.kind.power, self.kind.counted
+        )
+        return walks.sum_upward(nodes.parent, own)
+
+    def summarise(self, nodes: Nodes, rows: Tally) -> tuple[Floats, dict[str, Floats]]:
+        unit, weight = _unit(nodes), rows.weight.clip(_TINY)
+        ratio = rows.sums[:, 0] / weight
+        mean = ratio[:, None] * unit
+        variance = _squares_about(rows, ratio) / rows.weight_squares.clip(_TINY) * unit * unit
+        deviance = (self.kind.scoring.held_out_loss(nodes, mean, rows, "deviance") / weight).clip(0)
+        return mean, {"variance": variance, "deviance": deviance}
+
+
+class RateScoring(Scoring["Rates"]):
+    losses = ("deviance",)
+
+    def impurity(self, nodes: Nodes) -> Floats:
+        return nodes.stats["deviance"]
+
+    def _line(self, nodes: Nodes, estimate: Floats) -> tuple[Floats, Floats]:
+        """The intercept and the slope in ``u`` of each node's deviance, less ``a``."""
+        ratio = (estimate[:, 0] / _unit(nodes)).clip(_LEAST_RATIO)
+        slope = -2 * special.boxcox(ratio, 1 - self.kind.power)
+        deviances = walks.unit_deviances(ratio, self.kind.power)
+        return -deviances - slope * ratio, slope
+
+    def held_out_loss(self, nodes: Nodes, estimate: Floats, rows: Tally, loss: str) -> Floats:
+        intercept, slope = self._line(nodes, estimate)
+        total = rows.sums[:, 1] + intercept * rows.weight + slope * rows.sums[:, 0]
+        return np.asarray(total * _unit(nodes) ** (2 - self.kind.power))
+
+    def held_out_squares(
+        self, nodes: Nodes, estimate: Floats, rows: Tally, loss: str, scale: float
+    ) -> tuple[Floats, Floats]:
+        intercept, slope = self._line(nodes, estimate)
+        ones, u, a, uu, ua, aa = rows.sums.T[3:]
+
+        def squares(intercept: Floats, slope: Floats) -> Floats:
+            return np.asarray(intercept * (intercept * ones + 2 * slope * u) + slope**2 * uu)
+
+        own = squares(intercept, slope) + 2 * (intercept * a + slope * ua) + aa
+        factor = np.square(_unit(nodes) ** (2 - self.kind.power) / scale) * rows.weight[0] / ones[0]
+        return own * factor, squares(intercept - intercept[0], slope - slope[0]) * factor
+
+    def row_losses(self, estimate: Floats, y: NDArray[Any]) -> Floats:
+        mean = estimate[:, 0].clip(_LEAST_RATIO * (estimate.max(initial=0) or 1))
+        return np.asarray(
+            walks.unit_deviances(y / mean, self.kind.power) * mean ** (2 - self.kind.power)
+        )
+
+    def scores(self, tree: Estimates, rows: Tally) -> dict[str, float]:
+        unit, leaves = _unit(tree.nodes), tree.nodes.is_leaf
+        u, _, uu = rows.sums.T[:3] / rows.weight[0]
+        ratio, share = tree.estimate[:, 0] / unit, rows.weight / rows.weight[0]
+        squared = max((uu + ratio * (ratio * share - 2 * u))[leaves].sum(), 0)
+        deviance = self.leaf_loss(tree, rows, "deviance")
+        mean = np.full((len(tree.nodes), 1), u[0] * unit)
+        null = self.held_out_loss(tree.nodes, mean, rows, "deviance")[0] / rows.weight[0]
+        varies = uu[0] - u[0] ** 2 > _LEAST_RATIO * uu[0]
+        return {
+            "r2": float(1 - squared / (uu[0] - u[0] ** 2) if varies else squared < _LEAST_RATIO),
+            "rmse": float(squared**0.5 * unit),
+            "deviance": deviance,
+            "d2": float(1 - deviance / null if varies else squared < _LEAST_RATIO),
+        }
+
+    def measure(
+        self, tree: Estimates, rows: Tally, output: Integers
+    ) -> tuple[Floats, Floats, Floats]:
+        unit, weight = _unit(tree.nodes), rows.divisor
+        expected, observed = tree.estimate[:, 0] / unit, rows.sums[:, 0] / weight
+        noise = _squares_about(rows, observed) / weight**2
+        size = self.kind.event_size(tree.nodes, observed, expected, noise, weight, rows.rows)
+        low, high = _gamma_interval(observed, size)
+        return observed * unit, low * unit, high * unit
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,11 +159,9 @@ class Rates(Numeric):
     """Whether weights count rows, and so are not exposures."""
 
     criteria = ("poisson", "gamma", "tweedie")
-    losses = ("deviance",)
-    loss_title = "deviance"
+    model, scoring = cached_property(RateModel), cached_property(RateScoring)
     # Capping would make predictions miss the actual total, and the tests allow for heavy tails.
     is_capped = False
-    statistics = MappingProxyType({"variance": 0.0, "deviance": 0.0})
 
     @classmethod
     def of(cls, parameters: Any) -> Self:
@@ -53,11 +172,17 @@ class Rates(Numeric):
     def power(self) -> float:
         return {"poisson": 1.0, "gamma": 2.0}.get(self.criterion, self.tweedie_power)
 
-    @property
+    @cached_property
     def terms(self) -> Terms:
         if self.power == 2:
-            return Terms("mean", "weight", "total", "relative")
-        return Terms("rate", "exposure", "events" if self.power == 1 else "total", "relative")
+            return Terms("mean", "weight", "total", "relative", loss="deviance")
+        return Terms(
+            "rate",
+            "exposure",
+            "events" if self.power == 1 else "total",
+            "relative",
+            loss="deviance",
+        )
 
     def check(self, values: NDArray[Any]) -> None:
         bad = values <= 0 if self.power == 2 else values < 0
@@ -73,41 +198,10 @@ class Rates(Numeric):
         """R² takes any number, though a deviance does not."""
         return Numbers(name=self.name, is_duration=self.is_duration)
 
-    def check_mean(self, mean: Floats) -> None:
-        if mean[0] == 0:
-            raise ValueError(f"criterion={self.criterion!r} needs some y above zero; all are zero.")
-
     def strata(self, values: NDArray[Any]) -> NDArray[Any]:
         return values > 0
 
-    def step_sizes(self, nodes: Nodes) -> Floats:
-        """By the number of equal events that would vary as the node's total does."""
-        mean = nodes.value[:, 0]
-        events = (
-            nodes.effective_rows
-            * quotient(mean, np.hypot(mean, np.sqrt(nodes.stats["variance"]))) ** 2
-        )
-        left, right = nodes.of_children(nodes.weight)
-        return events * quotient(left, nodes.weight) * quotient(right, nodes.weight)
-
-    def kept(self, nodes: Nodes, wanted: Floats) -> Floats:
-        return shrinkage.kept_for_means(nodes, wanted, of_rates=True)
-
-    def impurity(self, nodes: Nodes) -> Floats:
-        return nodes.stats["deviance"]
-
-    def interval(self, tree: Estimates) -> tuple[Floats, Floats]:
-        """It spans both the raw mean, which chance made extreme, and the estimate."""
-        nodes, unit = tree.nodes, _unit(tree.nodes)
-        mean, estimate = nodes.value[:, 0] / unit, tree.estimate[:, 0] / unit
-        noise = nodes.stats["variance"] / unit / unit / nodes.effective_rows
-        size = self._event_size(nodes, mean, mean, noise, nodes.weight, nodes.effective_rows)
-        size *= nodes.effective_rows / rows_after_selection(nodes)
-        low = _gamma_interval(np.minimum(mean, estimate), size)[0]
-        high = _gamma_interval(np.maximum(mean, estimate), size)[1]
-        return unit * low[:, None], unit * high[:, None]
-
-    def _event_size(
+    def event_size(
         self, nodes: Nodes, mean: Floats, model: Floats, noise: Floats, weight: Floats, rows: Floats
     ) -> Floats:
         """The quasi-Poisson scale: the size of equal events that would vary as each mean does.
@@ -121,73 +215,6 @@ class Rates(Numeric):
         own = noise / np.maximum(mean, _LEAST_RATIO) * rows / np.maximum(rows - 1, 1)
         usual = dispersion * model ** (self.power - 1) / weight
         return np.asarray(np.maximum(own, usual).clip(_LEAST_RATIO * np.maximum(model, mean)))
-
-    def sums(self, nodes: Nodes, leaves: Integers, y: NDArray[Any], w: Floats | None) -> Floats:
-        own = walks.sum_deviances(len(nodes), leaves, y, w, _unit(nodes), self.power, self.counted)
-        return walks.sum_upward(nodes.parent, own)
-
-    def summarise(self, nodes: Nodes, rows: Tally) -> tuple[Floats, dict[str, Floats]]:
-        unit, weight = _unit(nodes), rows.weight.clip(_TINY)
-        ratio = rows.sums[:, 0] / weight
-        mean = ratio[:, None] * unit
-        variance = _squares_about(rows, ratio) / rows.weight_squares.clip(_TINY) * unit * unit
-        deviance = (self.held_out_loss(nodes, mean, rows, "deviance") / weight).clip(0)
-        return mean, {"variance": variance, "deviance": deviance}
-
-    def _line(self, nodes: Nodes, estimate: Floats) -> tuple[Floats, Floats]:
-        """The intercept and the slope in ``u`` of each node's deviance, less ``a``."""
-        ratio = (estimate[:, 0] / _unit(nodes)).clip(_LEAST_RATIO)
-        slope = -2 * special.boxcox(ratio, 1 - self.power)
-        deviances = walks.unit_deviances(ratio, self.power)
-        return -deviances - slope * ratio, slope
-
-    def held_out_loss(self, nodes: Nodes, estimate: Floats, rows: Tally, loss: str) -> Floats:
-        intercept, slope = self._line(nodes, estimate)
-        total = rows.sums[:, 1] + intercept * rows.weight + slope * rows.sums[:, 0]
-        return np.asarray(total * _unit(nodes) ** (2 - self.power))
-
-    def held_out_squares(
-        self, nodes: Nodes, estimate: Floats, rows: Tally, loss: str, scale: float
-    ) -> tuple[Floats, Floats]:
-        intercept, slope = self._line(nodes, estimate)
-        ones, u, a, uu, ua, aa = rows.sums.T[3:]
-
-        def squares(intercept: Floats, slope: Floats) -> Floats:
-            return np.asarray(intercept * (intercept * ones + 2 * slope * u) + slope**2 * uu)
-
-        own = squares(intercept, slope) + 2 * (intercept * a + slope * ua) + aa
-        factor = np.square(_unit(nodes) ** (2 - self.power) / scale) * rows.weight[0] / ones[0]
-        return own * factor, squares(intercept - intercept[0], slope - slope[0]) * factor
-
-    def row_losses(self, estimate: Floats, y: NDArray[Any]) -> Floats:
-        mean = estimate[:, 0].clip(_LEAST_RATIO * (estimate.max(initial=0) or 1))
-        return np.asarray(walks.unit_deviances(y / mean, self.power) * mean ** (2 - self.power))
-
-    def scores(self, tree: Estimates, rows: Tally) -> dict[str, float]:
-        unit, leaves = _unit(tree.nodes), tree.nodes.is_leaf
-        u, _, uu = rows.sums.T[:3] / rows.weight[0]
-        ratio, share = tree.estimate[:, 0] / unit, rows.weight / rows.weight[0]
-        squared = max((uu + ratio * (ratio * share - 2 * u))[leaves].sum(), 0)
-        deviance = self.leaf_loss(tree, rows, "deviance")
-        mean = np.full((len(tree), 1), u[0] * unit)
-        null = self.held_out_loss(tree.nodes, mean, rows, "deviance")[0] / rows.weight[0]
-        varies = uu[0] - u[0] ** 2 > _LEAST_RATIO * uu[0]
-        return {
-            "r2": float(1 - squared / (uu[0] - u[0] ** 2) if varies else squared < _LEAST_RATIO),
-            "rmse": float(squared**0.5 * unit),
-            "deviance": deviance,
-            "d2": float(1 - deviance / null if varies else squared < _LEAST_RATIO),
-        }
-
-    def measure(
-        self, tree: Estimates, rows: Tally, output: Integers
-    ) -> tuple[Floats, Floats, Floats]:
-        unit, weight = _unit(tree.nodes), rows.divisor
-        expected, observed = tree.estimate[:, 0] / unit, rows.sums[:, 0] / weight
-        noise = _squares_about(rows, observed) / weight**2
-        size = self._event_size(tree.nodes, observed, expected, noise, weight, rows.rows)
-        low, high = _gamma_interval(observed, size)
-        return observed * unit, low * unit, high * unit
 
 
 def _unit(nodes: Nodes) -> float:

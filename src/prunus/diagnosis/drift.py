@@ -128,7 +128,7 @@ def _line(study: Study, clock: Clock, change: Change, leaf: int, rows: Integers)
         "changed_at": clock.at(change.first),
         "before": np.average(values[~later], weights=weights[~later]),
         "after": np.average(values[later], weights=weights[later]),
-        "label": study.target.kind.output_label(output),
+        "label": study.target.kind.terms.labels[output],
         "rows": study.sizes[rows].sum(),
         "node": number[change.node],
     }
@@ -154,7 +154,7 @@ def _paragraph(study: Study, clock: Clock, changes: list[Change], table: Table) 
     change = changes[0]
     line = _line(study, clock, change, change.node, change.rows)
     output = changed_output(study, clock, change.rows, change.first)
-    what = plain(study.target.kind.output_title(output))
+    what = plain(study.output_title(output))
     show = percent if study.target.kind.terms.is_share else rounded
     leaves = counted(table.n_rows, "leaf", "leaves")
     rule = study.rule(change.node, without=clock.columns)

@@ -58,7 +58,7 @@ class Course:
         before, after = mean(slice(cut)), mean(slice(cut, None))
         return cls(
             f"Node {study.tree.nodes.number[change.node]} changes at {_tick(clock, change.first)}",
-            (clock.name, study.target.kind.output_title(output)),
+            (clock.name, study.output_title(output)),
             np.array([times[period].mean() for period in periods]),
             np.array([mean(period) for period in periods]),
             ([times[0], moment, moment, times[-1]], [before, before, after, after]),

@@ -53,11 +53,11 @@ def rank_labels(study: Study, forest: Forest) -> Finding:
 @singledispatch
 def _judge(kind: TargetKind, study: Study, estimates: Floats) -> tuple[dict[str, Array], str, str]:
     """The table's columns, its note, and any remark for the verdict."""
-    y, suggested = study.labels[study.origin], kind.predict(estimates)
+    y, suggested = study.labels[study.origin], kind.model.predict(estimates)
     # Under a deviance, the weight is an exposure, and a rate over a short one is more erratic.
     exposure = study.weights if kind.power else 1
     errors, capped = (
-        np.sqrt(kind.row_losses(estimates, v) * exposure) for v in (y, study.target.values)
+        np.sqrt(kind.scoring.row_losses(estimates, v) * exposure) for v in (y, study.target.values)
     )
     usual = _usual_errors(capped, suggested)
     # Where most targets are zero, the others are a rare class, and are compared among themselves.

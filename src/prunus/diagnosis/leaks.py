@@ -175,7 +175,10 @@ def _(kind: Classes, y: Array) -> Outcome:
 def _fit(features: Features, target: Target, max_depth: int | None = None) -> tuple[Floats, float]:
     """The last output of each row under a tree of clear splits, and the tree's skill."""
     tree = grow(source_of(features, target, level=_LEVEL, max_depth=max_depth))
-    loss = tree.target.training_loss(tree.nodes, tree.target.losses[0]) * tree.nodes.weight
+    loss = (
+        tree.target.scoring.training_loss(tree.nodes, tree.target.scoring.losses[0])
+        * tree.nodes.weight
+    )
     skill = 1 - loss[tree.nodes.is_leaf].sum() / loss[0] if loss[0] else 0.0
     return tree.nodes.value[leaves_of(tree, features), -1], skill
 

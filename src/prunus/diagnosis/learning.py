@@ -58,7 +58,7 @@ def learning_curve(study: Study, source: MemorySource) -> Learning:
     by_size = [_losses(study, source, folds if n in sizes[-3:] else once, n) for n in sizes]
     losses = np.reshape(by_size, (len(sizes), study.n_rows))
     means, errors = np.reshape([_mean_and_error(study, row) for row in losses], (-1, 2)).T
-    unit = study.target.kind.loss_title
+    unit = study.target.kind.terms.loss
     table = Table(
         {"rows": np.array(sizes, int), "loss": means, "se": errors},
         f"loss is the mean held-out {unit}, for pruned trees grown on so many rows.",
@@ -103,18 +103,18 @@ def _losses(study: Study, source: MemorySource, folds: list[Fold], size: int) ->
     """Each row's mean loss in the folds that hold it out, at the best strength of pruning."""
     cut = [replace(fold, train=np.sort(fold.train[:size])) for fold in folds]
     trials = study.workers.map(lambda fold: source.try_fold(fold, source.workers), cut)
-    kind, loss = study.target.kind, study.target.kind.losses[0]
+    kind, loss = study.target.kind, study.target.kind.scoring.losses[0]
     paths = [Path.of(Tree(study.tree.schema, kind, t.nodes, SMOOTHING), loss) for t in trials]
     alphas = np.unique(np.concatenate([path.alphas for path in paths]))
     by_alpha = np.zeros(len(alphas))
     for path, trial in zip(paths, trials, strict=True):
-        by_node = kind.held_out_loss(trial.nodes, path.tree.estimate, trial.held_out, loss)
+        by_node = kind.scoring.held_out_loss(trial.nodes, path.tree.estimate, trial.held_out, loss)
         by_alpha += path.over_leaves(by_node)[path.step_at(alphas)]
     total, times = np.zeros((2, study.n_rows))
     for path, fold in zip(paths, folds, strict=True):
         tree = path.tree_at(int(path.step_at(alphas[by_alpha.argmin()])))
         estimates = tree.estimate[leaves_of(tree, study.features, fold.test)]
-        total[fold.test] += kind.row_losses(estimates, study.target.values[fold.test])
+        total[fold.test] += kind.scoring.row_losses(estimates, study.target.values[fold.test])
         times[fold.test] += 1
     return np.asarray(total / times)
 

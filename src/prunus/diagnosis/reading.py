@@ -100,7 +100,7 @@ def with_fewer_classes(study: Study) -> tuple[Study, list[Paragraph]]:
     kept = np.sort(np.argsort(-target.class_weights(), kind="stable")[:most])
     codes = np.full(kind.n_classes, most, np.uint16)
     codes[kept] = np.arange(most)
-    labels = np.array([*map(kind.output_label, kept.tolist()), "(other)"], object)
+    labels = np.array([*(kind.labels[k] for k in kept), "(other)"], object)
     text = (
         f"Classes: only the {most:,} commonest of {kind.n_classes:,} are told apart. The rest "
         'count as one, "(other)", in all these findings.'

@@ -6,7 +6,6 @@ grown to single rows must get the same answer on wrong labels or on the worth of
 
 from __future__ import annotations
 
-from copy import copy
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -46,18 +45,14 @@ def source_of(
     settings = Settings(
         criterion=target.kind.criteria[0],
         level=level,
-        correction=True,
         min_leaf=min_leaf,
         max_depth=max_depth,
-        max_leaves=None,
-        lookahead=0,
-        frequency_weights=False,
         power=target.kind.power,
     )
     source = MemorySource(features, target, settings, Workers())
     # Rows that share columns are among the ``groups`` already.
     if tested and (dependence := find_dependence(source, groups, seeks_links=False)):
-        source.settings = dependence.allowed_for(settings)
+        return source.using(dependence.allowed_for(settings))
     return source
 
 
@@ -94,8 +89,7 @@ class Forest:
         Every other repeat splits without a test, and so finds columns that only matter together.
         """
         features, target = source.features, source.target
-        untested = copy(source)
-        untested.settings = replace(source.settings, level=None, min_leaf=_UNTESTED_LEAF)
+        untested = source.using(replace(source.settings, level=None, min_leaf=_UNTESTED_LEAF))
         # Unstratified, since a stratified half would give away how many of each class are held out.
         unstratified = replace(target, kind=Numbers())
         folds = [

@@ -117,7 +117,7 @@ def _shuffle(study: Study, forest: Forest, i: int) -> Floats:
     tree, rng = forest.trees[i], study.rng(2, i)
     rows = some_rows(forest.folds[i].test, _SHUFFLED_ROWS, rng)
     features, y = study.features.take(rows), study.target.values[rows]
-    losses = tree.target.row_losses
+    losses = tree.target.scoring.row_losses
     features, leaves = features.with_columns({}), leaves_of(tree, features)
     before, order = losses(tree.estimate[leaves], y), rng.permutation(len(rows))
     result = np.zeros((2, study.n_columns))

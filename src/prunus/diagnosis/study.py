@@ -17,6 +17,7 @@ from prunus._workers import Workers
 from prunus.tree.conditions import ALL_ROWS, Condition, edges
 from prunus.tree.nodes import Floats, Integers
 from prunus.tree.tree import Tree
+from prunus.tree.wording import label_text
 
 _ROWS_TO_CORRELATE = 2000
 _LEVELS_IN_A_RULE = 4
@@ -100,7 +101,14 @@ class Study:
     @cached_property
     def outputs(self) -> Array:
         """The target as rows x outputs: a number, or a flag for each class."""
-        return self.target.kind.as_outputs(self.target.values)
+        return self.target.kind.scoring.as_outputs(self.target.values)
+
+    def output_title(self, output: int) -> str:
+        """What an output estimates, in words."""
+        kind = self.target.kind
+        if (label := kind.terms.labels[output]) is None:
+            return f"mean {kind.name}{' in seconds' * kind.is_duration}"
+        return f"share of {kind.name} = {label_text(label)}"
 
     def losses_within(self, parts: Integers) -> Floats:
         """Each row's loss under the mean outcome of its part of the rows."""
@@ -109,7 +117,7 @@ class Study:
         sums = [np.bincount(parts, self.weights * output) for output in (self.outputs - origin).T]
         sizes = np.bincount(parts, self.weights)
         means = origin + np.column_stack(sums) / np.where(sizes > 0, sizes, 1)[:, None]
-        return self.target.kind.row_losses(means[parts], self.target.values)
+        return self.target.kind.scoring.row_losses(means[parts], self.target.values)
 
     @cached_property
     def ranks(self) -> Floats:

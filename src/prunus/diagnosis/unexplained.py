@@ -28,7 +28,7 @@ def find_unexplained(study: Study, forest: Forest) -> Finding:
     rows = np.bincount(leaves, minlength=len(nodes))
     own = study.losses_within(leaves)
     loss = np.bincount(leaves, study.weights * own, len(nodes))
-    refitted = study.target.kind.row_losses(forest.estimates, study.target.values)
+    refitted = study.target.kind.scoring.row_losses(forest.estimates, study.target.values)
     gain = np.bincount(leaves, study.weights * (own - refitted), len(nodes))
     mean = loss / np.where(rows > 0, np.bincount(leaves, study.weights, len(nodes)), 1)
     is_mixed = (mean > _MIXED * study.base_loss) | (

@@ -14,6 +14,7 @@ from prunus._data.class_weights import weigh_validation
 from prunus._fitting.adjustments import adjusted_rows
 from prunus._fitting.flow import fit_tree
 from prunus._fitting.notes import with_closing_notes
+from prunus._fitting.nuisance import fit_nuisance
 from prunus._fitting.rows import Rows, Source
 from prunus._fitting.training import Training
 from prunus._planning.plan import Plan, resolve_pruner
@@ -64,6 +65,19 @@ class BaseTree(Showing, Checking, Editing, Exchanging):
         -------
         self
         """
+        return self._fit_rows(X, y, sample_weight, groups, X_val, y_val)
+
+    def _fit_rows(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        groups: Any,
+        X_val: Any = None,
+        y_val: Any = None,
+        **row_data: Any,
+    ) -> Self:
+        self._check_rows(X, y, **row_data)
         plan = self._plan(validated=X_val is not None)
         plan.checked_cv()
         if (X_val is None) != (y_val is None):
@@ -76,7 +90,7 @@ class BaseTree(Showing, Checking, Editing, Exchanging):
 
             rows: Rows[Source] = DaskRows(plan, X, y, sample_weight, groups)
         else:
-            rows = Training.read(plan, X, y, sample_weight, groups)
+            rows = fit_nuisance(plan, Training.read(plan, X, y, sample_weight, groups, **row_data))
         self._state = with_closing_notes(fit_tree(plan, rows, validation), rows.numbers_rows)
         return self
 
@@ -88,9 +102,11 @@ class BaseTree(Showing, Checking, Editing, Exchanging):
     def predict(self, X: Any) -> NDArray[Any]:
         """The class of least expected cost, or the smoothed estimate, of each row's leaf."""
         tree = self.tree_
-        return self._look_up(tree.target.in_type_of_y(tree.prediction), X)
+        if tree.target.is_duration:
+            return self._look_up(np.rint(tree.prediction * 1e6).astype("m8[us]"), X)
+        return self._look_up(tree.prediction, X)
 
-    def adjustments(self, X: Any, y: Any, sample_weight: Any = None) -> Table:
+    def adjustments(self, X: Any, y: Any, sample_weight: Any = None, **row_data: Any) -> Table:
         """List the training rows that a fit links to another, or whose target or weight it caps.
 
         Returns
@@ -100,6 +116,7 @@ class BaseTree(Showing, Checking, Editing, Exchanging):
             "capped target" or "capped weight") and ``copy_of``, the first row of its cluster or
             else -1.
         """
+        self._check_rows(X, y, **row_data)
         return adjusted_rows(self._fit.plan, X, y, sample_weight)
 
     def get_n_leaves(self) -> int:
@@ -112,11 +129,15 @@ class BaseTree(Showing, Checking, Editing, Exchanging):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy for classes, or R² for numbers. Dask collections are scored on the workers."""
+        return self._score(X, y, sample_weight)
+
+    def _score(self, X: Any, y: Any, sample_weight: Any, **row_data: Any) -> float:
+        self._check_rows(X, y, **row_data)
         tree, given = self.tree_, {"X": X, "y": y, "sample_weight": sample_weight}
         kind = tree.target.for_score()
-        summed = summing(given, allow_unknown=True, owner=type(self).__name__)
+        summed = summing(given, allow_unknown=True, owner=type(self).__name__, **row_data)
         rows = summed(tree if kind is tree.target else replace(tree, target=kind))
-        return next(iter(kind.scores(tree, rows).values()))
+        return next(iter(kind.scoring.scores(tree.estimates, rows).values()))
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters. ``pruning__level`` and the like also work if ``pruning`` is a name."""

@@ -26,7 +26,7 @@ _RESAMPLED_LEAVES = 30
 class Checking(FittedModel):
     """Validation, gains, stability and the report that holds them."""
 
-    def validate(self, X: Any, y: Any, sample_weight: Any = None) -> Validation:
+    def validate(self, X: Any, y: Any, sample_weight: Any = None, **row_data: Any) -> Validation:
         """Compare what each leaf expects with what happens on new rows.
 
         Parameters
@@ -43,9 +43,11 @@ class Checking(FittedModel):
             ``deviance``, and for classes a ``confusion`` table. One ``label`` adds the scores
             ``auc_low, auc_high, sensitivity, specificity, ppv`` and ``npv``.
         """
-        return Validation(self.tree_, self._new_rows(X, y, sample_weight))
+        return Validation(self.tree_, self._new_rows(X, y, sample_weight, **row_data))
 
-    def gains(self, X: Any = None, y: Any = None, sample_weight: Any = None) -> Table:
+    def gains(
+        self, X: Any = None, y: Any = None, sample_weight: Any = None, **row_data: Any
+    ) -> Table:
         """List the leaves from the highest estimate down, with what they capture between them.
 
         Parameters
@@ -60,7 +62,7 @@ class Checking(FittedModel):
             cumulative_capture``, and for one ``label`` its weight of evidence, ``woe``. For a
             number, ``events`` is the total of ``y``.
         """
-        new = self._optional_rows(X, y, sample_weight)
+        new = self._optional_rows(X, y, sample_weight, **row_data)
         return gains_table(self.tree_, new)
 
     def stability(
@@ -71,6 +73,7 @@ class Checking(FittedModel):
         *,
         sample_weight: Any = None,
         groups: Any = None,
+        **row_data: Any,
     ) -> Table:
         """Search for each split again on random halves of its rows, to see if it would recur.
 
@@ -89,19 +92,33 @@ class Checking(FittedModel):
             ``rival`` column that wins most often instead, with its ``rival_share``.
         """
         expect(is_whole(n_resamples) and n_resamples >= 1, "n_resamples", n_resamples, "at least 1")
+        self._check_rows(X, y, **row_data)
         plan = replace(self._fit.plan, verbose=self.verbose)
-        return stability_table(plan, self.tree_, X, y, sample_weight, groups, n_resamples)
+        return stability_table(
+            plan, self.tree_, X, y, sample_weight, groups, n_resamples, **row_data
+        )
 
-    def _new_rows(self, X: Any, y: Any, sample_weight: Any) -> NewRows:
-        return NewRows.read(self.tree_, self._fit.plan, X, y, sample_weight, type(self).__name__)
+    def _new_rows(self, X: Any, y: Any, sample_weight: Any, **row_data: Any) -> NewRows:
+        self._check_rows(X, y, **row_data)
+        return NewRows.read(
+            self.tree_, self._fit.plan, X, y, sample_weight, type(self).__name__, **row_data
+        )
 
-    def _optional_rows(self, X: Any, y: Any, sample_weight: Any) -> NewRows | None:
+    def _optional_rows(self, X: Any, y: Any, sample_weight: Any, **row_data: Any) -> NewRows | None:
         if (X is None) != (y is None) or (X is None and sample_weight is not None):
             raise ValueError("X and y must be given together, and sample_weight only with them.")
-        return None if X is None else self._new_rows(X, y, sample_weight)
+        if X is None and any(data is not None for data in row_data.values()):
+            raise TypeError(f"Unexpected keyword argument without X and y: {', '.join(row_data)}.")
+        return None if X is None else self._new_rows(X, y, sample_weight, **row_data)
 
     def plot_gains(
-        self, X: Any = None, y: Any = None, sample_weight: Any = None, *, ax: Axes | None = None
+        self,
+        X: Any = None,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        ax: Axes | None = None,
+        **row_data: Any,
     ) -> Axes:
         """Draw ``gains`` for the training rows, and for any new ones. Needs the plot extra.
 
@@ -115,11 +132,11 @@ class Checking(FittedModel):
         -------
         matplotlib Axes
         """
-        new = self._optional_rows(X, y, sample_weight)
+        new = self._optional_rows(X, y, sample_weight, **row_data)
         return plot_gains(gains_curves(self.tree_, new), ax)
 
     def plot_calibration(
-        self, X: Any, y: Any, sample_weight: Any = None, *, ax: Axes | None = None
+        self, X: Any, y: Any, sample_weight: Any = None, *, ax: Axes | None = None, **row_data: Any
     ) -> Axes:
         """Draw ``validate``: observed against expected in each leaf. Needs the plot extra.
 
@@ -133,7 +150,7 @@ class Checking(FittedModel):
         -------
         matplotlib Axes
         """
-        return plot_calibration(self.tree_, self.validate(X, y, sample_weight), ax)
+        return plot_calibration(self.tree_, self.validate(X, y, sample_weight, **row_data), ax)
 
     def report(
         self,
@@ -144,6 +161,7 @@ class Checking(FittedModel):
         *,
         sample_weight: Any = None,
         stability: Table | None = None,
+        **row_data: Any,
     ) -> None:
         """Write the model's documentation as one HTML file. Needs the plot extra.
 
@@ -163,11 +181,11 @@ class Checking(FittedModel):
         fit = self._fit
         if not isinstance(diagnosis, Diagnosis | None):
             raise TypeError(f"diagnosis must come from diagnose(), not be {type(diagnosis)}.")
-        new = self._optional_rows(X, y, sample_weight)
+        new = self._optional_rows(X, y, sample_weight, **row_data)
         if stability is None and new is not None:
             top = fold(fit.tree, _RESAMPLED_LEAVES, len(fit.tree)).tree
             plan = replace(fit.plan, verbose=self.verbose)
-            stability = stability_table(plan, top, X, y, sample_weight)
+            stability = stability_table(plan, top, X, y, sample_weight, **row_data)
             stability.note = "Measured on the new rows, for the splits at the top of the tree."
         elif not (stability is None or is_stability_of(fit.tree, stability)):
             raise TypeError("stability must come from this model's stability().")

@@ -9,6 +9,7 @@ from prunus._checks import is_dask
 from prunus._editing.guide import Guide, column_position
 from prunus._editing.refitting import refit_in_memory
 from prunus._fitting.fit import Fit
+from prunus._fitting.nuisance import fit_nuisance
 from prunus._fitting.preparing import prepare
 from prunus._fitting.training import Training
 from prunus._planning.plan import Plan
@@ -37,14 +38,21 @@ class Editing(FittedModel):
         return self._with(self._fit.collapsed(node))
 
     def candidates(
-        self, node: int, X: Any, y: Any, *, sample_weight: Any = None, groups: Any = None
+        self,
+        node: int,
+        X: Any,
+        y: Any,
+        *,
+        sample_weight: Any = None,
+        groups: Any = None,
+        **row_data: Any,
     ) -> Table:
         """Every column's best split of the rows that reach a node, best first.
 
         ``gain`` is the fall in impurity per row, in bits for entropy.
         ``too_small`` marks a column that can only be split by breaking ``min_samples_leaf``.
         """
-        return self._guide(node, X, y, sample_weight, groups).candidates()
+        return self._guide(node, X, y, sample_weight, groups, **row_data).candidates()
 
     def split(
         self,
@@ -56,6 +64,7 @@ class Editing(FittedModel):
         *,
         sample_weight: Any = None,
         groups: Any = None,
+        **row_data: Any,
     ) -> Self:
         """A new model with a forced split, in place of whatever lies below the node.
 
@@ -73,20 +82,29 @@ class Editing(FittedModel):
             months that go right. By default, the column's best split.
         """
         j = column_position(self._fit.tree.schema, feature)
-        guide = self._guide(node, X, y, sample_weight, groups)
+        guide = self._guide(node, X, y, sample_weight, groups, **row_data)
         return self._with(self._fit.edited(guide.split(j, at), guide.plan))
 
     def grow(
-        self, node: int, X: Any, y: Any, *, sample_weight: Any = None, groups: Any = None
+        self,
+        node: int,
+        X: Any,
+        y: Any,
+        *,
+        sample_weight: Any = None,
+        groups: Any = None,
+        **row_data: Any,
     ) -> Self:
         """A new model, grown from each leaf at or below a node as ``fit`` would on its rows.
 
         ``X``, ``y``, ``sample_weight`` and ``groups`` are the training data.
         """
-        guide = self._guide(node, X, y, sample_weight, groups)
+        guide = self._guide(node, X, y, sample_weight, groups, **row_data)
         return self._with(self._fit.edited(guide.grow(), guide.plan))
 
-    def refit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+    def refit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, **row_data: Any
+    ) -> Self:
         """A new model with the same splits, and the counts, estimates and intervals of these rows.
 
         Nodes keep their numbers, and splits their p-values. A leaf with few rows or none leans on
@@ -98,12 +116,14 @@ class Editing(FittedModel):
             As for ``fit``. They replace the training rows, and may be Dask collections.
         """
         fit, plan = self._fit, self._plan_to_edit()
+        self._check_rows(X, y, **row_data)
         if is_dask(X):
             from prunus._dask.refitting import refit_on_workers
 
             tree = refit_on_workers(plan, fit.tree, X, y, sample_weight, groups)
         else:
-            rows = Training.for_tree(plan, fit.tree, X, y, sample_weight, groups)
+            rows = Training.for_tree(plan, fit.tree, X, y, sample_weight, groups, **row_data)
+            rows = fit_nuisance(plan, rows)
             tree = refit_in_memory(plan, fit.tree, rows, prepare(plan, rows, Workers()))
         return self._with(fit.edited(tree, plan))
 
@@ -117,10 +137,13 @@ class Editing(FittedModel):
                 raise ValueError(f"{name} has changed since the tree was fitted. Call fit again.")
         return plan
 
-    def _guide(self, node: int, X: Any, y: Any, sample_weight: Any, groups: Any) -> Guide:
+    def _guide(
+        self, node: int, X: Any, y: Any, sample_weight: Any, groups: Any, **row_data: Any
+    ) -> Guide:
         fit, plan = self._fit, self._plan_to_edit()
-        rows = Training.for_tree(plan, fit.tree, X, y, sample_weight, groups)
-        return Guide.at(plan, fit.tree, node, fit.next_number, rows)
+        self._check_rows(X, y, **row_data)
+        rows = Training.for_tree(plan, fit.tree, X, y, sample_weight, groups, **row_data)
+        return Guide.at(plan, fit.tree, node, fit.next_number, fit_nuisance(plan, rows))
 
     def _with(self, fit: Fit) -> Self:
         edited = copy(self)

@@ -62,6 +62,11 @@ class FittedModel(BaseEstimator):  # type: ignore[misc]
         """The parameters as they are now, which may not be those of the fit."""
         return Plan.of(self, self._criteria, validated)
 
+    def _check_rows(self, X: Any, y: Any, **row_data: Any) -> None:
+        """Refuse what this estimator does not take beside ``X`` and ``y``."""
+        for name in row_data:
+            raise TypeError(f"{type(self).__name__} got an unexpected keyword argument {name!r}.")
+
     @property
     def tree_(self) -> Tree:
         """The immutable tree. Iterate over it, or index it by node number, for read-only nodes."""

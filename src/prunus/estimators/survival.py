@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import wraps
 from typing import Any, Self
 
 from prunus._checks import is_dask
@@ -100,7 +99,7 @@ class SurvivalTree(BaseTree):
         -------
         self
         """
-        _refuse_dask(X, y, X_val, y_val)
+        _refuse_dask(X_val, y_val)
         return super().fit(X, y, sample_weight, X_val=X_val, y_val=y_val, groups=groups)
 
     def predict_survival(self, X: Any, times: Any) -> Floats:
@@ -125,13 +124,11 @@ class SurvivalTree(BaseTree):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Harrell's C: the share of pairs in which the row with the earlier event ranks higher."""
-        _refuse_dask(X, y)
         return super().score(X, y, sample_weight)
 
-    @wraps(BaseTree.refit)
-    def refit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+    def _check_rows(self, X: Any, y: Any, **row_data: Any) -> None:
+        super()._check_rows(X, y, **row_data)
         _refuse_dask(X, y)
-        return super().refit(X, y, sample_weight, groups)
 
 
 _complete(SurvivalTree)

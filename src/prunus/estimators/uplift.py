@@ -2,55 +2,20 @@
 
 from __future__ import annotations
 
-import inspect
-from collections.abc import Callable
 from functools import wraps
 from typing import Any, Self
 
 from prunus._checks import is_dask
 from prunus._data.pairing import warn_if_reordered
 from prunus._fitting.adjustments import adjusted_rows
-from prunus._fitting.auxiliary import regression_plan
+from prunus._fitting.helper_trees import regression_plan
 from prunus._targets import Effects
-from prunus._targets.uplift.experiment import Experiment, Units
+from prunus._targets.uplift.experiment import Units
 from prunus.estimators.base import BaseTree
 from prunus.estimators.trees import _complete
 from prunus.tree.table import Table
 
 _EXTRAS = "treatment", "propensity"
-
-
-def _experiment(X: Any, y: Any, treatment: Any, propensity: Any) -> Experiment:
-    if any(map(is_dask, (X, y, treatment, propensity))):
-        raise ValueError(
-            "UpliftTree takes Dask collections only to predict. Compute the experiment's rows, or "
-            "a sample of them."
-        )
-    if treatment is None:
-        raise ValueError(
-            "UpliftTree needs treatment=, which says for each row whether it was treated. For "
-            "scikit-learn's searches to pass it on, call "
-            "sklearn.set_config(enable_metadata_routing=True)."
-        )
-    warn_if_reordered(X, y=y, treatment=treatment, propensity=propensity)
-    return Experiment(y, treatment, propensity)
-
-
-def _with_treatment(method: Callable[..., Any]) -> Callable[..., Any]:
-    """A method of every tree, which takes ``treatment`` and ``propensity`` beside its ``y``."""
-    shared = inspect.signature(method)
-
-    @wraps(method)
-    def call(*given: Any, treatment: Any = None, propensity: Any = None, **named: Any) -> Any:
-        arguments = shared.bind(*given, **named).arguments
-        X, y = arguments.get("X"), arguments.get("y")
-        if any(part is not None for part in (X, y, treatment, propensity)):
-            arguments["y"] = _experiment(X, y, treatment, propensity)
-        return method(**arguments)
-
-    added = (inspect.Parameter(x, inspect.Parameter.KEYWORD_ONLY, default=None) for x in _EXTRAS)
-    vars(call)["__signature__"] = shared.replace(parameters=[*shared.parameters.values(), *added])
-    return call
 
 
 class UpliftTree(BaseTree):
@@ -140,9 +105,8 @@ class UpliftTree(BaseTree):
         -------
         self
         """
-        return super().fit(
-            X, _experiment(X, y, treatment, propensity), sample_weight, groups=groups
-        )
+        row_data = {"treatment": treatment, "propensity": propensity}
+        return self._fit_rows(X, y, sample_weight, groups, **row_data)
 
     def score(
         self,
@@ -154,24 +118,30 @@ class UpliftTree(BaseTree):
         propensity: Any = None,
     ) -> float:
         """The area under the Qini curve: 0 for a random order, and 1 for one that knows ``y``."""
-        return super().score(X, _experiment(X, y, treatment, propensity), sample_weight)
+        return self._score(X, y, sample_weight, treatment=treatment, propensity=propensity)
 
-    @_with_treatment
     @wraps(BaseTree.adjustments)
-    def adjustments(self, X: Any, y: Any, sample_weight: Any = None) -> Table:
-        outcome = Units(*self.tree_.target.read(y, len(y.treatment)).T).outcome
+    def adjustments(self, X: Any, y: Any, sample_weight: Any = None, **row_data: Any) -> Table:
+        self._check_rows(X, y, **row_data)
+        outcome = Units(*self.tree_.target.read(y, len(y), **row_data).T).outcome
         return adjusted_rows(regression_plan(self._fit.plan), X, outcome, sample_weight)
 
-    candidates = _with_treatment(BaseTree.candidates)
-    gains = _with_treatment(BaseTree.gains)
-    grow = _with_treatment(BaseTree.grow)
-    plot_calibration = _with_treatment(BaseTree.plot_calibration)
-    plot_gains = _with_treatment(BaseTree.plot_gains)
-    refit = _with_treatment(BaseTree.refit)
-    report = _with_treatment(BaseTree.report)
-    split = _with_treatment(BaseTree.split)
-    stability = _with_treatment(BaseTree.stability)
-    validate = _with_treatment(BaseTree.validate)
+    def _check_rows(
+        self, X: Any, y: Any, treatment: Any = None, propensity: Any = None, **others: Any
+    ) -> None:
+        super()._check_rows(X, y, **others)
+        if any(map(is_dask, (X, y, treatment, propensity))):
+            raise ValueError(
+                "UpliftTree takes Dask collections only to predict. Compute the experiment's rows, "
+                "or a sample of them."
+            )
+        if treatment is None:
+            raise ValueError(
+                "UpliftTree needs treatment=, which says for each row whether it was treated. For "
+                "scikit-learn's searches to pass it on, call "
+                "sklearn.set_config(enable_metadata_routing=True)."
+            )
+        warn_if_reordered(X, treatment=treatment, propensity=propensity)
 
 
 _complete(UpliftTree)

@@ -80,11 +80,11 @@ class Pruner(BaseEstimator, ABC):  # type: ignore[misc]
 
     def _loss(self, kind: TargetKind) -> str:
         """What the method judges a tree by."""
-        return kind.losses[0]
+        return kind.scoring.losses[0]
 
     def _path(self, tree: Tree) -> Path:
         """The nested trees that ``prune`` chooses among."""
-        return Path.of(tree, tree.target.losses[0])
+        return Path.of(tree, tree.target.scoring.losses[0])
 
     @abstractmethod
     def _prune(self, tree: Tree, trials: Sequence[Trial]) -> Pruned:

@@ -82,4 +82,4 @@ def node_losses(tree: Tree, loss_name: str) -> Floats:
     """What each node would add to the mean training loss as a leaf."""
     nodes = tree.nodes
     share: Floats = nodes.weight / nodes.weight[0]
-    return tree.target.training_loss(nodes, loss_name) * share
+    return tree.target.scoring.training_loss(nodes, loss_name) * share

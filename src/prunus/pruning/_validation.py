@@ -42,8 +42,8 @@ def held_out_curve(path: Path, trials: Sequence[Trial], loss: str) -> Curve:
         if nodes is not path.tree.nodes:
             own = Path.of(tree, loss)
             steps = own.step_at(middles)
-        losses = kind.held_out_loss(nodes, tree.estimate, rows, loss)
-        squares = kind.held_out_squares(nodes, tree.estimate, rows, loss, scale)
+        losses = kind.scoring.held_out_loss(nodes, tree.estimate, rows, loss)
+        squares = kind.scoring.held_out_squares(nodes, tree.estimate, rows, loss, scale)
         by_step = own.over_leaves(np.array([losses, *squares])).take(steps, axis=1)
         return by_step, rows.weight[0], rows.weight_squares[0]
 

@@ -46,7 +46,7 @@ class CostComplexity(Pruner):
 
     def _check(self, kind: TargetKind) -> Holdout:
         alpha, rule = self.alpha, self.se_rule
-        losses = ("auto", *kind.losses)
+        losses = ("auto", *kind.scoring.losses)
         expect(alpha is None or (is_number(alpha) and alpha >= 0), "alpha", alpha, "None or >= 0")
         expect(is_one_of(self.loss, *losses), "loss", self.loss, f"one of {losses}")
         valid = is_one_of(rule, "auto") or (is_number(rule) and 0 <= rule < inf)
@@ -54,7 +54,7 @@ class CostComplexity(Pruner):
         return "folds" if alpha is None else "none"
 
     def _loss(self, kind: TargetKind) -> str:
-        return kind.losses[0] if self.loss == "auto" else self.loss
+        return kind.scoring.losses[0] if self.loss == "auto" else self.loss
 
     @property
     def _errors(self) -> float:

@@ -30,7 +30,7 @@ class ErrorBased(Pruner):
         self.confidence = confidence
 
     def _check(self, kind: TargetKind) -> Holdout:
-        if "error" not in kind.losses:
+        if "error" not in kind.scoring.losses:
             raise ValueError(
                 "pruning='error_based' counts wrong classes, so it prunes only a TreeClassifier. "
                 "Use 'cost_complexity', 'reduced_error' or 'significance'."
@@ -40,7 +40,7 @@ class ErrorBased(Pruner):
         return "none"
 
     def _loss(self, kind: TargetKind) -> str:
-        return kind.losses[-1]
+        return kind.scoring.losses[-1]
 
     def _prune(self, tree: Tree, trials: Sequence[Trial]) -> Pruned:
         nodes = tree.nodes

@@ -23,13 +23,13 @@ class ReducedError(Pruner):
         return "last"
 
     def _loss(self, kind: TargetKind) -> str:
-        return kind.losses[-1]
+        return kind.scoring.losses[-1]
 
     def _prune(self, tree: Tree, trials: Sequence[Trial]) -> Pruned:
         if not trials:  # a single row leaves none to hold out
             return Pruned(tree)
         kind, (trial,) = tree.target, trials
         estimate = replace(tree, nodes=trial.nodes).estimate
-        loss = kind.held_out_loss(trial.nodes, estimate, trial.held_out, self._loss(kind))
+        loss = kind.scoring.held_out_loss(trial.nodes, estimate, trial.held_out, self._loss(kind))
         collapse = worth_collapsing(tree.nodes.right, loss, 1e-12 * loss[0])
         return Pruned(replace(tree, nodes=tree.nodes.collapsed(collapse)))

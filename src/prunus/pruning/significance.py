@@ -14,7 +14,7 @@ from prunus._engine.predict.weakest_link import worth_collapsing
 from prunus.pruning._base import ROOT_LEVEL, Holdout, Pruned, Pruner, Trial
 from prunus.pruning._path import Path, node_losses
 from prunus.tree.nodes import Floats, Mask, Nodes
-from prunus.tree.target import TargetKind
+from prunus.tree.target import TargetKind, credibility
 from prunus.tree.tree import Tree
 
 # So many leaves are easy to read, and need only be significant.
@@ -76,9 +76,9 @@ class Significance(Pruner):
 
 def _expectations(tree: Tree) -> tuple[Floats, Floats, Floats]:
     """Each node's training loss; and on new rows, its loss and the gain of its split."""
-    nodes, loss = tree.nodes, node_losses(tree, tree.target.losses[0])
+    nodes, loss = tree.nodes, node_losses(tree, tree.target.scoring.losses[0])
     # A gain is the square of a step, of which only a share holds.
-    share = np.minimum(*nodes.of_children(tree.target.credibility(nodes, "auto")))
+    share = np.minimum(*nodes.of_children(credibility(tree.target, nodes, "auto")))
     gain = np.maximum(nodes.gains(loss) * share**2, _LEAST_GAIN * (loss[0] or 1)) * ~nodes.is_leaf
     # Over the leaves of any subtree, these add up to the root's loss less the gains.
     forgone = walks.sum_upward(nodes.parent, gain)

@@ -15,7 +15,7 @@ from prunus._engine.predict.routing import Router
 from prunus._engine.predict.shapley import Shapley
 from prunus.tree.nodes import Floats, Integers, Nodes, Stop
 from prunus.tree.schema import Schema
-from prunus.tree.target import Smoothing, TargetKind, sample_std
+from prunus.tree.target import Estimates, Smoothing, TargetKind, credibility, sample_std
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +64,7 @@ class Tree:
         estimate = self.nodes.value
         if self.smoothing:
             estimate = shrinkage.estimates(self.nodes.parent, estimate, self.kept)
-            estimate = self.target.bounded(self.nodes, estimate)
+            estimate = self.target.model.bounded(self.nodes, estimate)
         if self.directions is not None:
             estimate = monotone.in_order(self.nodes, estimate, self.directions)
         return _frozen(estimate)
@@ -76,7 +76,9 @@ class Tree:
             return self.nodes.kept
         if self.smoothing == 0:
             return np.ones(len(self))
-        return self.target.kept(self.nodes, self.target.credibility(self.nodes, self.smoothing))
+        return self.target.model.shrinkage(
+            self.nodes, credibility(self.target, self.nodes, self.smoothing)
+        )
 
     @cached_property
     def observed(self) -> Floats:
@@ -93,18 +95,23 @@ class Tree:
     @cached_property
     def decision(self) -> Integers:
         """The position of the class that each node predicts."""
-        return _frozen(self.target.decide(self.estimate))
+        return _frozen(self.target.model.decide(self.estimate))
 
     @cached_property
     def reported(self) -> Integers:
         """The output that each node reports on: one throughout, or else its own decision."""
-        output = self.target.reported(self.nodes)
+        output = self.target.model.reported(self.nodes)
         return self.decision if output is None else _frozen(np.full(len(self), output))
+
+    @property
+    def estimates(self) -> Estimates:
+        """What the kind of target needs for intervals and scores."""
+        return Estimates(self.nodes, self.weight_unit, self.estimate, self.decision, self.reported)
 
     @cached_property
     def prediction(self) -> NDArray[Any]:
         """The class label or the number that each node predicts."""
-        return _frozen(self.target.predict(self.estimate))
+        return _frozen(self.target.model.predict(self.estimate))
 
     @cached_property
     def std(self) -> Floats:
@@ -113,22 +120,22 @@ class Tree:
 
     @property
     def spread(self) -> dict[str, Floats]:
-        """As ``TargetKind.spread``; NaN for a node without rows."""
-        spread, has_rows = self.target.spread(self.nodes), self.nodes.rows > 0
+        """As ``NodeModel.spread``; NaN for a node without rows."""
+        spread, has_rows = self.target.model.spread(self.nodes), self.nodes.rows > 0
         return {name: np.where(has_rows, values, np.nan) for name, values in spread.items()}
 
     @cached_property
     def interval(self) -> tuple[Floats, Floats]:
         """The 95% limits of each node's ``reported`` estimate, as a single column."""
         with np.errstate(divide="ignore", invalid="ignore"):  # for nodes without rows
-            low, high = self.target.interval(self)
+            low, high = self.target.model.interval(self.estimates)
         return low[self.nodes.stand_in], high[self.nodes.stand_in]
 
     def importances(self) -> Floats:
         """Each input's share of the impurity that the splits remove."""
         nodes = self.nodes
         inner = ~nodes.is_leaf
-        gain = nodes.gains(self.target.impurity(nodes) * nodes.weight)[inner].clip(0)
+        gain = nodes.gains(self.target.scoring.impurity(nodes) * nodes.weight)[inner].clip(0)
         total = np.bincount(self.split_inputs[inner], gain, len(self.schema.inputs))
         return np.asarray(total / (total.sum() or 1.0))
 

@@ -21,9 +21,17 @@ from prunus._targets.rates import Rates
 from prunus._targets.survival import curves
 from prunus._targets.survival.curves import Followed
 from prunus._targets.survival.scores import concordance, integrated_brier
+from prunus.tree.display import Counted, Terms
 from prunus.tree.nodes import Floats, Integers, Nodes
 from prunus.tree.tally import Tally
-from prunus.tree.target import Counted, Estimates, TargetKind, Terms, quotient, rows_after_selection
+from prunus.tree.target import (
+    Estimates,
+    NodeModel,
+    Scoring,
+    TargetKind,
+    quotient,
+    rows_after_selection,
+)
 
 # The engine refuses a branch whose rate is 0, so every row gets this much. It also keeps the loss
 # of an event finite where none was expected.
@@ -36,6 +44,7 @@ _TERMS = Terms(
     has_totals=False,
     predicts_y=False,
     form=".2f",
+    loss="deviance",
     compared="events",
     main_scores=("concordance", "integrated_brier", "psi"),
     heads_column=True,
@@ -44,45 +53,11 @@ _TERMS = Terms(
 )
 
 
-@dataclass(frozen=True, eq=False)
-class Hazards(TargetKind):
-    """Values are rows x (time, event). A node's value is its events over those expected.
-
-    Splits are those of a Poisson tree whose clock is the cumulative hazard of all rows.
-    """
-
-    criterion: str = "survival"
-    event_name: str = "event"
-    event_first: bool = True
-    are_durations: bool = False
-    """Whether the times are. They are then kept in seconds."""
-
-    criteria = ("survival",)
-    losses = ("deviance",)
-    loss_title = "deviance"
-    is_capped = False
-    needs_cases = has_exposure = is_relative = True
-    learnt = "event_name", "event_first", "are_durations"
+class HazardModel(NodeModel["Hazards"]):
+    needs_cases = is_relative = True
     statistics = MappingProxyType(
         dict.fromkeys((*_FIGURES, *_TESTS, *_CURVE), 0.0) | {"median": -1.0}
     )
-
-    def learn(self, y: Any, n_rows: int) -> tuple[Self, Floats]:
-        found = read_follow_up(y, n_rows)
-        self.check_mean(found.values[:, 1].max(keepdims=True))
-        learnt = {name: getattr(found, name) for name in self.learnt}
-        return replace(self, name=found.time_name, **learnt), found.values
-
-    def read(self, y: Any, n_rows: int, allow_unknown: bool = False) -> Floats:
-        found = read_follow_up(y, n_rows, self.event_first)
-        if found.are_durations != self.are_durations:
-            held = "durations" if self.are_durations else "numbers"
-            raise ValueError(f"The times of y were {held} in training, and must be so now.")
-        return found.values
-
-    def columns_of_y(self, values: NDArray[Any]) -> list[tuple[TargetKind, NDArray[Any]]]:
-        time = Numbers(name=self.name, is_duration=self.are_durations)
-        return [(time, values[:, 0]), (Numbers(name=self.event_name), values[:, 1])]
 
     def check_mean(self, mean: Floats) -> None:
         if mean[0] == 0:
@@ -99,25 +74,6 @@ class Hazards(TargetKind):
         in_range = (nodes.value >= 0).all() and stats["expected"].all() and stats["mark_step"].all()
         in_range = in_range and stats["follow_up"].max() <= MAX_TARGET
         return "" if in_range else "a hazard is out of range"
-
-    def for_splitter(self, values: NDArray[Any]) -> NDArray[Any]:
-        return values[:, 1].astype(np.intp)
-
-    @property
-    def terms(self) -> Terms:
-        return _TERMS
-
-    def output_title(self, output: int) -> str:
-        return "hazard relative to all rows"
-
-    @cached_property
-    def working_kind(self) -> TargetKind:
-        return Rates(name=self.name)
-
-    def working(self, values: Floats, weights: Floats | None) -> tuple[Floats, Floats | None]:
-        exposure = curves.exposures(values, weights)
-        rates = values[:, 1] / exposure + _LEAST_RATIO
-        return rates, exposure if weights is None else exposure * (weights / weights.max())
 
     def confirmed(self, nodes: Nodes, design_effects: Floats | None, lookahead: int) -> Nodes:
         """A split's statistic is at most that of the log-rank test among the node's own rows.
@@ -142,7 +98,7 @@ class Hazards(TargetKind):
         return nodes.totals(leaves, y[:, 1] if w is None else y[:, 1] * w)[:, None]
 
     def summarise(self, nodes: Nodes, rows: Tally) -> tuple[Floats, dict[str, Floats]]:
-        ratio, stats = curves.describe(nodes, rows, self.are_durations)
+        ratio, stats = curves.describe(nodes, rows, self.kind.are_durations)
         return ratio[:, None], stats
 
     def statistic_shape(self, name: str) -> tuple[int, ...]:
@@ -161,16 +117,16 @@ class Hazards(TargetKind):
         }
 
     def _as_times(self, times: Floats) -> NDArray[Any]:
-        if not self.are_durations:
+        if not self.kind.are_durations:
             return times
         return np.array([timedelta(seconds=t) if t < np.inf else None for t in times.tolist()])
 
     def time_text(self, nodes: Nodes, time: Any) -> str:
         """A median, to about three digits of the tree's longest follow-up, or of itself."""
-        if time is None or not time < (timedelta.max if self.are_durations else np.inf):
+        if time is None or not time < (timedelta.max if self.kind.are_durations else np.inf):
             return "not reached" if time == time else ""
-        unit, size = curves.time_unit(nodes.stats["follow_up"][0], self.are_durations)
-        number = time.total_seconds() / size if self.are_durations else time
+        unit, size = curves.time_unit(nodes.stats["follow_up"][0], self.kind.are_durations)
+        number = time.total_seconds() / size if self.kind.are_durations else time
         return f"{number:{',.0f' if 100 <= number < 1e15 else '.3g'}} {unit}".rstrip()
 
     def overview(self, tree: Estimates) -> str:
@@ -180,20 +136,14 @@ class Hazards(TargetKind):
         noun = "event" if count == "1" else "events"
         return f"{count} {noun} (median {self.time_text(tree.nodes, median)}) in"
 
-    def predict(self, estimate: Floats) -> NDArray[Any]:
-        return estimate[:, 0]
-
     def step_sizes(self, nodes: Nodes) -> Floats:
         """The events, times the shares of the expected ones that lie on each side."""
         expected = nodes.stats["expected"] * nodes.weight
         left, right = (quotient(side, expected) for side in nodes.of_children(expected))
         return nodes.stats["events"] * nodes.effective_rows * left * right
 
-    def kept(self, nodes: Nodes, wanted: Floats) -> Floats:
+    def shrinkage(self, nodes: Nodes, wanted: Floats) -> Floats:
         return shrinkage.kept_for_means(nodes, wanted, of_rates=True)
-
-    def impurity(self, nodes: Nodes) -> Floats:
-        return nodes.stats["deviance"]
 
     def interval(self, tree: Estimates) -> tuple[Floats, Floats]:
         """It spans both the raw ratio and the estimate."""
@@ -201,6 +151,13 @@ class Hazards(TargetKind):
         size = nodes.stats["dispersion"] / (nodes.stats["expected"] * rows_after_selection(nodes))
         low, high = _limits(np.minimum(*ends), size)[0], _limits(np.maximum(*ends), size)[1]
         return low[:, None], high[:, None]
+
+
+class HazardScoring(Scoring["Hazards"]):
+    losses = ("deviance",)
+
+    def impurity(self, nodes: Nodes) -> Floats:
+        return nodes.stats["deviance"]
 
     def held_out_loss(self, nodes: Nodes, estimate: Floats, rows: Tally, loss: str) -> Floats:
         terms, factors, followed = _deviance_terms(nodes, estimate, rows)
@@ -234,7 +191,9 @@ class Hazards(TargetKind):
         events, exposure, size = _new_events(tree.nodes, rows)
         return events / exposure, *_limits(events / exposure, size / exposure)
 
-    def compare(self, tree: Estimates, rows: Tally) -> dict[str, Floats]:
+    def compare(
+        self, tree: Estimates, interval: tuple[Floats, Floats], rows: Tally
+    ) -> dict[str, Floats]:
         """In events. The test allows for the chance in both cohorts' counts."""
         nodes, ratio = tree.nodes, tree.estimate[:, 0]
         events, exposure, size = _new_events(nodes, rows)
@@ -245,6 +204,59 @@ class Hazards(TargetKind):
         low, high = _limits(events, size)
         figures = {"expected": ratio * exposure, "observed": events, "low": low, "high": high}
         return figures | {"p_value": p_value}
+
+
+@dataclass(frozen=True, eq=False)
+class Hazards(TargetKind):
+    """Values are rows x (time, event). A node's value is its events over those expected.
+
+    Splits are those of a Poisson tree whose clock is the cumulative hazard of all rows.
+    """
+
+    criterion: str = "survival"
+    event_name: str = "event"
+    event_first: bool = True
+    are_durations: bool = False
+    """Whether the times are. They are then kept in seconds."""
+
+    criteria = ("survival",)
+    model, scoring = cached_property(HazardModel), cached_property(HazardScoring)
+    is_capped = False
+    has_exposure = True
+    learnt = "event_name", "event_first", "are_durations"
+
+    def learn(self, y: Any, n_rows: int, **row_data: Any) -> tuple[Self, Floats]:
+        found = read_follow_up(y, n_rows)
+        self.model.check_mean(found.values[:, 1].max(keepdims=True))
+        learnt = {name: getattr(found, name) for name in self.learnt}
+        return replace(self, name=found.time_name, **learnt), found.values
+
+    def read(self, y: Any, n_rows: int, allow_unknown: bool = False, **row_data: Any) -> Floats:
+        found = read_follow_up(y, n_rows, self.event_first)
+        if found.are_durations != self.are_durations:
+            held = "durations" if self.are_durations else "numbers"
+            raise ValueError(f"The times of y were {held} in training, and must be so now.")
+        return found.values
+
+    def columns_of_y(self, values: NDArray[Any]) -> list[tuple[TargetKind, NDArray[Any]]]:
+        time = Numbers(name=self.name, is_duration=self.are_durations)
+        return [(time, values[:, 0]), (Numbers(name=self.event_name), values[:, 1])]
+
+    def for_splitter(self, values: NDArray[Any]) -> NDArray[Any]:
+        return values[:, 1].astype(np.intp)
+
+    @cached_property
+    def terms(self) -> Terms:
+        return _TERMS
+
+    @cached_property
+    def working_kind(self) -> TargetKind:
+        return Rates(name=self.name)
+
+    def working(self, values: Floats, weights: Floats | None) -> tuple[Floats, Floats | None]:
+        exposure = curves.exposures(values, weights)
+        rates = values[:, 1] / exposure + _LEAST_RATIO
+        return rates, exposure if weights is None else exposure * (weights / weights.max())
 
 
 def _new_events(nodes: Nodes, rows: Tally) -> tuple[Floats, Floats, Floats]:

@@ -20,17 +20,16 @@ from prunus._targets.classes import Classes, usual_positive
 from prunus._targets.numbers import Numbers
 from prunus._targets.numeric import Numeric
 from prunus._targets.uplift.arms import Arms
-from prunus._targets.uplift.baseline import against_a_tree, against_the_mean
-from prunus._targets.uplift.experiment import Experiment, Units, read_propensity, read_treatment
+from prunus._targets.uplift.experiment import Units, read_propensity, read_treatment
 from prunus._targets.uplift.qini import best_area, qini_area, qini_curve
-from prunus.tree.auxiliary import Auxiliary
+from prunus.tree.display import Counted, Terms
 from prunus.tree.nodes import Floats, Integers, Mask, Nodes
 from prunus.tree.tally import Tally
 from prunus.tree.target import (
-    Counted,
     Estimates,
+    NodeModel,
+    Scoring,
     TargetKind,
-    Terms,
     quotient,
     rows_after_selection,
 )
@@ -39,6 +38,125 @@ FEWEST_IN_AN_ARM = 10
 _ARMS = "control", "treated"
 _EFFECT = Units._fields.index("effect")
 _NUMBERS = Numbers()
+
+
+class EffectModel(NodeModel["Effects"]):
+    needs_cases = True
+    statistics = MappingProxyType(
+        {"variance": 0.0, "error": 0.0, "treated": 0.0, "control": 0.0}
+        | {"observed_treated": -np.inf, "observed_control": -np.inf}
+    )
+
+    @property
+    def least_rows(self) -> float:
+        return self.kind.min_samples_leaf
+
+    def vetted(self, nodes: Nodes, rows: Tally) -> Nodes:
+        """Tests take both sides to vary alike, which the outcome's spread and the chances undo.
+
+        Nor need a side's own variance show it, as its smaller arm may happen to lack extremes.
+        """
+        arms, own, size = self.kind.arms(nodes, rows), nodes.stats["variance"], nodes.effective_rows
+        noise = np.add(*nodes.of_children(np.fmax(own, arms.spread_by_chance) / size))
+        pooled = (
+            np.add(*nodes.of_children(own * size)) / size * np.add(*nodes.of_children(1 / size))
+        )
+        statistic = nodes.statistic * np.where(nodes.is_leaf, 1, quotient(pooled, noise).clip(1e-9))
+        with np.errstate(invalid="ignore"):  # for nodes without a test, or without noise
+            tails = special.log_ndtr(-np.sqrt([statistic, nodes.statistic]))
+            lost = np.nan_to_num(tails[0] - tails[1], posinf=0)
+        return replace(
+            nodes,
+            statistic=statistic,
+            log_p=(nodes.log_p + lost).clip(max=0),
+            evidence=(nodes.evidence - lost).clip(0),
+            stats={**nodes.stats, **dict(zip(_ARMS, arms.rows, strict=True))},
+        )
+
+    def too_thin(self, nodes: Nodes) -> Mask:
+        return np.minimum(*(nodes.stats[arm] for arm in _ARMS)) < FEWEST_IN_AN_ARM
+
+    def sums(self, nodes: Nodes, leaves: Integers, y: NDArray[Any], w: Floats | None) -> Floats:
+        return _NUMBERS.model.sums(nodes, leaves, np.ascontiguousarray(y[:, _EFFECT]), w)
+
+    def summarise(self, nodes: Nodes, rows: Tally) -> tuple[Floats, dict[str, Floats]]:
+        """A node that lacks an arm has the difference of the nearest node above with both."""
+        arms = self.kind.arms(nodes, rows)
+        above = arms.stand_in()
+        size = rows.weight / np.where(rows.weight > 0, np.sqrt(rows.weight_squares), np.nan)
+        stats = {
+            "variance": _NUMBERS.model.summarise(nodes, rows)[1]["variance"],
+            "error": np.nan_to_num(arms.error[above]) * size,
+        }
+        for name, count, observed in zip(_ARMS, arms.rows, arms.observed, strict=True):
+            stats |= {name: count, f"observed_{name}": np.nan_to_num(observed)}
+        return self.kind.in_range(np.nan_to_num(arms.difference[above]))[:, None], stats
+
+    def counted_columns(self, tree: Estimates, rows: Tally | None) -> dict[str, Counted]:
+        if rows is None:
+            stats = tree.nodes.stats
+            counts = np.array([stats[name] for name in _ARMS]) * (tree.nodes.rows > 0)
+            means = np.where(counts > 0, [stats[f"observed_{name}"] for name in _ARMS], np.nan)
+        else:
+            arms = self.kind.arms(tree.nodes, rows)
+            counts, means = arms.rows, arms.observed
+        return {
+            "treated": Counted(counts[1]),
+            "control": Counted(counts[0]),
+            "observed_treated": Counted(means[1], "estimate"),
+            "observed_control": Counted(means[0], "estimate"),
+        }
+
+    def step_sizes(self, nodes: Nodes) -> Floats:
+        return np.minimum(*nodes.of_children(_smaller_arm(nodes)))
+
+    def interval(self, tree: Estimates) -> tuple[Floats, Floats]:
+        """Student's, about both the raw difference and the estimate."""
+        nodes = tree.nodes
+        error = nodes.stats["error"] / np.sqrt(rows_after_selection(nodes))
+        half = _half_width(error, _smaller_arm(nodes))[:, None]
+        both = nodes.value, tree.estimate
+        return self.kind.in_range(np.minimum(*both) - half), self.kind.in_range(
+            np.maximum(*both) + half
+        )
+
+
+class EffectScoring(Scoring["Effects"]):
+    losses = ("squared_error",)
+
+    def impurity(self, nodes: Nodes) -> Floats:
+        return nodes.stats["variance"]
+
+    def held_out_loss(self, nodes: Nodes, estimate: Floats, rows: Tally, loss: str) -> Floats:
+        return _NUMBERS.scoring.held_out_loss(nodes, estimate, rows, loss)
+
+    def held_out_squares(
+        self, nodes: Nodes, estimate: Floats, rows: Tally, loss: str, scale: float
+    ) -> tuple[Floats, Floats]:
+        return _NUMBERS.scoring.held_out_squares(nodes, estimate, rows, loss, scale)
+
+    def row_losses(self, estimate: Floats, y: NDArray[Any]) -> Floats:
+        return _NUMBERS.scoring.row_losses(estimate, y[:, _EFFECT])
+
+    def scores(self, tree: Estimates, rows: Tally) -> dict[str, float]:
+        assert rows.cases
+        effect, low, high = self.measure(tree, rows, tree.reported)
+        leaves = np.flatnonzero(tree.nodes.is_leaf)
+        order = leaves[np.argsort(-tree.estimate[leaves, 0], kind="stable")]
+        curve = qini_curve(rows.weight[order], effect[order], effect[0])
+        # Leaves with one estimate are one step, as nothing orders them.
+        ends = np.append(np.diff(tree.estimate[order, 0]) != 0, True)
+        area = qini_area(np.diff(rows.weight[order].cumsum()[ends], prepend=0), curve[ends])
+        best = best_area(rows.cases, bool(self.kind.outcomes))
+        overall = {"effect": effect[0], "effect_low": low[0], "effect_high": high[0]}
+        return {"qini": area / best if best else 0.0} | {k: float(x) for k, x in overall.items()}
+
+    def measure(
+        self, tree: Estimates, rows: Tally, output: Integers
+    ) -> tuple[Floats, Floats, Floats]:
+        arms = self.kind.arms(tree.nodes, rows)
+        effect, half = arms.difference, _half_width(arms.error, arms.effective_rows.min(axis=0))
+        return effect, self.kind.in_range(effect - half), self.kind.in_range(effect + half)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,35 +175,31 @@ class Effects(Numeric):
     """That percentages need, to show that rate."""
     needs_propensity: bool = False
     """Whether the chances differed by row in training."""
+    min_samples_leaf: float = 0.0
+    """So many rows should hold enough of each arm."""
 
     criteria = ("uplift",)
-    losses = ("squared_error",)
-    loss_title = "squared error of the effect"
+    model, scoring = cached_property(EffectModel), cached_property(EffectScoring)
     is_capped = False
-    needs_cases = needs_auxiliary = True
     learnt = ("outcomes", "decimals", "needs_propensity")
-    statistics = MappingProxyType(
-        {"variance": 0.0, "error": 0.0, "treated": 0.0, "control": 0.0}
-        | {"observed_treated": -np.inf, "observed_control": -np.inf}
-    )
 
     @classmethod
     def of(cls, parameters: Any) -> Self:
         return cls(pos_label=parameters.pos_label)
 
-    def learn(self, y: Experiment, n_rows: int) -> tuple[Self, Floats]:
-        name, raw = read_y(y.y, n_rows)
+    def learn(self, y: Any, n_rows: int, **row_data: Any) -> tuple[Self, Floats]:
+        name, raw = read_y(y, n_rows)
         kind = replace(self, name=name, is_duration=raw.kind == "duration")
-        kind = kind._with_outcomes(y.y, raw)
-        return kind, kind._units(raw, y)
+        kind = kind._with_outcomes(y, raw)
+        return kind, kind._units(raw, **row_data)
 
-    def read(self, y: Experiment, n_rows: int, allow_unknown: bool = False) -> Floats:
-        if self.needs_propensity and y.propensity is None:
+    def read(self, y: Any, n_rows: int, allow_unknown: bool = False, **row_data: Any) -> Floats:
+        if self.needs_propensity and row_data.get("propensity") is None:
             raise ValueError(
                 "The model was fitted with a propensity, so these rows need one too. If they all "
                 "had the same chance of treatment, pass that one number."
             )
-        return self._units(read_y(y.y, n_rows)[1], y)
+        return self._units(read_y(y, n_rows)[1], **row_data)
 
     def _with_outcomes(self, y: Any, raw: Raw) -> Self:
         """Text is classes, and so are 0 and 1. Other numbers are, only if one is ``pos_label``."""
@@ -111,55 +225,15 @@ class Effects(Numeric):
         decimals = max(-math.floor(math.log10(sizes.min() / len(codes))) - 1, 1)
         return replace(self, outcomes=(labels[1 - positive], labels[positive]), decimals=decimals)
 
-    def _units(self, raw: Raw, given: Experiment) -> Floats:
+    def _units(self, raw: Raw, treatment: Any, propensity: Any = None) -> Floats:
         if self.outcomes:
             outcome = code_classes(raw, np.array(self.outcomes, object), False).astype(float)
         else:
             outcome = self._numbers(raw)
-        treated = read_treatment(given.treatment, len(outcome))
-        propensity = treated.mean() if given.propensity is None else given.propensity
+        treated = read_treatment(treatment, len(outcome))
+        propensity = treated.mean() if propensity is None else propensity
         chance = read_propensity(propensity, len(outcome))
-        return against_the_mean(outcome, treated, chance).joined()
-
-    def completed(self, y: Experiment, values: Floats, rows: Auxiliary) -> tuple[Self, Floats]:
-        knows_chances = y.propensity is not None or rows.is_inspected
-        units = Units(*values.T)
-        if self.outcomes:
-            kind = Classes("entropy", self.name, np.array(self.outcomes, object))
-            rows.refuse_as_column(y.y, kind, units.outcome.astype(np.uint16))
-        else:
-            rows.refuse_as_column(y.y, self, units.outcome)
-        units = against_a_tree(units, rows, knows_chances, bool(self.outcomes))
-        # Growth cannot count the arms, so it asks for rows that should hold twice enough of each.
-        share = min(np.minimum(units.chance, 1 - units.chance).mean(), 1 - units.treated.mean())
-        least_rows = math.ceil(2 * FEWEST_IN_AN_ARM / min(share, units.treated.mean()))
-        varies = bool(np.ptp(units.chance))
-        return replace(self, least_rows=least_rows, needs_propensity=varies), units.joined()
-
-    def vetted(self, nodes: Nodes, rows: Tally) -> Nodes:
-        """Tests take both sides to vary alike, which the outcome's spread and the chances undo.
-
-        Nor need a side's own variance show it, as its smaller arm may happen to lack extremes.
-        """
-        arms, own, size = self._arms(nodes, rows), nodes.stats["variance"], nodes.effective_rows
-        noise = np.add(*nodes.of_children(np.fmax(own, arms.spread_by_chance) / size))
-        pooled = (
-            np.add(*nodes.of_children(own * size)) / size * np.add(*nodes.of_children(1 / size))
-        )
-        statistic = nodes.statistic * np.where(nodes.is_leaf, 1, quotient(pooled, noise).clip(1e-9))
-        with np.errstate(invalid="ignore"):  # for nodes without a test, or without noise
-            tails = special.log_ndtr(-np.sqrt([statistic, nodes.statistic]))
-            lost = np.nan_to_num(tails[0] - tails[1], posinf=0)
-        return replace(
-            nodes,
-            statistic=statistic,
-            log_p=(nodes.log_p + lost).clip(max=0),
-            evidence=(nodes.evidence - lost).clip(0),
-            stats={**nodes.stats, **dict(zip(_ARMS, arms.rows, strict=True))},
-        )
-
-    def too_thin(self, nodes: Nodes) -> Mask:
-        return np.minimum(*(nodes.stats[arm] for arm in _ARMS)) < FEWEST_IN_AN_ARM
+        return Units.against_the_mean(outcome, treated, chance).joined()
 
     @cached_property
     def working_kind(self) -> TargetKind:
@@ -168,13 +242,21 @@ class Effects(Numeric):
     def working(self, values: Floats, weights: Floats | None) -> tuple[Floats, Floats | None]:
         return np.ascontiguousarray(values[:, _EFFECT]), weights
 
+    def columns_of_y(self, values: NDArray[Any]) -> list[tuple[TargetKind, NDArray[Any]]]:
+        outcome = Units(*values.T).outcome
+        if not self.outcomes:
+            return [(self, outcome)]
+        classes = Classes(name=self.name, classes=np.array(self.outcomes, object))
+        return [(classes, outcome.astype(np.uint16))]
+
     def for_splitter(self, values: NDArray[Any]) -> NDArray[Any]:
         return Units(*values.T).treated.astype(int)
 
-    @property
+    @cached_property
     def terms(self) -> Terms:
         return Terms(
             "effect",
+            labels=self.outcomes[-1:] or (None,),
             has_totals=False,
             predicts_y=False,
             form=f"z.{self.decimals}%" if self.outcomes else "",
@@ -187,93 +269,11 @@ class Effects(Numeric):
             is_effect=True,
         )
 
-    def output_label(self, output: int) -> Any:
-        return self.outcomes[-1] if self.outcomes else None
-
-    def output_title(self, output: int) -> str:
-        return f"effect on {self.name}{' in seconds' * self.is_duration}"
-
-    def _arms(self, nodes: Nodes, rows: Tally) -> Arms:
+    def arms(self, nodes: Nodes, rows: Tally) -> Arms:
         return Arms(nodes, rows, bool(self.outcomes))
 
-    def _in_range(self, effects: Floats) -> Floats:
+    def in_range(self, effects: Floats) -> Floats:
         return effects.clip(-1, 1) if self.outcomes else effects
-
-    def sums(self, nodes: Nodes, leaves: Integers, y: NDArray[Any], w: Floats | None) -> Floats:
-        return _NUMBERS.sums(nodes, leaves, np.ascontiguousarray(y[:, _EFFECT]), w)
-
-    def summarise(self, nodes: Nodes, rows: Tally) -> tuple[Floats, dict[str, Floats]]:
-        """A node that lacks an arm has the difference of the nearest node above with both."""
-        arms = self._arms(nodes, rows)
-        above = arms.stand_in()
-        size = rows.weight / np.where(rows.weight > 0, np.sqrt(rows.weight_squares), np.nan)
-        stats = {
-            "variance": _NUMBERS.summarise(nodes, rows)[1]["variance"],
-            "error": np.nan_to_num(arms.error[above]) * size,
-        }
-        for name, count, observed in zip(_ARMS, arms.rows, arms.observed, strict=True):
-            stats |= {name: count, f"observed_{name}": np.nan_to_num(observed)}
-        return self._in_range(np.nan_to_num(arms.difference[above]))[:, None], stats
-
-    def counted_columns(self, tree: Estimates, rows: Tally | None) -> dict[str, Counted]:
-        if rows is None:
-            stats = tree.nodes.stats
-            counts = np.array([stats[name] for name in _ARMS]) * (tree.nodes.rows > 0)
-            means = np.where(counts > 0, [stats[f"observed_{name}"] for name in _ARMS], np.nan)
-        else:
-            arms = self._arms(tree.nodes, rows)
-            counts, means = arms.rows, arms.observed
-        return {
-            "treated": Counted(counts[1]),
-            "control": Counted(counts[0]),
-            "observed_treated": Counted(means[1], "estimate"),
-            "observed_control": Counted(means[0], "estimate"),
-        }
-
-    def step_sizes(self, nodes: Nodes) -> Floats:
-        return np.minimum(*nodes.of_children(_smaller_arm(nodes)))
-
-    def impurity(self, nodes: Nodes) -> Floats:
-        return nodes.stats["variance"]
-
-    def interval(self, tree: Estimates) -> tuple[Floats, Floats]:
-        """Student's, about both the raw difference and the estimate."""
-        nodes = tree.nodes
-        error = nodes.stats["error"] / np.sqrt(rows_after_selection(nodes))
-        half = _half_width(error, _smaller_arm(nodes))[:, None]
-        both = nodes.value, tree.estimate
-        return self._in_range(np.minimum(*both) - half), self._in_range(np.maximum(*both) + half)
-
-    def held_out_loss(self, nodes: Nodes, estimate: Floats, rows: Tally, loss: str) -> Floats:
-        return _NUMBERS.held_out_loss(nodes, estimate, rows, loss)
-
-    def held_out_squares(
-        self, nodes: Nodes, estimate: Floats, rows: Tally, loss: str, scale: float
-    ) -> tuple[Floats, Floats]:
-        return _NUMBERS.held_out_squares(nodes, estimate, rows, loss, scale)
-
-    def row_losses(self, estimate: Floats, y: NDArray[Any]) -> Floats:
-        return _NUMBERS.row_losses(estimate, y[:, _EFFECT])
-
-    def scores(self, tree: Estimates, rows: Tally) -> dict[str, float]:
-        assert rows.cases
-        effect, low, high = self.measure(tree, rows, tree.reported)
-        leaves = np.flatnonzero(tree.nodes.is_leaf)
-        order = leaves[np.argsort(-tree.estimate[leaves, 0], kind="stable")]
-        curve = qini_curve(rows.weight[order], effect[order], effect[0])
-        # Leaves with one estimate are one step, as nothing orders them.
-        ends = np.append(np.diff(tree.estimate[order, 0]) != 0, True)
-        area = qini_area(np.diff(rows.weight[order].cumsum()[ends], prepend=0), curve[ends])
-        best = best_area(rows.cases, bool(self.outcomes))
-        overall = {"effect": effect[0], "effect_low": low[0], "effect_high": high[0]}
-        return {"qini": area / best if best else 0.0} | {k: float(x) for k, x in overall.items()}
-
-    def measure(
-        self, tree: Estimates, rows: Tally, output: Integers
-    ) -> tuple[Floats, Floats, Floats]:
-        arms = self._arms(tree.nodes, rows)
-        effect, half = arms.difference, _half_width(arms.error, arms.effective_rows.min(axis=0))
-        return effect, self._in_range(effect - half), self._in_range(effect + half)
 
 
 def _smaller_arm(nodes: Nodes) -> Floats:

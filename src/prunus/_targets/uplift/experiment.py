@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -19,15 +18,6 @@ _LEAST_CHANCE = 1e-6
 _SHOWN_ARMS = 5
 
 
-@dataclass(frozen=True)
-class Experiment:
-    """What a user passes beside ``X``. It travels through the shared calls as their ``y``."""
-
-    y: Any
-    treatment: Any
-    propensity: Any
-
-
 class Units(NamedTuple):
     """The columns of this kind's values."""
 
@@ -40,6 +30,12 @@ class Units(NamedTuple):
     effect: Floats
     """A noisy estimate from one row, whose expectation is the effect at that row."""
 
+    @classmethod
+    def against_the_mean(cls, outcome: Floats, treated: Floats, chance: Floats) -> Units:
+        """For rows that no tree of the outcome has been grown on."""
+        adjusted = outcome - outcome.mean()
+        return cls(outcome, treated, chance, adjusted, adjusted * contrast(treated, chance))
+
     @property
     def own_chance(self) -> Floats:
         """Of the arm that each row was in."""
@@ -48,6 +44,11 @@ class Units(NamedTuple):
     def joined(self) -> Floats:
         """Rows x columns, with each column contiguous."""
         return np.array(self).T
+
+
+def contrast(treated: Floats, chance: Floats) -> Floats:
+    """One over the chance of the row's arm; negative for a control."""
+    return np.asarray(1 / (chance + treated - 1))
 
 
 def read_treatment(treatment: Any, n_rows: int) -> Floats:

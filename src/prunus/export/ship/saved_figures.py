@@ -27,7 +27,7 @@ def check_figures(tree: Tree) -> None:
         adds_up = np.abs(nodes.value.sum(axis=1, keepdims=True) - 1) < _ROUNDING
         check(adds_up & (nodes.value >= 0), "a node's class shares do not add up to 1")
     check(not tree.target.power or nodes.value >= 0, "a rate is negative")
-    fault = tree.target.check_statistics(nodes)
+    fault = tree.target.model.check_statistics(nodes)
     check(not fault, fault)
     if np.any(nodes.stats.get("capped", 0)):
         _check_capped(tree)

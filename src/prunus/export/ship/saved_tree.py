@@ -137,9 +137,12 @@ def _read_target(fields: saved.SavedTarget, kind: TargetKind) -> TargetKind:
 
 def _read_statistics(model: saved.SavedModel, kind: TargetKind) -> dict[str, Floats]:
     lists, count, stats = model.statistics, len(model.nodes.number), {}
-    check(lists.keys() == kind.statistics.keys(), f"'statistics' must be {list(kind.statistics)}")
-    for name, least in kind.statistics.items():
-        shape = count, *kind.statistic_shape(name)
+    check(
+        lists.keys() == kind.model.statistics.keys(),
+        f"'statistics' must be {list(kind.model.statistics)}",
+    )
+    for name, least in kind.model.statistics.items():
+        shape = count, *kind.model.statistic_shape(name)
         check(
             len(lists[name]) == np.prod(shape), f"{name!r} does not have {np.prod(shape):,} items"
         )

@@ -76,7 +76,10 @@ def _is_skewed(tree: Tree) -> bool:
     """Amounts that spread further than their mean have a longer tail than the exponential."""
     if not (isinstance(tree.target, Numbers) and tree.target.nonnegative):
         return False
-    mean, variance = float(tree.nodes.value[0, 0]), float(tree.target.impurity(tree.nodes)[0])
+    mean, variance = (
+        float(tree.nodes.value[0, 0]),
+        float(tree.target.scoring.impurity(tree.nodes)[0]),
+    )
     is_zero_or_one = math.isclose(variance, mean * (1 - mean), rel_tol=1e-6)
     return math.sqrt(variance) > mean and not is_zero_or_one
 
@@ -105,7 +108,7 @@ def _thin_leaves(tree: Tree) -> list[str]:
     for marked, has in (
         (nodes.rows == 0, "No rows"),
         ((nodes.rows > 0) & is_few, f"Few rows (under {_FEW_ROWS})"),
-        (tree.target.too_thin(nodes) & ~is_few, "Few rows of one arm"),
+        (tree.target.model.too_thin(nodes) & ~is_few, "Few rows of one arm"),
     ):
         numbers = nodes.number[marked & nodes.is_leaf & (nodes.parent >= 0)].tolist()
         if numbers and nodes.are_refitted:
@@ -121,7 +124,9 @@ def _leak_note(tree: Tree) -> str:
     kind, nodes = tree.target, tree.nodes
     if len(tree) == 1 or nodes.rows[0] < ROWS_FOR_A_LEAK or kind.terms.is_effect:
         return ""
-    loss = kind.training_loss(nodes, kind.losses[0]) * (nodes.weight / nodes.weight[0])
+    loss = kind.scoring.training_loss(nodes, kind.scoring.losses[0]) * (
+        nodes.weight / nodes.weight[0]
+    )
     gains = nodes.gains(loss)
     if not gains.max() > loss[0] * (NEAR_CLASSES if kind.n_classes else NEAR_NUMBERS):
         return ""

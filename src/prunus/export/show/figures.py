@@ -21,7 +21,11 @@ class Figures:
         self.output = tree.reported[positions]
         rows, weight, observed = tree.nodes.rows, tree.weights, tree.observed
         if new is not None:
-            rows, weight, observed = new.rows, new.weight, tree.target.observed(tree, new)
+            rows, weight, observed = (
+                new.rows,
+                new.weight,
+                tree.target.scoring.observed(tree.estimates, new),
+            )
         self.rows, self.weight = rows[positions], weight[positions]
         self.is_weighted = not np.allclose(self.rows, self.weight, rtol=1e-9, atol=0)
         self.observed, self.overall = observed[positions, self.output], observed[0, self.output]
@@ -30,7 +34,7 @@ class Figures:
         self.lift = ratio(self.estimate, tree.estimate[0, self.output])
         self.own = {
             name: replace(column, values=column.values[positions])
-            for name, column in tree.target.counted_columns(tree, new).items()
+            for name, column in tree.target.model.counted_columns(tree.estimates, new).items()
         }
 
     @property

@@ -38,7 +38,7 @@ class Folded:
 def fold(tree: Tree, max_leaves: int, max_depth: int, keep_open: Collection[int] = ()) -> Folded:
     """Open the nodes ``keep_open`` first, and then the subtrees that remove most loss."""
     nodes = tree.nodes
-    loss = tree.target.training_loss(nodes, tree.target.losses[0])
+    loss = tree.target.scoring.training_loss(nodes, tree.target.scoring.losses[0])
     loss = loss * (nodes.weight / (nodes.weight[0] or 1))
     in_leaves = np.concatenate([[0], np.cumsum(loss * nodes.is_leaf)])
     priority = loss - (in_leaves[nodes.end] - in_leaves[:-1])

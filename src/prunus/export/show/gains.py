@@ -49,7 +49,7 @@ def gains_columns(figures: Figures) -> dict[str, Floats]:
         "cumulative_capture": ratio(events.cumsum(), events.sum() * is_positive),
     }
     kind = figures.tree.target
-    if kind.terms.is_share and kind.reported(figures.tree.nodes) is not None:
+    if kind.terms.is_share and kind.model.reported(figures.tree.nodes) is not None:
         columns["woe"] = _weight_of_evidence(figures)
     return columns
 

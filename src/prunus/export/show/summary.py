@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from prunus.export.show.figures import Figures, whole
+from prunus.tree.display import Counted
 from prunus.tree.nodes import Floats, Integers, Nodes
 from prunus.tree.schema import Column
-from prunus.tree.target import Counted
 from prunus.tree.tree import Tree
 from prunus.tree.wording import label_text, plain, shortened, value_text
 
@@ -26,7 +26,7 @@ class Summary:
     def __init__(self, tree: Tree, positions: Integers) -> None:
         self.tree, self.figures, self.terms = tree, Figures(tree, positions), tree.target.terms
         self.target = plain(tree.target.name)
-        self.reported = tree.target.reported(tree.nodes)
+        self.reported = tree.target.model.reported(tree.nodes)
         self.follows_decision = self.reported is None
 
     def label(self, output: int) -> str:
@@ -37,7 +37,7 @@ class Summary:
     @property
     def subject(self) -> str:
         """What is reported on: the target, or one class of it."""
-        label = None if self.reported is None else self.tree.target.output_label(self.reported)
+        label = None if self.reported is None else self.tree.target.terms.labels[self.reported]
         return self.target if label is None else f"{self.target} = {label_text(label)}"
 
     @property
@@ -46,7 +46,7 @@ class Summary:
         tree, terms = self.tree, self.terms
         overall = self.figure(self.figures.overall[0])
         rows = counted(tree.nodes.rows[0], "weighted row" if self.is_weighted else "row")
-        level = tree.target.overview(tree)
+        level = tree.target.model.overview(tree.estimates)
         if self.follows_decision:
             level = f"{tree.target.n_classes:,} classes in"
         elif not level:
@@ -64,7 +64,7 @@ class Summary:
         tree = self.tree
         if self.terms.relative:
             return abs(float(self.figures.overall[0]))
-        return float(tree.std[0] or tree.target.impurity(tree.nodes)[0])
+        return float(tree.std[0] or tree.target.scoring.impurity(tree.nodes)[0])
 
     @cached_property
     def _format(self) -> str:
@@ -135,7 +135,7 @@ class Summary:
             worded: Any = self.figure if len(spread) == 1 else self.interval
             columns[self.terms.spread] = list(map(worded, *spread))
         # Otherwise the estimate tells the decision.
-        if not self.follows_decision and not tree.target.decides_by_reported:
+        if not self.follows_decision and not tree.target.terms.decides_by_reported:
             columns["predicts"] = [self.label(k) for k in tree.decision[figures.positions].tolist()]
         return columns
 

@@ -43,14 +43,22 @@ class NewRows:
     """Classes that the model lacks. In ``target`` their codes follow those of its own."""
 
     @classmethod
-    def read(cls, tree: Tree, plan: Plan, X: Any, y: Any, weights: Any, owner: str) -> NewRows:
+    def read(
+        cls, tree: Tree, plan: Plan, X: Any, y: Any, weights: Any, owner: str, **row_data: Any
+    ) -> NewRows:
         """Errors name the ``owner``."""
         kind, counted = tree.target, plan.frequency_weights
         features = read_features(X, tree.schema, tree.used_features, owner=owner)
         warn_if_reordered(X, y=y, sample_weight=weights)
         # Read as frequencies, weights keep the caller's units.
         target = read_target(
-            y, features.n_rows, kind, weights, frequency_weights=True, allow_unknown=True
+            y,
+            features.n_rows,
+            kind,
+            weights,
+            frequency_weights=True,
+            allow_unknown=True,
+            **row_data,
         )
         leaves = tree.router.leaves(features.values, features.n_rows)
         kept: Any = slice(None) if target.weights is None else target.weights > 0
@@ -79,7 +87,9 @@ class Validation(Table):
         del counts["observed"]
         columns = {"leaf": tree.nodes.number[leaves], **counts}
         self.scores: dict[str, float] = {"rows": whole(new.sums.rows[:1]).item()}
-        self.scores |= kind.scores(tree, new.sums) | kind.ranking_scores(tree, new.sums)
+        self.scores |= kind.scoring.scores(tree.estimates, new.sums) | kind.scoring.ranking_scores(
+            tree.estimates, new.sums
+        )
         self._predictable, self._actual, self._sparse = kind.labels, kind.labels + new.unknown, None
         if kind.labels:
             columns["prediction"] = tree.prediction[leaves]
@@ -93,7 +103,7 @@ class Validation(Table):
             )
             self.scores["mae"] = mean_absolute_error(y, predicted, sample_weight=weights)
         self.scores["psi"] = _population_stability(tree, new)
-        compared = kind.compare(tree, new.sums)
+        compared = kind.scoring.compare(tree.estimates, tree.interval, new.sums)
         columns |= {name: values[leaves] for name, values in compared.items()}
         super().__init__(columns, _note(tree, new))
 
@@ -137,7 +147,7 @@ class Validation(Table):
 
 def _with_screening(scores: dict[str, float], tree: Tree, new: NewRows) -> dict[str, float]:
     """If one class is reported on, add how well it is told from the rest."""
-    label, weights = tree.target.reported(tree.nodes), new.target.weights
+    label, weights = tree.target.model.reported(tree.nodes), new.target.weights
     if label is None:
         return scores
     is_event = new.target.values == label

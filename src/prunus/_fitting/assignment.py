@@ -7,7 +7,7 @@ from math import log
 import numpy as np
 from scipy import special
 
-from prunus.tree.auxiliary import Auxiliary, Fitted
+from prunus._fitting.helper_trees import Fitted, HelperTrees
 from prunus.tree.nodes import Floats
 
 # Of each of the two tests for confounding. A refusal stops a whole search of many fits, so it must
@@ -21,7 +21,7 @@ _REMEDY = (
 )
 
 
-def check_columns(treated: Floats, rows: Auxiliary, knows_chances: bool) -> None:
+def check_columns(treated: Floats, rows: HelperTrees, knows_chances: bool) -> None:
     """Refuse a column that is the treatment or, unless that is allowed for, predicts it."""
     if not (split := rows.best_split(treated)):
         return
@@ -40,7 +40,7 @@ def check_columns(treated: Floats, rows: Auxiliary, knows_chances: bool) -> None
         )
 
 
-def check_balance(treated: Floats, share: float, outcome: Fitted, rows: Auxiliary) -> None:
+def check_balance(treated: Floats, share: float, outcome: Fitted, rows: HelperTrees) -> None:
     """Refuse arms that the columns lead one to expect different outcomes of.
 
     That is the imbalance which passes for an effect. One test of it finds what is spread too thinly
@@ -57,7 +57,7 @@ def check_balance(treated: Floats, share: float, outcome: Fitted, rows: Auxiliar
         )
 
 
-def check_chances(treated: Floats, share: float, chance: Floats, rows: Auxiliary) -> None:
+def check_chances(treated: Floats, share: float, chance: Floats, rows: HelperTrees) -> None:
     """Refuse chances that fit the treatment clearly worse than one chance for all does."""
     excess = (treated - chance) ** 2 - (treated - share) ** 2
     if _standard_score(excess, rows) > -special.ndtri(_LEVEL):
@@ -69,7 +69,7 @@ def check_chances(treated: Floats, share: float, chance: Floats, rows: Auxiliary
         )
 
 
-def _standard_score(scores: Floats, rows: Auxiliary) -> float:
+def _standard_score(scores: Floats, rows: HelperTrees) -> float:
     """Their weighted total, over its standard error if their expectation is 0."""
     scores = scores / (np.abs(scores).max() or 1)
     parts = scores if rows.weights is None else scores * rows.weights

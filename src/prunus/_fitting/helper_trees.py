@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from prunus._data import Target
-from prunus._data.pairing import refuse_target_column
 from prunus._fitting.notes import notes
 from prunus._fitting.preparing import find_caps, prepare
+from prunus._fitting.training import Training
 from prunus._growth.folds import Fold, count_folds
 from prunus._growth.memory import MemorySource
 from prunus._growth.row_hashes import content_keys
@@ -20,29 +17,34 @@ from prunus._growth.settings import Settings
 from prunus._planning.plan import Plan
 from prunus._targets import Numbers
 from prunus._workers import Workers
-from prunus.tree.auxiliary import Fitted, Split
 from prunus.tree.nodes import Floats
 from prunus.tree.tree import Tree
-
-if TYPE_CHECKING:
-    from prunus._fitting.training import Training
 
 # Nobody reads these trees, so they need no pruning, only leaves too large to follow their noise.
 _LEVEL, _FEWEST_ROWS, _MOST_LEAVES = 0.05, 10, 100
 
 
-def completed(plan: Plan, rows: Training, inspected: bool = False) -> Training:
-    """With whatever the kind of target adds to its values from auxiliary trees."""
-    if not rows.kind.needs_auxiliary:
-        return rows
-    with Workers(plan.n_jobs, rows.n_cells) as workers:
-        settings = plan.settings(rows.size(plan.frequency_weights))
-        shared = MemorySource(rows.features, rows.target, settings, workers, robust=plan.is_robust)
-        rows = replace(rows, shared=shared)
-        trees = AuxiliaryTrees(regression_plan(plan), rows, workers, inspected)
-        kind, values = rows.kind.completed(rows.given.y, rows.target.values, trees)
-    kind = replace(kind, notes=trees.said)
-    return replace(rows, target=replace(rows.target, kind=kind, values=values))
+@dataclass(frozen=True, slots=True)
+class Split:
+    """The best single split of a response."""
+
+    column: str
+    log_p: float
+    means: tuple[float, float]
+    """Of the two sides."""
+    is_exact: bool
+    """Whether the response is constant on both."""
+    is_of_two_values: bool
+    """Whether its column has no more."""
+
+
+@dataclass(frozen=True, slots=True)
+class Fitted:
+    """Each row's prediction by a tree that saw neither it nor the rest of its cluster."""
+
+    prediction: Floats
+    columns: tuple[int, ...]
+    """Those that the trees split on."""
 
 
 def regression_plan(plan: Plan) -> Plan:
@@ -64,25 +66,27 @@ def regression_plan(plan: Plan) -> Plan:
     )
 
 
-class AuxiliaryTrees:
-    """The ``Auxiliary`` of rows in memory."""
+class HelperTrees:
+    """Grows regression trees on the rows in hand. A response has one number for each row."""
 
-    def __init__(self, plan: Plan, rows: Training, workers: Workers, inspected: bool) -> None:
-        self.plan, self.rows, self.workers, self.is_inspected = plan, rows, workers, inspected
+    def __init__(self, plan: Plan, rows: Training, workers: Workers) -> None:
+        settings = plan.settings(rows.size(plan.frequency_weights))
+        memory = MemorySource(rows.features, rows.target, settings, workers, robust=plan.is_robust)
+        self.plan, self.workers = regression_plan(plan), workers
+        self.rows = replace(rows, shared=memory)
         self.weights, self.clusters = rows.target.weights, rows.group_codes()
         self.counted = rows.counted and self.clusters is None
         self.said: tuple[str, ...] = ()
 
-    def refuse_as_column(self, y: Any, kind: Any, values: NDArray[Any]) -> None:
-        refuse_target_column(self.rows.features, Target(kind, values, None), y)
-
     def capped(self, response: Floats) -> Floats:
+        """Without the gross values that no column explains. The fit's notes say so."""
         rows = self._with(response)
         caps = replace(find_caps(self.plan, rows), n_weights=0)
         self.said += tuple(notes(self.plan, rows.schema, None, caps))
         return response.clip(caps.low, caps.high)
 
     def cross_fit(self, response: Floats) -> Fitted:
+        """Grow a tree on each half of the rows, and predict the other half."""
         size, features = self.rows.size(self.plan.frequency_weights), self.rows.features
         least = max(_FEWEST_ROWS, size // 2 // _MOST_LEAVES)
         memory = self._source(response, replace(self.plan.settings(size), min_leaf=least))
@@ -100,6 +104,7 @@ class AuxiliaryTrees:
         return Fitted(prediction if used else np.full(len(response), mean), tuple(sorted(used)))
 
     def best_split(self, response: Floats) -> Split | None:
+        """None if no column divides the rows. This also finds the ``clusters``."""
         settings = replace(self.plan.settings(len(response)), level=None, max_depth=1)
         prepared = prepare(self.plan, self._with(response), self.workers, settings)
         if self.clusters is None and prepared.dependence:
@@ -114,6 +119,7 @@ class AuxiliaryTrees:
         return Split(name, nodes.log_p[0], (left, right), is_exact, is_of_two_values)
 
     def best_column(self, response: Floats, among: Collection[int]) -> str:
+        """The name of the one with the strongest split."""
         memory = self._source(response, self.plan.settings(len(response)))
         gain = memory.stumps(np.arange(len(response)))[1]
         return self.rows.schema.columns[max(among, key=gain.__getitem__)].name

@@ -1,0 +1,61 @@
+"""Takes what the columns predict out of the outcome, so that what is left shows the effect."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from math import ceil
+
+import numpy as np
+
+from prunus._fitting.assignment import check_balance, check_chances, check_columns
+from prunus._fitting.helper_trees import HelperTrees
+from prunus._fitting.training import Training
+from prunus._planning.plan import Plan
+from prunus._targets.uplift.effects import FEWEST_IN_AN_ARM, Effects
+from prunus._targets.uplift.experiment import Units, check_arms, contrast
+from prunus._workers import Workers
+
+
+def fit_nuisance(plan: Plan, rows: Training, inspected: bool = False) -> Training:
+    """Adjust the outcomes of an experiment. Other rows need no nuisance model, and are unchanged.
+
+    Rows that only check a tree are ``inspected``, and are not refused as confounded.
+    """
+    if not isinstance(kind := rows.kind, Effects):
+        return rows
+    knows_chances = inspected or rows.given.row_data.get("propensity") is not None
+    with Workers(plan.n_jobs, rows.n_cells) as workers:
+        trees = HelperTrees(plan, rows, workers)
+        units = _adjusted(Units(*rows.target.values.T), trees, knows_chances, bool(kind.outcomes))
+    # Growth cannot count the arms, so it asks for rows that should hold twice enough of each.
+    share = min(np.minimum(units.chance, 1 - units.chance).mean(), 1 - units.treated.mean())
+    least_rows = ceil(2 * FEWEST_IN_AN_ARM / min(share, units.treated.mean()))
+    kind = replace(kind, min_samples_leaf=least_rows, needs_propensity=bool(np.ptp(units.chance)))
+    target = replace(rows.target, kind=kind, values=units.joined())
+    return replace(trees.rows, target=target, notes=trees.said)
+
+
+def _adjusted(units: Units, rows: HelperTrees, knows_chances: bool, are_shares: bool) -> Units:
+    """Check how the treatment was assigned, and subtract a prediction of the untreated outcome.
+
+    A tree that had seen a row would learn part of its effect, so each is predicted from the others.
+    """
+    treated, chance = units.treated, units.chance
+    check_arms(treated)
+    share = float(np.average(treated, weights=rows.weights))
+    if np.ptp(chance):
+        check_chances(treated, share, chance, rows)
+    else:  # the share that chance gave serves better than the one that was planned
+        chance = np.full(len(treated), share)
+    check_columns(treated, rows, knows_chances)
+    signed = contrast(treated, chance)
+    outcome = units.outcome if are_shares else rows.capped(units.outcome)
+    inverse = np.abs(signed) * (1 if rows.weights is None else rows.weights)
+    overall = np.subtract(*(np.average(outcome, 0, inverse * t) for t in (treated, 1 - treated)))
+    untreated = outcome - overall * treated
+    fitted = rows.cross_fit(untreated)
+    if not knows_chances:
+        check_balance(treated, share, fitted, rows)
+    residual = untreated - fitted.prediction
+    effect = overall + residual * signed
+    return Units(units.outcome, treated, chance, residual + overall * treated, effect)
