@@ -2,13 +2,14 @@
 
 import os
 import sqlite3
+import sys
 from contextlib import closing
-from datetime import date, time
+from datetime import date, datetime, time
 
 import duckdb
-import onnxruntime
 import psycopg
 import pyarrow as pa
+import pymysql
 import pytest
 
 
@@ -57,14 +58,46 @@ def on_postgres(table, query):
         return database.execute(query).fetchall()
 
 
-ENGINES = {"sqlite": on_sqlite, "duckdb": on_duckdb, "postgres": on_postgres}
-_NO_SERVER = pytest.mark.skipif(
-    "PRUNUS_TEST_POSTGRES" not in os.environ, reason="PRUNUS_TEST_POSTGRES does not name a server"
-)
-DIALECTS = ("sqlite", "duckdb", pytest.param("postgres", marks=_NO_SERVER))
+def mysql_column(field):
+    types = {"double": "DOUBLE", "float": "FLOAT", "int64": "BIGINT", "bool": "BOOLEAN"}
+    types |= {"date32[day]": "DATE", "time64[us]": "TIME(6)", "timestamp[us]": "DATETIME(6)"}
+    return f"`{field.name.replace('`', '``')}` {types.get(str(field.type), 'TEXT')}"
+
+
+def mysql_cell(cell):
+    """MySQL has no NaN and no infinity, and no type for the instants before 1970."""
+    if isinstance(cell, float):
+        return None if cell != cell else min(max(cell, -sys.float_info.max), sys.float_info.max)
+    return str(cell) if isinstance(cell, datetime) and cell.tzinfo else cell
+
+
+def connect_to_mysql():
+    socket, zone = os.environ["PRUNUS_TEST_MYSQL"], "SET time_zone = '+09:00'"
+    return pymysql.connect(unix_socket=socket, user="root", database="prunus", init_command=zone)
+
+
+def on_mysql(table, query):
+    rows = [[i, *map(mysql_cell, row.values())] for i, row in enumerate(table.to_pylist())]
+    columns = ["place INT PRIMARY KEY", *map(mysql_column, table.schema)]
+    with connect_to_mysql() as database, database.cursor() as cursor:
+        cursor.execute(f"CREATE TEMPORARY TABLE data ({', '.join(columns)})")
+        cursor.executemany(f"INSERT INTO data VALUES ({', '.join(['%s'] * len(columns))})", rows)
+        cursor.execute(query)
+        return [row[1:] for row in sorted(cursor.fetchall())]
+
+
+def on_server(dialect):
+    variable = f"PRUNUS_TEST_{dialect.upper()}"
+    skip = pytest.mark.skipif(variable not in os.environ, reason=f"{variable} names no server")
+    return pytest.param(dialect, marks=skip)
+
+
+ENGINES = {"sqlite": on_sqlite, "duckdb": on_duckdb, "postgres": on_postgres, "mysql": on_mysql}
+DIALECTS = ("sqlite", "duckdb", on_server("postgres"), on_server("mysql"))
 
 
 def onnx_session(path):
+    onnxruntime = pytest.importorskip("onnxruntime")  # it has no wheel for some platforms
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     return onnxruntime.InferenceSession(path, options)

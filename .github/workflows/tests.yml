@@ -21,6 +21,7 @@ jobs:
         include:
           - { script: installs, python: "3.11" }
           - { script: sanitize, python: "3.11" }
+          - { script: peers, python: "3.11" }
     steps:
       - uses: actions/checkout@v5
         with:

@@ -1,17 +1,23 @@
 """Splits on the hour, weekday and month of a date, and periods that are held as text."""
 
 import json
+import os
+import shutil
+import subprocess
+import sys
+import time
 import warnings
 from datetime import UTC, datetime, timedelta, timezone
+from importlib.resources import files
 from itertools import permutations
 from pathlib import Path
-from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from dateutil import tz
 from random_trees import PLAIN
 from scipy import stats
 
@@ -19,6 +25,7 @@ import prunus
 from prunus import TreeClassifier, TreeRegressor
 from prunus._data import learn_features
 from prunus.pruning import Significance
+from prunus.tree.zones import find_zone
 
 EFFECTS = {
     "hour of at from 02:00 to 04:00": lambda t: t.hour.isin([2, 3]),
@@ -65,7 +72,7 @@ def test_parts_are_those_that_python_gives(zone):
     times = times.tz_localize("UTC").tz_convert(zone) if zone else times
     features = learn_features(pd.DataFrame({"x": times})).with_parts([0])
     # pandas 2 would use pytz, which knows no change of the clocks after 2037.
-    clock = ZoneInfo(zone) if "/" in (zone or "") else times.tz or UTC
+    clock = find_zone(zone) if "/" in (zone or "") else times.tz or UTC
     local = [datetime.fromtimestamp(second, clock) for second in seconds.tolist()]
     expected = [(t.hour, t.weekday(), t.month - 1) for t in local]
     assert list(zip(*map(features.column, (1, 2, 3)), strict=True)) == [*expected, (-1, -1, -1)]
@@ -86,6 +93,45 @@ def test_hours_stay_local_to_the_zone_of_training(zone, library):
     elsewhere = X.assign(at=X["at"].dt.tz_convert("Asia/Tokyo"))
     for rows in elsewhere, pl.from_pandas(elsewhere), elsewhere.astype({"at": str}):
         assert (model.predict(rows) == y).all()
+
+
+def test_the_rules_of_a_zone_come_from_tzdata_and_not_from_the_system(tmp_path):
+    (tmp_path / "Asia").mkdir()
+    shutil.copy(files("tzdata") / "zoneinfo" / "Asia" / "Dhaka", tmp_path / "Asia" / "Almaty")
+    code = (
+        "import numpy as np; from prunus.tree.zones import local_hours;"
+        "print(local_hours(np.array([20_000 * 86_400e6]), 'Asia/Almaty')[0] % 24)"
+    )
+    # A system that has not heard that Almaty went from UTC+6 to UTC+5 in 2024.
+    older = os.environ | {"PYTHONTZPATH": str(tmp_path)}
+    assert float(subprocess.check_output([sys.executable, "-c", code], env=older)) == 5
+
+
+def test_a_zone_without_a_name_is_refused_in_a_fit_and_read_at_prediction():
+    X, _ = jobs(NIGHT, 2000, zone="Europe/Paris")
+    y = NIGHT(pd.DatetimeIndex(X["at"]))
+    zone = tz.tzstr("CET-1CEST,M3.5.0,M10.5.0/3")  # like tzlocal() in Paris, it has only rules
+    times = [at.astimezone(zone) for at in pd.DatetimeIndex(X["at"]).to_pydatetime()]
+    local = X.assign(at=pd.Series(times, dtype=object))
+    with pytest.raises(ValueError, match=r"zone of column 'at' has no name.*tz_convert"):
+        TreeClassifier().fit(local, y)
+    assert (TreeClassifier().fit(X, y).predict(local) == y).all()
+
+
+@pytest.mark.skipif(not hasattr(time, "tzset"), reason="Windows cannot change a process's zone.")
+def test_the_local_zone_is_not_taken_for_utc(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3")
+        time.tzset()
+        X, _ = jobs(NIGHT, 2000, zone="UTC")
+        local = X.assign(at=X["at"].dt.tz_convert(tz.tzlocal()))
+        y = NIGHT(pd.DatetimeIndex(local["at"]))
+    time.tzset()
+    with pytest.raises(ValueError, match="zone of column 'at' has no name"):
+        TreeClassifier().fit(local, y)
+    named = local.assign(at=local["at"].dt.tz_convert("Europe/Paris"))
+    rule = TreeClassifier().fit(named, y).rules()["rule"][1]
+    assert rule == "hour of at (Europe/Paris) from 22:00 to 03:00"
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from hypothesis.extra import numpy as arrays
 from numpy.testing import assert_array_equal
 from sklearn.exceptions import DataConversionWarning
 
+from prunus import TreeRegressor
 from prunus._data import cost_matrix, learn_target, read_target
 from prunus._data.costs import check_costs
 from prunus._targets import Classes, Numbers
@@ -210,3 +211,19 @@ def test_no_costs_give_no_matrix():
 def test_bad_costs_are_refused(costs):
     with pytest.raises(ValueError, match="costs"):
         check_costs(costs)
+
+
+@pytest.mark.parametrize("library", [pd.DataFrame, pl.DataFrame, pa.table])
+@pytest.mark.parametrize("name", ["y", "sample_weight", "groups"])
+def test_a_column_given_by_its_name_is_refused_with_a_way_to_pass_it(name, library):
+    X, table = library({"x": np.arange(40.0)}), library({"status": np.arange(40) // 2 + 1})
+    given = {"y": np.arange(40.0) ** 2}
+    with pytest.raises(ValueError, match=rf"pass {name}=table\['status'\], and leave") as error:
+        TreeRegressor().fit(X, **given | {name: "status"})
+    assert "1d array" not in str(error.value)
+    assert TreeRegressor().fit(X, **given | {name: table["status"]}).get_n_leaves() > 1
+
+
+def test_columns_given_by_their_names_are_refused():
+    with pytest.raises(ValueError, match="pass their values, not their names"):
+        TreeRegressor().fit(np.arange(40.0)[:, None], ["status"])

@@ -38,6 +38,10 @@ def test_a_rare_misspelling_names_the_level_that_was_meant(typo):
         {"LAX": 500, "ORD": 500, "LEX": 1},
         {"level 1": 500, "level 2": 90, "level 12": 2, "level 7": 1},
         {"A": 500, "B": 300, "A+": 5, "B-": 3, "C": 2},
+        {"gbr": 500, "usa": 500, "deu": 200, "bgr": 3},
+        {"BRA": 500, "unknown": 300, "BAR": 3},
+        {"aut": 500, "fra": 400, "aus": 4},
+        {"fi": 500, "en": 400, "yue": 50, "fil": 2, "fr": 3},
         {"GasA": 900, "GasW": 9},
         {"Iran": 100, "Iraq": 60},
         {"cat": 200, "bat": 150, "rat": 180, "hat": 2},
@@ -47,6 +51,20 @@ def test_a_rare_misspelling_names_the_level_that_was_meant(typo):
 )
 def test_similar_codes_are_not_misspellings(counts):
     assert flagged(code=levels(counts)).empty
+
+
+@pytest.mark.parametrize(
+    "counts",
+    [
+        {"yse": 2, "yes": 300, "no": 300},
+        {"GBR": 2, "gbr": 300, "usa": 300},
+        {"gbrr": 2, "gbr": 300, "usa": 300},
+        {"rde": 2, "red": 300, "green": 300, "blue": 300},
+    ],
+    ids=lambda counts: next(iter(counts)),
+)
+def test_short_levels_can_still_be_misspelt(counts):
+    assert flagged(code=levels(counts))["row"].tolist() == [0, 1]
 
 
 @pytest.mark.parametrize("code", [-999, -1, 999, 9999])

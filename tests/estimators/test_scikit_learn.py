@@ -1,6 +1,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 import skops.io
 from joblib import Parallel, delayed
@@ -17,7 +18,7 @@ from sklearn.ensemble import (
     VotingClassifier,
 )
 from sklearn.exceptions import NotFittedError
-from sklearn.inspection import PartialDependenceDisplay, permutation_importance
+from sklearn.inspection import PartialDependenceDisplay, partial_dependence, permutation_importance
 from sklearn.metrics import balanced_accuracy_score, brier_score_loss
 from sklearn.model_selection import (
     GridSearchCV,
@@ -146,6 +147,17 @@ def test_partial_dependence_is_drawn_for_numbers_and_text():
         means = [model.predict(X.assign(**{name: at})).mean() for at in result["grid_values"][0]]
         np.testing.assert_allclose(result["average"][0], means)
         assert np.ptp(means) > 1
+
+
+@pytest.mark.parametrize("dtype", ["float64", "Int64"])
+def test_partial_dependence_follows_a_column_with_missing_values_by_the_manuals_recipe(dtype):
+    rng = np.random.default_rng(0)
+    x = pd.Series(rng.integers(1000, size=2000), dtype=dtype)
+    X = pd.DataFrame({"x": x.mask(rng.random(2000) < 0.06), "text": rng.choice(["a", "b"], 2000)})
+    model = TreeRegressor().fit(X, 3 * (x > 500).to_numpy(float) + rng.normal(size=2000))
+    known = X.dropna(subset="x").astype({"x": float})
+    curve = partial_dependence(model, known, ["x"], grid_resolution=20)
+    np.testing.assert_allclose(curve["average"][0], 3 * (curve["grid_values"][0] > 500), atol=0.3)
 
 
 def test_models_travel_to_and_from_worker_processes():

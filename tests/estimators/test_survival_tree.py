@@ -8,13 +8,13 @@ import dask.dataframe as dd
 import duckdb
 import matplotlib.pyplot as plt
 import numpy as np
-import onnxruntime
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
 import skops.io
 from cohorts import cohort
+from engines import onnx_session
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -168,7 +168,7 @@ def test_exports_agree(model, tmp_path):
     database.register("t", X)
     np.testing.assert_array_equal(database.sql(model.to_sql("t")).df()["prediction"], predicted)
     model.to_onnx(tmp_path / "m.onnx")
-    session = onnxruntime.InferenceSession(tmp_path / "m.onnx")
+    session = onnx_session(tmp_path / "m.onnx")
     np.testing.assert_array_equal(session.run(["prediction"], model.onnx_inputs(X))[0], predicted)
     np.testing.assert_allclose(model.shap_values(X).sum(axis=1), predicted - predicted.mean())
 

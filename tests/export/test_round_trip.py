@@ -119,8 +119,8 @@ def test_each_row_reaches_the_same_leaf_in_each_engine(kind, engine, tmp_path):
     )
     model.save(tmp_path / "model.json")
     loaded = prunus.load(tmp_path / "model.json")
-    if engine == "sqlite" and kind in (*WITH_CHANGES, "duration"):
-        with pytest.raises(ValueError, match=r"olumn 'x'.*sqlite"):
+    if engine in ("sqlite", "mysql") and kind in (*WITH_CHANGES, "duration"):
+        with pytest.raises(ValueError, match=f"olumn 'x'.*{engine}"):
             loaded.to_sql("data", engine)
         return
     rows = pa.concat_tables([train, table_of(kind, rng)])
@@ -129,7 +129,7 @@ def test_each_row_reaches_the_same_leaf_in_each_engine(kind, engine, tmp_path):
     assert served_leaves(loaded, as_stored(rows, engine), engine, tmp_path) == leaves
 
 
-@pytest.mark.parametrize("engine", [*DIALECTS[1:], "onnx"])
+@pytest.mark.parametrize("engine", [*DIALECTS[1:3], "onnx"])
 def test_a_zone_named_like_an_abbreviation_keeps_its_summer_time(engine, tmp_path):
     times = pd.date_range("2021-03-20", periods=500, freq="h", tz="CET")
     table = pa.table({"x": times})

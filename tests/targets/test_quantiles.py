@@ -2,9 +2,9 @@
 
 import duckdb
 import numpy as np
-import onnxruntime
 import pandas as pd
 import pytest
+from engines import onnx_session
 from oracles import assert_same_tree, random_table, rows_of_nodes
 from sklearn.metrics import d2_pinball_score, mean_pinball_loss, r2_score
 
@@ -156,7 +156,7 @@ def test_it_is_shown_and_shipped(tmp_path):
     database.register("t", X)
     np.testing.assert_array_equal(database.sql(model.to_sql("t")).df()["prediction"], predicted)
     model.to_onnx(tmp_path / "model.onnx")
-    session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
+    session = onnx_session(tmp_path / "model.onnx")
     np.testing.assert_array_equal(session.run(["prediction"], model.onnx_inputs(X))[0], predicted)
     np.testing.assert_allclose(model.shap_values(X).sum(axis=1), predicted - predicted.mean())
     model.report(tmp_path / "report.html", *skewed(1))

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from prunus._data.levels import canonical, keep_order, match_levels, sort_levels
-from prunus._data.raw import Array, Raw, code_dtype, from_times, labelled
+from prunus._data.raw import UNNAMED_ZONE, Array, Raw, code_dtype, from_times, labelled
 from prunus._data.text import parse_as, parse_iso
 from prunus.tree.labels import EXACT_INTEGERS, MISSING, UNSEEN
 from prunus.tree.periods import period_starts
@@ -35,6 +35,12 @@ def learn_column(name: str, raw: Raw, *, categorical: bool = False) -> tuple[Col
     if kind == "text" or kind == "category" or categorical or raw.is_empty():
         codes, levels = sort_levels(raw)
         return Column(name, "category", canonical(levels)), codes
+    if raw.time_zone == UNNAMED_ZONE:
+        raise ValueError(
+            f"The time zone of column {name!r} has no name, so a model could not tell its local "
+            "hours on another machine. Convert it to your zone by name, as with "
+            '.dt.tz_convert("Europe/Paris").'
+        )
     if kind == "datetime" and raw.time_zone is None and _all_midnights(raw.values):
         return Column(name, "date", period=raw.period), raw.values
     return Column(name, kind, (), raw.time_zone, raw.time_of_day), raw.values

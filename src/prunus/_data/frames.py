@@ -110,6 +110,11 @@ def open_frame(X: Any, whole: bool = False) -> Frame:
 
 def open_vector(data: Any, name: str) -> tuple[Frame, bool]:
     """Open a series, a sequence or a table as a table, and say whether it was 1-D."""
+    if isinstance(data, str):
+        raise ValueError(
+            f"{name} must hold a value for each row, not a name. To use a column of your table, "
+            f"pass {name}=table[{data!r}], and leave that column out of X."
+        )
     frame = _open_data_frame(data, name)
     if frame is not None:
         return frame, False

@@ -19,6 +19,8 @@ RawKind = Literal["number", "boolean", "datetime", "duration", "text", "category
 
 FEW_ROWS = 64
 """Up to here a Python loop beats the fixed cost of a frame library's kernels."""
+UNNAMED_ZONE = "unnamed"
+"""A zone whose clocks change by rules that cannot be looked up, such as dateutil's ``tzlocal``."""
 
 
 @dataclass(slots=True)
@@ -99,7 +101,7 @@ def from_times(values: Array, time_zone: str | None = None) -> Raw:
 
 
 def zone_name(zone: Any) -> str | None:
-    """The IANA name of a tzinfo or a zone string, or its fixed offset; failing both, UTC."""
+    """The IANA name of a tzinfo or a zone string, its fixed offset, or ``UNNAMED_ZONE``."""
     if zone is None:
         return None
     if isinstance(zone, str):
@@ -110,7 +112,9 @@ def zone_name(zone: Any) -> str | None:
         name = (getattr(zone, attribute, None) or "").rpartition("zoneinfo/")[2]
         if name[:1].isalpha():
             return name
-    return timezone(zone.utcoffset(None) or timedelta()).tzname(None).removeprefix("UTC") or "UTC"
+    if (offset := zone.utcoffset(None)) is None:
+        return UNNAMED_ZONE
+    return timezone(offset).tzname(None).removeprefix("UTC") or "UTC"
 
 
 def factorize_numbers(values: Array) -> tuple[Array, Array]:

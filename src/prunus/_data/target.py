@@ -95,8 +95,11 @@ def open_y(y: Any) -> tuple[Frame, bool]:
 def check_length(y: Frame, n_rows: int) -> None:
     """Refuse a target that does not have the rows of X, or has none."""
     if y.shape[0] != n_rows:
+        cells = list(y.column(0)) if y.shape in ((1, 1), (2, 1)) else [None]
+        are_names = all(isinstance(cell, str) for cell in cells)
+        hint = " To use columns of your table as y, pass their values, not their names." * are_names
         raise ValueError(
-            f"X and y have inconsistent numbers of samples: {n_rows:,} and {y.shape[0]:,}."
+            f"X and y have inconsistent numbers of samples: {n_rows:,} and {y.shape[0]:,}.{hint}"
         )
     if n_rows == 0:
         raise ValueError("X and y have no rows.")

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from prunus.tree.labels import as_flag
 from prunus.tree.nodes import Integers
 
 _COMMON_ROWS = 10
@@ -53,10 +54,12 @@ def misspellings(levels: tuple[Any, ...], counts: Integers) -> dict[int, int]:
         if (slip := _slip(text, texts[other]))
     ]
     crowded = _crowded(pairs, counts, len(common))
+    code_lengths = _code_lengths([texts[code] for code in texts.keys() & common])
     meant: dict[int, int] = {}
     for code, other, slip in sorted(pairs, key=lambda pair: (counts[pair[1]], pair[1])):
         is_rare = counts[code] <= slip.value * counts[other]
-        if is_rare and slip not in crowded and not _is_variant(texts[code], texts[other], slip):
+        is_code = slip in crowded or (slip is not Slip.FORM and len(texts[code]) in code_lengths)
+        if is_rare and not is_code and not _is_variant(texts[code], texts[other], slip):
             meant[code] = other
     return meant
 
@@ -97,6 +100,12 @@ def _crowded(pairs: list[tuple[int, int, Slip]], counts: Integers, n_common: int
         if counts[code] >= max(_COMMON_ROWS, _WELL_USED * counts[other]):
             linked[slip] |= {code, other}
     return {slip for slip, codes in linked.items() if len(codes) > max(_CROWDED * n_common, 2)}
+
+
+def _code_lengths(common: list[str]) -> set[int]:
+    """The lengths of a column's codes, if most levels are so short that they differ by a letter."""
+    codes = [text for text in common if len(text) <= _CODE_LENGTH and as_flag(text) is None]
+    return set(map(len, codes)) if 2 * len(codes) >= len(common) else set()
 
 
 def _is_variant(text: str, other: str, slip: Slip) -> bool:

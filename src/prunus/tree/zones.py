@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from datetime import UTC, datetime, time, timedelta, tzinfo
 from functools import lru_cache
+from importlib.resources import files
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import numpy as np
@@ -25,6 +26,10 @@ def find_zone(name: str) -> tzinfo:
     """The zone with an IANA name, or with a fixed offset such as ``+05:30``."""
     if name == "UTC" or name.startswith(("+", "-")):
         return time.fromisoformat("00:00" + name.replace("UTC", "Z")).tzinfo or UTC
+    # ZoneInfo would prefer the system's rules, which may be older than those of tzdata.
+    if name in files("tzdata").joinpath("zones").read_text().split():
+        with files("tzdata").joinpath("zoneinfo", *name.split("/")).open("rb") as file:
+            return ZoneInfo.from_file(file, name)
     try:
         return ZoneInfo(name)
     except (ZoneInfoNotFoundError, OSError):

@@ -29,27 +29,30 @@ def tree_sql(tree: Tree, table: str | Sequence[str], dialect: str, prefix: str) 
     if not isinstance(prefix, str):
         raise TypeError(f"prefix must be a string, not {prefix!r}.")
     engine = DIALECTS[dialect.lower()]
-    writer = Writer(engine)
     wanted = [prefix + name for name in ("leaf", "prediction", *probability_names(tree))]
     names = _output_names(wanted, engine)
     _refuse_clashes(tree, names, engine)
     _refuse_past(engine.max_columns, len(tree.schema.inputs) + len(names), "columns", engine)
 
-    taken = {name.lower() for name in (*tree.schema.names, tree.target.name, *names)}
-    spare = next(name for n in count() if (name := "_prunus_leaf" + "_" * n) not in taken)
-    source = engine.source.format(
-        table=".".join(map(writer.name, _table_parts(table))),
-        tree=_leaf_case(tree, writer),
-        spare=spare,
-    )
-    parts = [f"SELECT\n  {engine.own_columns.format(spare=spare)}", f"\nFROM {source}"]
+    writer = Writer(engine, [*tree.schema.names, tree.target.name, *names])
+    leaf = _bind_leaf(tree, writer)
+    own_columns, rows = writer.source(_table_parts(table))
+    parts = [f"SELECT\n  {own_columns}", f"\nFROM {rows}"]
     length = sum(map(len, parts))
-    outputs = _outputs(tree, writer, engine.leaf.format(spare=spare))
-    for output, name in zip(outputs, names, strict=True):
+    for output, name in zip(_outputs(tree, writer, leaf), names, strict=True):
+        if writer.readable and output != leaf:
+            output = f"CASE WHEN {leaf} IS NOT NULL THEN {output} END"
         parts.insert(-1, f",\n  {output} AS {writer.name(name)}")
         length += len(parts[-2])
         _refuse_past(engine.max_length, length, "characters", engine)
     return "".join(parts)
+
+
+def _bind_leaf(tree: Tree, writer: Writer) -> str:
+    """The row's leaf; NULL if one of its times cannot be read, since it is not missing either."""
+    case = _leaf_case(tree, writer)
+    readable = "\n  AND ".join(writer.readable.values())
+    return writer.bind(f"CASE WHEN {readable} THEN {case} END" if readable else case, "leaf")
 
 
 def _outputs(tree: Tree, writer: Writer, leaf: str) -> Iterator[str]:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 from functools import cache
+from itertools import count
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -18,18 +20,48 @@ from prunus.tree.schema import Column
 from prunus.tree.wording import DAY
 from prunus.tree.zones import fixed_offset
 
+_YEAR = "[0-9]" * 4
+# How the text of each kind of period, or of a time of day, may start, and what may follow that.
+_SPELLINGS = MappingProxyType(
+    {
+        "month": ((f"{_YEAR}-[01][0-9]",), "-0-9T :."),
+        "quarter": ((f"{_YEAR}Q[1-4]", f"{_YEAR}[- ]Q[1-4]"), " "),
+        "week": ((f"{_YEAR}W[0-5][0-9]", f"{_YEAR}[- ]W[0-5][0-9]"), " "),
+        None: (("[0-2][0-9]:[0-5][0-9]",), "0-9:."),
+    }
+)
+
 
 class Writer:
-    """Names, literals and tests in one dialect."""
+    """Names, literals and tests for one query, which must not use the ``taken`` names."""
 
-    def __init__(self, dialect: Dialect) -> None:
+    def __init__(self, dialect: Dialect, taken: Iterable[str]) -> None:
         self.dialect = dialect
+        self.readable: dict[str, str] = {}
+        """For each column of times in the tests so far, a test that a row's cell can be read."""
+        self._taken = {name.lower() for name in taken}
+        self._bound: dict[str, tuple[str, str]] = {}
+        self._times: dict[str, str] = {}
         sqlglot = require("sqlglot", "sql")
         self._expressions = sqlglot.exp
         self._generator = sqlglot.Dialect.get_or_raise(dialect.name).generator()
         # sqlglot is slow, and a big tree repeats its names and labels.
         self.name = cache(self._name)
         self._string = cache(self._quote)
+
+    def bind(self, value: str, name: str, type_name: str = "INT") -> str:
+        """Have a value computed once for each row, and refer to it."""
+        spares = (f"_prunus_{name}{n if n > 1 else ''}" for n in count(1))
+        spare = next(x for x in spares if x not in self._taken and x not in self._bound)
+        self._bound[spare] = value, type_name
+        return self.dialect.bound.format(spare=spare)
+
+    def source(self, table: Iterable[str]) -> tuple[str, str]:
+        """What selects the table's own columns, and its rows with all that was bound."""
+        rows = f"{'.'.join(map(self.name, table))} AS t"
+        for spare, (value, type_name) in self._bound.items():
+            rows = self.dialect.bind.format(rows=rows, value=value, type=type_name, spare=spare)
+        return self.dialect.own_columns.format(spares=", ".join(self._bound)), rows
 
     def _name(self, name: str) -> str:
         if not name:
@@ -87,9 +119,9 @@ class Writer:
     def _holds(self, whole: int) -> bool:
         return -self.dialect.max_whole - 1 <= whole <= self.dialect.max_whole
 
-    def _read(self, template: str, column: Column, **fields: Any) -> str:
+    def _read(self, template: str, column: Column) -> str:
         # Unqualified, SQLite would take the name of an absent column for a string.
-        return template.format(f"t.{self.name(column.name)}", **fields)
+        return template.format(f"t.{self.name(column.name)}")
 
     def _comparison(self, condition: Range) -> tuple[str, str]:
         """The column's value, and its comparison with the cut; empty if there is no cut."""
@@ -106,24 +138,44 @@ class Writer:
                 return value, ""
             after = period_text(math.floor(cut), column.period, later=1).replace("-", "")
             return value, f"{'<' if sign == '<=' else '>='} '{after}'"
-        moment = dialect.naive if column.time_zone is None else dialect.zoned
-        templates = dialect.duration if column.kind == "duration" else moment
-        if templates is None:
+        if column.is_time:
+            value, template = self._time(column), dialect.time_cuts[column.time_zone is not None]
+        elif dialect.duration:
+            value, template = self._read(dialect.duration[0], column), dialect.duration[1]
+        else:
             raise ValueError(
                 f"Column {column.name!r} holds durations, for which {dialect.name} has no type; "
                 "convert it to a number of seconds and fit again."
             )
-        value = self._read(templates[0], column)
         if cut == math.inf:
             return value, ""
         # The model drops nanoseconds, so all of the cut's microsecond goes left.
         sign, microseconds = "<" if sign == "<=" else ">=", math.floor(cut) + 1
         text = str(np.datetime64(microseconds, "us")).replace("T", " ").removesuffix(".000000")
-        return value, f"{sign} {templates[1].format(microseconds=microseconds, text=text)}"
+        return value, f"{sign} {template.format(microseconds=microseconds, text=text)}"
+
+    def _time(self, column: Column) -> str:
+        """A column of dates or datetimes, which is parsed once, however many splits use it."""
+        if column.name not in self._times:
+            value = self._read(self.dialect.times[column.time_zone is not None], column)
+            self._times[column.name] = self.bind(value, "time", "DATETIME(6)")
+            self._expect(column, f"{self._times[column.name]} IS NOT NULL")
+        return self._times[column.name]
+
+    def _time_text(self, column: Column) -> str:
+        """A column of periods or of times of day, as text."""
+        text, (starts, rest) = self._read(self.dialect.text, column), _SPELLINGS[column.period]
+        forms = (self.dialect.spelt.format(text, start=start, rest=rest) for start in starts)
+        self._expect(column, " OR ".join(forms))
+        return f"NULLIF({text}, '')"
+
+    def _expect(self, column: Column, test: str) -> None:
+        text = self._read(self.dialect.text, column)
+        self.readable[column.name] = f"({test} OR COALESCE({text}, '') = '')"
 
     def _clock_comparison(self, column: Column, sign: str, cut: float) -> tuple[str, str]:
         """Times of day sort as their text does, which every engine can make from any type."""
-        value = self._read(self.dialect.text, column)
+        value = self._time_text(column)
         if cut == math.inf:
             return value, ""
         after = min(max(math.floor(cut) + 1, 0), DAY)
@@ -134,8 +186,7 @@ class Writer:
 
     def _period_digits(self, column: Column) -> str:
         """Without their separators, the spellings of periods agree and sort in order of time."""
-        text = self._read(self.dialect.text, column)
-        return f"NULLIF(REPLACE(REPLACE({text}, '-', ''), ' ', ''), '')"
+        return f"REPLACE(REPLACE({self._time_text(column)}, '-', ''), ' ', '')"
 
     def _part_test(self, column: Column, codes: list[int]) -> tuple[str, str]:
         """As ``_level_test``, for the hour, weekday or month of a column."""
@@ -152,16 +203,16 @@ class Writer:
         """What clocks show in the zone of training, whatever the zone of the session."""
         dialect, zone = self.dialect, column.time_zone
         if zone is None:
-            return self._read(dialect.clock or dialect.naive[0], column)
+            return self._time(column)
         if (seconds := fixed_offset(zone)) is not None:
-            return self._read(dialect.at_offset, column, seconds=seconds)
+            return dialect.at_offset.format(self._time(column), seconds=seconds)
         if dialect.in_zone is None:
             raise ValueError(
                 f"The tree splits on the {column.part} of column {column.name!r} in {zone}, and "
                 f"{dialect.name} does not know when clocks change there. Convert the column to "
                 "local times without a zone, or set date_parts=False, and fit again."
             )
-        return self._read(dialect.in_zone, column, zone=self._string(zone)[1:-1])
+        return dialect.in_zone.format(self._time(column), zone=self._string(zone)[1:-1])
 
     def _level_test(self, column: Column, codes: list[int]) -> tuple[str, str]:
         """The column's value, and a test that it is one of some levels; empty if there are none."""
