@@ -16,6 +16,7 @@ from random_trees import COLUMNS, as_model, build, chain, random_rows, random_tr
 
 from prunus import TreeClassifier, TreeRegressor
 from prunus.export.show.canvas import BLUE
+from prunus.export.show.report import Appendix
 from prunus.tree.schema import Column
 from prunus.tree.table import Table
 
@@ -88,7 +89,7 @@ class Page(HTMLParser):
         self.text += data
 
 
-class Findings:
+class Findings(Appendix):
     verdict = f"First.\n\n{MARKUP}"
 
     def tables(self):

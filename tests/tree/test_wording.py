@@ -73,7 +73,7 @@ def test_the_levels_that_are_there_are_named_and_saved(options, tmp_path):
     model = TreeRegressor(**options).fit(X, y)
     assert "internet = Fiber optic" in str(model)
     assert "!=" not in str(model)
-    assert str(model).endswith("A level that neither branch names takes the first.")
+    assert str(model).endswith("Any other category goes to the first branch.")
     assert "internet != DSL" in model.to_text(show_missing=True)
     model.save(tmp_path / "model.json")
     assert str(load(tmp_path / "model.json")) == str(model)

@@ -130,8 +130,8 @@ def read_partition(
     if unit is None:
         return features, Target(kind, values, None)
     weights = weights_as_given(sample_weight, features.n_rows)
-    kept = slice(None) if weights.all() else np.flatnonzero(weights)
-    return features.take(kept), Target(kind, values[kept], weights[kept] / unit)
+    indices = slice(None) if weights.all() else np.flatnonzero(weights)
+    return features.take(indices), Target(kind, values[indices], weights[indices] / unit)
 
 
 def code_partition(

@@ -56,10 +56,7 @@ class DaskRows:
         self._survey = survey = self._look(plan, X.shape[1])
         self._unit = weight_unit(*survey.weight_range, plan.frequency_weights)
         coding = Coding.of(survey, plan.correction and not plan.frequency_weights, plan.is_robust)
-        kind = survey.target_kind()
-        weights = np.array([survey.class_weights[label] for label in kind.labels])
-        rows = weights if counted else np.array([survey.class_rows[label] for label in kind.labels])
-        self.kind = plan.with_classes(kind, weights, rows) if kind.n_classes else kind
+        self.kind = survey.target_kind(plan, counted)
         self.counted, self.notes = plan.frequency_weights, ()
         self._coding = coding.with_parts(survey, plan.dates_to_part(coding.schema, self.kind))
         self.schema = self._coding.schema

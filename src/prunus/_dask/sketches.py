@@ -56,8 +56,8 @@ class Sketch:
     def _limited(cls, values: Floats, rows: Floats, complete: bool) -> Sketch:
         if len(values) <= _POINTS + 2:
             return cls(values, rows, complete and len(values) <= MAX_VALUES)
-        kept = _quantiles(rows, _POINTS)
-        return cls(values[kept], np.add.reduceat(rows, kept), False)
+        points = _quantiles(rows, _POINTS)
+        return cls(values[points], np.add.reduceat(rows, points), False)
 
     def edges(self, kind: str) -> Floats:
         """The rising cuts that may be tried on the column."""

@@ -67,15 +67,18 @@ class Survey:
     weight_range: tuple[float, float]
     extremes: Extremes
 
-    def target_kind(self) -> TargetKind:
+    def target_kind(self, parameters: Any, counted: bool) -> TargetKind:
         """The target, with the classes of all partitions."""
-        if not self.class_weights:
+        if not isinstance(self.kind, Classes):
             return self.kind.learnt_from(self.extent["lowest"] if self.extent else 0)
         check_classes(len(self.class_weights))
         if len({isinstance(label, str) for label in self.class_weights}) > 1:
             raise ValueError("Unknown label type: y mixes numbers and text.")
-        assert isinstance(self.kind, Classes)
-        return replace(self.kind, classes=np.array(sorted(self.class_weights), self.class_type))
+        labels = sorted(self.class_weights)
+        weights = np.array([self.class_weights[label] for label in labels])
+        rows = weights if counted else np.array([self.class_rows[label] for label in labels])
+        kind = replace(self.kind, classes=np.array(labels, self.class_type))
+        return kind.with_counts(parameters, weights, rows)
 
 
 def survey_partition(
@@ -94,23 +97,23 @@ def survey_partition(
     n_rows = frame.shape[0]
     target = learn_target(y, n_rows, kind)
     weights = None if sample_weight is None else weights_as_given(sample_weight, n_rows)
-    kept = slice(None) if weights is None or weights.all() else np.flatnonzero(weights)
+    indices = slice(None) if weights is None or weights.all() else np.flatnonzero(weights)
     names, categorical = name_columns(frame, categorical_features)
     if (name := target.kind.name) in (frame.names or ()):
         column, own = learn_column(name, frame.read(names.index(name), name))
         refuse_target_column(Features(Schema((column,), named=True), n_rows, [own]), target, y)
     rng = np.random.default_rng(number)
     columns = [
-        _see(name, frame.read(j, name), j in categorical, date_parts, kept, rng)
+        _see(name, frame.read(j, name), j in categorical, date_parts, indices, rng)
         for j, name in enumerate(names)
     ]
     classes, class_weights, class_rows = target.kind.classes, {}, Counter[Any]()
     if classes is not None:
         totals = replace(target, weights=weights).class_weights()
         class_weights = dict(zip(classes.tolist(), totals.tolist(), strict=True))
-        sizes = target.take(kept).class_weights()
+        sizes = target.take(indices).class_weights()
         class_rows.update(dict(zip(classes.tolist(), sizes.tolist(), strict=True)))
-    values = target.values[kept]
+    values = target.values[indices]
     return Survey(
         rows={number: len(values)},
         named=frame.names is not None,
@@ -119,29 +122,29 @@ def survey_partition(
         class_weights=class_weights,
         class_rows=class_rows,
         class_type=None if classes is None else classes.dtype,
-        extent=_extent(values, None if weights is None else weights[kept]),
+        extent=_extent(values, None if weights is None else weights[indices]),
         extremes=Extremes.merged(
-            [Extremes.of(replace(target, weights=weights).take(kept), counted)]
+            [Extremes.of(replace(target, weights=weights).take(indices), counted)]
         ),
         weight_range=(1.0, 1.0) if weights is None else (weights.min(), weights.max()),
     )
 
 
 def _see(
-    name: str, raw: Raw, categorical: bool, date_parts: bool, kept: Any, rng: np.random.Generator
+    name: str, raw: Raw, categorical: bool, date_parts: bool, indices: Any, rng: np.random.Generator
 ) -> Seen:
     column, values = learn_column(name, raw, categorical=categorical)
-    has_missing = bool(column.missing(values[kept]).any())
+    has_missing = bool(column.missing(values[indices]).any())
     if not column.has_levels:
-        seen = Seen(column, Counter(), Sketch.of(values[kept], rng), has_missing)
+        seen = Seen(column, Counter(), Sketch.of(values[indices], rng), has_missing)
         if date_parts and column.is_time:
-            return replace(seen, hours=survey_parts(column, values[kept])[1])
-        is_distinct = column.kind == "number" and are_distinct_integers(values[kept])
+            return replace(seen, hours=survey_parts(column, values[indices])[1])
+        is_distinct = column.kind == "number" and are_distinct_integers(values[indices])
         return replace(seen, is_distinct=is_distinct)
     _check_levels(name, len(column.levels))
     if column.kind == "ordered":
         return Seen(column, Counter(), None, has_missing)
-    counts = np.bincount(values[kept].astype(np.intp) + 1, minlength=len(column.levels) + 1)
+    counts = np.bincount(values[indices].astype(np.intp) + 1, minlength=len(column.levels) + 1)
     sizes = Counter(dict(zip(column.levels, counts[1:].tolist(), strict=True)))
     return Seen(
         replace(column, levels=()), sizes, None, has_missing, None if categorical else raw.kind

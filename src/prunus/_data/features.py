@@ -71,12 +71,12 @@ class Features:
         n_rows = len(range(self.n_rows)[rows] if isinstance(rows, slice) else rows)
         return Features(self.schema, n_rows, [v if v is None else v[rows] for v in self.values])
 
-    def only_columns(self, kept: Sequence[int]) -> Features:
+    def only_columns(self, positions: Sequence[int]) -> Features:
         """The same rows with the columns at some positions."""
-        schema = replace(self.schema, columns=tuple(self.schema.columns[j] for j in kept))
+        schema = replace(self.schema, columns=tuple(self.schema.columns[j] for j in positions))
         if issparse(self.values):
-            return Features(schema, self.n_rows, take_columns(self.values, kept))
-        return Features(schema, self.n_rows, [self.column(j) for j in kept])
+            return Features(schema, self.n_rows, take_columns(self.values, positions))
+        return Features(schema, self.n_rows, [self.column(j) for j in positions])
 
     def with_columns(self, changed: Mapping[int, Array]) -> Features:
         """The same rows with other values in some columns."""
@@ -139,15 +139,15 @@ def _matrix_columns(matrix: Array | Sparse, names: list[str]) -> list[Column]:
 
 def _learn_sparse(frame: Frame, categorical: set[int]) -> Features:
     matrix, (n_rows, width) = by_column(frame.sparse), frame.shape
-    kept = np.arange(width)
+    positions = np.arange(width)
     if frame.is_wide:  # the first column always stays, since a schema needs one
-        kept = np.union1d(np.flatnonzero(np.diff(matrix.indptr)), [0, *categorical])
-        matrix = take_columns(matrix, kept)
-    columns, codes = _matrix_columns(matrix, [f"x{position}" for position in kept.tolist()]), {}
+        positions = np.union1d(np.flatnonzero(np.diff(matrix.indptr)), [0, *categorical])
+        matrix = take_columns(matrix, positions)
+    columns, codes = _matrix_columns(matrix, [f"x{j}" for j in positions.tolist()]), {}
     for position in categorical:
-        j, name = int(kept.searchsorted(position)), f"x{position}"
+        j, name = int(positions.searchsorted(position)), f"x{position}"
         columns[j], codes[j] = _learn(name, frame.read(position, name), True)
-    schema = Schema(tuple(columns), False, width if len(kept) < width else None)
+    schema = Schema(tuple(columns), False, width if len(positions) < width else None)
     return Features(schema, n_rows, with_columns(matrix, codes))
 
 

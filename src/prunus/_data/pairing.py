@@ -65,7 +65,7 @@ def refuse_target_column(features: Features, target: Target, y: Any) -> None:
 
 def _equals_target(column: Column, values: Array, target: Target) -> bool:
     classes = target.kind.classes
-    if column.kind == "duration" and target.kind.is_duration:
+    if column.kind == "duration":
         values = values / 1e6
     for row in range(0, len(values), len(values) // 64 + 1):  # rules out nearly every column
         own, wanted = values.item(row), target.values.item(row)

@@ -31,14 +31,14 @@ def checked(X: Sparse) -> Sparse:
 def by_column(matrix: Sparse, used: Iterable[int] | None = None) -> Sparse:
     """A CSC array with rising rows and no duplicates. Columns that are not ``used`` are empty."""
     shape = matrix.shape
-    kept = None if used is None else np.fromiter(sorted(used), np.intp)
-    columns = (matrix if kept is None else matrix[:, kept]).tocsc()
+    positions = None if used is None else np.fromiter(sorted(used), np.intp)
+    columns = (matrix if positions is None else matrix[:, positions]).tocsc()
     if not columns.has_canonical_format:
         columns = columns.copy()
         columns.sum_duplicates()
-    if kept is None:
+    if positions is None:
         return columns
-    starts = np.repeat(columns.indptr, np.diff(kept, prepend=-1, append=shape[1]))
+    starts = np.repeat(columns.indptr, np.diff(positions, prepend=-1, append=shape[1]))
     return sparse.csc_array((columns.data, columns.indices, starts), shape)
 
 
@@ -47,9 +47,9 @@ def dense_column(matrix: Sparse, j: int) -> Array:
     return np.asarray(matrix[:, [j]].toarray()[:, 0])
 
 
-def take_columns(matrix: Sparse, kept: Sequence[int] | Array) -> Sparse:
+def take_columns(matrix: Sparse, positions: Sequence[int] | Array) -> Sparse:
     """The columns of a CSC array at some positions."""
-    return by_column(matrix[:, np.asarray(kept, np.intp)])
+    return by_column(matrix[:, np.asarray(positions, np.intp)])
 
 
 def with_columns(matrix: Sparse, replaced: Mapping[int, Array]) -> Sparse:

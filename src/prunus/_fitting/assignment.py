@@ -21,7 +21,7 @@ _REMEDY = (
 )
 
 
-def check_columns(treated: Floats, rows: HelperTrees, knows_chances: bool) -> None:
+def check_columns(treated: Floats, rows: HelperTrees, knows_propensity: bool) -> None:
     """Refuse a column that is the treatment or, unless that is allowed for, predicts it."""
     if not (split := rows.best_split(treated)):
         return
@@ -32,7 +32,7 @@ def check_columns(treated: Floats, rows: HelperTrees, knows_chances: bool) -> No
             "drop it from X. If it decided the treatment, no like rows are in both arms, and no "
             "effect can be estimated."
         )
-    if is_significant and not knows_chances:
+    if is_significant and not knows_propensity:
         low, high = sorted(split.means)
         raise ValueError(
             f"Column {split.column!r} predicts who was treated ({low:.1%} of some rows and "
@@ -57,11 +57,11 @@ def check_balance(treated: Floats, share: float, outcome: Fitted, rows: HelperTr
         )
 
 
-def check_chances(treated: Floats, share: float, chance: Floats, rows: HelperTrees) -> None:
+def check_propensity(treated: Floats, share: float, propensity: Floats, rows: HelperTrees) -> None:
     """Refuse chances that fit the treatment clearly worse than one chance for all does."""
-    excess = (treated - chance) ** 2 - (treated - share) ** 2
+    excess = (treated - propensity) ** 2 - (treated - share) ** 2
     if _standard_score(excess, rows) > -special.ndtri(_LEVEL):
-        own, others = (np.average(chance, weights=arm) for arm in (treated, 1 - treated))
+        own, others = (np.average(propensity, weights=arm) for arm in (treated, 1 - treated))
         raise ValueError(
             f"propensity does not fit treatment: {share:.1%} of rows were treated, but it averages "
             f"{own:.1%} among them and {others:.1%} among the controls. It must be each row's "

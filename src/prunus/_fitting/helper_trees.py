@@ -25,7 +25,7 @@ _LEVEL, _FEWEST_ROWS, _MOST_LEAVES = 0.05, 10, 100
 
 
 @dataclass(frozen=True, slots=True)
-class Split:
+class Stump:
     """The best single split of a response."""
 
     column: str
@@ -103,7 +103,7 @@ class HelperTrees:
             used.update(tree.used_features)
         return Fitted(prediction if used else np.full(len(response), mean), tuple(sorted(used)))
 
-    def best_split(self, response: Floats) -> Split | None:
+    def best_split(self, response: Floats) -> Stump | None:
         """None if no column divides the rows. This also finds the ``clusters``."""
         settings = replace(self.plan.settings(len(response)), level=None, max_depth=1)
         prepared = prepare(self.plan, self._with(response), self.workers, settings)
@@ -116,7 +116,7 @@ class HelperTrees:
         is_exact = not nodes.stats["variance"][1:].any()
         is_of_two_values = is_exact and len(np.unique(self.rows.features.column(j))) == 2
         name = self.rows.schema.columns[j].name
-        return Split(name, nodes.log_p[0], (left, right), is_exact, is_of_two_values)
+        return Stump(name, nodes.log_p[0], (left, right), is_exact, is_of_two_values)
 
     def best_column(self, response: Floats, among: Collection[int]) -> str:
         """The name of the one with the strongest split."""

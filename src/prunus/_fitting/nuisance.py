@@ -7,7 +7,7 @@ from math import ceil
 
 import numpy as np
 
-from prunus._fitting.assignment import check_balance, check_chances, check_columns
+from prunus._fitting.assignment import check_balance, check_columns, check_propensity
 from prunus._fitting.helper_trees import HelperTrees
 from prunus._fitting.training import Training
 from prunus._planning.plan import Plan
@@ -23,39 +23,40 @@ def fit_nuisance(plan: Plan, rows: Training, inspected: bool = False) -> Trainin
     """
     if not isinstance(kind := rows.kind, Effects):
         return rows
-    knows_chances = inspected or rows.given.row_data.get("propensity") is not None
+    is_known = inspected or rows.given.row_data.get("propensity") is not None
     with Workers(plan.n_jobs, rows.n_cells) as workers:
         trees = HelperTrees(plan, rows, workers)
-        units = _adjusted(Units(*rows.target.values.T), trees, knows_chances, bool(kind.outcomes))
+        units = _adjusted(Units(*rows.target.values.T), trees, is_known, bool(kind.outcomes))
     # Growth cannot count the arms, so it asks for rows that should hold twice enough of each.
-    share = min(np.minimum(units.chance, 1 - units.chance).mean(), 1 - units.treated.mean())
+    share = min(np.minimum(units.propensity, 1 - units.propensity).mean(), 1 - units.treated.mean())
     least_rows = ceil(2 * FEWEST_IN_AN_ARM / min(share, units.treated.mean()))
-    kind = replace(kind, min_samples_leaf=least_rows, needs_propensity=bool(np.ptp(units.chance)))
+    varies = bool(np.ptp(units.propensity))
+    kind = replace(kind, min_samples_leaf=least_rows, needs_propensity=varies)
     target = replace(rows.target, kind=kind, values=units.joined())
     return replace(trees.rows, target=target, notes=trees.said)
 
 
-def _adjusted(units: Units, rows: HelperTrees, knows_chances: bool, are_shares: bool) -> Units:
+def _adjusted(units: Units, rows: HelperTrees, knows_propensity: bool, are_shares: bool) -> Units:
     """Check how the treatment was assigned, and subtract a prediction of the untreated outcome.
 
     A tree that had seen a row would learn part of its effect, so each is predicted from the others.
     """
-    treated, chance = units.treated, units.chance
+    treated, propensity = units.treated, units.propensity
     check_arms(treated)
     share = float(np.average(treated, weights=rows.weights))
-    if np.ptp(chance):
-        check_chances(treated, share, chance, rows)
+    if np.ptp(propensity):
+        check_propensity(treated, share, propensity, rows)
     else:  # the share that chance gave serves better than the one that was planned
-        chance = np.full(len(treated), share)
-    check_columns(treated, rows, knows_chances)
-    signed = contrast(treated, chance)
+        propensity = np.full(len(treated), share)
+    check_columns(treated, rows, knows_propensity)
+    signed = contrast(treated, propensity)
     outcome = units.outcome if are_shares else rows.capped(units.outcome)
     inverse = np.abs(signed) * (1 if rows.weights is None else rows.weights)
     overall = np.subtract(*(np.average(outcome, 0, inverse * t) for t in (treated, 1 - treated)))
     untreated = outcome - overall * treated
     fitted = rows.cross_fit(untreated)
-    if not knows_chances:
+    if not knows_propensity:
         check_balance(treated, share, fitted, rows)
     residual = untreated - fitted.prediction
     effect = overall + residual * signed
-    return Units(units.outcome, treated, chance, residual + overall * treated, effect)
+    return Units(units.outcome, treated, propensity, residual + overall * treated, effect)

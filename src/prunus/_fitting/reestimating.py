@@ -78,5 +78,5 @@ def summarised(nodes: Nodes, kind: TargetKind, rows: Tally) -> Nodes:
         value=value[nodes.stand_in],
         stats={name: values[nodes.stand_in] for name, values in stats.items()},
         has_missing=nodes.has_missing if rows.has_missing is None else rows.has_missing,
-        kept=np.full(len(nodes), np.nan),
+        shrinkage=np.full(len(nodes), np.nan),
     )

@@ -33,6 +33,7 @@ from prunus._routing.summing import cases_beyond, tally_training
 from prunus._safeguards.caps import Caps, Extremes
 from prunus._safeguards.dependence import Dependence
 from prunus._safeguards.finding import find_dependence
+from prunus._targets import Classes
 from prunus._workers import Workers
 from prunus.pruning._base import Holdout, Trial
 from prunus.tree.nodes import Floats, Integers, Mask, Nodes
@@ -86,10 +87,10 @@ class Training:
             y, features.n_rows, plan.kind, weights, frequency_weights=counted, **row_data
         )
         refuse_target_column(features, target, y)
-        if target.kind.n_classes:
+        if isinstance(target.kind, Classes):
             class_rows = _class_rows(target, counted)
             by_weight = class_rows if target.weights is None else target.class_weights()
-            target = replace(target, kind=plan.with_classes(target.kind, by_weight, class_rows))
+            target = replace(target, kind=target.kind.with_counts(plan, by_weight, class_rows))
         rows = cls._of(
             features,
             target,

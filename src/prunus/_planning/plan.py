@@ -14,17 +14,14 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from prunus._checks import expect, is_flag, is_number, is_one_of, is_whole
-from prunus._data import cost_matrix
 from prunus._data.class_weights import check_class_weight, row_weights
-from prunus._data.classes import class_codes, describe_unknown, warn_of_odd_classes
+from prunus._data.classes import class_codes
 from prunus._data.costs import check_costs
 from prunus._growth.settings import Settings
 from prunus._planning.directions import check_directions, read_directions
-from prunus._targets import KINDS, Classes
-from prunus._targets.classes import usual_positive
+from prunus._targets import KINDS
 from prunus.pruning import CostComplexity, ErrorBased, ReducedError, Significance
 from prunus.pruning._base import ROOT_LEVEL, Holdout, Pruner
-from prunus.tree.nodes import Floats
 from prunus.tree.schema import Schema
 from prunus.tree.target import Smoothing, TargetKind
 
@@ -127,40 +124,13 @@ class Plan:
             )
         return row_weights(self.class_weight, y, sample_weight, kind, self.frequency_weights)
 
-    def with_classes(self, kind: TargetKind, weights: Floats, rows: Floats) -> TargetKind:
-        """The kind of target, with all that follows from each class's weight and rows."""
-        warn_of_odd_classes(kind.labels, rows)
-        return self._with_positive(self._with_costs(kind, weights), rows)
-
-    def _with_costs(self, kind: TargetKind, class_weights: Floats) -> TargetKind:
-        """The kind of target, with ``costs`` as a matrix."""
-        if self.costs is None:
-            return kind
-        assert isinstance(kind, Classes)
-        return replace(kind, costs=cost_matrix(self.costs, kind.classes, class_weights))
-
-    def _with_positive(self, kind: TargetKind, class_rows: Floats) -> TargetKind:
-        """The kind of target, with the class to report on. Weights may hide which is the rarer."""
-        if not isinstance(kind, Classes):
-            return kind
-        positive = usual_positive(kind.labels, class_rows)
-        if self.pos_label is not None and kind.n_classes > 1:  # an early fold may have one class
-            if not self.lacks_pos_label(kind):
-                return replace(kind, positive=int(class_codes([self.pos_label], kind.classes)[0]))
-            # scikit-learn's ensembles and cross_val_predict number the classes before they fit.
-            is_recoded = kind.classes.dtype.kind == "i" and kind.labels == [*range(kind.n_classes)]
-            if not is_recoded or self.monotonic_cst is not None:
-                raise ValueError(
-                    f"pos_label is {describe_unknown(self.pos_label, kind.classes)}."
-                    + " monotonic_cst depends on it, so give the class's number." * is_recoded
-                )
-        return replace(kind, positive=positive)
-
     def lacks_pos_label(self, kind: TargetKind) -> bool:
         """Whether ``pos_label`` is given, and is not one of the classes."""
-        if self.pos_label is None or kind.classes is None:
-            return False
-        return bool(class_codes([self.pos_label], kind.classes)[0] == kind.n_classes)
+        return self._pos_code(kind) == len(kind.terms.labels)
+
+    def _pos_code(self, kind: TargetKind) -> int | None:
+        labels = np.array(kind.terms.labels, object)
+        return None if self.pos_label is None else int(class_codes([self.pos_label], labels)[0])
 
     def settings(self, n_rows: float) -> Settings:
         """How to grow on so many rows."""
@@ -193,8 +163,9 @@ class Plan:
     def directions(self, schema: Schema, kind: TargetKind) -> tuple[int, ...] | None:
         """As ``Tree.directions``."""
         directions = read_directions(self.monotonic_cst, schema, kind)
-        is_first = self.pos_label is not None and isinstance(kind, Classes) and kind.positive == 0
-        return tuple(-way for way in directions) if directions and is_first else directions
+        if directions and self._pos_code(kind) == 0 and len(kind.terms.labels) == 2:
+            return tuple(-way for way in directions)
+        return directions
 
     def dates_to_part(self, schema: Schema, kind: TargetKind) -> list[int]:
         """The columns whose parts may be split on. No part rises with a monotone column."""

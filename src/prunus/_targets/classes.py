@@ -11,15 +11,24 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import roc_curve
 
-from prunus._data.classes import are_whole, code_classes, learn_classes
+from prunus._data import cost_matrix
+from prunus._data.classes import (
+    are_whole,
+    class_codes,
+    code_classes,
+    describe_unknown,
+    learn_classes,
+    warn_of_odd_classes,
+)
+from prunus._data.positive import plain_positive
 from prunus._data.target import read_y
-from prunus._engine.predict import shrinkage, walks
+from prunus._engine.predict import walks
 from prunus._engine.predict.class_losses import LEAST_PROBABILITY, sum_losses
+from prunus._engine.predict.shrinkage import shrinkage_of_shares
 from prunus.tree.display import Terms
 from prunus.tree.nodes import Floats, Integers, Nodes
 from prunus.tree.tally import Tally
-from prunus.tree.target import Z_95, Estimates, NodeModel, Scoring, TargetKind, rows_after_selection
-from prunus.tree.wording import label_text
+from prunus.tree.target import Z_95, Estimates, NodeModel, Scorer, TargetKind, rows_after_selection
 
 
 class ClassModel(NodeModel["Classes"]):
@@ -28,7 +37,11 @@ class ClassModel(NodeModel["Classes"]):
         return nodes.effective_rows / (nodes.effective_rows + smoothing)
 
     def shrinkage(self, nodes: Nodes, wanted: Floats) -> Floats:
-        return shrinkage.kept_for_shares(nodes, wanted)
+        return shrinkage_of_shares(nodes, wanted)
+
+    def check_statistics(self, nodes: Nodes) -> str:
+        adds_up = np.allclose(nodes.value.sum(axis=1), 1, 0, 1e-6) and nodes.value.min() >= 0
+        return "" if adds_up else "a node's class shares do not add up to 1"
 
     def reported(self, nodes: Nodes) -> int | None:
         return rarer_class(nodes.value[0]) if self.kind.positive is None else self.kind.positive
@@ -63,7 +76,7 @@ class ClassModel(NodeModel["Classes"]):
         return rows.sums / rows.divisor[:, None], {}
 
 
-class ClassScoring(Scoring["Classes"]):
+class ClassScoring(Scorer["Classes"]):
     losses = ("brier", "log_loss", "error")
 
     def observed(self, tree: Estimates, rows: Tally) -> Floats:
@@ -169,6 +182,24 @@ class Classes(TargetKind):
     ) -> NDArray[Any]:
         return code_classes(read_y(y, n_rows)[1], self.classes, allow_unknown)
 
+    def with_counts(self, parameters: Any, weights: Floats, rows: Floats) -> Self:
+        """With the costs and the class to report on, which follow from each class's size."""
+        warn_of_odd_classes(self.labels, rows)
+        costs, label = parameters.costs, parameters.pos_label
+        costs = None if costs is None else cost_matrix(costs, self.classes, weights)
+        positive = usual_positive(self.labels, rows)  # weights may hide which is the rarer
+        if label is not None and self.n_classes > 1:  # an early fold may have one class
+            if (code := int(class_codes([label], self.classes)[0])) < self.n_classes:
+                return replace(self, costs=costs, positive=code)
+            # scikit-learn's ensembles and cross_val_predict number the classes before they fit.
+            is_recoded = self.classes.dtype.kind == "i" and self.labels == [*range(self.n_classes)]
+            if not is_recoded or parameters.monotonic_cst is not None:
+                raise ValueError(
+                    f"pos_label is {describe_unknown(label, self.classes)}."
+                    + " monotonic_cst depends on it, so give the class's number." * is_recoded
+                )
+        return replace(self, costs=costs, positive=positive)
+
     def for_splitter(self, values: NDArray[Any]) -> NDArray[Any]:
         return self.classes[values] if are_whole(self.classes) else values
 
@@ -182,6 +213,8 @@ class Classes(TargetKind):
             decides_by_reported=self.n_classes <= 2 and self.costs is None,
             loss="squared error of all the classes' probabilities",
             gain_unit=log(2) if self.criterion == "entropy" else 1.0,
+            leak_share=0.86,
+            relative_digits=1,
             is_share=True,
         )
 
@@ -190,10 +223,9 @@ class Classes(TargetKind):
 
 
 def usual_positive(labels: list[Any], sizes: Floats) -> int | None:
-    """The position of the class to report on: the 1 or the true of a flag, or else the rarer."""
-    words = [label_text(label).lower() for label in labels] if len(labels) == 2 else []
-    is_flag = sorted(words) in (["0", "1"], ["false", "true"])
-    return words.index(max(words)) if is_flag else rarer_class(sizes)
+    """The position of the class to report on: the 1, true or yes of a flag, or else the rarer."""
+    plain = plain_positive(labels, "class")
+    return rarer_class(sizes) if plain is None else plain
 
 
 def rarer_class(sizes: Floats) -> int | None:

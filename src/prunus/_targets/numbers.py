@@ -16,7 +16,7 @@ from prunus._engine.stats.spread import allow_for_spread
 from prunus._targets.numeric import Numeric
 from prunus.tree.nodes import Floats, Integers, Nodes
 from prunus.tree.tally import Tally
-from prunus.tree.target import Estimates, NodeModel, Scoring, rows_after_selection, sample_std
+from prunus.tree.target import Estimates, NodeModel, Scorer, rows_after_selection, sample_std
 
 # A variance below this share of the sum that it was subtracted from is rounding error.
 _ROUNDING = 1e-12
@@ -51,7 +51,7 @@ class NumberModel(NodeModel["Numbers"]):
         return mean[:, None], {"variance": variance, "capped": np.zeros(len(nodes))}
 
 
-class NumberScoring(Scoring["Numbers"]):
+class NumberScoring(Scorer["Numbers"]):
     losses = ("squared_error",)
 
     def impurity(self, nodes: Nodes) -> Floats:

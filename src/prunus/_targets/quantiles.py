@@ -16,7 +16,7 @@ from prunus._targets.numeric import Numeric
 from prunus.tree.display import Terms
 from prunus.tree.nodes import Floats, Integers, Nodes
 from prunus.tree.tally import Cases, Tally
-from prunus.tree.target import Z_95, Estimates, NodeModel, Scoring, TargetKind, rows_after_selection
+from prunus.tree.target import Z_95, Estimates, NodeModel, Scorer, TargetKind, rows_after_selection
 
 # Two marks this close about a level find both of the values that it may lie exactly between.
 _EITHER_SIDE = np.array([1 - 1e-12, 1 + 1e-12])
@@ -84,7 +84,7 @@ class QuantileModel(NodeModel["Quantiles"]):
         return low.clip(0 if self.kind.nonnegative else -np.inf), high
 
 
-class QuantileScoring(Scoring["Quantiles"]):
+class QuantileScoring(Scorer["Quantiles"]):
     losses = ("pinball",)
 
     def impurity(self, nodes: Nodes) -> Floats:
@@ -165,7 +165,7 @@ class Quantiles(Numeric):
         name = (
             "median" if self.quantile == 0.5 else f"{percent}{_ENDINGS.get(last, 'th')} percentile"
         )
-        return Terms(name, spread="quartiles", has_totals=False, loss="pinball loss")
+        return Terms(name, spread="quartiles", gains="", loss="pinball loss")
 
     def for_score(self) -> TargetKind:
         return Numbers(name=self.name, is_duration=self.is_duration)

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from prunus._engine.predict import shrinkage, walks
+from prunus._engine.predict import walks
+from prunus._engine.predict.shrinkage import shrinkage_of_means
 from prunus._targets.numbers import Numbers
 from prunus._targets.numeric import Numeric
 from prunus.tree.display import Terms
@@ -20,7 +21,7 @@ from prunus.tree.tally import Tally
 from prunus.tree.target import (
     Estimates,
     NodeModel,
-    Scoring,
+    Scorer,
     TargetKind,
     quotient,
     rows_after_selection,
@@ -33,6 +34,9 @@ _TINY = np.finfo(float).tiny
 
 class RateModel(NodeModel["Rates"]):
     statistics = MappingProxyType({"variance": 0.0, "deviance": 0.0})
+
+    def check_statistics(self, nodes: Nodes) -> str:
+        return "a rate is negative" if nodes.value.min() < 0 else ""
 
     def check_mean(self, mean: Floats) -> None:
         if mean[0] == 0:
@@ -51,7 +55,7 @@ class RateModel(NodeModel["Rates"]):
         return events * quotient(left, nodes.weight) * quotient(right, nodes.weight)
 
     def shrinkage(self, nodes: Nodes, wanted: Floats) -> Floats:
-        return shrinkage.kept_for_means(nodes, wanted, of_rates=True)
+        return shrinkage_of_means(nodes, wanted, of_rates=True)
 
     def interval(self, tree: Estimates) -> tuple[Floats, Floats]:
         """It spans both the raw mean, which chance made extreme, and the estimate."""
@@ -79,7 +83,7 @@ class RateModel(NodeModel["Rates"]):
         return mean, {"variance": variance, "deviance": deviance}
 
 
-class RateScoring(Scoring["Rates"]):
+class RateScoring(Scorer["Rates"]):
     losses = ("deviance",)
 
     def impurity(self, nodes: Nodes) -> Floats:

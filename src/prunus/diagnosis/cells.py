@@ -29,7 +29,7 @@ _CODE, _MISSPELT, _DETACHED, _UNLIKE_PEERS = range(4)
 
 
 @dataclass(frozen=True, order=True)
-class Cell:
+class OddCell:
     """A suspect cell. Sorting puts the clearest ``kind`` of evidence and least ``doubt`` first."""
 
     kind: int
@@ -75,7 +75,7 @@ def _predictors(study: Study) -> list[list[int]]:
     return predictors
 
 
-def _check_alone(study: Study, j: int, others: list[int], zero_is_code: bool) -> list[Cell]:
+def _check_alone(study: Study, j: int, others: list[int], zero_is_code: bool) -> list[OddCell]:
     column = study.tree.schema.columns[j]
     if column.has_levels:
         return _misspelt(study, j, column)
@@ -92,7 +92,7 @@ def _check_alone(study: Study, j: int, others: list[int], zero_is_code: bool) ->
     low, high = usual.min(), usual.max()
     span = f"{_text(column, low)} to {_text(column, high)}"
     reason = f"looks like a code for a missing value; the others run from {span}"
-    cells = [Cell(_CODE, 0, row, j, reason) for row in np.flatnonzero(coded).tolist()]
+    cells = [OddCell(_CODE, 0, row, j, reason) for row in np.flatnonzero(coded).tolist()]
     middle = np.quantile(usual, [0.05, 0.5, 0.95]).tolist()
     for side in (odd & (values > high), odd & (values <= high)):
         for row in _unexplained(study, j, others, np.flatnonzero(side)).tolist():
@@ -100,11 +100,11 @@ def _check_alone(study: Study, j: int, others: list[int], zero_is_code: bool) ->
             where = "above" if value > high else "below"
             reason = f"far {where} the other values, which run from {span}"
             doubt = float(high - low) / abs(value - middle[1])
-            cells.append(Cell(_DETACHED, doubt, row, j, reason + _slip(column, value, *middle)))
+            cells.append(OddCell(_DETACHED, doubt, row, j, reason + _slip(column, value, *middle)))
     return cells
 
 
-def _misspelt(study: Study, j: int, column: Column) -> list[Cell]:
+def _misspelt(study: Study, j: int, column: Column) -> list[OddCell]:
     codes = study.features.column(j)
     counts = np.bincount(codes[codes >= 0], minlength=len(column.levels))
     meant = misspellings(column.levels, counts)
@@ -113,7 +113,7 @@ def _misspelt(study: Study, j: int, column: Column) -> list[Cell]:
         own, right = codes[row], meant[int(codes[row])]
         common = f"{column.levels[right]!r} ({counts[right]:,} rows)"
         reason = f"rare, and perhaps a misspelling of {common}"
-        cells.append(Cell(_MISSPELT, counts[own] / counts[right], row, j, reason))
+        cells.append(OddCell(_MISSPELT, counts[own] / counts[right], row, j, reason))
     return cells
 
 
@@ -128,7 +128,7 @@ def _unexplained(study: Study, j: int, others: list[int], odd: Integers) -> Inte
     return odd.compress(chance < _EXPLAINED + is_odd.mean())
 
 
-def _check_peers(study: Study, j: int, others: list[int], blamed: Mask) -> list[Cell]:
+def _check_peers(study: Study, j: int, others: list[int], blamed: Mask) -> list[OddCell]:
     values = study.numbers(j)
     values[blamed | np.isinf(values)] = np.nan
     if (found := far_from_peers(study.features, others, values, study.rng(7, j))) is None:
@@ -140,7 +140,7 @@ def _check_peers(study: Study, j: int, others: list[int], blamed: Mask) -> list[
         span = rounded(low) if low == high else f"{rounded(low)} to {rounded(high)}"
         slip = _slip(column, values[row], low, (low + high) / 2, high)
         reason = f"far from similar rows, which mostly have {span}{slip}"
-        cells.append(Cell(_UNLIKE_PEERS, 1 / peers.distance[row], row, j, reason))
+        cells.append(OddCell(_UNLIKE_PEERS, 1 / peers.distance[row], row, j, reason))
     return cells
 
 
@@ -158,7 +158,7 @@ def _text(column: Column, value: float) -> str:
     return rounded(value) if column.kind == "number" else value_text(column, value)
 
 
-def _table(study: Study, cells: list[Cell]) -> Table:
+def _table(study: Study, cells: list[OddCell]) -> Table:
     """A suspect cell is listed for each row of X that its row stands for."""
     given = defaultdict(list)
     for row in np.flatnonzero(np.isin(study.stand_in, [cell.row for cell in cells])).tolist():

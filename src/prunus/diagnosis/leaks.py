@@ -24,7 +24,7 @@ from prunus._targets import Classes
 from prunus.diagnosis.refits import as_target, grow, out_of_fold, source_of
 from prunus.diagnosis.study import Study, leaves_of, unit_ranks
 from prunus.diagnosis.words import listed, percent, rounded
-from prunus.export.show.advice import NEAR_CLASSES, NEAR_NUMBERS, ROWS_FOR_A_LEAK
+from prunus.export.show.advice import ROWS_FOR_A_LEAK
 from prunus.tree.nodes import Floats, Integers, Mask
 from prunus.tree.schema import Column, Schema
 from prunus.tree.target import TargetKind
@@ -156,7 +156,7 @@ def _outcome(kind: TargetKind, y: Array) -> Outcome:
 
     column = Features(Schema((Column("y"),), named=False), len(y), [y])
     views = [as_target(y), as_target(unit_ranks(y))]
-    return Outcome(column, views, NEAR_NUMBERS, _SMALL_OUTCOME, words)
+    return Outcome(column, views, kind.terms.leak_share, _SMALL_OUTCOME, words)
 
 
 @_outcome.register
@@ -166,7 +166,7 @@ def _(kind: Classes, y: Array) -> Outcome:
     return Outcome(
         Features(schema, len(y), [y.astype(np.int32)]),
         [Target(kind, y, 1 / np.bincount(y)[y])],
-        NEAR_CLASSES,
+        kind.terms.leak_share,
         0 if kind.n_classes == 2 else min(_SMALL_OUTCOME, 0.5 / kind.n_classes),
         lambda rows: listed([label_text(label) for label in kind.classes[np.unique(y[rows])]]),
     )
@@ -175,10 +175,8 @@ def _(kind: Classes, y: Array) -> Outcome:
 def _fit(features: Features, target: Target, max_depth: int | None = None) -> tuple[Floats, float]:
     """The last output of each row under a tree of clear splits, and the tree's skill."""
     tree = grow(source_of(features, target, level=_LEVEL, max_depth=max_depth))
-    loss = (
-        tree.target.scoring.training_loss(tree.nodes, tree.target.scoring.losses[0])
-        * tree.nodes.weight
-    )
+    scoring = tree.target.scoring
+    loss = scoring.training_loss(tree.nodes, scoring.losses[0]) * tree.nodes.weight
     skill = 1 - loss[tree.nodes.is_leaf].sum() / loss[0] if loss[0] else 0.0
     return tree.nodes.value[leaves_of(tree, features), -1], skill
 

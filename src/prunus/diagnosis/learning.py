@@ -90,13 +90,11 @@ def _shuffled(study: Study, rows: Integers, rng: np.random.Generator) -> Integer
 
 def _scale(tree: Tree) -> Floats | float:
     """What the width of a leaf's interval is compared with."""
-    if tree.target.power:  # rates are read as multiples
+    if tree.target.terms.is_share:
+        return _SD_OF_A_SHARE
+    if tree.target.terms.relative:  # rates are read as multiples
         return np.asarray(np.maximum(tree.estimate[:, 0], tree.estimate[0, 0]))
-    return (
-        _SD_OF_A_SHARE
-        if tree.target.terms.is_share
-        else float(tree.nodes.stats["variance"][0] ** 0.5)
-    )
+    return float(tree.nodes.stats["variance"][0] ** 0.5)
 
 
 def _losses(study: Study, source: MemorySource, folds: list[Fold], size: int) -> Floats:

@@ -97,10 +97,10 @@ def with_fewer_classes(study: Study) -> tuple[Study, list[Paragraph]]:
     kind, most = target.kind, max(_MOST_ESTIMATES // study.n_rows, _CLASSES_ALWAYS_KEPT)
     if kind.n_classes <= most:
         return study, []
-    kept = np.sort(np.argsort(-target.class_weights(), kind="stable")[:most])
+    commonest = np.sort(np.argsort(-target.class_weights(), kind="stable")[:most])
     codes = np.full(kind.n_classes, most, np.uint16)
-    codes[kept] = np.arange(most)
-    labels = np.array([*(kind.labels[k] for k in kept), "(other)"], object)
+    codes[commonest] = np.arange(most)
+    labels = np.array([*(kind.labels[k] for k in commonest), "(other)"], object)
     text = (
         f"Classes: only the {most:,} commonest of {kind.n_classes:,} are told apart. The rest "
         'count as one, "(other)", in all these findings.'

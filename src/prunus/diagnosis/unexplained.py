@@ -63,7 +63,7 @@ def _worst_part(study: Study, leaf: int, losses: Floats) -> str | None:
 
     No tree splits for that, so look for the split here.
     """
-    if study.target.kind.terms.is_share or study.target.kind.power:  # the mean fixes the spread
+    if study.target.kind.terms.relative:  # the mean of a share or a rate fixes the spread
         return None
     rows = np.flatnonzero(study.leaves == leaf)
     target = as_target(np.sqrt(losses[rows]), study.target.take(rows).weights)

@@ -25,6 +25,7 @@ from prunus.diagnosis.study import Study
 from prunus.diagnosis.unexplained import find_unexplained
 from prunus.diagnosis.words import Finding, Paragraph
 from prunus.estimators.base import BaseTree
+from prunus.export.show.report import Appendix
 from prunus.export.show.summary import counted
 from prunus.tree.nodes import Integers
 from prunus.tree.table import Table
@@ -46,7 +47,7 @@ _TABLES = {
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Diagnosis:
+class Diagnosis(Appendix):
     """What ``prunus.diagnose`` found. It prints its verdict. ``row`` is a position in ``X``.
 
     Attributes

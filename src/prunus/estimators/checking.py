@@ -12,7 +12,7 @@ from prunus.export.files import FilePath, write_atomically
 from prunus.export.show.charts import plot_calibration, plot_gains
 from prunus.export.show.folding import fold
 from prunus.export.show.gains import gains_curves, gains_table
-from prunus.export.show.report import Diagnosis, report_html
+from prunus.export.show.report import Appendix, report_html
 from prunus.export.show.validation import NewRows, Validation
 from prunus.tree.table import Table
 
@@ -157,7 +157,7 @@ class Checking(FittedModel):
         path: FilePath,
         X: Any = None,
         y: Any = None,
-        diagnosis: Diagnosis | None = None,
+        diagnosis: Appendix | None = None,
         *,
         sample_weight: Any = None,
         stability: Table | None = None,
@@ -179,7 +179,7 @@ class Checking(FittedModel):
             The result of ``stability`` on the training rows, to show in place of that on ``X``.
         """
         fit = self._fit
-        if not isinstance(diagnosis, Diagnosis | None):
+        if not isinstance(diagnosis, Appendix | None):
             raise TypeError(f"diagnosis must come from diagnose(), not be {type(diagnosis)}.")
         new = self._optional_rows(X, y, sample_weight, **row_data)
         if stability is None and new is not None:

@@ -118,8 +118,7 @@ class SurvivalTree(BaseTree):
             last follow-up of any leaf.
         """
         tree = self.tree_
-        assert isinstance(tree.target, Hazards)
-        curves = survival_at(tree.nodes, read_times(times, tree.target.are_durations))
+        curves = survival_at(tree.nodes, read_times(times, Hazards.of_tree(tree).are_durations))
         return self._look_up(curves, X)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:

@@ -29,11 +29,9 @@ def shap_values(
     positions = input_positions(frame, tree.schema, "the model")
     places = np.array([positions[j] for j in tree.used_inputs], np.int64)
     if not frame.is_wide:
-        values = _filled(tree, features, places, frame.shape[1], n_jobs, verbose)
-        return values if tree.target.n_classes else values[:, :, 0]
+        return _filled(tree, features, places, frame.shape[1], n_jobs, verbose)
     in_turn = np.arange(len(places), dtype=np.int64)
     values = _filled(tree, features, in_turn, len(places), n_jobs, verbose)
-    values = values if tree.target.n_classes else values[:, :, 0]
     rows, columns, *outputs = cells = values.nonzero()
     shape = (*frame.shape, *values.shape[2:])
     return sparse.coo_array((values[cells], (rows, places[columns], *outputs)), shape)
@@ -42,7 +40,7 @@ def shap_values(
 def _filled(
     tree: Tree, features: Features, places: Integers, width: int, n_jobs: int | None, verbose: int
 ) -> Floats:
-    """Rows x ``width`` x outputs, with the values of the used inputs at their ``places``."""
+    """Rows x ``width`` x any classes, with the values of the used inputs at their ``places``."""
     shapley, used, n_rows = tree.shapley, tree.used_features, features.n_rows
     columns = tree.schema.columns
     result = np.zeros((n_rows, width, tree.estimate.shape[1]))
@@ -58,7 +56,7 @@ def _filled(
     with Workers(n_jobs, n_rows * shapley.work // _WORK_A_CELL, verbose) as workers:
         workers.expect(n_rows, "SHAP values")
         workers.share(fill, n_rows)
-    return result
+    return result if tree.target.n_classes else result[:, :, 0]
 
 
 def decision_path(nodes: Nodes, leaves: Integers) -> Any:

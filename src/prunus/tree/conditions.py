@@ -307,7 +307,7 @@ def routing_note(tree: Tree) -> str:
         notes.append("Missing values that a split never saw take its larger branch.")
     steps = _descend(tree, range(1, len(tree)), False) if tree.nodes.left_count.any() else ()
     if any(isinstance(edge, LevelSet) and edge.is_partial for _, edge, _ in steps):
-        notes.append("A level that neither branch names takes the first.")
+        notes.append("Any other category goes to the first branch.")
     return " ".join(notes)
 
 

@@ -24,23 +24,29 @@ class Terms:
     decides_by_reported: bool = True
     """Whether a reader can tell each prediction from the one estimate that is shown."""
     loss: str = "squared error"
-    """The first of ``Scoring.losses``, in words."""
+    """The first of ``Scorer.losses``, in words."""
     gain_unit: float = 1.0
     """What an impurity is divided by when it is shown."""
     is_share: bool = False
     """Whether estimates are probabilities, to be shown as percentages."""
     spread: str = "std"
     """What ``NodeModel.spread`` gives: one figure, or the two ends of a range."""
-    has_totals: bool = True
-    """Whether estimates are means, so that weight times estimate is a total."""
-    is_effect: bool = False
-    """Whether estimates are differences between two arms, whose gains are a Qini curve."""
+    gains: Literal["capture", "qini", ""] = "capture"
+    """The curve of the gains table. Capture needs means, and Qini's needs effects."""
+    relative_digits: int = 2
+    leak_share: float = 0.955
+    """A split that removes more of the loss all but copies the target: as with a fifth of a
+    standard deviation added or, for classes, with 3% of them changed."""
+    too_few: str = ""
+    """What two branches would lack, if that is more than ``min_samples_leaf`` rows."""
+    no_split: str = "no split is significant; chance could do as well"
+    """Why a tree has one leaf, if no split passes its test."""
     predicts_y: bool = True
     """Whether a prediction stands for a row's own ``y``, so that each row has an error."""
     form: str = ""
     """The format of estimates, if their digits should not follow from the spread of ``y``."""
     compared: str = ""
-    """What ``Scoring.compare`` sets side by side, if that is not the estimate."""
+    """What ``Scorer.compare`` sets side by side, if that is not the estimate."""
     main_scores: tuple[str, ...] = ()
     """Those that the report opens with, if they are not the usual ones."""
     heads_column: bool = False

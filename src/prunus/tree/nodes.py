@@ -36,7 +36,7 @@ class Stop(IntEnum):
 _IF_UNSET = {
     "has_missing": True,
     "reliability": 1.0,
-    "kept": np.nan,
+    "shrinkage": np.nan,
     "evidence": 0.0,
     "is_flag": False,
     "left_count": 0,
@@ -100,8 +100,8 @@ class Nodes:
     """Whether any training row at the split may have lacked a value in its column."""
     reliability: Floats = field(default_factory=_unset)
     """The share of the split's difference that is not noise among many levels; otherwise 1."""
-    kept: Floats = field(default_factory=_unset)
-    """As ``Tree.kept``, if a file fixed it; otherwise NaN."""
+    shrinkage: Floats = field(default_factory=_unset)
+    """As ``Tree.shrinkage``, if a file fixed it; otherwise NaN."""
     evidence: Floats = field(default_factory=_unset)
     """Minus the log p-value of the split's own test. ``log_p`` also pays for a search above it."""
     is_flag: Mask = field(default_factory=_unset)
@@ -259,7 +259,7 @@ class Nodes:
             return self
         keep = self.survivors(collapse)
         positions, splits = keep.nonzero()[0], keep & ~collapse
-        kept = {
+        arrays = {
             name: array[splits.repeat(getattr(self, LISTS[name]))]
             if name in LISTS
             else array[positions]
@@ -267,8 +267,8 @@ class Nodes:
         }
         leaves = collapse[positions].nonzero()[0]
         for name, value in {**_IF_LEAF, "stop": int(reason)}.items():
-            kept[name][leaves] = value
-        return Nodes.of(kept)
+            arrays[name][leaves] = value
+        return Nodes.of(arrays)
 
     def grafted(self, position: int, branch: Nodes, first_number: int) -> Nodes:
         """The tree with ``branch`` in place of a subtree; new nodes count from ``first_number``."""

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from prunus._engine.predict import shrinkage
+from prunus._engine.predict.shrinkage import shrinkage_of_means
 from prunus.tree.display import Counted, Terms
 from prunus.tree.nodes import Floats, Integers, Mask, Nodes
 from prunus.tree.tally import Tally
@@ -62,7 +62,7 @@ class TargetKind(ABC):
     has_exposure: ClassVar[bool] = False
     """Whether the working response has exposures for weights, in place of the user's."""
     model: ClassVar[cached_property[NodeModel[Any]]]
-    scoring: ClassVar[cached_property[Scoring[Any]]]
+    scoring: ClassVar[cached_property[Scorer[Any]]]
     learnt: ClassVar[tuple[str, ...]] = ()
     """Further fields that ``learn`` sets. They are saved as JSON, and loaded by their types."""
 
@@ -200,7 +200,7 @@ class NodeModel(ABC, Generic[Kind_co]):
 
     def shrinkage(self, nodes: Nodes, wanted: Floats) -> Floats:
         """The shares ``wanted``, or less where an estimate would leave its range."""
-        return shrinkage.kept_for_means(nodes, wanted, of_rates=False)
+        return shrinkage_of_means(nodes, wanted, of_rates=False)
 
     def bounded(self, nodes: Nodes, estimate: Floats) -> Floats:
         """Shrunk estimates, held within any limits that a node's own rows set."""
@@ -243,7 +243,7 @@ class NodeModel(ABC, Generic[Kind_co]):
 
 
 @dataclass(frozen=True, eq=False)
-class Scoring(ABC, Generic[Kind_co]):
+class Scorer(ABC, Generic[Kind_co]):
     """How well estimates fit rows: the losses that pruning goes by, and the scores of new rows."""
 
     kind: Kind_co

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from prunus._engine.predict import monotone, shrinkage
+from prunus._engine.predict import monotone
 from prunus._engine.predict.routing import Router
 from prunus._engine.predict.shapley import Shapley
+from prunus._engine.predict.shrinkage import shrunk_estimates
 from prunus.tree.nodes import Floats, Integers, Nodes, Stop
 from prunus.tree.schema import Schema
 from prunus.tree.target import Estimates, Smoothing, TargetKind, credibility, sample_std
@@ -63,17 +64,17 @@ class Tree:
         """Smoothed class probabilities, or the smoothed mean: nodes x outputs."""
         estimate = self.nodes.value
         if self.smoothing:
-            estimate = shrinkage.estimates(self.nodes.parent, estimate, self.kept)
+            estimate = shrunk_estimates(self.nodes.parent, estimate, self.shrinkage)
             estimate = self.target.model.bounded(self.nodes, estimate)
         if self.directions is not None:
             estimate = monotone.in_order(self.nodes, estimate, self.directions)
         return _frozen(estimate)
 
     @cached_property
-    def kept(self) -> Floats:
+    def shrinkage(self) -> Floats:
         """The share of the step from its parent's value that each node's estimate keeps."""
-        if not np.isnan(self.nodes.kept).any():
-            return self.nodes.kept
+        if not np.isnan(self.nodes.shrinkage).any():
+            return self.nodes.shrinkage
         if self.smoothing == 0:
             return np.ones(len(self))
         return self.target.model.shrinkage(

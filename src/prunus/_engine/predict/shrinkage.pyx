@@ -1,6 +1,6 @@
 """Hierarchical shrinkage: an estimate is its parent's plus a share of the step in value.
 
-That share, `kept`, is the one `wanted` for the node, or less where that would take the estimate out
+That `shrinkage` is the one `wanted` for the node, or less where that would take the estimate out
 of range. A node's estimate never depends on what lies below it.
 """
 
@@ -9,7 +9,7 @@ import numpy as np
 from libc.stdint cimport int64_t
 
 
-def estimates(const int64_t[::1] parent, const double[:, :] value, const double[:] kept):
+def shrunk_estimates(const int64_t[::1] parent, const double[:, :] value, const double[:] share):
     """Nodes x outputs."""
     result = np.array(value, order="C")
     cdef double[:, ::1] estimate = result
@@ -18,22 +18,22 @@ def estimates(const int64_t[::1] parent, const double[:, :] value, const double[
         for node in range(1, value.shape[0]):
             up = parent[node]
             for k in range(value.shape[1]):
-                estimate[node, k] = estimate[up, k] + kept[node] * (value[node, k] - value[up, k])
+                estimate[node, k] = estimate[up, k] + share[node] * (value[node, k] - value[up, k])
     return result
 
 
-cdef inline double within(double kept, double room, double distance) noexcept nogil:
-    """Lower `kept` so that a step of up to `distance` stays short of a limit `room` away."""
+cdef inline double within(double share, double room, double distance) noexcept nogil:
+    """Lower `share` so that a step of up to `distance` stays short of a limit `room` away."""
     room *= 1 - 1e-12  # so that rounding cannot carry it past
-    return kept if kept * distance < room or distance <= 0 else kept * max(room, 0.0) / distance
+    return share if share * distance < room or distance <= 0 else share * max(room, 0.0) / distance
 
 
-def kept_for_shares(nodes, const double[:] wanted):
+def shrinkage_of_shares(nodes, const double[:] wanted):
     """No probability reaches 0."""
     cdef const int64_t[::1] parent = nodes.parent
     cdef const double[:, :] value = nodes.value
     result = np.ones(len(parent))
-    cdef double[::1] kept = result
+    cdef double[::1] shrinkage = result
     cdef double[:, ::1] estimate = np.array(value, order="C")
     cdef Py_ssize_t node, up, k
     cdef double least
@@ -43,13 +43,13 @@ def kept_for_shares(nodes, const double[:] wanted):
             for k in range(value.shape[1]):
                 if value[node, k] < value[up, k]:
                     least = min(least, within(wanted[node], estimate[up, k], value[up, k]))
-            kept[node] = least
+            shrinkage[node] = least
             for k in range(value.shape[1]):
                 estimate[node, k] = estimate[up, k] + least * (value[node, k] - value[up, k])
     return result
 
 
-def kept_for_means(nodes, const double[:] wanted, bint of_rates):
+def shrinkage_of_means(nodes, const double[:] wanted, bint of_rates):
     """Siblings share the left one's factor, so that totals stay as they are.
 
     No estimate leaves the range of the values on its path and beside it. What shrinks `of_rates`
@@ -58,7 +58,7 @@ def kept_for_means(nodes, const double[:] wanted, bint of_rates):
     cdef const int64_t[::1] right = nodes.right
     cdef const double[:] mean = nodes.value[:, 0]
     result = np.ones(len(right))
-    cdef double[::1] kept = result
+    cdef double[::1] shrinkage = result
     # For each node: the lowest and the highest value so far, and the estimate.
     cdef double[:, ::1] state = np.full((len(right), 3), mean[0])
     cdef Py_ssize_t node, child, side
@@ -79,6 +79,6 @@ def kept_for_means(nodes, const double[:] wanted, bint of_rates):
             )
             for side in range(2):
                 child = right[node] if side else node + 1
-                kept[child], state[child, 0], state[child, 1] = share, lowest, highest
+                shrinkage[child], state[child, 0], state[child, 1] = share, lowest, highest
                 state[child, 2] = estimate + share * (mean[child] - mean[node])
     return result

@@ -23,7 +23,7 @@ _UNITS = {"days": 86_400.0, "hours": 3600.0, "minutes": 60.0}
 
 
 @dataclass(frozen=True)
-class Followed:
+class Subjects:
     """Rows in order of time, with weights as shares of the greatest, which is ``unit``."""
 
     leaves: Integers
@@ -35,7 +35,7 @@ class Followed:
     unit: float
 
     @classmethod
-    def of(cls, rows: Tally) -> Followed:
+    def of(cls, rows: Tally) -> Subjects:
         """At one time, the events come first."""
         assert rows.cases
         order, unit = time_order(rows.cases.values), float(rows.cases.weights.max())
@@ -67,7 +67,7 @@ def exposures(values: Floats, weights: Floats | None) -> Floats:
 
 def describe(nodes: Nodes, rows: Tally, are_durations: bool) -> tuple[Floats, dict[str, Floats]]:
     """Each node's hazard ratio and statistics; docs/saved-format.md lists them."""
-    f = Followed.of(rows)
+    f = Subjects.of(rows)
     hazard, at_risk = cumulative_hazards(f.time, f.event, f.weight)
     exposure, amounts = hazard.clip(LEAST_EXPOSURE), f.weight * f.event
     weight, squares, events, expected, logs = (
@@ -100,7 +100,7 @@ def describe(nodes: Nodes, rows: Tally, are_durations: bool) -> tuple[Floats, di
     }
 
 
-def _mean_between(knots: Floats, rows: Followed, hazard: Floats) -> Floats:
+def _mean_between(knots: Floats, rows: Subjects, hazard: Floats) -> Floats:
     """Of the rows from each knot to the next, so that thinning keeps the total expected."""
     starts, where = np.unique(rows.time.searchsorted(knots), return_inverse=True)
     sums = np.add.reduceat([rows.weight * hazard, rows.weight], starts, axis=1)

@@ -14,12 +14,12 @@ from scipy import special
 
 from prunus._data.follow_up import read_follow_up
 from prunus._data.limits import MAX_TARGET
-from prunus._engine.predict import shrinkage
+from prunus._engine.predict.shrinkage import shrinkage_of_means
 from prunus._engine.stats.tails import log_chi2_tail
 from prunus._targets.numbers import Numbers
 from prunus._targets.rates import Rates
 from prunus._targets.survival import curves
-from prunus._targets.survival.curves import Followed
+from prunus._targets.survival.curves import Subjects
 from prunus._targets.survival.scores import concordance, integrated_brier
 from prunus.tree.display import Counted, Terms
 from prunus.tree.nodes import Floats, Integers, Nodes
@@ -27,11 +27,12 @@ from prunus.tree.tally import Tally
 from prunus.tree.target import (
     Estimates,
     NodeModel,
-    Scoring,
+    Scorer,
     TargetKind,
     quotient,
     rows_after_selection,
 )
+from prunus.tree.tree import Tree
 
 # The engine refuses a branch whose rate is 0, so every row gets this much. It also keeps the loss
 # of an event finite where none was expected.
@@ -41,7 +42,7 @@ _FIGURES = "events", "expected", "deviance", "dispersion", "follow_up", "mark_st
 _TESTS = "log_rank", "likelihood_ratio"
 _TERMS = Terms(
     "hazard ratio",
-    has_totals=False,
+    gains="",
     predicts_y=False,
     form=".2f",
     loss="deviance",
@@ -143,7 +144,7 @@ class HazardModel(NodeModel["Hazards"]):
         return nodes.stats["events"] * nodes.effective_rows * left * right
 
     def shrinkage(self, nodes: Nodes, wanted: Floats) -> Floats:
-        return shrinkage.kept_for_means(nodes, wanted, of_rates=True)
+        return shrinkage_of_means(nodes, wanted, of_rates=True)
 
     def interval(self, tree: Estimates) -> tuple[Floats, Floats]:
         """It spans both the raw ratio and the estimate."""
@@ -153,7 +154,7 @@ class HazardModel(NodeModel["Hazards"]):
         return low[:, None], high[:, None]
 
 
-class HazardScoring(Scoring["Hazards"]):
+class HazardScoring(Scorer["Hazards"]):
     losses = ("deviance",)
 
     def impurity(self, nodes: Nodes) -> Floats:
@@ -180,10 +181,10 @@ class HazardScoring(Scoring["Hazards"]):
         return np.asarray(2 * special.kl_div(y[:, 1], expected))
 
     def scores(self, tree: Estimates, rows: Tally) -> dict[str, float]:
-        return concordance(tree.estimate[:, 0], Followed.of(rows))
+        return concordance(tree.estimate[:, 0], Subjects.of(rows))
 
     def ranking_scores(self, tree: Estimates, rows: Tally) -> dict[str, float]:
-        return integrated_brier(tree.nodes, Followed.of(rows))
+        return integrated_brier(tree.nodes, Subjects.of(rows))
 
     def measure(
         self, tree: Estimates, rows: Tally, output: Integers
@@ -225,6 +226,12 @@ class Hazards(TargetKind):
     has_exposure = True
     learnt = "event_name", "event_first", "are_durations"
 
+    @classmethod
+    def of_tree(cls, tree: Tree) -> Self:
+        """The target of a survival tree."""
+        assert isinstance(tree.target, cls)
+        return tree.target
+
     def learn(self, y: Any, n_rows: int, **row_data: Any) -> tuple[Self, Floats]:
         found = read_follow_up(y, n_rows)
         self.model.check_mean(found.values[:, 1].max(keepdims=True))
@@ -261,7 +268,7 @@ class Hazards(TargetKind):
 
 def _new_events(nodes: Nodes, rows: Tally) -> tuple[Floats, Floats, Floats]:
     """Each node's events and exposure, and the weight of a typical event; NaN without rows."""
-    f = Followed.of(rows)
+    f = Subjects.of(rows)
     event, exposure = curves.against_baseline(nodes, f.time, f.event)
     blank = np.where(rows.weight > 0, f.unit, np.nan)
     events, exposure = (f.total(nodes, f.weight * x) * blank for x in (event, exposure))
@@ -272,9 +279,9 @@ def _new_events(nodes: Nodes, rows: Tally) -> tuple[Floats, Floats, Floats]:
 
 def _deviance_terms(
     nodes: Nodes, estimate: Floats, rows: Tally
-) -> tuple[list[Floats], Floats, Followed]:
+) -> tuple[list[Floats], Floats, Subjects]:
     """A row's deviance in a node is the sum of three terms of the row times factors of the node."""
-    followed, ratio = Followed.of(rows), estimate[:, 0].clip(_LEAST_RATIO)
+    followed, ratio = Subjects.of(rows), estimate[:, 0].clip(_LEAST_RATIO)
     event, exposure = curves.against_baseline(nodes, followed.time, followed.event)
     terms = [-event * (1 + np.log(exposure)), exposure, -event]
     return terms, 2 * np.array([np.ones(len(ratio)), ratio, np.log(ratio)]), followed

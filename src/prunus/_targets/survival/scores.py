@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from prunus._engine.predict.follow_up import sum_pairs
-from prunus._targets.survival.curves import Followed, carried
+from prunus._targets.survival.curves import Subjects, carried
 from prunus.tree.nodes import Floats, Nodes
 from prunus.tree.target import Z_95
 
@@ -13,7 +13,7 @@ from prunus.tree.target import Z_95
 _BRIER_SHARE, _BRIER_TIMES = 0.9, 101
 
 
-def concordance(risk: Floats, rows: Followed) -> dict[str, float]:
+def concordance(risk: Floats, rows: Subjects) -> dict[str, float]:
     """With limits by the infinitesimal jackknife; NaN if no two rows can be compared."""
     risks, ranks = np.unique(risk, return_inverse=True)
     right, pairs = sum_pairs(rows.time, rows.event, rows.weight, ranks[rows.leaves], len(risks))
@@ -24,7 +24,7 @@ def concordance(risk: Floats, rows: Followed) -> dict[str, float]:
     return {"concordance": float(share), "concordance_low": low, "concordance_high": high}
 
 
-def integrated_brier(nodes: Nodes, rows: Followed) -> dict[str, float]:
+def integrated_brier(nodes: Nodes, rows: Subjects) -> dict[str, float]:
     """Graf's score of the leaves' curves, and of the root's curve for every row.
 
     Rows are weighted by the inverse chance of not yet being censored, as these rows estimate it.

@@ -41,7 +41,7 @@ class Arms:
 
     @cached_property
     def _inverse(self) -> Floats:
-        return self._weights / self._units.own_chance
+        return self._weights / self._units.own_propensity
 
     @cached_property
     def _whole(self) -> Floats:
@@ -76,13 +76,13 @@ class Arms:
     @cached_property
     def effective_rows(self) -> Floats:
         """Kish's."""
-        squares = self._total(self._squared_weights / self._units.own_chance**2)
+        squares = self._total(self._squared_weights / self._units.own_propensity**2)
         return np.asarray(self._whole**2 / np.where(squares > 0, squares, np.nan))
 
     @property
     def error(self) -> Floats:
         """The standard error of ``difference``."""
-        size, weights = self.effective_rows, self._squared_weights / self._units.own_chance**2
+        size, weights = self.effective_rows, self._squared_weights / self._units.own_propensity**2
         variance = self._squares_about(self.mean, weights) / self._whole**2
         # A few rows seldom show their whole spread. Shares add a row of each outcome, as in Agresti
         # and Caffo's interval, and numbers borrow a row from the parent.
@@ -105,7 +105,7 @@ class Arms:
         unit = squares.max() or 1  # keeps fourth powers finite
         squares = squares / unit * self._squared_weights
         fourths = squares**2 / self._weights if self._are_counted else squares**2
-        for arm, inverse in enumerate((1 / (1 - units.chance), 1 / units.chance)):
+        for arm, inverse in enumerate((1 / (1 - units.propensity), 1 / units.propensity)):
             again = np.nansum(self._squares_about(self.mean, self._squared_weights * inverse), 0)
             doubt = unit * np.sqrt(self._total(fourths * inverse * inverse * inverse).sum(axis=0))
             raised[arm] += (again / weight**2 - variance[arm]).clip(0, 2 * doubt / weight**2)
@@ -114,8 +114,8 @@ class Arms:
     @property
     def spread_by_chance(self) -> Floats:
         """For each node, the variance of ``Units.effect`` if the arms were drawn again."""
-        chance = self._units.chance
-        squares = self._squares_about(self.mean, self._weights / (chance * (1 - chance)))
+        propensity = self._units.propensity
+        squares = self._squares_about(self.mean, self._weights / (propensity * (1 - propensity)))
         return np.asarray(np.nansum(squares, axis=0) / self._weight)
 
     def stand_in(self) -> Integers:

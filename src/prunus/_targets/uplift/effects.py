@@ -28,7 +28,7 @@ from prunus.tree.tally import Tally
 from prunus.tree.target import (
     Estimates,
     NodeModel,
-    Scoring,
+    Scorer,
     TargetKind,
     quotient,
     rows_after_selection,
@@ -121,7 +121,7 @@ class EffectModel(NodeModel["Effects"]):
         )
 
 
-class EffectScoring(Scoring["Effects"]):
+class EffectScoring(Scorer["Effects"]):
     losses = ("squared_error",)
 
     def impurity(self, nodes: Nodes) -> Floats:
@@ -232,8 +232,8 @@ class Effects(Numeric):
             outcome = self._numbers(raw)
         treated = read_treatment(treatment, len(outcome))
         propensity = treated.mean() if propensity is None else propensity
-        chance = read_propensity(propensity, len(outcome))
-        return Units.against_the_mean(outcome, treated, chance).joined()
+        propensity = read_propensity(propensity, len(outcome))
+        return Units.against_the_mean(outcome, treated, propensity).joined()
 
     @cached_property
     def working_kind(self) -> TargetKind:
@@ -257,7 +257,7 @@ class Effects(Numeric):
         return Terms(
             "effect",
             labels=self.outcomes[-1:] or (None,),
-            has_totals=False,
+            gains="qini",
             predicts_y=False,
             form=f"z.{self.decimals}%" if self.outcomes else "",
             main_scores=("qini", "psi"),
@@ -266,7 +266,9 @@ class Effects(Numeric):
             pairs=(("treated", "control"), ("observed_treated", "observed_control")),
             note="observed is the effect before smoothing. Unlike the arms' own figures, it is "
             "adjusted for the columns and for any propensity.",
-            is_effect=True,
+            leak_share=math.inf,
+            too_few=" with enough of both arms",
+            no_split="the effect differs between rows no more than chance could make it",
         )
 
     def arms(self, nodes: Nodes, rows: Tally) -> Arms:

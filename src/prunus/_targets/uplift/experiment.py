@@ -14,7 +14,7 @@ from prunus._data.raw import Raw
 from prunus.tree.nodes import Floats
 
 # A row counts for one over its chance, so closer to 0 or 1 it would stand for a million others.
-_LEAST_CHANCE = 1e-6
+_LEAST_PROPENSITY = 1e-6
 _SHOWN_ARMS = 5
 
 
@@ -24,31 +24,31 @@ class Units(NamedTuple):
     outcome: Floats
     treated: Floats
     """1 or 0."""
-    chance: Floats
+    propensity: Floats
     adjusted: Floats
     """The outcome, less what the columns predict of it without the treatment."""
     effect: Floats
     """A noisy estimate from one row, whose expectation is the effect at that row."""
 
     @classmethod
-    def against_the_mean(cls, outcome: Floats, treated: Floats, chance: Floats) -> Units:
+    def against_the_mean(cls, outcome: Floats, treated: Floats, propensity: Floats) -> Units:
         """For rows that no tree of the outcome has been grown on."""
         adjusted = outcome - outcome.mean()
-        return cls(outcome, treated, chance, adjusted, adjusted * contrast(treated, chance))
+        return cls(outcome, treated, propensity, adjusted, adjusted * contrast(treated, propensity))
 
     @property
-    def own_chance(self) -> Floats:
+    def own_propensity(self) -> Floats:
         """Of the arm that each row was in."""
-        return np.abs(1 - self.treated - self.chance)
+        return np.abs(1 - self.treated - self.propensity)
 
     def joined(self) -> Floats:
         """Rows x columns, with each column contiguous."""
         return np.array(self).T
 
 
-def contrast(treated: Floats, chance: Floats) -> Floats:
+def contrast(treated: Floats, propensity: Floats) -> Floats:
     """One over the chance of the row's arm; negative for a control."""
-    return np.asarray(1 / (chance + treated - 1))
+    return np.asarray(1 / (propensity + treated - 1))
 
 
 def read_treatment(treatment: Any, n_rows: int) -> Floats:
@@ -83,23 +83,23 @@ def check_arms(treated: Floats) -> None:
         )
 
 
-def read_propensity(propensity: Any, n_rows: int) -> Floats:
+def read_propensity(given: Any, n_rows: int) -> Floats:
     """Each row's chance of treatment."""
-    if isinstance(propensity, Real):
-        propensity = np.full(n_rows, float(propensity))
-    raw = _read(propensity, "propensity", n_rows)
+    if isinstance(given, Real):
+        given = np.full(n_rows, float(given))
+    raw = _read(given, "propensity", n_rows)
     if (values := as_numbers(raw)) is None:
         raise ValueError("propensity must hold numbers: each row's chance of treatment.")
     _refuse_missing(raw, "propensity")
-    chance = np.asarray(values, np.float64)
-    if (is_sure := np.minimum(chance, 1 - chance) < _LEAST_CHANCE).any():
+    propensity = np.asarray(values, np.float64)
+    if (is_sure := np.minimum(propensity, 1 - propensity) < _LEAST_PROPENSITY).any():
         row = int(is_sure.argmax())
         raise ValueError(
-            f"propensity must be a chance between 0 and 1, at least {_LEAST_CHANCE:g} from both, "
-            f"but is {chance[row]:g} in row {row}. Rows that could only be in one arm say nothing "
-            "about the effect; drop them."
+            f"propensity must be a chance between 0 and 1, at least {_LEAST_PROPENSITY:g} from "
+            f"both, but is {propensity[row]:g} in row {row}. Rows that could only be in one arm "
+            "say nothing about the effect; drop them."
         )
-    return chance
+    return propensity
 
 
 def _read(data: Any, name: str, n_rows: int) -> Raw:

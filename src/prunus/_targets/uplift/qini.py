@@ -30,7 +30,7 @@ def best_area(cases: Cases, are_shares: bool) -> float:
     """
     units, weights = Units(*cases.values.T), cases.weights
     outcome = units.outcome - (0 if are_shares else np.average(units.outcome, weights=weights))
-    arm, inverse = units.treated.astype(np.intp), 1 / units.own_chance
+    arm, inverse = units.treated.astype(np.intp), 1 / units.own_propensity
     scale = np.array([-1, 1]) * weights.sum() / np.bincount(arm, weights * inverse, 2)
     effect = outcome * inverse * scale[arm]
     order = np.argsort(-effect)

@@ -23,15 +23,11 @@ def check_figures(tree: Tree) -> None:
     )
     check(nodes.weight[0] <= MAX_WEIGHT * MAX_ROWS, "a 'weight' is out of range")
     check(np.abs(nodes.value) <= most * MAX_TARGET, "a 'value' is out of range")
-    if tree.target.n_classes:
-        adds_up = np.abs(nodes.value.sum(axis=1, keepdims=True) - 1) < _ROUNDING
-        check(adds_up & (nodes.value >= 0), "a node's class shares do not add up to 1")
-    check(not tree.target.power or nodes.value >= 0, "a rate is negative")
     fault = tree.target.model.check_statistics(nodes)
     check(not fault, fault)
     if np.any(nodes.stats.get("capped", 0)):
         _check_capped(tree)
-    _check_kept(tree)
+    _check_shrinkage(tree)
 
 
 def _check_capped(tree: Tree) -> None:
@@ -49,17 +45,19 @@ def _check_capped(tree: Tree) -> None:
     check(adds_up, "a 'capped' is at odds with those of the nodes beside it")
 
 
-def _check_kept(tree: Tree) -> None:
+def _check_shrinkage(tree: Tree) -> None:
     nodes, estimate = tree.nodes, tree.estimate
     low, high = nodes.value.min(axis=0), nodes.value.max(axis=0)
-    if tree.target.n_classes:
+    if is_share := tree.target.terms.is_share:
         low, high = 0, 1
     slack = _ROUNDING * (high - low) + 1e-12 * np.abs(high)
     in_range = (low - slack <= estimate) & (estimate <= high + slack)
     check(in_range, "'kept' takes an estimate out of range")
     # A split's step is dropped on both sides, unless it would make a probability negative.
     inner = np.flatnonzero(~nodes.is_leaf)
-    is_even = (nodes.kept[inner + 1] == 0) == (nodes.kept[nodes.right[inner]] == 0)
+    is_even = (nodes.shrinkage[inner + 1] == 0) == (nodes.shrinkage[nodes.right[inner]] == 0)
     is_even |= np.minimum(*nodes.of_children(nodes.rows))[inner] == 0
-    is_at_limit = tree.target.n_classes > 0 and estimate[inner].min(axis=1) < _ROUNDING
-    check(nodes.kept[0] > 0 and np.all(is_even | is_at_limit), "a 'kept' is 0 on one side alone")
+    is_at_limit = is_share and estimate[inner].min(axis=1) < _ROUNDING
+    check(
+        nodes.shrinkage[0] > 0 and np.all(is_even | is_at_limit), "a 'kept' is 0 on one side alone"
+    )

@@ -24,6 +24,7 @@ from prunus.tree.tree import Tree
 from prunus.tree.zones import find_zone
 
 _MAX_MICROSECONDS = 2.0**63
+_KEYS = {"shrinkage": "kept"}  # where a file has another name
 
 
 def write_tree(tree: Tree) -> dict[str, Any]:
@@ -32,7 +33,7 @@ def write_tree(tree: Tree) -> dict[str, Any]:
     columns = [_write_column(column, j in used) for j, column in enumerate(schema.inputs)]
     for j in range(len(columns), len(schema.columns)):
         columns[schema.owners[j]].setdefault("parts", []).append(schema.columns[j].part)
-    arrays = _children(nodes) | nodes.arrays() | {"kept": tree.kept}
+    arrays = _children(nodes) | nodes.arrays() | {"shrinkage": tree.shrinkage}
     stats = {name: write_array(arrays.pop(name)) for name in nodes.stats}
     return {
         "named": schema.named,
@@ -42,7 +43,7 @@ def write_tree(tree: Tree) -> dict[str, Any]:
         "smoothing": tree.smoothing,
         "weight_unit": float(tree.weight_unit),
         "notes": list(tree.notes),
-        "nodes": {name: write_array(array) for name, array in arrays.items()},
+        "nodes": {_KEYS.get(name, name): write_array(array) for name, array in arrays.items()},
         "statistics": stats,
     }
 
@@ -122,7 +123,7 @@ def _read_column(fields: saved.SavedColumn) -> Column:
 def _read_target(fields: saved.SavedTarget, kind: TargetKind) -> TargetKind:
     check((fields.classes is None) != isinstance(kind, Classes), "'classes' is absent or misplaced")
     check(fields.learnt.keys() == set(kind.learnt), f"'learnt' must be {list(kind.learnt)}")
-    if fields.classes is None or not isinstance(kind, Classes):
+    if fields.classes is None:
         types = get_type_hints(type(kind)) if fields.learnt else {}
         learnt = {name: convert(value, types[name]) for name, value in fields.learnt.items()}
         kind = replace(kind, name=fields.name, is_duration=fields.duration, **learnt)
@@ -132,7 +133,7 @@ def _read_target(fields: saved.SavedTarget, kind: TargetKind) -> TargetKind:
     check(classes.tolist() == labels, f"the classes are not of type {fields.dtype!r}")
     costs = None if fields.costs is None else np.reshape(fields.costs, (len(labels),) * 2)
     check((fields.positive or 0) < len(labels), "'positive' is out of range")
-    return replace(kind, name=fields.name, classes=classes, costs=costs, positive=fields.positive)
+    return Classes(kind.criterion, fields.name, classes, costs, fields.positive)
 
 
 def _read_statistics(model: saved.SavedModel, kind: TargetKind) -> dict[str, Floats]:
@@ -156,6 +157,7 @@ def _read_nodes(fields: saved.SavedNodes, n_outputs: int, stats: dict[str, Float
     arrays["value"] = arrays["value"].reshape(count, n_outputs)
     for name in arrays.keys() - LISTS.keys():
         check(len(arrays[name]) == count, f"{name!r} does not have {count:,} items")
+    arrays["shrinkage"] = arrays.pop(_KEYS["shrinkage"])
     children = arrays.pop("left"), arrays.pop("right")
     nodes = Nodes(**arrays, stats=stats)
     check(np.equal(children, [*_children(nodes).values()]), "a child is out of preorder")

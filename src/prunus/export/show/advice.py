@@ -8,13 +8,12 @@ from prunus._data.classes import FEW_CLASSES, USE_REGRESSOR
 from prunus._targets import Numbers
 from prunus.export.show.summary import Summary, p_text
 from prunus.pruning._base import ROOT_LEVEL
+from prunus.pruning._path import node_losses
 from prunus.tree.nodes import Stop
 from prunus.tree.tree import Tree
 from prunus.tree.wording import plain
 
-# The share of the loss that a copy of the target removes, with 3% of its classes changed or with a
-# fifth of a standard deviation added; and the rows below which that says little.
-NEAR_CLASSES, NEAR_NUMBERS, ROWS_FOR_A_LEAK = 0.86, 0.955, 50
+ROWS_FOR_A_LEAK = 50  # in fewer, a split that gives the target says little
 _MOST_CONSTRAINTS, _MOST_LEAVES, _FEW_ROWS = 5, 10, 10
 _TOY_ROWS = 30  # a table this small is usually an exercise, and few splits of it pass a test
 
@@ -38,21 +37,19 @@ def why_one_leaf(summary: Summary) -> list[str]:
     tree, stop = summary.tree, Stop(summary.tree.nodes.stop[0])
     if len(tree) > 1:
         return []
-    is_toy = tree.nodes.rows[0] < _TOY_ROWS
+    is_toy = tree.nodes.rows[0] < _TOY_ROWS and not summary.terms.too_few
     if stop in _PLAIN_CAUSES:
         return _PLAIN_CAUSES[stop]
     if stop == Stop.MIN_SAMPLES_LEAF:
         cause = "there are too few rows for two branches"
-        if tree.target.terms.is_effect:
-            return [f"One leaf: {cause} with enough of both arms."]
+        if summary.terms.too_few:
+            return [f"One leaf: {cause}{summary.terms.too_few}."]
         return [f"One leaf: {cause}.", _IN_FULL if is_toy else "Lower min_samples_leaf."]
     if tree.directions:
         return _why_constrained(summary, tree.directions)
     p_value = math.exp(tree.nodes.log_p[0])
-    cause = "no split is significant; chance could do as well"
+    cause = summary.terms.no_split
     remedy = "More rows or other columns may help. candidates(0, X, y) lists the best splits."
-    if tree.target.terms.is_effect:
-        cause, is_toy = "the effect differs between rows no more than chance could make it", False
     if stop == Stop.NO_SPLIT:
         cause = "no column divides the rows into large enough branches"
         remedy = "Check that the columns vary, or lower min_samples_leaf."
@@ -76,19 +73,15 @@ def _is_skewed(tree: Tree) -> bool:
     """Amounts that spread further than their mean have a longer tail than the exponential."""
     if not (isinstance(tree.target, Numbers) and tree.target.nonnegative):
         return False
-    mean, variance = (
-        float(tree.nodes.value[0, 0]),
-        float(tree.target.scoring.impurity(tree.nodes)[0]),
-    )
+    mean, variance = float(tree.nodes.value[0, 0]), float(tree.nodes.stats["variance"][0])
     is_zero_or_one = math.isclose(variance, mean * (1 - mean), rel_tol=1e-6)
     return math.sqrt(variance) > mean and not is_zero_or_one
 
 
 def _why_constrained(summary: Summary, directions: tuple[int, ...]) -> list[str]:
-    tree, moved = summary.tree, summary.target
-    if summary.reported is not None and tree.target.n_classes:
-        moved = f"the probability of {summary.subject}"
-    sign = -1 if tree.target.n_classes and summary.reported == 0 else 1
+    tree, moved, sign = summary.tree, summary.target, 1
+    if summary.terms.is_share:
+        moved, sign = f"the probability of {summary.subject}", 1 if summary.reported else -1
     ways = [
         f"{'rise' if way * sign > 0 else 'fall'} with {plain(column.name)}"
         for column, way in zip(tree.schema.columns, directions, strict=True)
@@ -122,13 +115,11 @@ def _thin_leaves(tree: Tree) -> list[str]:
 def _leak_note(tree: Tree) -> str:
     """Names the column of a split that alone all but gives the target; empty if there is none."""
     kind, nodes = tree.target, tree.nodes
-    if len(tree) == 1 or nodes.rows[0] < ROWS_FOR_A_LEAK or kind.terms.is_effect:
+    if len(tree) == 1 or nodes.rows[0] < ROWS_FOR_A_LEAK:
         return ""
-    loss = kind.scoring.training_loss(nodes, kind.scoring.losses[0]) * (
-        nodes.weight / nodes.weight[0]
-    )
+    loss = node_losses(tree, kind.scoring.losses[0])
     gains = nodes.gains(loss)
-    if not gains.max() > loss[0] * (NEAR_CLASSES if kind.n_classes else NEAR_NUMBERS):
+    if not gains.max() > float(loss[0]) * kind.terms.leak_share:
         return ""
     name = plain(tree.schema.columns[nodes.feature[gains.argmax()]].name)
     return (

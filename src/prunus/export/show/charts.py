@@ -38,12 +38,12 @@ def plot_gains(curves: Mapping[str, Figures], ax: Axes | None, *, pyplot: bool =
         ax.plot(x, y, color=color, ls=dashes, marker=marker, markersize=3.5, label=label)
     summary = Summary(figures.tree, figures.positions)
     terms = summary.terms
-    end = y[-1] if terms.is_effect else 1
+    end = y[-1] if height == "qini" else 1
     ax.plot([0, 1], [0, end], color=MUTED, lw=0.9, ls="--", label="rows at random")
     captured = "correct predictions" if summary.follows_decision else terms.events or "total"
     taken = terms.weight if figures.is_weighted else "rows"
     _show_percents(ax)
-    if terms.is_effect:
+    if height == "qini":
         ax.axhline(0, color=EDGE, lw=0.8, zorder=1)
         if not terms.form:
             ax.yaxis.set_major_formatter(lambda value, _: summary.figure(value))

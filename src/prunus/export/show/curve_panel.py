@@ -33,13 +33,12 @@ class Curves(Panel):
     def __init__(self, summary: Summary, leaves: Integers) -> None:
         super().__init__(summary, leaves)
         tree = summary.tree
-        assert isinstance(tree.target, Hazards)
         self.nodes, self.positions = tree.nodes, summary.figures.positions[leaves]
         stats = tree.nodes.stats
         self.last = float(stats["follow_up"][0]) or 1.0
         fall = 1 - stats["survival"][self.positions, -1].min()
         self.floor = 1 - next(span for span in _FALLS if span >= min(1.2 * fall, 1))
-        unit, size = curves.time_unit(self.last, tree.target.are_durations)
+        unit, size = curves.time_unit(self.last, Hazards.of_tree(tree).are_durations)
         self.title = shortened(summary.target, 24) + f", in {unit}" * bool(unit)
         marks = curves.marks(stats["mark_step"][0])
         self.marks = marks[marks <= self.last]

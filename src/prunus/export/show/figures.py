@@ -21,11 +21,8 @@ class Figures:
         self.output = tree.reported[positions]
         rows, weight, observed = tree.nodes.rows, tree.weights, tree.observed
         if new is not None:
-            rows, weight, observed = (
-                new.rows,
-                new.weight,
-                tree.target.scoring.observed(tree.estimates, new),
-            )
+            rows, weight = new.rows, new.weight
+            observed = tree.target.scoring.observed(tree.estimates, new)
         self.rows, self.weight = rows[positions], weight[positions]
         self.is_weighted = not np.allclose(self.rows, self.weight, rtol=1e-9, atol=0)
         self.observed, self.overall = observed[positions, self.output], observed[0, self.output]

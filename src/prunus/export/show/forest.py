@@ -10,7 +10,7 @@ from prunus.export.show.summary import Summary
 from prunus.tree.nodes import Floats, Integers
 
 
-class Forest(Bars):
+class ForestPlot(Bars):
     """Each effect and its interval, about a line at zero."""
 
     heading = "treated less control"

@@ -32,10 +32,10 @@ def gains_columns(figures: Figures) -> dict[str, Floats]:
     """Each leaf's lift, and its share and that of the leaves before it."""
     terms, weight, events = figures.tree.target.terms, figures.weight, figures.events
     share, cumulative = weight / weight.sum(), weight.cumsum() / weight.sum()
-    if terms.is_effect:
+    if terms.gains == "qini":
         qini = qini_curve(weight, figures.observed, figures.overall[0])
         return {"share": share, "cumulative_share": cumulative, "qini": qini}
-    if not terms.has_totals:
+    if not terms.gains:
         raise ValueError(
             f"gains and plot_gains need totals, which a tree of the {terms.estimate} does not "
             "predict. Use rules() or validate()."

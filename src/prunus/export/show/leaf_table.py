@@ -6,14 +6,14 @@ from collections.abc import Mapping, Sequence
 
 from prunus.export.show.canvas import INK, MUTED, Canvas, balanced, height_of, width_of
 from prunus.export.show.curve_panel import Curves
-from prunus.export.show.forest import Forest
+from prunus.export.show.forest import ForestPlot
 from prunus.export.show.leaf_panel import Bars, ClassMix, Panel
 from prunus.export.show.summary import INTERVAL, Summary
 from prunus.tree.nodes import Floats, Integers
 
 _PADDING, _PANEL_PADDING = 4, 7
 _FLUSH_LEFT, _FAINT = ("node", "predicts"), ("node", INTERVAL)
-_PANELS: dict[str, type[Panel]] = {"bars": Bars, "curves": Curves, "forest": Forest}
+_PANELS: dict[str, type[Panel]] = {"bars": Bars, "curves": Curves, "forest": ForestPlot}
 
 
 def panel_for(summary: Summary, leaves: Integers) -> Panel:

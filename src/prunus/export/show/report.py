@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import io
 import reprlib
+from abc import ABC, abstractmethod
 from base64 import b64encode
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -32,17 +33,17 @@ if TYPE_CHECKING:
 _OUTLINE_LEAVES = 500
 
 
-@runtime_checkable
-class Diagnosis(Protocol):
-    """What the report needs of the result of ``prunus.diagnose``."""
+class Appendix(ABC):
+    """Findings that the report can end with, such as those of ``prunus.diagnose``."""
 
-    @property
-    def verdict(self) -> str:
-        """Paragraphs of plain text."""
+    verdict: str
+    """Paragraphs of plain text."""
 
+    @abstractmethod
     def tables(self) -> dict[str, Table]:
         """Tables by title."""
 
+    @abstractmethod
     def figures(self) -> dict[str, Figure]:
         """Figures by title."""
 
@@ -52,7 +53,7 @@ def report_html(
     parameters: Mapping[str, Any],
     new: NewRows | None,
     stability: Table | None,
-    diagnosis: Diagnosis | None,
+    diagnosis: Appendix | None,
     verbose: int,
 ) -> str:
     """The whole page. Its words are in the template."""
@@ -74,7 +75,7 @@ def report_html(
             diagnosis and {title: _svg_url(x) for title, x in diagnosis.figures().items()}
         ),
     }
-    if not (summary.terms.has_totals or summary.terms.is_effect):
+    if not summary.terms.gains:
         del steps["gains_chart"], steps["gains"]
     return render(
         "report.html",

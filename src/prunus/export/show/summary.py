@@ -31,8 +31,7 @@ class Summary:
 
     def label(self, output: int) -> str:
         """A class, cut short if it is long."""
-        assert self.tree.target.classes is not None
-        return shortened(label_text(self.tree.target.classes[output]), _LONGEST_LABEL)
+        return shortened(label_text(self.terms.labels[output]), _LONGEST_LABEL)
 
     @property
     def subject(self) -> str:
@@ -129,7 +128,7 @@ class Summary:
             INTERVAL: list(map(self.interval, low, high)),
         }
         if self.terms.relative:
-            digits = 1 if self.terms.is_share else 2
+            digits = self.terms.relative_digits
             columns[self.terms.relative] = [ratio_text(x, digits) for x in figures.lift.tolist()]
         if spread := [values[figures.positions].tolist() for values in tree.spread.values()]:
             worded: Any = self.figure if len(spread) == 1 else self.interval

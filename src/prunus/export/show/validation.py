@@ -61,8 +61,8 @@ class NewRows:
             **row_data,
         )
         leaves = tree.router.leaves(features.values, features.n_rows)
-        kept: Any = slice(None) if target.weights is None else target.weights > 0
-        sums = tally_rows(tree.nodes, leaves[kept], target.take(kept), counted)
+        row_indices: Any = slice(None) if target.weights is None else target.weights > 0
+        sums = tally_rows(tree.nodes, leaves[row_indices], target.take(row_indices), counted)
         unknown: list[Any] = []
         if kind.n_classes and (is_unknown := target.values == kind.n_classes).any():
             given = learn_target(y, features.n_rows, kind)
@@ -74,7 +74,13 @@ class NewRows:
         if has_class_weight and (counted or weights is not None):
             as_fitted = np.bincount(leaves, plan.weights(y, weights, kind), len(tree)).astype(float)
         return cls(
-            leaves[kept], target.take(kept), sums, as_fitted, has_class_weight, counted, unknown
+            leaves[row_indices],
+            target.take(row_indices),
+            sums,
+            as_fitted,
+            has_class_weight,
+            counted,
+            unknown,
         )
 
 
@@ -96,11 +102,8 @@ class Validation(Table):
             self._sparse = _confusion_cells(tree, new)
             self.scores = _with_screening(self.scores, tree, new)
         elif kind.terms.predicts_y:
-            y, weights, predicted = (
-                new.target.values,
-                new.target.weights,
-                tree.prediction[new.leaves],
-            )
+            y, weights = new.target.values, new.target.weights
+            predicted = tree.prediction[new.leaves]
             self.scores["mae"] = mean_absolute_error(y, predicted, sample_weight=weights)
         self.scores["psi"] = _population_stability(tree, new)
         compared = kind.scoring.compare(tree.estimates, tree.interval, new.sums)

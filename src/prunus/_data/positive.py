@@ -1,0 +1,42 @@
+"""Decides which of two labels is the positive one: a class, an event or the treated arm."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from prunus.tree.wording import label_text
+
+Role = Literal["class", "event", "arm"]
+
+_YES, _NO = {"1", "true", "t", "yes", "y"}, {"0", "false", "f", "no", "n"}
+# For each role, the words that can only be positive, and those that can only be negative.
+_WORDS = {
+    "class": (_YES, _NO),
+    "event": (
+        _YES | {"dead", "died", "death", "deceased", "event", "failed", "failure", "churned"},
+        _NO | {"alive", "living", "survived", "censored", "censor", "no event", "active"},
+    ),
+    "arm": (_YES | {"treated", "treatment"}, _NO),
+}
+_CONTROLS = {"control", "controls", "ctrl", "placebo", "sham", "untreated", "holdout", "hold-out"}
+
+
+def plain_positive(labels: Sequence[Any], role: Role) -> int | None:
+    """The position of the positive one of two labels; None unless their words leave no doubt."""
+    if len(labels) != 2:
+        return None
+    signs = [sign_of(label, role) for label in labels]
+    if role == "arm" and sum(is_control := [_word(label) in _CONTROLS for label in labels]) == 1:
+        return is_control.index(False)  # whatever the other arm is called
+    return signs.index(1) if sorted(signs) == [-1, 1] else None
+
+
+def sign_of(label: Any, role: Role) -> int:
+    """1 for a label that plainly says yes, -1 for one that says no, and 0 for any other."""
+    positive, negative = _WORDS[role]
+    return (_word(label) in positive) - (_word(label) in negative)
+
+
+def _word(label: Any) -> str:
+    return " ".join(label_text(label).lower().replace("_", " ").split())
