@@ -44,7 +44,7 @@ def test_frames_are_matched_by_name_and_only_used_columns_are_read(table, conver
     assert_array_equal(features.column(1), [1, 0, 1])
     assert features.values[2] is None
     with pytest.raises(ValueError, match=r"lacks columns.*'kind'"):
-        read_features(convert(table.drop(columns="kind")), schema, [0])
+        read_features(convert(table.drop(columns="kind")), schema, [0, 1])
 
 
 def test_data_without_names_is_matched_by_position_with_a_warning(table):

@@ -1,5 +1,7 @@
 """Whole cuts, flags and the levels that are there: plainer words for the same rows."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -117,3 +119,27 @@ def test_the_footer_speaks_of_missing_values_only_if_some_can_meet_a_split_that_
     assert footer([1, 1, 2, 2] * 2) == ""
     assert footer([1, 1, 2, np.nan] * 2) == ""
     assert footer([1, 1, 2, np.nan, 1, 1, 2, 2]).startswith("Missing values that a split never saw")
+
+
+def named_levels(condition):
+    """Whether a condition on a category is negated, and the levels that it lists."""
+    sign, listed = re.fullmatch(r"\w+ (=|!=|in|not in) \{?(.*?)\}?", condition).groups()
+    return sign in ("!=", "not in"), set(listed.split(", "))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_siblings_visibly_share_out_their_parents_rows(seed):
+    rng = np.random.default_rng(seed)
+    shares = [0.5, 0.02, *[0.08] * 6]
+    X = pd.DataFrame({x: rng.choice(list("abcdefgh"), 150, p=shares) for x in ("room", "town")})
+    y = rng.normal(size=150) + 8 * (X["town"] == "a") + 4 * (X["room"] == "a")
+    model = TreeRegressor(**PLAIN).fit(X, y)
+    nodes, paths = model.nodes().to_pandas(), model.decision_path(X).toarray() > 0
+    for parent, pair in nodes[1:].groupby("parent"):
+        (left_not, left), (right_not, right) = map(named_levels, pair["condition"])
+        if left_not or right_not:
+            assert (left, left_not) == (right, not right_not)
+        else:
+            column = pair["condition"].iloc[0].split()[0]
+            assert not left & right
+            assert left | right >= set(X[column][paths[:, parent]])

@@ -161,16 +161,16 @@ def _learn(name: str, raw: Raw, categorical: bool) -> tuple[Column, Array]:
 def read_features(
     X: Any,
     schema: Schema,
-    used: Iterable[int] | None = None,
+    used: Sequence[int] | None = None,
     *,
     owner: str = "the model",
     batch_rows: int | None = None,
 ) -> Features:
     """Read new data as ``schema`` describes it.
 
-    To predict, pass the tree's ``used`` columns. Only those are read, and one whose labels are
-    nearly all unseen gets a warning. A table of more than ``batch_rows`` may be left partly
-    unread, and then gives its values only through ``take`` of a slice.
+    To predict, pass the tree's ``used`` columns. Only those are needed and read, and one whose
+    labels are nearly all unseen gets a warning. A table of more than ``batch_rows`` may be left
+    partly unread, and then gives its values only through ``take`` of a slice.
     """
     if (
         type(X) is np.ndarray
@@ -192,7 +192,7 @@ def read_features(
     return features
 
 
-def read_row(row: Any, schema: Schema, used: Iterable[int] | None = None) -> Features:
+def read_row(row: Any, schema: Schema, used: Sequence[int] | None = None) -> Features:
     """Read a one-row frame, a pandas Series, a dict or a sequence of values."""
     return _read_frame(open_row(row, schema), schema, used, "the model")
 
@@ -228,15 +228,14 @@ def relearn_changed(schema: Schema, X: Any, used: Collection[int]) -> Schema:
 
 
 def _read_frame(
-    frame: Frame, schema: Schema, used: Iterable[int] | None, owner: str, in_batches: bool = False
+    frame: Frame, schema: Schema, used: Sequence[int] | None, owner: str, in_batches: bool = False
 ) -> Features:
-    positions = input_positions(frame, schema, owner)
+    positions = input_positions(frame, schema, owner, used)
     if frame.matrix is not None and schema.is_numeric:
         matrix = frame.matrix[:, positions] if schema.width else frame.matrix
         return Features(schema, frame.shape[0], matrix)
     columns = schema.columns
     if frame.cell and schema.is_numeric and used is not None:
-        used = tuple(used)
         cells = [frame.cell(positions[j]) for j in used]
         if PLAIN_NUMBERS.issuperset(map(type, cells)):  # quicker than an array for each column
             row = np.full((1, len(columns)), np.nan)

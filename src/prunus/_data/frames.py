@@ -204,7 +204,7 @@ def _open_other(X: Any, name: str) -> Frame | None:
 
 def column_names(labels: list[Any]) -> list[str] | None:
     """The labels as text. 0, 1, 2, ... in order are what pandas gives columns without names."""
-    if set(map(type, labels)) == {str}:
+    if set(map(type, labels)) <= {str}:
         return labels
     names = list(map(str, labels))
     return None if names == list(map(str, range(len(names)))) else names

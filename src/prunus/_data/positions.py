@@ -12,8 +12,10 @@ from prunus._data.frames import Frame
 from prunus.tree.schema import Schema
 
 
-def input_positions(frame: Frame, schema: Schema, owner: str) -> Sequence[int]:
-    """Where each input of the schema is in the frame."""
+def input_positions(
+    frame: Frame, schema: Schema, owner: str, used: Iterable[int] | None = None
+) -> Sequence[int]:
+    """Where each input is in the frame. With names, it may lack those not ``used``: they get -1."""
     n_columns = schema.n_features
     if has_numbered_columns(frame, schema):
         return list(map(int, schema.names))
@@ -30,11 +32,15 @@ def input_positions(frame: Frame, schema: Schema, owner: str) -> Sequence[int]:
     refuse_duplicates(frame.names, names)
     position_of = {name: position for position, name in enumerate(frame.names)}
     missing = [name for name in names if name not in position_of]
+    if missing and used is not None:
+        needed = {schema.columns[j].name for j in used}
+        missing = [name for name in missing if name in needed]
     if missing:
         more = f" and {len(missing) - 10:,} more" if len(missing) > 10 else ""
         listed = ", ".join(map(repr, missing[:10]))
-        raise ValueError(f"X lacks columns that {owner} was fitted on: {listed}{more}.")
-    return [position_of[name] for name in names]
+        role = "was fitted on" if used is None else "uses"
+        raise ValueError(f"X lacks columns that {owner} {role}: {listed}{more}.")
+    return [position_of.get(name, -1) for name in names]
 
 
 def has_numbered_columns(frame: Frame, schema: Schema) -> bool:

@@ -3,10 +3,18 @@
 from __future__ import annotations
 
 from prunus.estimators.fitted import FittedModel
-from prunus.estimators.saved_fit import saved_class, write_fit
+from prunus.estimators.saved_fit import read_model, saved_class, write_fit
 from prunus.export.files import FilePath, write_atomically
+from prunus.export.ship.migrations import loads
 
 
 def save_model(model: FittedModel, path: FilePath) -> None:
-    """Replace the file at ``path``."""
-    write_atomically(path, write_fit(saved_class(model), model._fit))
+    """Replace the file at ``path``, unless ``load`` would refuse the new one."""
+    cls = saved_class(model)
+    text = write_fit(cls, model._fit)
+    try:
+        read_model(cls, loads(text.encode()))
+    except ValueError as error:
+        cause = str(error).removesuffix(".")
+        raise ValueError(f"The model was not saved, as it would not load: {cause}.") from error
+    write_atomically(path, text)

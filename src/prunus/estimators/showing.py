@@ -36,7 +36,7 @@ class Showing(FittedModel):
     def _repr_html_inner(self) -> str:
         """What scikit-learn shows in a notebook, unless its display is set to text."""
         if hasattr(self, "tree_"):
-            return outline(self.tree_, _NOTEBOOK_LEAVES, alone=True)
+            return outline(self._fit, _NOTEBOOK_LEAVES, alone=True)
         return str(estimator_html_repr(self))
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
@@ -57,7 +57,7 @@ class Showing(FittedModel):
         """
         valid = max_leaves is None or (is_whole(max_leaves) and max_leaves >= 1)
         expect(valid, "max_leaves", max_leaves, "None or a whole number of at least 1")
-        return tree_text(self.tree_, max_leaves, show_missing)
+        return tree_text(self._fit, max_leaves, show_missing)
 
     def nodes(self, *, show_missing: bool = False) -> Table:
         """List every node, the root first and each parent before its children.

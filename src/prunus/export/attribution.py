@@ -26,7 +26,7 @@ def shap_values(
     tree: Tree, features: Features, frame: Frame, n_jobs: int | None, verbose: int
 ) -> Any:
     """For each cell of the ``frame`` that was read as ``features``, and for each class."""
-    positions = input_positions(frame, tree.schema, "the model")
+    positions = input_positions(frame, tree.schema, "the model", tree.used_features)
     places = np.array([positions[j] for j in tree.used_inputs], np.int64)
     if not frame.is_wide:
         return _filled(tree, features, places, frame.shape[1], n_jobs, verbose)

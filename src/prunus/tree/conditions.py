@@ -95,9 +95,7 @@ class LevelSet:
         return self.is_partial and value not in self.codes
 
     def narrowed(self, seen: frozenset[int]) -> LevelSet:
-        """As a list of the levels ``seen`` in training, if that is no longer."""
-        if self.column.part == "hour" or not 0 < len(seen) <= len(self.codes):
-            return self
+        """As a list of those of its levels that were ``seen`` in training."""
         return LevelSet(self.column, seen, False, self.missing, len(seen) < self.n_levels)
 
     def within(self, outer: LevelSet) -> LevelSet:
@@ -214,9 +212,28 @@ def _descend(
             # An edge's list leaves out the levels that an earlier split sent elsewhere.
             edge = replace(both, missing=edge.missing)
             if not show_missing:
-                seen = frozenset(nodes.levels_seen_left(parent).tolist() * (position == parent + 1))
-                edge, both = edge.shorter(outer).narrowed(seen), both.shorter(None).narrowed(seen)
+                seen = frozenset(nodes.levels_seen_left(parent).tolist())
+                edge, both = _shortest(edge, both, outer, seen, position == parent + 1)
         yield parent, edge, both
+
+
+def _shortest(
+    edge: LevelSet, merged: LevelSet, outer: LevelSet | None, seen: frozenset[int], is_left: bool
+) -> tuple[LevelSet, LevelSet]:
+    """An edge and its merged condition, worded so that siblings visibly share out their rows.
+
+    Either one list is on both sides, with "in" and "not in", or each side lists its own levels,
+    of which the left names only those ``seen`` in training. The shorter pair is taken.
+    """
+    n_levels = outer.n_levels if outer else len(edge.column.levels)
+    n_right = n_levels - edge.n_levels if is_left else edge.n_levels
+    is_listed = seen and edge.column.part != "hour"
+    if is_listed and len(seen) + n_right <= 2 * min(n_right, n_levels - n_right):
+        return (edge.narrowed(seen), merged.narrowed(seen)) if is_left else (edge, merged)
+    rule = merged.shorter(None)
+    if is_listed and is_left and rule.negated and len(seen) <= len(rule.codes):
+        rule = rule.narrowed(seen)
+    return edge.shorter(outer), rule
 
 
 def edges(tree: Tree, positions: Iterable[int], show_missing: bool = False) -> list[Condition]:

@@ -8,9 +8,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from prunus._fitting.fit import Fit
 from prunus.export.show.summary import counted
 from prunus.tree.nodes import Integers
 from prunus.tree.tree import Tree
+
+_READABLE_SIZES = 8, 16, 32
+# The losses of the pruning path, the most telling first, and what their fall is called.
+_GAINS = (
+    ("expected_loss", "expected gain"),
+    ("validation_loss", "gain on held-out rows"),
+    ("train_loss", "gain on the training rows"),
+)
 
 
 @dataclass(frozen=True)
@@ -54,3 +63,18 @@ def fold(tree: Tree, max_leaves: int, max_depth: int, keep_open: Collection[int]
     positions = np.flatnonzero(nodes.survivors(closed))
     leaves_below = (nodes.end[positions] - positions + 1) // 2
     return Folded(replace(tree, nodes=nodes.collapsed(closed)), positions, leaves_below)
+
+
+def smaller_trees(fit: Fit) -> str:
+    """Says how much of the tree's gain a few readable sizes keep, and how to get them."""
+    n_leaves, path = fit.tree.n_leaves, fit.pruning_path
+    sizes = [size for size in _READABLE_SIZES if size < n_leaves]
+    loss, gain_name = next((path[x], name) for x, name in _GAINS if not np.isnan(path[x]).all())
+    whole, *gains = (loss[-1] - loss[np.argmax(path["leaves"] <= n)] for n in (n_leaves, *sizes))
+    if not (sizes and whole > 0):
+        return ""
+    first, *others = (
+        f"{size} keep {gain / whole:z.0%}" for size, gain in zip(sizes, gains, strict=True)
+    )
+    listed = ", ".join([first.replace("keep", "leaves keep"), *others])
+    return f"Of its {gain_name}, {listed}. prune(n_leaves={sizes[0]}) gives such a tree."

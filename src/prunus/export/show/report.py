@@ -63,7 +63,7 @@ def report_html(
     leaves = np.flatnonzero(tree.nodes.is_leaf)
     steps: dict[str, Callable[[], Any]] = {
         "picture": lambda: _svg_url(plot_tree(tree, None, None, pyplot=False).figure),
-        "outline": lambda: outline(tree, _OUTLINE_LEAVES, alone=False),
+        "outline": lambda: outline(fit, _OUTLINE_LEAVES, alone=False),
         "rules": lambda: report_tables.rules(Summary(tree, leaves)),
         "gains_chart": lambda: _svg_url(plot_gains(curves, None, pyplot=False).figure),
         "gains": lambda: {name: report_tables.gains(summary, x) for name, x in curves.items()},

@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
+from prunus._fitting.fit import Fit
 from prunus.export.show.advice import advice
-from prunus.export.show.folding import fold
+from prunus.export.show.folding import fold, smaller_trees
 from prunus.export.show.summary import Summary
 from prunus.tree.conditions import brief_conditions, routing_note
 from prunus.tree.nodes import Nodes
 from prunus.tree.table import aligned
-from prunus.tree.tree import Tree
 from prunus.tree.wording import plain
 
 _TREE_WIDTH, _MAX_INDENT = 84, 16
 
 
-def tree_text(tree: Tree, max_leaves: int | None, show_missing: bool = False) -> str:
+def tree_text(fit: Fit, max_leaves: int | None, show_missing: bool = False) -> str:
     """One line a node: its condition and its rows and, for a leaf, its figures."""
+    tree = fit.tree
     folded = fold(tree, max_leaves or tree.n_leaves, len(tree))
     summary, nodes = Summary(tree, folded.positions), folded.tree.nodes
     twigs, marks = _twigs(nodes), folded.marks
@@ -34,6 +35,7 @@ def tree_text(tree: Tree, max_leaves: int | None, show_missing: bool = False) ->
         columns.append((["split", *("forced" * forced for forced in nodes.forced.tolist())], True))
     notes = [
         folded.notice("to_text() shows"),
+        smaller_trees(fit) if len(folded.tree) < len(tree) else "",
         *advice(summary),
         "" if show_missing else routing_note(folded.tree),
         *map(plain, tree.notes),
