@@ -12,6 +12,7 @@ from prunus.export.files import FilePath, write_atomically
 from prunus.export.show.charts import plot_calibration, plot_gains
 from prunus.export.show.folding import fold
 from prunus.export.show.gains import gains_curves, gains_table
+from prunus.export.show.monitoring import Arrivals, Monitoring, monitored
 from prunus.export.show.report import Appendix, report_html
 from prunus.export.show.validation import NewRows, Validation
 from prunus.tree.table import Table
@@ -26,13 +27,16 @@ _RESAMPLED_LEAVES = 30
 class Checking(FittedModel):
     """Validation, gains, stability and the report that holds them."""
 
-    def validate(self, X: Any, y: Any, sample_weight: Any = None, **row_data: Any) -> Validation:
+    def validate(
+        self, X: Any, y: Any = None, sample_weight: Any = None, **row_data: Any
+    ) -> Monitoring:
         """Compare what each leaf expects with what happens on new rows.
 
         Parameters
         ----------
         X, y, sample_weight
-            Rows that the model was not fitted on.
+            Rows that the model was not fitted on. Without ``y``, only ``X`` is compared with the
+            training rows: each leaf's ``rows``, ``training_share``, ``share`` and part of ``psi``.
 
         Returns
         -------
@@ -41,9 +45,15 @@ class Checking(FittedModel):
             means, or shares of ``label``. A small p-value says that the leaf's estimate does not
             hold. The table also has ``scores``, a dict with ``psi`` and with ``auc`` and ``ks`` or
             ``deviance``, and for classes a ``confusion`` table. One ``label`` adds the scores
-            ``auc_low, auc_high, sensitivity, specificity, ppv`` and ``npv``.
+            ``auc_low, auc_high, sensitivity, specificity, ppv`` and ``npv``. ``risen`` lists the
+            columns in use that have more missing or unseen values than in training.
         """
-        return Validation(self.tree_, self._new_rows(X, y, sample_weight, **row_data))
+        tree, owner = self.tree_, type(self).__name__
+        if y is not None:
+            return Validation(tree, self._new_rows(X, y, sample_weight, **row_data))
+        if any(data is not None for data in row_data.values()):
+            raise TypeError(f"Unexpected keyword argument without y: {', '.join(row_data)}.")
+        return monitored(tree, Arrivals.read(tree, self._fit.plan, X, None, sample_weight, owner))
 
     def gains(
         self, X: Any = None, y: Any = None, sample_weight: Any = None, **row_data: Any
@@ -150,7 +160,8 @@ class Checking(FittedModel):
         -------
         matplotlib Axes
         """
-        return plot_calibration(self.tree_, self.validate(X, y, sample_weight, **row_data), ax)
+        new = self._new_rows(X, y, sample_weight, **row_data)
+        return plot_calibration(self.tree_, Validation(self.tree_, new), ax)
 
     def report(
         self,
@@ -172,7 +183,8 @@ class Checking(FittedModel):
         ----------
         path : str or path
         X, y, sample_weight : optional
-            New rows, which add validation, their gains and the stability of the top splits.
+            New rows, which add validation, their gains and the stability of the top splits. ``X``
+            alone adds the leaves' shares, and the columns with more missing or unseen values.
         diagnosis : optional
             The result of ``prunus.diagnose``. Its tables show cells of single rows.
         stability : Table, optional
@@ -181,7 +193,11 @@ class Checking(FittedModel):
         fit = self._fit
         if not isinstance(diagnosis, Appendix | None):
             raise TypeError(f"diagnosis must come from diagnose(), not be {type(diagnosis)}.")
-        new = self._optional_rows(X, y, sample_weight, **row_data)
+        new, shares = None, None
+        if X is not None and y is None:
+            shares = self.validate(X, None, sample_weight, **row_data)
+        elif new := self._optional_rows(X, y, sample_weight, **row_data):
+            shares = monitored(fit.tree, new.arrivals)
         if stability is None and new is not None:
             top = fold(fit.tree, _RESAMPLED_LEAVES, len(fit.tree)).tree
             plan = replace(fit.plan, verbose=self.verbose)
@@ -192,5 +208,5 @@ class Checking(FittedModel):
         names = self.get_params(deep=False).keys() - {"n_jobs", "verbose"}
         parameters = {name: getattr(fit.plan, name) for name in sorted(names)}
         write_atomically(
-            path, report_html(fit, parameters, new, stability, diagnosis, self.verbose)
+            path, report_html(fit, parameters, new, shares, stability, diagnosis, self.verbose)
         )

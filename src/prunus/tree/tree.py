@@ -33,6 +33,8 @@ class Tree:
     """What the fit set aside or changed in the data."""
     directions: tuple[int, ...] | None = None
     """Whether the leaves' last output must rise (1) or fall (-1) with each column."""
+    missing_shares: tuple[float, ...] = ()
+    """The share of the training rows that lack each input; none if they are unknown."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), tuple(getattr(self, field.name) for field in fields(self))

@@ -19,6 +19,7 @@ from prunus.export.show import report_tables
 from prunus.export.show.advice import advice
 from prunus.export.show.charts import plot_calibration, plot_gains
 from prunus.export.show.gains import gains_curves
+from prunus.export.show.monitoring import Monitoring
 from prunus.export.show.outline import outline
 from prunus.export.show.pruning_plot import plot_path
 from prunus.export.show.summary import Summary, counted, counts_text
@@ -52,6 +53,7 @@ def report_html(
     fit: Fit,
     parameters: Mapping[str, Any],
     new: NewRows | None,
+    shares: Monitoring | None,
     stability: Table | None,
     diagnosis: Appendix | None,
     verbose: int,
@@ -88,6 +90,7 @@ def report_html(
         columns=report_tables.columns(tree),
         settings={name: _setting_text(value) for name, value in parameters.items()},
         advice=" ".join(advice(summary)).strip(),
+        shares=shares and report_tables.shares(shares),
         stability=None if stability is None else report_tables.stability(tree, stability),
         is_optimized=fit.plan.settings(1).optimize is not None,
         is_validated=fit.se_rule is not None,

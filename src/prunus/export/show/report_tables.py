@@ -8,6 +8,7 @@ import numpy as np
 
 from prunus.export.show.figures import Figures
 from prunus.export.show.gains import gains_columns
+from prunus.export.show.monitoring import Monitoring
 from prunus.export.show.summary import INTERVAL, Summary, counts_text, p_text, ratio_text
 from prunus.export.show.validation import NewRows
 from prunus.tree.conditions import edge_condition, leaf_rules
@@ -80,6 +81,21 @@ def validation(summary: Summary, new: NewRows, checked: Table) -> Table:
         "test": list(map(p_text, checked["p_value"])),
     }
     return _of_leaves(summary, figures, cells)
+
+
+def shares(found: Monitoring) -> dict[str, Any]:
+    """The scores, each leaf's share then and now, and the values that have risen."""
+
+    def then_and_now(table: Table, *names: str) -> Table:
+        columns = {"in training": table["training_share"], "now": table["share"]}
+        percents = {name: _percents(values) for name, values in columns.items()}
+        return Table({name: table[name] for name in names} | percents, table.note)
+
+    leaves, risen = (
+        then_and_now(found, "leaf", "rows"),
+        then_and_now(found.risen, "column", "values"),
+    )
+    return found.scores | {"leaves": leaves, "risen": risen}
 
 
 def stability(tree: Tree, found: Table) -> Table:

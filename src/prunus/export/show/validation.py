@@ -7,18 +7,18 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import sparse, stats
+from scipy import sparse
 from sklearn.metrics import mean_absolute_error
 
-from prunus._data import Target, learn_target, read_features, read_target
+from prunus._data import Target, learn_target, read_target
 from prunus._data.pairing import warn_if_reordered
-from prunus._html import render
 from prunus._planning.plan import Plan
 from prunus._routing.summing import tally_rows
 from prunus.export.show.figures import Figures, whole
+from prunus.export.show.monitoring import Arrivals, Monitoring, monitored
 from prunus.export.show.screening import auc_limits, decision_scores
 from prunus.export.show.summary import Summary
-from prunus.tree.nodes import Floats, Integers
+from prunus.tree.nodes import Integers
 from prunus.tree.table import Table
 from prunus.tree.tally import Tally
 from prunus.tree.tree import Tree
@@ -31,12 +31,9 @@ _WIDEST_CONFUSION, _LISTED_ERRORS = 150, 20
 class NewRows:
     """Rows that were sent down a tree."""
 
-    leaves: Integers
-    """The position of each row's leaf."""
+    arrivals: Arrivals
     target: Target
     sums: Tally
-    weight_as_fitted: Floats | None
-    """Each leaf's weight, with any ``class_weight``; None if the rows are simply counted."""
     has_class_weight: bool
     weights_count_rows: bool
     unknown: list[Any]
@@ -48,67 +45,51 @@ class NewRows:
     ) -> NewRows:
         """Errors name the ``owner``."""
         kind, counted = tree.target, plan.frequency_weights
-        features = read_features(X, tree.schema, tree.used_features, owner=owner)
+        arrivals = Arrivals.read(tree, plan, X, y, weights, owner)
         warn_if_reordered(X, y=y, sample_weight=weights)
         # Read as frequencies, weights keep the caller's units.
-        target = read_target(
-            y,
-            features.n_rows,
-            kind,
-            weights,
-            frequency_weights=True,
-            allow_unknown=True,
-            **row_data,
-        )
-        leaves = tree.router.leaves(features.values, features.n_rows)
+        reading = {"frequency_weights": True, "allow_unknown": True}
+        target = read_target(y, arrivals.n_given, kind, weights, **reading, **row_data)
         row_indices: Any = slice(None) if target.weights is None else target.weights > 0
-        sums = tally_rows(tree.nodes, leaves[row_indices], target.take(row_indices), counted)
+        sums = tally_rows(tree.nodes, arrivals.leaves, target.take(row_indices), counted)
         unknown: list[Any] = []
         if kind.n_classes and (is_unknown := target.values == kind.n_classes).any():
-            given = learn_target(y, features.n_rows, kind)
+            given = learn_target(y, arrivals.n_given, kind)
             found, codes = np.unique(given.values[is_unknown], return_inverse=True)
             target.values[is_unknown] += codes.astype(target.values.dtype)
             unknown = [given.kind.labels[code] for code in found]
-        as_fitted = None if weights is None else sums.weight
         has_class_weight = plan.class_weight is not None
-        if has_class_weight and (counted or weights is not None):
-            as_fitted = np.bincount(leaves, plan.weights(y, weights, kind), len(tree)).astype(float)
-        return cls(
-            leaves[row_indices],
-            target.take(row_indices),
-            sums,
-            as_fitted,
-            has_class_weight,
-            counted,
-            unknown,
-        )
+        return cls(arrivals, target.take(row_indices), sums, has_class_weight, counted, unknown)
+
+    @property
+    def leaves(self) -> Integers:
+        """The position of each row's leaf."""
+        return self.arrivals.leaves
 
 
-class Validation(Table):
+class Validation(Monitoring):
     """The table of ``validate``, with the overall ``scores`` and, for classes, ``confusion``."""
 
     def __init__(self, tree: Tree, new: NewRows) -> None:
         kind, leaves = tree.target, np.flatnonzero(tree.nodes.is_leaf)
-        counts = Figures(tree, leaves, new.sums).counts()
+        counts, shares = Figures(tree, leaves, new.sums).counts(), monitored(tree, new.arrivals)
         del counts["observed"]
         columns = {"leaf": tree.nodes.number[leaves], **counts}
-        self.scores: dict[str, float] = {"rows": whole(new.sums.rows[:1]).item()}
-        self.scores |= kind.scoring.scores(tree.estimates, new.sums) | kind.scoring.ranking_scores(
-            tree.estimates, new.sums
-        )
+        scores = {"rows": shares.scores["rows"]} | kind.scoring.scores(tree.estimates, new.sums)
+        scores |= kind.scoring.ranking_scores(tree.estimates, new.sums)
         self._predictable, self._actual, self._sparse = kind.labels, kind.labels + new.unknown, None
         if kind.labels:
             columns["prediction"] = tree.prediction[leaves]
             self._sparse = _confusion_cells(tree, new)
-            self.scores = _with_screening(self.scores, tree, new)
+            scores = _with_screening(scores, tree, new)
         elif kind.terms.predicts_y:
             y, weights = new.target.values, new.target.weights
             predicted = tree.prediction[new.leaves]
-            self.scores["mae"] = mean_absolute_error(y, predicted, sample_weight=weights)
-        self.scores["psi"] = _population_stability(tree, new)
+            scores["mae"] = mean_absolute_error(y, predicted, sample_weight=weights)
+        scores["psi"] = shares.scores["psi"]
         compared = kind.scoring.compare(tree.estimates, tree.interval, new.sums)
         columns |= {name: values[leaves] for name, values in compared.items()}
-        super().__init__(columns, _note(tree, new))
+        super().__init__(columns, scores, shares.risen, _note(tree, new))
 
     @cached_property
     def confusion(self) -> Table | None:
@@ -135,17 +116,7 @@ class Validation(Table):
         return {"Most frequent errors": Table(columns, "The confusion matrix is too wide to show.")}
 
     def _overall(self) -> dict[str, Table]:
-        scores = Table({"score": list(self.scores), "value": list(self.scores.values())})
-        return {"Scores": scores} | self.errors()
-
-    def _text(self, max_rows: int | None) -> str:
-        extras = (f"{title}\n{table._text(max_rows)}" for title, table in self._overall().items())
-        return "\n\n".join([super()._text(max_rows), *extras])
-
-    def to_html(self, max_rows: int | None = None) -> str:
-        """The three tables as HTML."""
-        extras = render("tables.html", tables=self._overall(), max_rows=max_rows)
-        return super().to_html(max_rows) + extras
+        return super()._overall() | self.errors()
 
 
 def _with_screening(scores: dict[str, float], tree: Tree, new: NewRows) -> dict[str, float]:
@@ -184,14 +155,3 @@ def _confusion_cells(tree: Tree, new: NewRows) -> Any:
     amounts = np.ones(len(new.leaves), np.int64) if weights is None else whole(weights)
     where = new.target.values, tree.decision[new.leaves]
     return sparse.coo_array((amounts, where), (count + len(new.unknown), count)).tocsr().tocoo()
-
-
-def _population_stability(tree: Tree, new: NewRows) -> float:
-    """How far the leaves' shares of the new rows are from their shares in training."""
-    nodes, sums, weight = tree.nodes, new.sums, new.weight_as_fitted
-    before = (nodes.rows if weight is None else nodes.weight)[nodes.is_leaf]
-    now = (sums.weight if weight is None else weight)[nodes.is_leaf]
-    # One empty leaf would make the index infinite, so it gets its due, up to half a row.
-    filler = np.minimum(before / before.sum(), 0.5 / sums.rows[0]) * now.sum()
-    now = np.where(now > 0, now, filler)
-    return float(stats.entropy(now, before) + stats.entropy(before, now))
