@@ -36,7 +36,7 @@ _Halvings = Iterator[tuple[Any, Floats | None]]
 
 @dataclass(frozen=True)
 class _Resampled:
-    """Rows to resample. Those of one cluster, such as copies or a group, go the same way."""
+    """Rows to resample. Those of one cluster, such as a day or a group, go the same way."""
 
     features: Features
     target: Target
@@ -97,8 +97,9 @@ def _prepare(root: Guide) -> tuple[_Resampled, Settings]:
         max_depth=None,
         optimize=None,
     )
-    dependence = root.prepared.dependence
-    clusters = dependence.together if dependence else root.data.group_codes()
+    clusters = root.data.group_codes()
+    if clusters is None:
+        clusters = root.prepared.findings.held_out_together(root.data.features.n_rows)
     # A node has too few rows to tell an identifier again.
     blank = dict.fromkeys(source.identifiers, np.zeros(source.features.n_rows, np.int8))
     features = source.features.with_columns(blank) if blank else source.features

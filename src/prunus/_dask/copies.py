@@ -13,8 +13,8 @@ from prunus._data import Target
 from prunus._engine.prepare.row_keys import rank_keys
 from prunus._growth.folds import mixed
 from prunus._growth.row_hashes import Keys
-from prunus._safeguards.dependence import Clustering, Dependence
-from prunus._safeguards.links import N_ALONE, N_POOLED, Linker
+from prunus._safeguards.finding import FIELDS, field_places
+from prunus._safeguards.links import Linker
 from prunus.tree.nodes import Integers
 
 _SAMPLED = 200_000  # rows
@@ -32,17 +32,16 @@ def sample_block(block: Block, job: Job, share: float) -> tuple[Integers, Target
     # In a table of a few short columns, one key can have most of the rows.
     rows = np.flatnonzero(is_low)[: int(4 * share * len(block)) + 1000]
     columns, target = _varying(job), block.target(job, rows)
-    fields = Linker.blank_fields(min(len(columns), N_ALONE + N_POOLED), target, False)
-    for place, j in enumerate(columns):
-        field = place if place < N_ALONE else N_ALONE + place % N_POOLED
-        fields[field] += _hashes(block.columns[j][rows], j, job).astype(np.uint16)
+    fields = np.zeros((min(len(columns), FIELDS), len(rows)), np.uint16)
+    places = field_places(len(columns))
+    for j, place, is_alone in zip(columns, places, np.bincount(places)[places] == 1, strict=True):
+        codes = block.columns[j][rows]
+        fields[place] += codes.astype(np.uint16) + 1 if is_alone else _hashes(codes, j, job)
     return fields, target
 
 
-def copies_in(
-    samples: Sequence[tuple[Integers, Target]], job: Job, share: float
-) -> Dependence | None:
-    """The copies among the samples of all blocks."""
+def multiplicity(samples: Sequence[tuple[Integers, Target]], job: Job, share: float) -> float:
+    """The rows for each distinct one, among the samples of all blocks."""
     fields, targets = np.hstack([each for each, _ in samples]), [target for _, target in samples]
     weights: list[Any] = [target.weights for target in targets]
     target = replace(
@@ -50,15 +49,12 @@ def copies_in(
         values=np.concatenate([target.values for target in targets]),
         weights=None if weights[0] is None else np.concatenate(weights),
     )
-    columns = [job.coding.schema.columns[j] for j in _varying(job)]
-    if not (columns and len(target.values)):
-        return None
-    linker = Linker.of(fields, columns[:N_ALONE], target)
-    if not (links := replace(linker, sampled=share).copies()):
-        return None
-    likeness, shared = np.ones(len(job.coding.codes)), tuple(_varying(job))
-    found = Clustering(links.cause, links.effect, likeness, None, shared, (), links.size)
-    return Dependence((found,))
+    if not fields.size:
+        return 1.0
+    columns = [job.coding.schema.columns[j] for j in _varying(job)[: len(fields)]]
+    n_levels = [len(column.levels) * (column.kind == "category") for column in columns]
+    links = Linker(fields, n_levels, target, sampled=share).exact_copies()
+    return links.multiplicity if links and links.role == "copies" else 1.0
 
 
 def folded_by_content(block: Block, job: Job) -> Block:

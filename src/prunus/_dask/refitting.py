@@ -2,39 +2,22 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
-
-import numpy as np
 
 from prunus._dask.blocks import read_partition
 from prunus._dask.class_weights import WeighingCluster
 from prunus._dask.partitions import Cluster, line_up
-from prunus._editing.refitting import refit
+from prunus._editing.refitting import replacing
+from prunus._fitting.estimating import summarised
+from prunus._fitting.notes import BY_CLASS_WEIGHT
 from prunus._planning.plan import Plan
 from prunus._routing.summing import tally_training
-from prunus._safeguards.caps import Caps
-from prunus.tree.tally import Cases, Tally
+from prunus.tree.tally import Tally
 from prunus.tree.tree import Tree
 
 _Part = tuple[Tally, float]
 """The sums of some rows, and their lowest target."""
-
-
-@dataclass(frozen=True)
-class _Summed:
-    """Rows that were summed up without caps, so that none lies beyond them."""
-
-    sums: Tally
-    counted: bool
-    notes: tuple[str, ...] = ()
-
-    def tally(self, tree: Tree, caps: Caps) -> Tally:
-        return self.sums
-
-    def beyond(self, tree: Tree, limits: tuple[float, float]) -> Cases:
-        return Cases(np.empty(0, np.intp), np.empty(0), np.empty(0))
 
 
 def refit_on_workers(plan: Plan, tree: Tree, X: Any, y: Any, weights: Any, groups: Any) -> Tree:
@@ -48,9 +31,10 @@ def refit_on_workers(plan: Plan, tree: Tree, X: Any, y: Any, weights: Any, group
     if total is None:
         raise ValueError("X has no rows of any weight.")
     tally, lowest = total
-    unit = None if weights is None and plan.class_weight is None else 1.0
-    tree = replace(tree, target=tree.target.learnt_from(lowest))
-    return refit(plan, tree, _Summed(tally, plan.frequency_weights), unit, Caps(), None)
+    kind, by_class = tree.target.learnt_from(lowest), plan.class_weight is not None
+    nodes, notes = summarised(tree.nodes, kind, tally), (BY_CLASS_WEIGHT,) * by_class
+    fresh = Tree(tree.schema, kind, nodes, plan.resolved_smoothing, 1.0, notes)
+    return replacing(plan, tree, fresh, by_class or weights is not None)
 
 
 def _tally(_: int, X: Any, y: Any, weights: Any, *, tree: Tree, counted: bool) -> _Part | None:

@@ -16,13 +16,15 @@ from prunus._dask.source import ClusterSource
 from prunus._dask.survey import Survey, merge_surveys, survey_partition
 from prunus._data.limits import check_training_shape
 from prunus._data.target import weight_unit
+from prunus._growth.folds import Part
 from prunus._growth.identifiers import is_numbering
 from prunus._growth.settings import Settings
 from prunus._planning.plan import Plan
 from prunus._routing.summing import cases_beyond, tally_training
 from prunus._safeguards.caps import Caps, Extremes
+from prunus._safeguards.links import Links
 from prunus._workers import Workers
-from prunus.pruning._base import Trial
+from prunus.tree.nodes import Floats
 from prunus.tree.tally import Cases, Tally
 from prunus.tree.tree import Tree
 
@@ -57,6 +59,7 @@ class DaskRows:
         self._unit = weight_unit(*survey.weight_range, plan.frequency_weights)
         coding = Coding.of(survey, plan.correction and not plan.frequency_weights, plan.is_robust)
         self.kind = survey.target_kind(plan, counted)
+        self.has_weights = by_class or sample_weight is not None
         self.counted, self.notes = plan.frequency_weights, ()
         self._coding = coding.with_parts(survey, plan.dates_to_part(coding.schema, self.kind))
         self.schema = self._coding.schema
@@ -86,7 +89,7 @@ class DaskRows:
     def weight_unit(self) -> float:
         return float(self._unit or self._survey.weight_range[1])
 
-    def limits_for_working(self, settings: Settings) -> Settings:
+    def adapted(self, plan: Plan, settings: Settings) -> Settings:
         return settings
 
     def extremes(self) -> Extremes:
@@ -99,7 +102,8 @@ class DaskRows:
             return False
         return is_numbering(int(self.size(False)), np.ptp(seen.sketch.values))
 
-    def working(self) -> DaskRows:
+    def without_copies(self, copies: Links) -> DaskRows:
+        """Copies may lie on different workers, so the tests discount them instead."""
         return self
 
     def source(self, plan: Plan, settings: Settings, caps: Caps, workers: Workers) -> ClusterSource:
@@ -113,7 +117,8 @@ class DaskRows:
         extent = survey.extent | {"weight": self.size(True)}
         return ClusterSource(self._cluster, job, self._partitions, survey.rows, extent, workers)
 
-    def tally(self, tree: Tree, caps: Caps) -> Tally:
+    def tally(self, tree: Tree, caps: Caps, part: Part | None = None) -> Tally:
+        """Of all the rows. The workers sum up their folds as they grow them."""
         reading: dict[str, Any] = {"caps": caps, "unit": self._unit, "counted": self.counted}
         parts = self._cluster.on_partitions(
             partial(tally_partition, tree=tree, **reading), self._partitions
@@ -127,9 +132,8 @@ class DaskRows:
         cases: Cases = self._cluster.total(Cases.joined, parts)
         return cases
 
-    def judge(self, tree: Tree, trial: Trial) -> Trial:
-        """Only targets that are their own working response are fitted here."""
-        return trial
+    def describe(self, values: Floats, limits: tuple[float, float]) -> str:
+        return ", ".join(f"{y:g}" for y in values)
 
 
 def tally_partition(

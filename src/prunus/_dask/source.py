@@ -19,7 +19,7 @@ from prunus._dask.sizes import Sizes
 from prunus._dask.sums import Extent, Key, NodeSums, merge_sums
 from prunus._growth.settings import Settings
 from prunus._planning.plan import Plan
-from prunus._safeguards.dependence import Dependence
+from prunus._safeguards.finding import Findings
 from prunus._workers import Workers
 from prunus.pruning._base import Holdout, Trial
 from prunus.tree.nodes import Nodes
@@ -64,20 +64,17 @@ class ClusterSource:
         threads = max(len(self._cluster.slots), 1)
         return -(-rows // (self._sizes.block_rows * threads)) * threads
 
-    def find_dependence(self, plan: Plan) -> Dependence | None:
+    def examine(self, earlier: Findings | None) -> Findings:
         """If rows repeat beyond chance, they are also kept in one fold."""
-        if plan.frequency_weights:
-            return None
         job, share = self._job, copies.sampled_share(self._sizes.rows)
         samples = self._cluster.gather(self._on_blocks(copies.sample_block, share=share))
-        if not (found := copies.copies_in(samples, job, share)):
-            return None
-        if job.n_folds:
+        multiplicity = copies.multiplicity(samples, job, share)
+        if multiplicity > 1 and job.n_folds:
             self._blocks = self._on_blocks(copies.folded_by_content)
-        return found
+        return Findings(multiplicity=multiplicity)
 
     def grow(
-        self, plan: Plan, settings: Settings, needs: Holdout, dependence: Dependence | None = None
+        self, plan: Plan, settings: Settings, needs: Holdout, findings: Findings
     ) -> tuple[Nodes, list[Trial]]:
         """The tree of all rows, or else that of the last fold; and a trial for each fold."""
         if settings is not self._job.settings:

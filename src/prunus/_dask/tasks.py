@@ -114,6 +114,7 @@ def for_judging(nodes: Nodes) -> Nodes:
     """Without the figures that routing and summing do not read, since each worker holds a copy."""
     blank: Any = np.zeros(len(nodes), np.int8)
     nodes = replace(nodes, statistic=blank, log_p=blank, evidence=blank, reliability=blank)
+    nodes = replace(nodes, design_effect=blank)
     return replace(nodes, rows=blank, weight=blank, effective_rows=blank, shrinkage=blank)
 
 

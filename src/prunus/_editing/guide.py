@@ -14,19 +14,19 @@ import numpy as np
 from prunus._checks import is_whole
 from prunus._data import Features
 from prunus._data.cuts import named_part, read_cut, read_levels
-from prunus._editing.refitting import has_same_rows, refit_in_memory, warn_if_weighted
-from prunus._fitting.flow import fit_tree
+from prunus._editing.refitting import has_same_rows, refit, warn_if_weighted
+from prunus._fitting.finishing import finish
+from prunus._fitting.flow import grow_and_prune
 from prunus._fitting.preparing import Prepared, prepare
-from prunus._fitting.reestimating import reestimate, with_total_of
 from prunus._fitting.training import Presorted, Training
-from prunus._growth.folds import NoFoldsError
+from prunus._growth.folds import NoFoldsError, Part
 from prunus._growth.memory import MemorySource
 from prunus._growth.settings import Settings
 from prunus._planning.plan import Plan
-from prunus._safeguards.dependence import Dependence
+from prunus._safeguards.finding import Findings
 from prunus._workers import Workers
 from prunus.tree.conditions import edge_condition
-from prunus.tree.nodes import Integers, Nodes, Stop
+from prunus.tree.nodes import FIXED_IN_ADVANCE, Integers, Mask, Nodes, Stop
 from prunus.tree.schema import MISSING, Column, Schema
 from prunus.tree.table import Table
 from prunus.tree.tree import Tree
@@ -36,58 +36,66 @@ from prunus.tree.tree import Tree
 class Guide:
     """A node of a tree, with the data that passes through the tree."""
 
-    plan: Plan
-    settings: Settings
-    """Before any allowance for dependent rows."""
     tree: Tree
     position: int
     next_number: int
-    data: Training
     prepared: Prepared[Presorted]
     leaves: Integers
-    """The position of each row's leaf."""
+    """The position of each distinct row's leaf."""
     rows: Integers
-    """The rows that reach the node."""
+    """Those that reach the node."""
 
     @classmethod
     def at(cls, plan: Plan, tree: Tree, node: int, next_number: int, data: Training) -> Guide:
         """Send the data down to a node."""
-        position, features = tree.nodes.position(node), data.features
+        position = tree.nodes.position(node)
         settings = plan.settings(tree.nodes.rows[0])
         settings = plan.constrained(settings, data.schema, data.kind, tree.nodes.weight[0])
         tree = replace(tree, schema=data.schema, directions=settings.directions)
+        prepared = prepare(plan, data, Workers(), settings)
+        features = prepared.source.rows.features
         leaves = tree.router.leaves(features.values, features.n_rows)
         below = np.flatnonzero((position <= leaves) & (leaves < tree.nodes.end[position]))
         if not len(below):
             raise ValueError(f"No row of X reaches node {node}.")
-        prepared = prepare(plan, data, Workers(), settings)
-        return cls(plan, settings, tree, position, next_number, data, prepared, leaves, below)
+        return cls(tree, position, next_number, prepared, leaves, below)
 
-    def _with_priors(self, settings: Settings) -> Settings:
+    @property
+    def data(self) -> Training:
+        """The distinct rows."""
+        return self.prepared.source.rows
+
+    def _with_priors(self) -> Settings:
         """Below the root, columns have the priors that the root would give them."""
+        settings = self.prepared.settings
         if not (self.position and settings.correction):
             return settings
-        return replace(settings, priors=self._source(self.prepared.settings).root_priors())
+        return replace(settings, priors=self._source(settings).root_priors())
 
     def _source(self, settings: Settings) -> MemorySource:
         return self.prepared.source.memory.using(settings)
 
+    def _tested(self, stump: Nodes) -> Nodes:
+        """As a fit tests it, but at no level. It is a leaf if a side is too thin."""
+        settings = replace(self.prepared.settings, level=None, lookahead=0)
+        return finish(stump, replace(self.prepared, settings=settings), Part(self.rows, None)).nodes
+
     def candidates(self) -> Table:
         """Every column's best split, in the order in which growth would prefer them."""
-        source = self._source(self._with_priors(self.prepared.settings))
-        stumps, gain, rank, too_small = source.stumps(self.rows)
-        stumps = [self._retested(stump, source.settings) for stump in stumps]
+        stumps, gain, rank, too_small = self._source(self._with_priors()).stumps(self.rows)
+        tested = list(map(self._tested, stumps))
+        too_small |= [len(a) < len(b) for a, b in zip(tested, stumps, strict=True)]
         order = np.lexsort((-_rounded(gain), _rounded(rank), too_small, np.isnan(rank)))
         # A date gets one line, for the best split of it or of its parts.
         firsts = np.unique(np.take(self.tree.schema.owners, order), return_index=True)[1]
         order = order[np.sort(firsts)]
-        log_p = np.array([stumps[j].log_p[0] for j in order])
+        log_p = np.array([tested[j].log_p[0] for j in order])
         return Table(
             {
                 "feature": [self.tree.schema.columns[j].name for j in order],
                 "condition": [self._condition(stumps[j]) for j in order],
-                "gain": gain[order] / self.prepared.working_kind.terms.gain_unit,
-                "statistic": np.array([stumps[j].statistic[0] for j in order]),
+                "gain": gain[order] / self.data.kind.working_kind.terms.gain_unit,
+                "statistic": np.array([tested[j].statistic[0] for j in order]),
                 "p_value": np.exp(log_p),
                 "log10_p": log_p / log(10),
                 "too_small": too_small[order],
@@ -106,24 +114,32 @@ class Guide:
             forced=np.array([True, False, False]),
             stop=np.where(stump.stop == Stop.MAX_DEPTH, Stop.MANUAL, stump.stop),
         )
-        prepared, data = self.prepared, self.data
-        rows = data.where(np.isin(np.arange(len(self.leaves)), self.rows))
-        branch = replace(self.tree, nodes=stump)
-        dependence = self._dependence_at(self.position, self.rows)
-        stump = reestimate(branch, rows, prepared.caps, dependence).nodes
-        if data.kind.model.too_thin(stump).any():
+        if len(stump := self._tested(stump)) == 1:
             name = self.tree.schema.columns[j].name
             raise ValueError(
                 f"Column {name!r} cannot split this node there: one side would have too few rows "
-                f"to estimate the {data.kind.terms.estimate}."
+                f"to estimate the {self.data.kind.terms.estimate}."
             )
-        if prepared.working_kind is not data.kind:
-            stump = data.kind.model.confirmed(stump, prepared.settings.design_effects, 0)
-        return self._with(self._graft(self.tree.nodes, self.position, stump, self.next_number))
+        if at is not None:  # nothing was searched for
+            stump = stump.replaced(evidence=np.array([FIXED_IN_ADVANCE, 0, 0]))
+        if not self._has_its_rows() and not self.prepared.rows.has_weights:
+            warn_if_weighted(self.prepared.plan, self.tree)
+        return self._finished(self.tree.nodes.grafted(self.position, stump, self.next_number))
 
-    def _dependence_at(self, position: int, rows: Integers) -> Dependence | None:
-        whole = self.prepared.dependence
-        return whole.below(self.tree.nodes, position, rows) if whole else None
+    def _has_its_rows(self) -> bool:
+        """Whether these are the tree's own rows. Only at the root may others replace them."""
+        same = has_same_rows(self.tree, self._finished(self.tree.nodes).nodes)
+        if self.position and not same:
+            raise ValueError(
+                f"The rows that reach node {self.tree.nodes.number[self.position]} or the others "
+                "differ in number, target or weight from those that it was grown on. Pass the "
+                "training X, y and sample_weight."
+            )
+        return same
+
+    def _finished(self, nodes: Nodes) -> Tree:
+        tree = finish(nodes, self.prepared, is_tested=True)
+        return replace(tree, notes=self.tree.notes, directions=self.tree.directions)
 
     def _whole_or_part(self, j: int, at: Any) -> int:
         """The input, or the part of it that ``at`` names or that splits best."""
@@ -142,18 +158,7 @@ class Guide:
 
     def _rank(self, j: int) -> tuple[bool, float]:
         stump, gain = self._stump(j, self.tree.schema.columns[j], self.data.features.column(j))
-        return len(stump) == 1, stump.log_p[0] if self.settings.correction else -gain
-
-    def _with(self, nodes: Nodes) -> Tree:
-        # A new root has the weights of the rows in hand; any other graft takes the tree's.
-        is_new = self.position == 0 and nodes.weight[0] != self.tree.nodes.weight[0]
-        unit = self.data.weight_unit if is_new else self.tree.weight_unit
-        return replace(self.tree, nodes=nodes, weight_unit=unit)
-
-    def _retested(self, stump: Nodes, settings: Settings) -> Nodes:
-        if not settings.correction:
-            return stump
-        return self.prepared.working_kind.model.retested(stump, settings.design_effects)
+        return len(stump) == 1, stump.log_p[0] if self.prepared.settings.correction else -gain
 
     def _refuse_split(self, j: int, at: Any) -> NoReturn:
         settings = replace(self.prepared.settings, directions=None)
@@ -171,57 +176,34 @@ class Guide:
 
         At the root, other rows replace the training rows.
         """
-        if self.position == 0 and len(self.tree) > 1:
-            fresh = refit_in_memory(self.plan, self.tree, self.data, self.prepared)
-            if not has_same_rows(self.tree, slice(None), fresh.nodes, slice(None)):
-                return replace(self, tree=fresh)._grow_leaves()
-        return self._grow_leaves()
-
-    def _grow_leaves(self) -> Tree:
-        nodes, limit, number = self.tree.nodes, self.settings.max_leaves, self.next_number
-        settings, caps = self._with_priors(self.settings), self.prepared.caps
+        tree = self.tree if self._has_its_rows() else refit(self.tree, self.prepared)
+        nodes, number, settings = tree.nodes, self.next_number, self._with_priors()
         for leaf in np.unique(self.leaves[self.rows])[::-1].tolist():  # a graft shifts later ones
-            leaves = limit and max(limit - len(nodes) // 2, 1)
+            leaves = settings.max_leaves and max(settings.max_leaves - len(nodes) // 2, 1)
             remaining = replace(settings.below(int(nodes.depth[leaf])), max_leaves=leaves)
             in_leaf = self.leaves == leaf
-            rows = self.data.where(in_leaf)
-            findings = caps, self._dependence_at(leaf, np.flatnonzero(in_leaf))
             try:
-                branch = fit_tree(self.plan, rows, None, remaining, findings).tree.nodes
+                branch = self._branch(in_leaf, remaining)
             except NoFoldsError:  # one group or one period, so no split of it can be validated
-                if len(rows.target.values) == len(self.rows):
+                if in_leaf.sum() == len(self.rows):
                     raise
                 continue
-            nodes = self._graft(nodes, leaf, branch, number)
+            nodes = nodes.grafted(leaf, branch, number)
             number += len(branch) - 1
-        return self._with(nodes)
+        return replace(self._finished(nodes), notes=tree.notes)
 
-    def _graft(self, nodes: Nodes, position: int, branch: Nodes, number: int) -> Nodes:
-        # Below the root, other rows would leave the nodes above with totals that do not add up.
-        tree, whole = replace(self.tree, nodes=nodes), None
-        if self.data.kind.model.is_relative:  # the branch knows only its own rows
-            grafted = replace(tree, nodes=nodes.grafted(position, branch, number))
-            whole = reestimate(
-                grafted, self.data, self.prepared.caps, self.prepared.dependence
-            ).nodes
-            same = has_same_rows(tree, slice(position + 1), whole, slice(position + 1))
-        else:
-            same = has_same_rows(tree, position, branch, 0)
-        if position and not same:
-            raise ValueError(
-                f"The rows that reach node {nodes.number[position]} differ in number, target or "
-                "weight from those that it was grown on. Pass the training X, y and sample_weight."
-            )
-        if not same and self.data.target.weights is None:
-            warn_if_weighted(self.plan, self.tree)
-        if whole is not None:
-            return whole
-        weight = branch.weight * (nodes.weight[position] / branch.weight[0] if position else 1)
-        # What copies and groups took off the node's effective rows holds below it too.
-        discount = min(nodes.effective_rows[position] / branch.effective_rows[0], 1) if same else 1
-        branch = replace(branch, weight=weight, effective_rows=branch.effective_rows * discount)
-        branch = with_total_of(branch, nodes, position) if position else branch
-        return nodes.grafted(position, branch, number)
+    def _branch(self, in_leaf: Mask, settings: Settings) -> Nodes:
+        """The tree of a leaf's rows, under what the safeguards found in the whole table."""
+        plan, found, rows = self.prepared.plan, self.prepared.findings, self.data.where(in_leaf)
+        suspicions = tuple(doubt.take(in_leaf) for doubt in found.suspicions)
+        findings, settings = (
+            Findings(found.caps, suspicions=suspicions),
+            settings.only_rows(in_leaf),
+        )
+        with Workers(plan.n_jobs, rows.n_cells, plan.verbose) as workers:
+            source = rows.source(plan, settings, found.caps, workers)
+            prepared = Prepared(plan, rows, rows, source, settings, findings)
+            return grow_and_prune(prepared, workers)[1].tree.nodes
 
     def _best_stump(self, j: int) -> Nodes:
         columns = self.tree.schema.columns
@@ -234,7 +216,7 @@ class Guide:
         features = Features(Schema((column,), named=False), len(values), [values])
         source = MemorySource(features, self.prepared.source.memory.target, settings, Workers())
         stumps, gain, _, _ = source.stumps(self.rows, n_unread)
-        return self._retested(stumps[0], settings), gain[0]
+        return stumps[0], gain[0]
 
     def _stump_at(self, j: int, at: Any) -> Nodes:
         """The split that the user describes. Missing values go where they fit better."""

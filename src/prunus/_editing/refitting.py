@@ -7,56 +7,41 @@ from dataclasses import replace
 
 import numpy as np
 
-from prunus._fitting.notes import notes
+from prunus._fitting.finishing import finish
+from prunus._fitting.notes import with_notes
 from prunus._fitting.preparing import Prepared
-from prunus._fitting.reestimating import reestimate
-from prunus._fitting.rows import Summable
-from prunus._fitting.training import Presorted, Training
+from prunus._fitting.training import Presorted
 from prunus._planning.plan import Plan
-from prunus._safeguards.caps import Caps
-from prunus._safeguards.dependence import Dependence
 from prunus.tree.nodes import FIXED_IN_ADVANCE, Nodes
 from prunus.tree.tree import Tree
 
 
-def refit_in_memory(plan: Plan, tree: Tree, rows: Training, prepared: Prepared[Presorted]) -> Tree:
-    """``prepared`` is of the same ``rows``."""
-    kind = rows.kind.learnt_from(rows.target.values.min())
-    unit = None if rows.target.weights is None and rows.weight_unit == 1 else rows.weight_unit
-    tree = replace(tree, schema=rows.schema, target=kind)
-    return refit(plan, tree, rows, unit, prepared.caps, prepared.dependence)
+def refit(tree: Tree, prepared: Prepared[Presorted]) -> Tree:
+    """On rows in memory."""
+    fresh = with_notes(finish(tree.nodes, prepared, is_tested=True), prepared)
+    return replacing(prepared.plan, tree, fresh, prepared.rows.has_weights)
 
 
-def refit(
-    plan: Plan,
-    tree: Tree,
-    rows: Summable,
-    weight_unit: float | None,
-    caps: Caps,
-    dependence: Dependence | None,
-) -> Tree:
-    """``weight_unit`` is None if the rows came without weights."""
-    nodes = reestimate(tree, rows, caps, dependence).nodes
-    tree.target.model.check_mean(nodes.value[0])
-    if not has_same_rows(tree, slice(None), nodes, slice(None)):
-        if weight_unit is None:
+def replacing(plan: Plan, tree: Tree, fresh: Tree, has_weights: bool) -> Tree:
+    """The ``fresh`` estimates of a tree, as they must be if their rows are new."""
+    nodes = fresh.nodes
+    fresh.target.model.check_mean(nodes.value[0])
+    if not has_same_rows(tree, nodes):
+        if not has_weights:
             warn_if_weighted(plan, tree)
         # These rows did not choose the splits, so their steps are not overstated by that.
         evidence = np.full(len(nodes), FIXED_IN_ADVANCE)
         nodes = replace(nodes, evidence=evidence, reliability=np.ones(len(nodes)))
-    said = *notes(plan, tree.schema, dependence, caps), *rows.notes
-    smoothing, unit = plan.resolved_smoothing, weight_unit or 1.0
-    tree = replace(tree, directions=plan.directions(tree.schema, tree.target))
-    return replace(tree, nodes=nodes, smoothing=smoothing, weight_unit=unit, notes=said)
+    return replace(fresh, nodes=nodes, directions=plan.directions(fresh.schema, fresh.target))
 
 
-def has_same_rows(tree: Tree, at: int | slice, other: Nodes, other_at: int | slice) -> bool:
-    """Whether some nodes of a tree have the rows and the observed values of some ``other`` ones."""
+def has_same_rows(tree: Tree, other: Nodes) -> bool:
+    """Whether the same splits have the same rows and observed values in some ``other`` nodes."""
     nodes = tree.nodes
-    slack = 1e-9 * (tree.std[at].max() + np.ptp(nodes.value)) + 1e-12
+    slack = 1e-9 * (tree.std.max() + np.ptp(nodes.value)) + 1e-12
     observed = replace(tree, nodes=other).observed
-    same_values = np.allclose(observed[other_at], tree.observed[at], 1e-9, slack)
-    return same_values and np.allclose(other.rows[other_at], nodes.rows[at], 1e-9)
+    same_values = np.allclose(observed, tree.observed, 1e-9, slack, equal_nan=True)
+    return same_values and np.allclose(other.rows, nodes.rows, 1e-9)
 
 
 def warn_if_weighted(plan: Plan, tree: Tree) -> None:

@@ -1,17 +1,21 @@
-"""The one way from rows to a fitted tree: prepare, grow, prune and number."""
+"""The one way from rows to a fitted tree: prepare, grow, finish, prune, judge and number."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
+from prunus._fitting.finishing import finish
 from prunus._fitting.fit import Fit
-from prunus._fitting.growing import grow_tree
-from prunus._fitting.preparing import Findings, prepare
+from prunus._fitting.judging import judged
+from prunus._fitting.notes import with_notes
+from prunus._fitting.preparing import Prepared, prepare
 from prunus._fitting.rows import Rows, Source
-from prunus._growth.settings import Settings
+from prunus._fitting.training import Presorted
+from prunus._growth.folds import Part
 from prunus._planning.plan import Plan
 from prunus._workers import Workers
 from prunus.pruning._base import Pruned, Trial
@@ -19,39 +23,59 @@ from prunus.tree.nodes import Integers
 from prunus.tree.tally import Tally
 from prunus.tree.tree import Tree
 
+Validation = Callable[[Tree], Tally]
+"""Sums up a validation set, which takes the place of the folds."""
 
-def fit_tree(
-    plan: Plan,
-    rows: Rows[Source],
-    validation: Callable[[Tree], Tally] | None = None,
-    settings: Settings | None = None,
-    findings: Findings | None = None,
-) -> Fit:
-    """``validation`` sums up a validation set, which takes the place of the folds.
 
-    A branch of a larger tree is given that tree's ``settings`` and ``findings``.
-    """
+def fit_tree(plan: Plan, rows: Rows[Source], validation: Validation | None = None) -> Fit:
+    """A whole tree, with its notes."""
     with Workers(plan.n_jobs, rows.n_cells, plan.verbose) as workers:
-        prepared = prepare(plan, rows, workers, settings, findings)
-        grown, trials = grow_tree(plan, prepared, "none" if validation else plan.holdout)
-    if settings is None:  # a branch may have no events, but not a whole tree
-        rows.kind.model.check_mean(grown.nodes.value[0])
-    settings = prepared.settings
-    del prepared  # pruning can reuse the memory of the sorted columns
-    # Which leaves must be pooled depends on the pruning, so that is done without the constraints.
-    ordered = replace(grown, directions=settings.directions) if settings.directions else grown
-    if plan.pruner is None:
-        return Fit(plan, ordered, ordered)
+        prepared = prepare(plan, rows, workers)
+        grown, pruned = grow_and_prune(prepared, workers, validation)
+    rows.kind.model.check_mean(grown.nodes.value[0])
+    # Which leaves must be pooled depends on the pruning, so that was done without the constraints.
+    tree = replace(with_notes(pruned.tree, prepared), directions=prepared.settings.directions)
+    return _numbered(plan, replace(tree, nodes=grown.nodes), replace(pruned, tree=tree))
+
+
+def grow_and_prune(
+    prepared: Prepared[Source], workers: Workers, validation: Validation | None = None
+) -> tuple[Tree, Pruned]:
+    """The grown tree, whose nodes are numbered by position, and what is left of it."""
+    plan, findings = prepared.plan, prepared.findings
+    needs = "none" if validation else plan.holdout
+    nodes, trials = prepared.source.grow(plan, prepared.settings, needs, findings)
+    trials = [_finished(trial, prepared) for trial in trials]
+    if trials and needs == "last":  # that fold's tree, with all the rows in it
+        grown = finish(trials[-1].nodes, prepared, is_tested=True)
+    else:
+        grown = finish(nodes, prepared)
+    grown = _with_numbers(grown, np.arange(len(grown)))
     if validation and plan.holdout != "none":
-        trials = [Trial(grown.nodes, validation(grown))]
-    return _numbered(plan, ordered, plan.pruner._prune(grown, trials))
+        # What extremes add to every estimate must not decide between the trees.
+        judge = finish(nodes, prepared, Part(None, None)) if findings.caps.has_extremes else grown
+        trials = [Trial(judge.nodes, validation(judge))]
+    pruned = plan.pruner._prune(grown, trials) if plan.pruner else Pruned(grown)
+    is_limited = plan.pruner or prepared.settings.level
+    if findings.suspicions and is_limited and not trials:  # only rows in memory raise any
+        pruned = Pruned(judged(pruned.tree, cast(Prepared[Presorted], prepared), workers))
+    return grown, pruned
+
+
+def _finished(trial: Trial, prepared: Prepared[Source]) -> Trial:
+    fold, rows = trial.fold, prepared.distinct
+    train, test = fold.parts if fold else (Part(None, None),) * 2
+    tree = finish(trial.nodes, prepared, train)
+    if rows.kind.working_kind is rows.kind:
+        return Trial(tree.nodes, trial.held_out.take(tree.nodes.number), wait=True)
+    return Trial(tree.nodes, rows.tally(tree, prepared.findings.caps, test))
 
 
 def _numbered(plan: Plan, grown: Tree, pruned: Pruned) -> Fit:
     """Number the visible nodes first, so that users see 0, 1, 2, ... without holes."""
     visible = pruned.tree.nodes.number
-    tree = _with_numbers(replace(pruned.tree, directions=grown.directions), np.arange(len(visible)))
-    if not (plan.pruner and plan.pruner._keeps_grown):
+    tree = _with_numbers(pruned.tree, np.arange(len(visible)))
+    if plan.pruner and not plan.pruner._keeps_grown:
         return Fit(plan, tree, tree)
     hidden = np.ones(len(grown), bool)
     hidden[visible] = False

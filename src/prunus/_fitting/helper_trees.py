@@ -7,14 +7,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from prunus._fitting.notes import notes
-from prunus._fitting.preparing import find_caps, prepare
+from prunus._fitting.notes import cap_notes
+from prunus._fitting.preparing import find_caps
 from prunus._fitting.training import Training
 from prunus._growth.folds import Fold, count_folds
 from prunus._growth.memory import MemorySource
-from prunus._growth.row_hashes import content_keys
+from prunus._growth.row_hashes import unordered_keys
 from prunus._growth.settings import Settings
 from prunus._planning.plan import Plan
+from prunus._safeguards.finding import Fields
 from prunus._targets import Numbers
 from prunus._workers import Workers
 from prunus.tree.nodes import Floats
@@ -70,30 +71,41 @@ class HelperTrees:
     """Grows regression trees on the rows in hand. A response has one number for each row."""
 
     def __init__(self, plan: Plan, rows: Training, workers: Workers) -> None:
-        settings = plan.settings(rows.size(plan.frequency_weights))
+        settings = rows.adapted(plan, plan.settings(rows.size(plan.frequency_weights)))
         memory = MemorySource(rows.features, rows.target, settings, workers, robust=plan.is_robust)
         self.plan, self.workers = regression_plan(plan), workers
         self.rows = replace(rows, shared=memory)
         self.weights, self.clusters = rows.target.weights, rows.group_codes()
-        self.counted = rows.counted and self.clusters is None
+        self.counted, self.memory = rows.counted and self.clusters is None, memory
         self.said: tuple[str, ...] = ()
 
+    def link(self, response: Floats) -> None:
+        """Without groups, take copies or units that are alike in a response as the ``clusters``."""
+        if self.clusters is None and self.plan.is_robust and not self.counted:
+            links = Fields(self.memory, self._with(response).target).links()
+            self.clusters = links and links.codes
+
     def capped(self, response: Floats) -> Floats:
-        """Without the gross values that no column explains. The fit's notes say so."""
+        """Without the extremes that no column explains. The fit's notes say so."""
         rows = self._with(response)
-        caps = replace(find_caps(self.plan, rows), n_weights=0)
-        self.said += tuple(notes(self.plan, rows.schema, None, caps))
+        caps = find_caps(self.plan, rows)
+        if caps.has_extremes:
+            caps = replace(caps, limits=(caps.low, caps.high), n_weights=0)
+            self.said += tuple(cap_notes(rows, caps))
         return response.clip(caps.low, caps.high)
 
-    def cross_fit(self, response: Floats) -> Fitted:
+    def cross_fit(self, response: Floats, treated: Floats) -> Fitted:
         """Grow a tree on each half of the rows, and predict the other half."""
         size, features = self.rows.size(self.plan.frequency_weights), self.rows.features
         least = max(_FEWEST_ROWS, size // 2 // _MOST_LEAVES)
         memory = self._source(response, replace(self.plan.settings(size), min_leaf=least))
         mean = np.average(response, weights=self.weights)
         prediction, used = np.full(len(response), mean), set[int]()
-        for fold in self._halves(memory):
-            nodes = memory.grow_on(fold.train, fold.train_weights, self.workers)
+        for fold in self._halves(memory, treated):
+            weights = fold.train_weights
+            if self.clusters is not None:
+                weights = _with_even_arms(treated, fold)
+            nodes = memory.grow_on(fold.train, weights, self.workers)
             tree = Tree(features.schema, memory.target.kind, nodes, "auto")
             leaves = tree.router.leaves(features.values, features.n_rows, fold.test)
             steps = (tree.estimate[:, 0] - mean)[leaves]
@@ -104,12 +116,13 @@ class HelperTrees:
         return Fitted(prediction if used else np.full(len(response), mean), tuple(sorted(used)))
 
     def best_split(self, response: Floats) -> Stump | None:
-        """None if no column divides the rows. This also finds the ``clusters``."""
+        """None if no column divides the rows."""
         settings = replace(self.plan.settings(len(response)), level=None, max_depth=1)
-        prepared = prepare(self.plan, self._with(response), self.workers, settings)
-        if self.clusters is None and prepared.dependence:
-            self.clusters = prepared.dependence.together
-        nodes = prepared.source.grow(self.plan, prepared.settings, "none")[0]
+        if self.clusters is not None and self.plan.is_robust:
+            settings = replace(settings, groups=self.clusters.astype(np.int32))
+        rows = self._with(response)
+        target = replace(find_caps(self.plan, rows), limits=None).applied(rows.target)
+        nodes = self.memory.lent(target, settings, self.workers).grow()[0]
         if len(nodes) == 1:
             return None
         j, (_, left, right) = nodes.feature[0], nodes.value[:, 0]
@@ -129,13 +142,21 @@ class HelperTrees:
         return replace(self.rows, target=replace(self.rows.target, kind=Numbers(), values=values))
 
     def _source(self, response: Floats, settings: Settings) -> MemorySource:
-        assert self.rows.shared
-        return self.rows.shared.lent(self._with(response).target, settings, self.workers)
+        return self.memory.lent(self._with(response).target, settings, self.workers)
 
-    def _halves(self, memory: MemorySource) -> list[Fold]:
+    def _halves(self, memory: MemorySource, treated: Floats) -> list[Fold]:
         """They follow from the rows' content, so that an edit finds the halves of the fit."""
-        keys = content_keys(memory.presort, memory.features)
-        clusters = self.clusters
-        if clusters is not None:  # some may have no rows in hand
-            clusters = np.unique(clusters, return_inverse=True)[1]
-        return count_folds(2, memory.target, self.counted, np.random.default_rng(0), keys, clusters)
+        keys, rng = unordered_keys(memory.presort, memory.features), np.random.default_rng(0)
+        strata = None if self.clusters is None else treated.astype(np.uint8)
+        return count_folds(2, memory.target, self.counted, rng, keys, self.clusters, strata)
+
+
+def _with_even_arms(treated: Floats, fold: Fold) -> Floats | None:
+    """Weights under which a half's arms have their shares of the whole.
+
+    With few clusters they do not, and a tree of the treated would learn the effect itself.
+    """
+    weights = np.ones(len(treated)) if fold.train_weights is None else fold.train_weights
+    arm = treated.astype(np.intp)
+    own = np.bincount(arm[fold.train], weights[fold.train], 2)
+    return weights * (np.bincount(arm, weights) / own)[arm] if own.all() else fold.train_weights

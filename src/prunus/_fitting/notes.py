@@ -1,80 +1,124 @@
-"""What a fit says about the columns that it set aside and the rows that it adjusted."""
+"""What a fit says about the columns that it set aside, and about its rows."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator
+import warnings
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
-from prunus._fitting.fit import Fit
-from prunus._planning.plan import Plan
+import numpy as np
+
+from prunus._fitting.preparing import Prepared
+from prunus._fitting.rows import Rows, Source
+from prunus._fitting.training import Presorted
+from prunus._growth.assembly import single_leaf
+from prunus._safeguards import SLIGHT
 from prunus._safeguards.caps import Caps
-from prunus._safeguards.dependence import Clustering, Dependence
+from prunus._safeguards.held_out import Suspicion
+from prunus._safeguards.residuals import LEAST_Z, are_neighbours_alike, clustering
+from prunus._targets import Numbers
 from prunus.tree.schema import Schema
+from prunus.tree.tree import Tree
 from prunus.tree.wording import plain
 
-_MOST_NAMES = 5
+BY_CLASS_WEIGHT = "Events, observed shares and estimates are weighted by class_weight."
+_MOST_NAMED = 5
 
 
-def notes(
-    plan: Plan,
-    schema: Schema,
-    dependence: Dependence | None,
-    caps: Caps,
-    identifiers: Collection[int] = (),
-) -> Iterator[str]:
-    """One short sentence for each finding."""
-    if plan.class_weight is not None:
-        yield "Events, observed shares and estimates are weighted by class_weight."
-    nested = dependence.identifiers if dependence else []
-    if naming_rows := sorted({*identifiers} - {*nested}):
-        yield f"Set aside as an identifier of rows: {_names(schema, naming_rows)}."
-        if any(schema.columns[j].kind == "number" for j in naming_rows):
+def with_notes(tree: Tree, prepared: Prepared[Source]) -> Tree:
+    """One short sentence for each finding, before any that the tree has."""
+    rows = prepared.rows
+    changes = *_of_changes(prepared), *cap_notes(rows, prepared.findings.caps), *rows.notes
+    return replace(tree, notes=(*changes, *tree.notes, *_of_doubts(tree, prepared)))
+
+
+def _of_changes(prepared: Prepared[Source]) -> Iterator[str]:
+    schema, settings = prepared.rows.schema, prepared.settings
+    if prepared.plan.class_weight is not None:
+        yield BY_CLASS_WEIGHT
+    if identifiers := sorted({*prepared.source.identifiers} - {*settings.set_aside}):
+        yield f"Set aside as an identifier of rows: {_names(schema, identifiers)}."
+        if any(schema.columns[j].kind == "number" for j in identifiers):
             yield "To split on such numbers, rename the column or pass robust=False."
-    if nested:
-        yield f"Set aside as an identifier of groups: {_names(schema, nested)}."
-    clusterings = dependence.clusterings if dependence else ()
-    # The table cannot show whether these are copies with an ID, or trials of each product.
-    if any(each.identifiers and each.cause != "groups" for each in clusterings):
-        yield "To predict for these same groups again, pass robust=False."
-    for each in clusterings:
-        if round(each.effect, 1) > 1:
-            yield f"{_likeness(schema, each)}, so {each.effect:.1f} rows count as one."
-    if caps.n_targets:
-        yield f"Capped {_count(caps.n_targets, 'gross target')} to {caps.low:g}..{caps.high:g}."
+    if settings.set_aside:
+        yield f"Set aside as an identifier of groups: {_names(schema, settings.set_aside)}."
+    if (multiplicity := prepared.findings.multiplicity) > 1:
+        share = max(1 - 1 / multiplicity, 0.01)
+        yield f"{share:.0%} of rows are copies, which are no new evidence. See adjustments()."
+    if settings.groups is not None:
+        count = np.count_nonzero(np.bincount(settings.groups))
+        yield f"Tests and intervals allow for the {count:,} groups."
+
+
+def cap_notes(rows: Rows[Source], caps: Caps) -> Iterator[str]:
+    """This also warns of extremes that move the mean."""
+    if caps.limits:
+        low, high = caps.limits
+        yield f"Splits saw the target winsorised to {low:.4g}..{high:.4g}; estimates use all of it."
+    if caps.has_extremes:
+        _warn_of_extremes(rows, caps)
     if caps.n_weights:
-        yield f"Capped {_count(caps.n_weights, 'dominant weight')} while choosing splits."
-    if caps.n_targets or caps.n_weights or any(each.cause != "groups" for each in clusterings):
-        yield "See adjustments(); robust=False turns this off."
+        yield f"Splits saw {_count(caps.n_weights, 'dominant weight')} capped."
 
 
-def with_closing_notes(fit: Fit, numbers_rows: Callable[[int], bool]) -> Fit:
-    """With what is doubtful about the pruned tree: the class reported on, and its columns."""
-    plan, schema, said = fit.plan, fit.tree.schema, []
-    if plan.lacks_pos_label(fit.tree.target):
-        said.append(f"pos_label={plan.pos_label!r} is not one of the classes, and is ignored.")
-    numbers = (j for j in fit.tree.used_features if schema.columns[j].kind == "number")
-    if found := list(filter(numbers_rows, numbers)):
+def _warn_of_extremes(rows: Rows[Source], caps: Caps) -> None:
+    bounds = caps.low, caps.high
+    root = Tree(rows.schema, Numbers(), single_leaf(caps.median))
+    seen = rows.tally(root, replace(caps, limits=bounds, n_weights=0))
+    (mean,), stats = root.target.model.summarise(root.nodes, seen)
+    cases = rows.beyond(root, bounds)
+    shares = cases.weights / seen.weight[0]
+    if shares.sum() < 1:  # growth saw them as the median
+        without = (mean[0] - caps.median * shares.sum()) / (1 - shares.sum())
+        whole = mean[0] + shares @ (cases.values - caps.median)
+        if abs(whole - without) > SLIGHT * stats["variance"][0] ** 0.5:
+            listed = rows.describe(cases.values[:_MOST_NAMED], bounds)
+            warnings.warn(
+                f"y has {_count(len(shares), 'extreme value')} ({listed}"
+                f"{', ...' * (len(shares) > _MOST_NAMED)}). Its mean is {whole:.4g} with them, and "
+                f"{without:.4g} without. Estimates include them. If they are codes or slips, mend "
+                "them, or predict the median with TreeRegressor(criterion='absolute_error').",
+                stacklevel=2,
+            )
+
+
+def _of_doubts(tree: Tree, prepared: Prepared[Source]) -> Iterator[str]:
+    plan, schema, findings = prepared.plan, tree.schema, prepared.findings
+    advice = "To predict for new units, pass each row's unit as groups."
+    if isinstance(prepared.source, Presorted) and (findings.suspicions or findings.in_blocks):
+        residuals = prepared.source.residuals(tree)
+    for doubt in findings.suspicions:
+        if doubt.widens and clustering(doubt.codes(), residuals) > LEAST_Z:
+            rows = f"Rows {'close in' if doubt.is_time else 'that share'}"
+            yield (
+                f"{rows} {_names(schema, doubt.columns)} are alike. Intervals allow for that; "
+                "p-values take the rows as independent."
+            )
+    if findings.recurring:
+        names = _names(schema, findings.recurring)
+        yield f"Rows that share {names} are alike, and count in full. {advice}"
+    elif findings.in_blocks and are_neighbours_alike(residuals):
+        names = _names(schema, findings.in_blocks)
+        yield f"Neighbouring rows are alike, as in a panel, and mostly share {names}. {advice}"
+    if plan.lacks_pos_label(tree.target):
+        yield f"pos_label={plan.pos_label!r} is not one of the classes, and is ignored."
+    numbers = (j for j in tree.used_features if schema.columns[j].kind == "number")
+    if found := list(filter(prepared.rows.numbers_rows, numbers)):
         names = _names(schema, found)
-        said.append(f"Only numbers the rows: {names}. Drop it unless new rows follow that order.")
-    if not said:
-        return fit
-    tree, grown = (replace(each, notes=(*each.notes, *said)) for each in (fit.tree, fit.grown))
-    return replace(fit, tree=tree, grown=grown)
+        yield f"Only numbers the rows: {names}. Drop it unless new rows follow that order."
 
 
-def _likeness(schema: Schema, clustering: Clustering) -> str:
-    names = _names(schema, clustering.columns)
-    return {
-        "groups": "The rows of a group are alike",
-        "copies": f"{1 - 1 / clustering.size:.0%} of rows are copies",
-        "shared columns": f"Rows that share {names} are alike",
-        "time": f"Neighbours in {names} are alike",
-    }[clustering.cause]
+def judge_note(tree: Tree, cut: Tree, doubt: Suspicion) -> str:
+    """What held-out rows left of a tree."""
+    names = _names(tree.schema, doubt.columns)
+    held_out = f"stretches of {names}" if doubt.is_time else f"units (rows that share {names})"
+    count = "all" if cut is tree else f"{cut.n_leaves:,} of"
+    return f"Held-out {held_out} supported {count} {tree.n_leaves:,} leaves."
 
 
 def _names(schema: Schema, columns: Collection[int]) -> str:
-    shown = ", ".join(plain(schema.columns[j].title) for j in [*columns][:_MOST_NAMES])
-    more = len(columns) - _MOST_NAMES
+    shown = ", ".join(plain(schema.columns[j].title) for j in [*columns][:_MOST_NAMED])
+    more = len(columns) - _MOST_NAMED
     return f"{shown} and {more:,} more" if more > 0 else shown
 
 

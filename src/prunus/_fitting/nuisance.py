@@ -43,6 +43,7 @@ def _adjusted(units: Units, rows: HelperTrees, knows_propensity: bool, are_share
     """
     treated, propensity = units.treated, units.propensity
     check_arms(treated)
+    rows.link(treated)
     share = float(np.average(treated, weights=rows.weights))
     if np.ptp(propensity):
         check_propensity(treated, share, propensity, rows)
@@ -54,9 +55,10 @@ def _adjusted(units: Units, rows: HelperTrees, knows_propensity: bool, are_share
     inverse = np.abs(signed) * (1 if rows.weights is None else rows.weights)
     overall = np.subtract(*(np.average(outcome, 0, inverse * t) for t in (treated, 1 - treated)))
     untreated = outcome - overall * treated
-    fitted = rows.cross_fit(untreated)
+    fitted = rows.cross_fit(untreated, treated)
     if not knows_propensity:
         check_balance(treated, share, fitted, rows)
     residual = untreated - fitted.prediction
     effect = overall + residual * signed
-    return Units(units.outcome, treated, propensity, residual + overall * treated, effect)
+    adjusted = units.outcome - fitted.prediction  # estimates keep the extremes
+    return Units(units.outcome, treated, propensity, adjusted, effect)

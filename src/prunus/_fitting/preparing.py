@@ -4,82 +4,79 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Generic
+from typing import Generic, TypeVar
 
-from prunus._fitting.rows import Rows, Source, SourceType_co
+from prunus._fitting.rows import Rows, Source
 from prunus._growth.settings import Settings
 from prunus._planning.plan import Plan
 from prunus._safeguards import LEVEL
 from prunus._safeguards.caps import Caps
-from prunus._safeguards.dependence import Dependence
+from prunus._safeguards.finding import Findings
 from prunus._workers import Workers
-from prunus.tree.target import TargetKind
+
+Source_co = TypeVar("Source_co", bound=Source, covariant=True)
 
 
 @dataclass(frozen=True)
-class Prepared(Generic[SourceType_co]):
-    """A user's ``rows``, the engine's ``source`` of them, and what the safeguards found."""
+class Prepared(Generic[Source_co]):
+    """A user's ``rows``, what the safeguards found in them, and the engine's ``source``."""
 
-    rows: Rows[SourceType_co]
-    source: SourceType_co
+    plan: Plan
+    rows: Rows[Source_co]
+    distinct: Rows[Source_co]
+    """One row for each set of copies, with the weight of them all. Growth sees these."""
+    source: Source_co
     settings: Settings
-    """They allow for the ``dependence``."""
-    caps: Caps
-    dependence: Dependence | None
-
-    @property
-    def working_kind(self) -> TargetKind:
-        """Of the nodes that the engine gives."""
-        return self.rows.kind.working_kind
-
-
-Findings = tuple[Caps, Dependence | None]
+    findings: Findings
 
 
 def prepare(
-    plan: Plan,
-    rows: Rows[SourceType_co],
-    workers: Workers,
-    settings: Settings | None = None,
-    findings: Findings | None = None,
-) -> Prepared[SourceType_co]:
-    """A branch of a larger tree is given that tree's ``settings`` and ``findings``."""
+    plan: Plan, rows: Rows[Source_co], workers: Workers, settings: Settings | None = None
+) -> Prepared[Source_co]:
+    """Merge the copies, cap the extremes, and sort or code the columns.
+
+    An edit gives the ``settings`` of its tree.
+    """
     if settings is None:
         settings = plan.settings(rows.size(plan.frequency_weights))
         settings = plan.constrained(settings, rows.schema, rows.kind, rows.size(True))
-    settings, working = rows.limits_for_working(settings), rows.working()
-    if findings:
-        caps, dependence = findings
-        source = working.source(plan, settings, caps, workers)
-    else:
-        caps_for = partial(find_caps, plan, working, of_targets=rows.kind.is_capped)
-        caps = caps_for()
-        source, dependence = _examined(plan, working, settings, caps, workers)
-        # The copies of one extreme row are no more of a surprise than the row is.
-        copies = dependence.copies if dependence else 1
-        if copies > 1 and caps != (caps := caps_for(copies)):
-            del source
-            source, dependence = _examined(plan, working, settings, caps, workers)
-    settings = dependence.allowed_for(settings) if dependence else settings
-    return Prepared(rows, source, settings, caps, dependence)
+    prepared = _examined(plan, rows, rows, settings, workers, None)
+    findings = prepared.findings
+    if findings.copies:
+        del prepared  # to sort again in the same memory
+        distinct = rows.without_copies(findings.copies)
+        # A share of the rows is now one of the distinct rows.
+        least = plan.settings(distinct.size(False)).min_leaf
+        settings = replace(settings, min_leaf=max(least, rows.kind.model.least_rows))
+        prepared = _examined(plan, rows, distinct, settings, workers, findings)
+    return prepared
 
 
 def _examined(
-    plan: Plan, rows: Rows[SourceType_co], settings: Settings, caps: Caps, workers: Workers
-) -> tuple[SourceType_co, Dependence | None]:
-    source = rows.source(plan, settings, caps, workers)
-    return source, source.find_dependence(plan) if plan.is_robust else None
+    plan: Plan,
+    rows: Rows[Source_co],
+    distinct: Rows[Source_co],
+    settings: Settings,
+    workers: Workers,
+    earlier: Findings | None,
+) -> Prepared[Source_co]:
+    caps, settings = find_caps(plan, distinct), distinct.adapted(plan, settings)
+    source = distinct.source(plan, settings, caps, workers)
+    is_examined = plan.is_robust and not plan.frequency_weights
+    findings = source.examine(earlier) if is_examined else Findings()
+    if findings.multiplicity > 1 and not findings.copies:  # on a cluster, where they stay apart
+        least = settings.min_leaf * (findings.multiplicity if plan.min_samples_leaf >= 1 else 1)
+        settings = replace(settings, copies=findings.multiplicity, min_leaf=round(least))
+    return Prepared(plan, rows, distinct, source, settings, replace(findings, caps=caps))
 
 
-def find_caps(plan: Plan, rows: Rows[Source], copies: float = 1, of_targets: bool = True) -> Caps:
-    """Cap the weights that dominate and the targets that are faults, and winsorise the rest."""
-    if not (plan.is_robust and rows.kind.is_capped):
+def find_caps(plan: Plan, rows: Rows[Source]) -> Caps:
+    """Cap the weights that dominate, and winsorise the target."""
+    if not plan.is_robust or rows.kind.power:  # exposures and a deviance allow for both
         return Caps()
     extremes = rows.extremes()
     caps = Caps() if plan.frequency_weights else extremes.weight_caps()
-    return (
-        extremes.target_caps(caps, copies, partial(_has_cause, plan, rows)) if of_targets else caps
-    )
+    return extremes.target_caps(caps, partial(_has_cause, plan, rows))
 
 
 def _has_cause(plan: Plan, rows: Rows[Source], suspects: Caps) -> bool:
@@ -91,7 +88,5 @@ def _has_cause(plan: Plan, rows: Rows[Source], suspects: Caps) -> bool:
         max_depth=1,
         frequency_weights=plan.frequency_weights,
     )
-    source, dependence = _examined(plan, rows, settings, suspects, Workers())
-    if dependence:  # with leaves as small as before, since the suspects are few
-        settings = replace(dependence.allowed_for(settings), min_leaf=2)
-    return len(source.grow(plan, settings, "none")[0]) > 1
+    source = rows.source(plan, settings, suspects, Workers())
+    return len(source.grow(plan, settings, "none", Findings())[0]) > 1

@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Collection
 from typing import Protocol, Self, TypeVar
 
+from prunus._growth.folds import Part
 from prunus._growth.settings import Settings
 from prunus._planning.plan import Plan
 from prunus._safeguards.caps import Caps, Extremes
-from prunus._safeguards.dependence import Dependence
+from prunus._safeguards.finding import Findings
+from prunus._safeguards.links import Links
 from prunus._workers import Workers
 from prunus.pruning._base import Holdout, Trial
-from prunus.tree.nodes import Nodes
+from prunus.tree.nodes import Floats, Nodes
 from prunus.tree.schema import Schema
 from prunus.tree.tally import Cases, Tally
 from prunus.tree.target import TargetKind
@@ -25,11 +27,11 @@ class Source(Protocol):
     def identifiers(self) -> Collection[int]:
         """The columns that are set aside."""
 
-    def find_dependence(self, plan: Plan) -> Dependence | None:
-        """How the rows depend on one another; None if they do not."""
+    def examine(self, earlier: Findings | None) -> Findings:
+        """The copies, or else the suspicions. These rows are distinct if copies were found."""
 
     def grow(
-        self, plan: Plan, settings: Settings, needs: Holdout, dependence: Dependence | None = None
+        self, plan: Plan, settings: Settings, needs: Holdout, findings: Findings
     ) -> tuple[Nodes, list[Trial]]:
         """The tree to prune, and a trial for each fold that the pruner ``needs``."""
 
@@ -37,8 +39,8 @@ class Source(Protocol):
 SourceType_co = TypeVar("SourceType_co", bound=Source, covariant=True)
 
 
-class Summable(Protocol):
-    """Rows that a finished tree can be estimated from."""
+class Rows(Protocol[SourceType_co]):
+    """A user's rows, read and checked."""
 
     @property
     def counted(self) -> bool:
@@ -48,15 +50,14 @@ class Summable(Protocol):
     def notes(self) -> tuple[str, ...]:
         """What was changed in them before the fit."""
 
-    def tally(self, tree: Tree, caps: Caps) -> Tally:
-        """The sums of all the rows in each node of a tree."""
+    def tally(self, tree: Tree, caps: Caps, part: Part | None = None) -> Tally:
+        """The sums of the rows in each node of a tree."""
 
     def beyond(self, tree: Tree, limits: tuple[float, float]) -> Cases:
         """The few rows whose targets lie outside some limits."""
 
-
-class Rows(Summable, Protocol[SourceType_co]):
-    """A user's rows, read and checked."""
+    def describe(self, values: Floats, limits: tuple[float, float]) -> str:
+        """The first ``values`` of those, with their rows if they are known."""
 
     @property
     def schema(self) -> Schema: ...
@@ -69,6 +70,10 @@ class Rows(Summable, Protocol[SourceType_co]):
         """The user's weight that growth sees as 1."""
 
     @property
+    def has_weights(self) -> bool:
+        """Whether the user gave any."""
+
+    @property
     def n_cells(self) -> int:
         """That this process has to search."""
 
@@ -78,17 +83,14 @@ class Rows(Summable, Protocol[SourceType_co]):
     def numbers_rows(self, column: int) -> bool:
         """Whether a column of numbers does no more than number the rows."""
 
-    def working(self) -> Self:
-        """With the response that the engine splits on. For most kinds these are the same rows."""
+    def without_copies(self, copies: Links) -> Self:
+        """One row for each set of copies, with the weight of them all."""
 
-    def limits_for_working(self, settings: Settings) -> Settings:
-        """With limits on the size of a branch that mean the same for that response."""
+    def adapted(self, plan: Plan, settings: Settings) -> Settings:
+        """With the groups, and limits on a branch that mean the same for the working response."""
 
     def extremes(self) -> Extremes:
         """The targets, and the greatest weights, as growth would see them."""
 
     def source(self, plan: Plan, settings: Settings, caps: Caps, workers: Workers) -> SourceType_co:
-        """Cap the rows, and sort or code their columns."""
-
-    def judge(self, tree: Tree, trial: Trial) -> Trial:
-        """The same fold's trial, for a ``tree`` that was grown on another response."""
+        """Cap the rows, take their working response, and sort or code their columns."""

@@ -21,8 +21,7 @@ from prunus._data import (
 from prunus._data.features import relearn_changed
 from prunus._data.pairing import refuse_target_column, warn_if_reordered
 from prunus._fitting.exposures import limits_in_rows, spread_counts
-from prunus._fitting.reestimating import summarised
-from prunus._growth.folds import Fold, count_folds, splitter_folds
+from prunus._growth.folds import Fold, Part, count_folds, splitter_folds
 from prunus._growth.identifiers import are_distinct_integers, is_numbering
 from prunus._growth.memory import MemorySource
 from prunus._growth.optimizing import grow_optimized
@@ -31,8 +30,10 @@ from prunus._growth.settings import Settings
 from prunus._planning.plan import Plan
 from prunus._routing.summing import cases_beyond, tally_training
 from prunus._safeguards.caps import Caps, Extremes
-from prunus._safeguards.dependence import Dependence
-from prunus._safeguards.finding import find_dependence
+from prunus._safeguards.finding import Findings, examine, group_identifiers
+from prunus._safeguards.intervals import widening
+from prunus._safeguards.links import Links
+from prunus._safeguards.residuals import residuals
 from prunus._targets import Classes
 from prunus._workers import Workers
 from prunus.pruning._base import Holdout, Trial
@@ -129,6 +130,7 @@ class Training:
         features = read_features(X, extend_schema(schema, X))
         reading = {"frequency_weights": counted, "allow_unknown": inspected}
         target = read_target(y, features.n_rows, kind, weights, **reading, **row_data)
+        target = replace(target, kind=kind.learnt_from(target.values.min()))
         rows = cls._of(
             features,
             target,
@@ -167,6 +169,10 @@ class Training:
         return self.target.weight_unit
 
     @property
+    def has_weights(self) -> bool:
+        return self.target.weights is not None or self.weight_unit != 1
+
+    @property
     def n_cells(self) -> int:
         return self.features.n_rows * len(self.schema.columns)
 
@@ -180,44 +186,53 @@ class Training:
             return False
         return is_numbering(len(values), float(values.max()) - float(values.min()))
 
-    def working(self) -> Training:
-        kind, target = self.kind.working_kind, self.target
-        if kind is self.kind:
-            return self
-        values, weights = self.kind.working(target.values, target.weights)
-        return replace(self, target=replace(target, kind=kind, values=values, weights=weights))
+    def without_copies(self, copies: Links) -> Training:
+        stand_ins = copies.stand_ins()
+        rows = np.flatnonzero(stand_ins == np.arange(len(stand_ins)))
+        distinct, weights = self._take(rows), np.bincount(stand_ins, self.weights_or_ones())[rows]
+        return replace(distinct, target=replace(distinct.target, weights=weights))
 
-    def limits_for_working(self, settings: Settings) -> Settings:
-        if not self.kind.has_exposure:
-            return settings
-        return limits_in_rows(settings, self.target, self.counted)
+    def adapted(self, plan: Plan, settings: Settings) -> Settings:
+        if plan.is_robust and (groups := self.group_codes()) is not None:
+            named = settings.set_aside or group_identifiers(self.features, groups)
+            settings = replace(settings, groups=groups.astype(np.int32), set_aside=named)
+        if self.kind.has_exposure:
+            return limits_in_rows(settings, self.target, self.counted)
+        return settings
 
     def extremes(self) -> Extremes:
         return Extremes.of(self.target, self.counted)
 
     def source(self, plan: Plan, settings: Settings, caps: Caps, workers: Workers) -> Presorted:
-        target = caps.applied(self.target)
+        target = _working(caps.applied(self.target))
         if self.shared and self.shared.features is self.features:
             return Presorted(self, self.shared.lent(target, settings, workers))
         memory = MemorySource(self.features, target, settings, workers, robust=plan.is_robust)
         return Presorted(self, memory)
 
-    def tally(self, tree: Tree, caps: Caps) -> Tally:
-        return tally_training(tree, self.features, caps.applied(self.target), self.counted)
+    def tally(self, tree: Tree, caps: Caps, part: Part | None = None) -> Tally:
+        features, target = self.features, caps.applied(self.target)
+        if part and part.weights is not None:
+            target = replace(target, weights=part.weights)
+        if part and part.rows is not None:
+            features, target = features.take(part.rows), target.take(part.rows)
+        return tally_training(tree, features, target, self.counted)
 
     def beyond(self, tree: Tree, limits: tuple[float, float]) -> Cases:
         return cases_beyond(tree, self.features, self.target, limits)
 
-    def judge(self, tree: Tree, trial: Trial) -> Trial:
-        def tally(tree: Tree, rows: Integers, weights: Floats | None) -> Tally:
-            # Counts may be dealt between the sides. Other weights are those of the response.
-            are_dealt = self.counted and not self.kind.has_exposure
-            target = replace(self.target, weights=weights) if are_dealt else self.target
-            return tally_training(tree, self.features.take(rows), target.take(rows), self.counted)
+    def describe(self, values: Floats, limits: tuple[float, float]) -> str:
+        rows = self.positions()[self.target.values.clip(*limits) != self.target.values]
+        return ", ".join(f"{y:g} in row {row}" for y, row in zip(values, rows, strict=False))
 
-        fold: Fold = trial.fold
-        nodes = summarised(tree.nodes, self.kind, tally(tree, fold.train, fold.train_weights))
-        return Trial(nodes, tally(replace(tree, nodes=nodes), fold.test, fold.test_weights))
+    def positions(self) -> Integers:
+        """Of the rows in hand, among the caller's."""
+        return np.arange(self.features.n_rows) if self.row_indices is None else self.row_indices
+
+    def weights_or_ones(self) -> Floats:
+        """One for each row."""
+        weights = self.target.weights
+        return np.ones(self.features.n_rows) if weights is None else weights
 
     def group_codes(self) -> Integers | None:
         """Of the rows in hand."""
@@ -241,29 +256,60 @@ class Presorted:
         self.rows, self.memory = rows, memory
         self.identifiers = memory.identifiers
 
-    def find_dependence(self, plan: Plan) -> Dependence | None:
-        return find_dependence(self.memory, self.rows.group_codes(), counted=self.rows.counted)
+    def examine(self, earlier: Findings | None) -> Findings:
+        values = self.memory.target.values
+        if self.rows.kind.is_capped:  # winsorising makes targets equal that were not
+            values = self.rows.target.values
+        return examine(self.memory, values, earlier)
+
+    def widened(self, tree: Tree, findings: Findings) -> Nodes:
+        """The nodes with the design effects of the groups, and of any suspected units."""
+        groups, target = self.memory.settings.groups, self.memory.target
+        units = [doubt.codes() for doubt in findings.suspicions if doubt.widens]
+        if not (units := units if groups is None else [*units, groups]):
+            return tree.nodes
+        leaves, counted = self._leaves(tree), self.memory.settings.frequency_weights
+        effects = [widening(tree.nodes, leaves, each, target, counted) for each in units]
+        return tree.nodes.replaced(design_effect=np.max(effects, axis=0))
+
+    def residuals(self, tree: Tree) -> Floats:
+        """Of the working response, from the means of the leaves."""
+        return residuals(self.memory.target, self._leaves(tree))
+
+    def _leaves(self, tree: Tree) -> Integers:
+        return tree.router.leaves(self.memory.features.values, self.memory.features.n_rows)
 
     def grow(
-        self, plan: Plan, settings: Settings, needs: Holdout, dependence: Dependence | None = None
+        self, plan: Plan, settings: Settings, needs: Holdout, findings: Findings
     ) -> tuple[Nodes, list[Trial]]:
-        folds = [] if needs == "none" else self._folds(plan, dependence)
+        folds = [] if needs == "none" else self._folds(plan, findings)
         folds = folds[-1:] if needs == "last" else folds
         memory, whole = self.memory.using(settings), not folds or needs == "folds"
+        if findings.suspicions and not folds:  # the judge will need the presort again
+            memory = memory.lent(memory.target, settings, memory.workers)
         if settings.optimize:
             return grow_optimized(memory, settings.optimize, folds, whole)
         return memory.grow(folds, whole)
 
-    def _folds(self, plan: Plan, dependence: Dependence | None) -> list[Fold]:
+    def _folds(self, plan: Plan, findings: Findings) -> list[Fold]:
         cv, target, given = plan.checked_cv(), self.memory.target, self.rows.given
         if is_whole(cv) and given.groups is None:
             keys = content_keys(self.memory.presort, self.rows.features)
-            clusters = dependence.together if dependence else None
+            clusters = findings.held_out_together(2 * cv)
             counted = self.memory.settings.frequency_weights
             return count_folds(cv, target, counted, plan.rng(), keys, clusters)
         y = given.kind.for_splitter(given.kind.read(given.y, given.n_rows, **given.row_data))
         groups, indices = given.group_codes(), self.rows.row_indices
         return splitter_folds(cv, given.X, y, groups, target, indices, given.n_rows)
+
+
+def _working(target: Target) -> Target:
+    """With the response that the engine splits on. For most kinds it is the target itself."""
+    kind = target.kind
+    if kind.working_kind is kind:
+        return target
+    values, weights = kind.working(target.values, target.weights)
+    return replace(target, kind=kind.working_kind, values=values, weights=weights)
 
 
 def _class_rows(target: Target, frequency_weights: bool) -> Floats:

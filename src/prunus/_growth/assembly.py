@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from prunus._engine.grow.records import RECORD
+from prunus._targets import Numbers
 from prunus.tree.nodes import Nodes
 from prunus.tree.target import TargetKind
 
 Records = tuple[NDArray[Any], NDArray[Any], NDArray[Any]]
-_NOT_FIELDS = ("start", "depth", "variance", "deviance")
+_NOT_FIELDS = ("start", "depth", "test_rows", "variance", "deviance")
 
 
 def assemble(parts: Sequence[Records], kind: TargetKind, in_order: bool) -> Nodes:
@@ -42,7 +44,16 @@ def assemble(parts: Sequence[Records], kind: TargetKind, in_order: bool) -> Node
     stats = {
         name: records[name] if name in names else np.zeros(count) for name in kind.model.statistics
     }
+    if kind.criterion == "squared_error":  # for Welch's test, after which `finish` drops it
+        stats["test_rows"] = records["test_rows"]
     number = np.arange(count, dtype=np.int32)
     return Nodes(
         number=number, value=values, levels=levels, left_levels=left_levels, stats=stats, **fields
     )
+
+
+def single_leaf(value: float) -> Nodes:
+    """A tree of a number, in which all rows can be summed up."""
+    record = np.zeros(1, RECORD)
+    record["feature"] = -1
+    return assemble([(record, np.array([[value]]), np.empty(0, np.int32))], Numbers(), True)

@@ -22,6 +22,14 @@ class NoFoldsError(ValueError):
 
 
 @dataclass(frozen=True, slots=True)
+class Part:
+    """Some rising rows, or all; and the weights of *all* rows, if cases were dealt out."""
+
+    rows: Integers | None
+    weights: Floats | None
+
+
+@dataclass(frozen=True, slots=True)
 class Fold:
     """Rising row numbers, and the weights of *all* rows on either side."""
 
@@ -29,6 +37,13 @@ class Fold:
     test: Integers
     train_weights: Floats | None
     test_weights: Floats | None
+
+    @property
+    def parts(self) -> tuple[Part, Part]:
+        """To grow on, and to be judged on."""
+        if self.train_weights is self.test_weights:
+            return Part(self.train, None), Part(self.test, None)
+        return Part(self.train, self.train_weights), Part(self.test, self.test_weights)
 
 
 def mixed(keys: Keys, seed: int) -> Keys:
@@ -45,7 +60,7 @@ def _content_hashes(keys: Keys, target: Target, clusters: Integers | None = None
     if clusters is not None:
         least = np.full(clusters.max() + 1, np.iinfo(np.uint64).max, np.uint64)
         np.minimum.at(least, clusters, keys)
-        example = np.empty(len(least), np.intp)
+        example = np.zeros(len(least), np.intp)
         example[clusters] = np.arange(len(clusters))
         return _content_hashes(least, target.take(example))
     ordered = np.sort(keys)
@@ -75,14 +90,18 @@ def count_folds(
     rng: np.random.Generator,
     keys: Keys | None = None,
     clusters: Integers | None = None,
+    strata: Integers | None = None,
 ) -> list[Fold]:
     """Shuffled, stratified folds of rows, or of whole ``clusters``.
 
     Given hashes of the rows as ``keys``, they do not depend on the order of the rows.
     """
-    weights, strata = target.weights, target.kind.strata(target.values)
+    weights = target.weights
+    strata = target.kind.strata(target.values) if strata is None else strata
     keys = np.arange(len(strata), dtype=np.uint64) if keys is None else keys
-    if frequency_weights and weights is not None:
+    if clusters is not None:  # some may have no rows in hand
+        clusters = np.unique(clusters, return_inverse=True)[1]
+    elif frequency_weights and weights is not None:
         return _dealt_folds(count, weights, np.argsort(_content_hashes(keys, target)), rng)
     hashes = mixed(_content_hashes(keys, target, clusters), int(rng.integers(2**63)))
     if clusters is not None:

@@ -61,7 +61,7 @@ class MemorySource:
             features.n_rows,
             [column.search_kind for column in columns],
             [len(column.levels) for column in columns],
-            self.identifiers,
+            {*self.identifiers, *settings.set_aside},
             target.values if 0 < self._n_classes <= 2 else None,
             not (settings.optimize or settings.lookahead),  # whose sweeps know no wide numbers
             workers,
@@ -74,7 +74,7 @@ class MemorySource:
         return other
 
     def lent(self, target: Target, settings: Settings, workers: Workers) -> MemorySource:
-        """For another response of numbers. Its trees leave the presort as it is."""
+        """For any numbers, or for the same classes. Its trees leave the presort as it is."""
         workers.cancelled = self.workers.cancelled  # the presort reads that byte
         other = self.using(settings)
         other.target, other.workers, other._is_lent = target, workers, True

@@ -1,4 +1,10 @@
-"""Rows that are not independent, and extreme targets and weights."""
+"""Copies, dependent rows, and extreme targets and weights.
 
-LEVEL = 0.003
-"""Of the tests for clusters, for drift and for faults. Together they err in under 1% of fits."""
+What the table proves may change the fit. A suspicion may only choose which rows to hold out.
+"""
+
+LEVEL = 0.01
+"""Of every test here."""
+SLIGHT = 0.1
+"""An effect below this is ignored, however significant: a correlation, the excess of a design
+effect, a share of the variance, or a shift in standard deviations."""

@@ -1,10 +1,13 @@
-"""Limits on the few targets or weights that would otherwise decide the whole tree."""
+"""Limits on the few targets or weights that would otherwise decide the splits.
+
+Only growth sees them. Estimates are of the rows as they were given.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from math import ceil, inf
+from math import inf
 
 import numpy as np
 
@@ -13,11 +16,9 @@ from prunus._engine.safeguards.extremes import Tail
 from prunus._safeguards import LEVEL
 from prunus.tree.nodes import Floats, Mask
 
-# Weights are capped if they leave fewer effective rows than both this count and this share.
-_FEWEST_EFFECTIVE, _LEAST_EFFECTIVE_SHARE = 50, 0.05
-# After capping, no weight makes up more than one part in so many of the sum of their squares.
+# No capped weight makes up more than one part in so many of the sum of their squares.
 _MOST_DOMINANT = 25
-# The same for targets. In a small table many would, so those within so many deviations stay.
+# Likewise for a winsorised target; but never winsorise within so many standard deviations.
 _MOST_WINSORISED, _LEAST_DEVIATIONS = 100, 4.5
 # Winsorised targets keep their order by this much of a logarithm, so that a node of them can split.
 _SLOPE = 0.1
@@ -27,37 +28,33 @@ _SKETCHED = 2048
 
 @dataclass(frozen=True)
 class Caps:
-    """The range outside which targets are faults, and the greatest weight that growth sees."""
+    """The range outside which targets are extreme, and the greatest weight that growth sees."""
 
     low: float = -inf
     high: float = inf
     weight: float = inf
-    n_targets: int = 0
     n_weights: int = 0
-    winsorised: tuple[float, float] | None = None
-    """A narrower range that growth sees. Estimates get the rest back."""
+    limits: tuple[float, float] | None = None
+    """The range to which targets are winsorised."""
     median: float = 0.0
-    """What growth sees in place of a fault."""
-
-    def __bool__(self) -> bool:
-        return bool(self.limits or self.n_weights)
+    """What growth sees in place of an extreme."""
 
     @property
-    def limits(self) -> tuple[float, float] | None:
-        """Of the targets that growth sees."""
-        return self.winsorised or ((self.low, self.high) if self.n_targets else None)
+    def has_extremes(self) -> bool:
+        """Whether some targets lie beyond a gap."""
+        return self.low > -inf
 
     def seen(self, values: Floats) -> Floats:
-        """Targets as growth sees them. A fault says nothing about its row, not even "high"."""
+        """Targets as growth sees them. An extreme says nothing about its row, not even "high"."""
         if not self.limits:
             return values
         seen = values.clip(*self.limits)
         rows = np.flatnonzero(seen != values)
         beyond, limit = values[rows], seen[rows]
-        is_fault = (beyond < self.low) | (beyond > self.high)
-        radius = np.where(is_fault, 1, limit - self.median)
+        is_extreme = self.are_extreme(beyond)
+        radius = np.where(is_extreme, 1, limit - self.median)
         in_order = limit + _SLOPE * radius * np.log1p(np.abs((beyond - limit) / radius))
-        seen[rows] = np.where(is_fault, self.median, in_order)
+        seen[rows] = np.where(is_extreme, self.median, in_order)
         return seen
 
     def applied(self, target: Target) -> Target:
@@ -68,21 +65,20 @@ class Caps:
             target = replace(target, weights=target.weights.clip(max=self.weight))
         return target
 
-    def changed(self, target: Target) -> tuple[Mask, Mask]:
-        """The rows whose target is a fault, and those whose weight is capped."""
-        weights = np.zeros(len(target.values)) if target.weights is None else target.weights
-        return (target.values < self.low) | (target.values > self.high), weights > self.weight
+    def are_extreme(self, values: Floats) -> Mask:
+        """Which targets are."""
+        return (values < self.low) | (values > self.high)
 
 
 @dataclass(frozen=True)
 class Suspects(Caps):
-    """Shows growth only whether a target lies outside ``inner``, and is not yet a fault."""
+    """Shows growth only whether a target lies outside ``inner``, and is not yet an extreme."""
 
     inner: tuple[float, float] = (0, 1)
 
     def applied(self, target: Target) -> Target:
         values, (low, high) = target.values, self.inner
-        is_suspect = ((values < low) | (values > high)) & ~self.changed(target)[0]
+        is_suspect = ((values < low) | (values > high)) & ~self.are_extreme(values)
         return replace(super().applied(target), values=np.where(is_suspect, high, low))
 
 
@@ -92,7 +88,7 @@ class Extremes:
 
     n_rows: int
     values: Floats
-    """The targets, rising; none for classes."""
+    """The targets, rising; none unless they may be capped."""
     counts: Floats | None
     """The rows that each stands for, unless that is one."""
     heaviest: Floats
@@ -103,7 +99,7 @@ class Extremes:
     def of(cls, target: Target, counted: bool) -> Extremes:
         """Those of some rows, whose weights may be ``counted`` as rows."""
         values, weights, n_rows = target.values, target.weights, len(target.values)
-        if target.kind.n_classes:
+        if not target.kind.is_capped:
             values, counts = np.empty(0), None
         elif counted and weights is not None:
             order = values.argsort()
@@ -143,25 +139,25 @@ class Extremes:
         heaviest, total, norm = self.heaviest / weight, self.weight / weight, self.weight_norm
         return replace(self, heaviest=heaviest, weight=total, weight_norm=norm / weight)
 
-    def target_caps(self, caps: Caps, copies: float, has_cause: Callable[[Caps], bool]) -> Caps:
-        """Add the faults, from the outside in, and then winsorise. So many ``copies`` are one row.
+    def target_caps(self, caps: Caps, has_cause: Callable[[Caps], bool]) -> Caps:
+        """Add the extremes, from the outside in, and then winsorise.
 
         Once a column predicts some extremes, nothing more is capped: they should decide splits.
         """
         if not len(self.values):
             return caps
-        tail = Tail(np.require(self.values, requirements="A"), self.counts, copies)
-        for low, high, n_rows in tail.gaps(LEVEL):
+        tail = Tail(np.require(self.values, requirements="A"), self.counts)
+        for low, high in tail.gaps(LEVEL):
             if has_cause(Suspects(**vars(caps), inner=(low, high))):
                 return caps
-            caps = replace(caps, low=low, high=high, n_targets=ceil(n_rows), median=tail.median)
+            caps = replace(caps, low=low, high=high, limits=(low, high), median=tail.median)
         limits = tail.limits(caps.low, caps.high, _MOST_WINSORISED, _LEAST_DEVIATIONS)
-        return replace(caps, winsorised=limits, median=tail.median) if limits else caps
+        return replace(caps, limits=limits, median=tail.median) if limits else caps
 
     def weight_caps(self) -> Caps:
         """A cap on the weights, if a few dominate."""
-        effective = (self.weight / self.weight_norm) ** 2
-        if effective >= min(_FEWEST_EFFECTIVE, _LEAST_EFFECTIVE_SHARE * self.n_rows):
+        effective_rows = (self.weight / self.weight_norm) ** 2
+        if effective_rows**2 >= self.n_rows:
             return Caps()
         cap = _dominance_cap((self.heaviest / self.weight_norm) ** 2) ** 0.5 * self.weight_norm
         return Caps(weight=cap, n_weights=int((self.heaviest > cap).sum()))

@@ -1,147 +1,122 @@
-"""Finds how presorted rows depend on one another: as groups, by shared values, or in time."""
+"""What the safeguards find in presorted rows."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from copy import copy
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from prunus._data import Target
-from prunus._engine.prepare.row_keys import count_values
-from prunus._engine.safeguards.fields import code_fields, count_tied_pairs
-from prunus._engine.safeguards.likeness import measure_likeness
-from prunus._engine.stats.clusters import measure_clusters
+from prunus._data import Features, Target
+from prunus._engine.prepare.row_keys import count_values, row_keys
+from prunus._engine.safeguards.fields import code_fields, have_ties
+from prunus._engine.safeguards.matching import count_equal
 from prunus._growth.memory import MemorySource
-from prunus._growth.settings import Clusters, Settings
-from prunus._safeguards.dependence import Cause, Clustering, Dependence, centred
-from prunus._safeguards.drift import Drift, measure_drift, screen_drift
-from prunus._safeguards.links import LEAST_EFFECT, LEAST_SHARE, N_ALONE, N_POOLED, Linker
-from prunus._targets import Numbers
-from prunus.tree.nodes import Floats, Integers
-from prunus.tree.tree import Tree
+from prunus._safeguards import SLIGHT
+from prunus._safeguards.caps import Caps
+from prunus._safeguards.held_out import Suspicion, suspect_time
+from prunus._safeguards.links import Linker, Links
+from prunus.tree.nodes import Floats, Integers, Mask
 
-_PERIOD_BITS = 12
-# A tree that allows for too little drift takes much of it for real, so the effect is measured again
-# on the tree that it allows, until it changes by less than this factor.
-_SETTLED, _MOST_PILOTS = 1.3, 5
-_PILOT_LEVEL, _PILOT_LEAF = 0.01, 5
+FIELDS = 32
+"""The most that are compared. In a wider table, a quarter of them each hash several columns."""
 
 
-def find_dependence(
-    source: MemorySource, groups: Integers | None, seeks_links: bool = True, counted: bool = False
-) -> Dependence | None:
-    """None if the rows are independent. If weights are ``counted``, only ``groups`` are not."""
-    found = [] if groups is None else [_of_groups(source, groups)]
-    if not (counted or source.settings.frequency_weights):
-        found += linked(source) if seeks_links else ()
-        for j, column in enumerate(source.features.schema.inputs):
-            if column.is_time and (drifting := _in_time(source, j, found)):
-                found.append(drifting)
-    return Dependence(tuple(found)) if found else None
+@dataclass(frozen=True)
+class Findings:
+    """The ``copies`` are of all the rows, and the ``suspicions`` of those that are distinct."""
 
+    caps: Caps = field(default_factory=Caps)
+    copies: Links | None = None
+    multiplicity: float = 1.0
+    """The rows for each distinct one."""
+    suspicions: tuple[Suspicion, ...] = ()
+    recurring: tuple[int, ...] = ()
+    """The columns that are shared by units which are taken at face value."""
+    in_blocks: tuple[int, ...] = ()
+    """The columns that seldom change from one row to the next."""
 
-def _of_groups(source: MemorySource, groups: Integers) -> Clustering:
-    clusters, counted = Clusters(groups.astype(np.int32), int(groups.max()) + 1), source.settings
-    effect, _ = measure_clusters(
-        clusters.linked, clusters.count, source.target, counted.frequency_weights
-    )
-    return _clustering(source, "groups", effect, clusters, ())
-
-
-def linked(source: MemorySource, least_effect: float = LEAST_EFFECT) -> Iterator[Clustering]:
-    """The clusters of rows that share values beyond chance."""
-    inputs, target = source.features.schema.inputs, source.target
-    n_rows = source.features.n_rows
-    pairs = count_tied_pairs(source.presort, len(inputs))
-    # Rarer ties come first, so that fields do not depend on the order of the columns.
-    order = pairs.argsort(kind="stable")
-    limits = pairs[order].searchsorted([LEAST_SHARE * n_rows, n_rows * (n_rows - 1) / 2])
-    chosen = order[limits[0] : limits[1]]
-    if len(chosen) + (not target.kind.n_classes) < 2:
-        return
-    n_fields = min(len(chosen), N_ALONE + N_POOLED)
-    n_alone = n_fields if n_fields == len(chosen) else N_ALONE
-    fields = Linker.blank_fields(n_fields, target)
-    code_fields(source.presort, chosen, n_alone, fields, n_fields)
-    alone = [inputs[j] for j in chosen[:n_alone].tolist()]
-    for links in replace(Linker.of(fields, alone, target), least_effect=least_effect).search():
-        places = np.arange(len(chosen))
-        places[n_alone:] = n_alone + places[n_alone:] % N_POOLED
-        columns = tuple(sorted(chosen[(links.shared >> places) % 2 > 0].tolist()))
-        found = _clustering(source, links.cause, links.effect, links.clusters, columns)
-        yield replace(found, size=links.size)
-
-
-def _clustering(
-    source: MemorySource, cause: Cause, effect: float, clusters: Clusters, columns: tuple[int, ...]
-) -> Clustering:
-    codes = clusters.codes()
-    sizes = np.bincount(codes)
-    shared = np.zeros(len(source.features.schema.columns), np.uint8)
-    shared[list(columns)] = 1
-    likeness, n_names = measure_likeness(source.presort, codes, sizes, shared)
-    # A few levels of many rows each, such as plans, are no sample, unless the user says so.
-    is_factor = (n_names**2 <= len(codes)) & (cause != "groups")
-    likeness[(n_names > 0) & is_factor & (cause != "time")] = 0
-    naming = np.flatnonzero((n_names > 0) & ~is_factor & (cause != "time")).tolist()
-    return Clustering(cause, effect, likeness.round(7), clusters, columns, tuple(naming))
-
-
-def _in_time(source: MemorySource, j: int, known: list[Clustering]) -> Clustering | None:
-    """The drift along a date, if it exceeds what the ``known`` clusters account for."""
-    shift = max(int(count_values(source.presort)[j]).bit_length() - _PERIOD_BITS, 0)
-    fields = np.zeros((1, source.features.n_rows), np.uint16)
-    code_fields(source.presort, np.array([j]), 1, fields, 1, shift)
-    periods = fields[0].astype(np.intp)
-
-    def clustering(drift: Drift) -> Clustering:
-        blocks = np.where(periods > 0, (periods - 1) // drift.reach, -1).astype(np.int32)
-        clusters = Clusters(blocks, int(blocks.max()) + 1)
-        return _clustering(source, "time", drift.effect, clusters, (j,))
-
-    if not (start := screen_drift(periods, _weighted(centred(source.target), source.target))):
+    def held_out_together(self, n_stretches: int) -> Integers | None:
+        """A code for the rows that a fold or a resample must not part."""
+        for doubt in self.suspicions:
+            if doubt.are_alike and doubt.widens:
+                units = doubt.blocks(n_stretches) if doubt.is_time else doubt.units
+                return replace(doubt, units=units).codes()
         return None
-    least = LEAST_EFFECT * max((each.at(each.likeness)[j] for each in known), default=1)
-    found = clustering(Drift(start, 1))
-    for _ in range(_MOST_PILOTS):
-        left = _unexplained(source, j, [*known, found])
-        drift = measure_drift(periods, _weighted(left, source.target))
-        if not drift or drift.effect < least:
-            return None
-        change, found = drift.effect / found.effect, clustering(drift)
-        if 1 / _SETTLED < change < _SETTLED:
-            break
-    return found
 
 
-def _unexplained(source: MemorySource, j: int, clusterings: list[Clustering]) -> Floats:
-    """The residuals of a tree of significant splits, and then of one on the date ``j`` alone.
+class Fields:
+    """The columns in which rows tie, coded so that rows can be compared."""
 
-    The first finds a real change in some of its branches at best. What it leaves is no drift.
-    """
-    features, weights = source.features, source.target.weights
-    settings = Settings("squared_error", _PILOT_LEVEL, True, _PILOT_LEAF, None, None, 0, False)
-    settings = Dependence(tuple(clusterings)).allowed_for(settings)
-    pilot, kind = copy(source), source.target.kind
-    pilot.settings = replace(settings, criterion=kind.criterion, power=kind.power)
-    left = _residuals(centred(source.target), pilot)
-    columns, workers = features.schema.with_its_parts(j), source.workers.alone()
-    date, own = features.only_columns(columns), settings.only_columns(columns)
-    return _residuals(left, MemorySource(date, Target(Numbers(), left, weights), own, workers))
+    def __init__(self, source: MemorySource, target: Target) -> None:
+        presort, inputs = source.presort, source.features.schema.inputs
+        counts, ties = count_values(presort)[: len(inputs)], have_ties(presort)[: len(inputs)]
+        # Columns of more values come first, so that a wide table pools the short ones.
+        order = np.argsort(-counts, kind="stable")
+        self.columns = order[(ties & (counts > 1))[order]]
+        self.places = field_places(len(self.columns))
+        alone = self.columns[: FIELDS if len(self.columns) <= FIELDS else 3 * FIELDS // 4].tolist()
+        self.values = code_fields(presort, alone)
+        n_levels = [len(inputs[j].levels) * (inputs[j].kind == "category") for j in alone]
+        for place in range(len(alone), min(len(self.columns), FIELDS)):
+            salts = np.zeros(len(source.features.schema.columns), np.int64)
+            pooled = self.columns[self.places == place]
+            salts[pooled] = 1 + np.arange(len(pooled))
+            self.values = np.vstack([self.values, row_keys(presort, salts).astype(np.uint16)])
+            n_levels.append(0)
+        n_unique = np.count_nonzero(~ties & (counts > 1))
+        self._linker = Linker(self.values, n_levels, target, int(n_unique))
+
+    def links(self) -> Links | None:
+        """Copies, or else units."""
+        return self._linker.search() if len(self.values) and self.values.shape[1] > 2 else None
+
+    def columns_of(self, fields: Mask) -> tuple[int, ...]:
+        """Of the marked fields."""
+        return tuple(sorted(self.columns[fields[self.places]].tolist()))
+
+    def in_blocks(self) -> tuple[int, ...]:
+        """The columns that differ under half as often in neighbours as in distant rows."""
+        n_rows = self.values.shape[1]
+        near, far = (
+            1 - count_equal(self.values, lag) / max(n_rows - lag, 1) for lag in (1, n_rows // 3)
+        )
+        return self.columns_of(2 * near < far)
 
 
-def _residuals(values: Floats, pilot: MemorySource) -> Floats:
-    """From the means of the leaves of the pilot's tree, which leaves the presort unspent."""
-    features, weights = pilot.features, pilot.target.weights
-    nodes = pilot.grow_on(np.arange(features.n_rows), weights, pilot.workers.alone())
-    router = Tree(features.schema, pilot.target.kind, nodes).router
-    leaves = router.leaves(features.values, features.n_rows)
-    totals = np.bincount(leaves, values if weights is None else values * weights)
-    residuals = values - totals[leaves] / np.bincount(leaves, weights)[leaves]
-    return np.where(np.abs(residuals) < 1e-12, 0, residuals)  # rounding is no drift
+def field_places(n_columns: int) -> Integers:
+    """The field of each column."""
+    places = np.arange(n_columns)
+    if n_columns > FIELDS:
+        alone = 3 * FIELDS // 4
+        places[alone:] = alone + places[alone:] % (FIELDS - alone)
+    return places
 
 
-def _weighted(values: Floats, target: Target) -> Floats:
-    return values if target.weights is None else values * (target.weights / target.weights.max())
+def examine(source: MemorySource, values: Floats, earlier: Findings | None = None) -> Findings:
+    """The copies; or, if there are none or they were merged ``earlier``, what remains to doubt."""
+    fields, found = Fields(source, replace(source.target, values=values)), earlier or Findings()
+    links, time = fields.links(), suspect_time(source.features, source.target)
+    if links and links.role == "copies" and not earlier:
+        return Findings(copies=links, multiplicity=links.multiplicity)
+    suspicions = (time,) if time else ()
+    if source.settings.groups is not None:  # which say what the units are
+        return replace(found, suspicions=suspicions)
+    if not links:  # rows in order of time are alike for that reason
+        in_blocks = () if time and time.are_alike else fields.in_blocks()
+        return replace(found, suspicions=suspicions, in_blocks=in_blocks)
+    shared = fields.columns_of(links.shared)
+    if links.role == "recurring":
+        return replace(found, suspicions=suspicions, recurring=shared)
+    return replace(found, suspicions=(Suspicion(links.codes, shared), *suspicions))
+
+
+def group_identifiers(features: Features, groups: Integers) -> tuple[int, ...]:
+    """The categories whose levels each lie in one group, and so say nothing about a new one."""
+    found = []
+    for j, column in enumerate(features.schema.inputs):
+        if column.kind == "category" and 2 * len(column.levels) > groups.max():
+            codes = features.column(j).astype(np.int64)
+            cells = np.unique((codes << 32 | groups)[codes >= 0])
+            if len(cells) <= (1 + SLIGHT) * len(np.unique(cells >> 32)):
+                found.append(j)
+    return tuple(found)

@@ -1,214 +1,246 @@
 """Links the rows that share values which chance would not give them, as after a join.
 
-Rows that are equal in some fields form a *group*. A group of several rows is a *cluster* if, among
-the other groups, chance would hardly give one the same values. See ``_engine/safeguards``.
+Rows that are equal in some fields (see ``_engine/safeguards``) form a *set*. Chance is judged in
+two ways: by the product of the values' frequencies; and, as columns go together, by the *near
+misses*: the rows that differ from a set by one step in one field.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
 from math import log
+from typing import Literal
 
 import numpy as np
 
 from prunus._data import Target
-from prunus._engine.safeguards.fields import code_numbers
-from prunus._engine.safeguards.groups import Groups
-from prunus._engine.safeguards.matching import Matcher
-from prunus._engine.safeguards.probes import Probes
-from prunus._engine.stats.clusters import measure_clusters
-from prunus._growth.settings import Clusters
-from prunus._safeguards import LEVEL
-from prunus._safeguards.dependence import Cause, centred
-from prunus._targets import Numbers
+from prunus._engine.prepare.row_keys import rank_keys
+from prunus._engine.safeguards.matching import hash_rows, nearest_rows, surprises
+from prunus._growth.row_hashes import Keys
+from prunus._safeguards import LEVEL, SLIGHT
+from prunus._safeguards.residuals import LEAST_Z, clustering, residuals
 from prunus.tree.nodes import Floats, Integers, Mask
-from prunus.tree.schema import Column
 
-# The chance that a row is linked to an independent one.
-_FALSE_LINK = 0.01
-# Short columns that go together make some rows repeat, however many there are. So unless this share
-# of the rows repeat, only a group's few rarest values count.
-_MANY_REPEATS = 0.3
-# Chance leaves more groups single than double, so if this share repeat, near misses do not count.
-_NEARLY_ALL = 0.75
-# Short columns that differ within clusters, and yet were the same in the probes' nearest rows.
-_MOST_DROPPED = 3
-# Copies of this mean size can hide clusters of the rows that they copy.
-_MOSTLY_COPIES = 1.5
-# The share of the target's variance that may lie within clusters of copies.
-_COPY_VARIANCE = 0.1
-LEAST_EFFECT = 1.15
-"""A smaller design effect is left alone: it hardly moves a p-value, and false links can give it."""
-LEAST_SHARE = 0.005
-"""Of the rows that must repeat. Fewer reach that effect only as a very rare class."""
-N_ALONE, N_POOLED = 24, 8
-"""So many columns get a field each, and any others share so many."""
+# So many rows are compared with all the others, to see which fields rows share.
+_PROBES = 16
+# A category's level of so many rows is a product or a store. With fewer, it is an ID in a join.
+_ROWS_OF_A_UNIT = 10
 
 
 @dataclass(frozen=True)
 class Links:
-    """Clusters of rows, the fields that they share as a bit mask, and their design effect."""
+    """Each row's set, and the fields that a set shares."""
 
-    clusters: Clusters
-    shared: int
-    effect: float
-    target: Target
-    finer: tuple[Links, ...] = ()
-    """Those of further fields, which differ within these clusters."""
-
-    @cached_property
-    def values(self) -> Floats:
-        """The centred target."""
-        return centred(self.target)
-
-    @cached_property
-    def residuals(self) -> Floats:
-        """Each value less the mean of its cluster; 0 for a row that is alone."""
-        codes, values = self.clusters.linked + 1, self.values
-        means = np.bincount(codes, values) / np.maximum(np.bincount(codes), 1)
-        return np.asarray((values - means[codes]) * (codes > 0))
-
-    @cached_property
-    def cause(self) -> Cause:
-        """Copies share their target too, but for a few that chance joins to others."""
-        values, n_linked = self.values, np.count_nonzero(self.clusters.linked >= 0)
-        within = self.residuals @ self.residuals / (n_linked - self.clusters.count)
-        total = (values @ values - values.sum() ** 2 / len(values)) / len(values)
-        return "copies" if within <= _COPY_VARIANCE * total else "shared columns"
+    codes: Integers
+    shared: Mask
+    role: Literal["copies", "sample", "recurring"]
+    """Sets with other targets are units: a sample of many, or a few that will come again."""
+    keys: Keys
+    """Of each row's content."""
 
     @property
-    def size(self) -> float:
-        """The mean number of rows in a cluster, counting each row that is alone as one."""
-        linked = self.clusters.linked
-        return len(linked) / (self.clusters.count + np.count_nonzero(linked < 0))
+    def multiplicity(self) -> float:
+        """The mean number of rows in a set."""
+        return len(self.codes) / (int(self.codes.max()) + 1)
+
+    def stand_ins(self) -> Integers:
+        """For each row, the one that stands for its set. The order of the rows has no say."""
+        order, chosen = np.argsort(self.keys, kind="stable"), np.zeros(self.codes.max() + 1, int)
+        chosen[self.codes[order[::-1]]] = order[::-1]
+        return chosen[self.codes]
+
+
+class _Sets:
+    """The rows in the order of their keys, whose low bits make room for the rows' numbers."""
+
+    def __init__(self, keys: Keys) -> None:
+        self.keys, self.bits = keys, np.uint64(len(keys).bit_length())
+        packed = np.sort(keys >> self.bits << self.bits | np.arange(len(keys), dtype=np.uint64))
+        self.ordered = packed >> self.bits
+        self.rows = (packed - (self.ordered << self.bits)).view(np.int64)
+        self.is_repeat = np.append(False, self.ordered[1:] == self.ordered[:-1])
+        self.n_repeats = int(np.count_nonzero(self.is_repeat))
+        self.count = len(keys) - self.n_repeats
+
+    @cached_property
+    def codes(self) -> Integers:
+        codes = np.zeros(len(self.keys), np.int64)
+        codes[self.rows] = np.cumsum(~self.is_repeat) - 1
+        return codes
+
+    def examples(self, count: int) -> Integers:
+        """Some of the rows that repeat another."""
+        return _spaced(self.rows[self.is_repeat], count)
+
+    def holds(self, keys: Keys) -> Mask:
+        wanted = keys >> self.bits
+        return np.asarray(
+            self.ordered.take(self.ordered.searchsorted(wanted), mode="clip") == wanted
+        )
 
 
 @dataclass(frozen=True)
 class Linker:
-    """Looks for clusters in ``fields``: those of the columns, and then that of a numeric target."""
+    """Looks for sets of rows in ``fields``, which hold ranks."""
 
     fields: Integers
-    n_levels: list[int]
-    """For each field of the columns: of a category, or else 0."""
+    n_levels: Sequence[int]
+    """Of each field that is a category; otherwise 0."""
     target: Target
+    n_unique: int = 0
+    """The further columns, in which no two rows tie."""
     sampled: float = 1.0
-    """The share of all the groups that these rows hold."""
-    least_effect: float = LEAST_EFFECT
-    of_row: Integers | None = None
-    """If the fields are those of groups, each row's."""
+    """The share of all the sets that these rows hold."""
 
-    @staticmethod
-    def blank_fields(n_columns: int, target: Target, is_whole_table: bool = True) -> Integers:
-        """Zeros for the columns to be added to."""
-        is_number = not target.kind.n_classes
-        fields = np.zeros((n_columns + is_number, len(target.values)), np.uint16)
-        if is_number:
-            code_numbers(target.values, fields[-1], is_whole_table)
-        return fields
+    @cached_property
+    def _salts(self) -> Keys:
+        return rank_keys(0, len(self.fields) + 2)[1:]
 
-    @classmethod
-    def of(cls, fields: Integers, alone: Sequence[Column], target: Target) -> Linker:
-        """The columns that are ``alone`` in a field come first."""
-        n_levels = [len(column.levels) * (column.kind == "category") for column in alone]
-        n_pooled = len(fields) - len(alone) - (not target.kind.n_classes)
-        return cls(fields, n_levels + [0] * n_pooled, target)
+    @cached_property
+    def _whole(self) -> _Sets:
+        return _Sets(hash_rows(self.fields, self._salts))
 
-    @property
-    def _columns(self) -> int:
-        """The mask of all the fields but the target's."""
-        return (1 << len(self.n_levels)) - 1
+    @cached_property
+    def _targets(self) -> Floats:
+        """As they would be after a float32 store."""
+        values = self.target.values
+        return np.asarray(values / (max(np.abs(values).max() / 1e30, 1)), np.float32) + 0
 
-    def search(self) -> Iterator[Links]:
-        """The clusters of the most telling fields, and any within or around them; finer first."""
-        matcher, every = Matcher(self.fields, len(self.n_levels)), self._columns
-        probes = Probes(matcher, -log(_FALSE_LINK))
-        shared = probes.most_telling()
-        choices = dict.fromkeys([shared & every, shared] if shared & every else [])
-        wanted: Iterable[int] = (each for each in choices if probes.may_link(each, _MANY_REPEATS))
-        if LEAST_SHARE < probes.n_repeats / self.fields.shape[1] <= _MANY_REPEATS:
-            wanted = chain(wanted, [every])  # the probes may have missed these
-        if not (links := self._first(matcher, wanted)):
-            return
-        if self.of_row is not None:
-            yield links
-        elif links.cause != "copies":
-            copies = self._link(matcher, shared) if shared > every else None  # with the target
-            finer = copies if copies and copies.shared > every else self._within(links)
-            yield from filter(None, (finer, links))
-        else:
-            yield links
-            if links.size > _MOSTLY_COPIES:
-                yield from self._of_groups(matcher, links.shared & every).search()
-
-    def copies(self) -> Links | None:
-        """The clusters of rows that are equal in every column."""
-        choices = {self._columns, (1 << len(self.fields)) - 1}
-        return self._first(Matcher(self.fields, len(self.n_levels)), sorted(choices))
-
-    def _of_groups(self, matcher: Matcher, shared: int) -> Linker:
-        groups = Groups(matcher, shared)
-        chosen = [field for field in range(len(self.n_levels)) if shared >> field & 1]
-        fields = self.fields[chosen].take(groups.examples, axis=1)
-        n_levels = [self.n_levels[field] for field in chosen]
-        return replace(self, fields=fields, n_levels=n_levels, of_row=groups.codes)
-
-    def _first(self, matcher: Matcher, choices: Iterable[int]) -> Links | None:
-        """Short columns may need the target too, but one that they determine proves nothing."""
-        for links in filter(None, (self._link(matcher, shared) for shared in choices)):
-            shared, columns = links.shared, links.shared & self._columns
-            if columns == shared or Groups(matcher, columns).count < Groups(matcher, shared).count:
-                return links
-        return None
-
-    def _link(self, matcher: Matcher, shared: int) -> Links | None:
-        """The clusters of the ``shared`` fields, less any that turn out to differ within them."""
-        limit = _FALSE_LINK * self.sampled
-        finer: list[Links] = []
-        while True:
-            groups = Groups(matcher, shared)
-            share, half = 1 - groups.count / self.fields.shape[1], groups.n_repeated / 2
-            if share <= LEAST_SHARE or groups.count == 1:
+    def search(self) -> Links | None:
+        """Copies, or else units."""
+        shared = self._most_telling()
+        while shared.any():
+            sets = self._whole if shared.all() else _Sets(self._keys(shared))
+            if found := self._copies(sets, shared):
+                return found
+            if not self._is_surprising(sets, shared):
                 break
-            # A category of about one level a group only names them, and may well be the cause.
-            naming = sum(1 << field for field, n in enumerate(self.n_levels) if n >= half)
-            likely, sure = groups.unlikely(shared & ~naming, limit)
-            likely = likely if share > _MANY_REPEATS else sure
-            if not (links := self._of(groups, likely, shared)):
-                break
-            # Columns that go together make repeats likelier than that, but then near misses too.
-            n_doubted, is_clear = groups.near_misses(limit)
-            n_differing = sum(count > half for count in n_doubted)
-            if len(finer) + n_differing > _MOST_DROPPED:
-                break
-            if n_differing:
-                shared ^= 1 << n_doubted.index(max(n_doubted))
-                finer.append(links)
-                continue
-            nearly_all = groups.n_repeated > _NEARLY_ALL * groups.count
-            most = np.count_nonzero(likely if nearly_all else likely & is_clear) > half
-            links = self._of(groups, np.ones_like(sure) if most else sure & is_clear, shared)
-            return links and replace(links, finer=tuple(finer))
-        return None
+            near = self._near_misses(sets, shared).mean(axis=1)
+            if near.max() < 1 / 2:
+                return self._units(sets, shared) or self.exact_copies()
+            # A short column differs within the units, but each probe's nearest row shared it.
+            shared = shared & (np.arange(len(near)) != near.argmax())
+        return self.exact_copies()
 
-    def _of(self, groups: Groups, chosen: Mask, shared: int) -> Links | None:
-        """With the ``chosen`` groups as clusters. None unless they matter to the target."""
-        linked, count = groups.linked(chosen)
-        if not count:
+    def exact_copies(self) -> Links | None:
+        """Those that are equal in every field."""
+        return self._copies(self._whole, np.ones(len(self.fields), bool))
+
+    def _keys(self, shared: Mask) -> Keys:
+        return hash_rows(self.fields, self._salts[:-1] * shared)
+
+    def _most_telling(self) -> Mask:
+        """The fields in which the probes share the most with their nearest rows.
+
+        A nearest row also shares some by luck, so this tries what two probes have in common.
+        """
+        probes = _spaced(self._whole.rows, _PROBES)
+        surprise = surprises(self.fields, probes)
+        nearest = nearest_rows(self.fields, probes, surprise, self._whole.keys)
+        agrees = (self.fields[:, probes] == self.fields[:, nearest]).T
+        choices = (agrees[:, None] & agrees)[np.tri(len(probes), k=-1, dtype=bool)]
+        beyond_chance = (choices @ surprise.T - log(self._whole.count)).clip(0)
+        merits = (beyond_chance * ~(choices @ ~agrees.T)).sum(axis=1)
+        return np.asarray(choices[merits.argmax()] & merits.any())
+
+    def _is_surprising(self, sets: _Sets, shared: Mask, more: Floats | float = 0) -> bool:
+        """Whether independent columns would seldom give a set its values. A target adds more."""
+        if not sets.n_repeats:
+            return False
+        telling = shared & ~self._names(sets) & self._are_original
+        surprise = surprises(self.fields, sets.examples(_PROBES)) @ telling + more
+        return bool(np.mean(surprise > log(sets.count / self.sampled / LEVEL)) > 1 / 2)
+
+    def _names(self, sets: _Sets) -> Mask:
+        """The categories of about one level a set. They name the sets, and may be the cause."""
+        return 2 * np.array(self.n_levels) >= sets.count
+
+    @cached_property
+    def _are_original(self) -> Mask:
+        """Whether a field is the first with its order of the rows; a logarithm adds nothing."""
+        ranks = self.fields[:, _spaced(self._whole.rows, _PROBES**2)].astype(float)
+        prints = np.abs((ranks - ranks[:, :1]) @ np.sqrt(np.arange(ranks.shape[1]))).round(3)
+        return ~np.tril(prints[:, None] == prints, -1).any(axis=1)
+
+    def _near_misses(self, sets: _Sets, shared: Mask) -> Mask:
+        """Fields x examples: whether there is one. A missing value is no step from the least."""
+        rows, steps = sets.examples(_PROBES**2), self._salts[:-1, None]
+        keys, ranks = sets.keys[rows], self.fields[:, rows]
+        found = sets.holds(keys + steps) & (ranks > 0) | sets.holds(keys - steps) & (ranks > 1)
+        return np.asarray(found & shared[:, None])
+
+    def _with_target(self, keys: Keys, targets: Floats) -> Keys:
+        return np.asarray(keys + targets.view(np.uint32) * self._salts[-1])
+
+    def _copies(self, units: _Sets, shared: Mask) -> Links | None:
+        """The rows of the ``units`` that share their target too, if that proves them copies."""
+        if not units.n_repeats or 2 * shared.sum() < len(shared) + self.n_unique:
             return None
-        clusters = Clusters(linked if self.of_row is None else linked[self.of_row], count)
-        effect = self._effect(clusters, self.target)
-        return Links(clusters, shared, effect, self.target) if effect else None
+        targets = self._targets
+        sets = _Sets(self._with_target(units.keys, targets))
+        rows, ordered = sets.examples(_PROBES), np.sort(targets)
+        ties = ordered.searchsorted(targets[rows], "right") - ordered.searchsorted(targets[rows])
+        # A target that the columns determine adds no surprise.
+        more = np.log(len(targets) / ties) * (sets.count > units.count)
+        if not (self._is_surprising(sets, shared, more) and self._stands_out(sets, units, shared)):
+            return None
+        if not (shared.all() or self._are_apart(units, shared)):
+            return None
+        # By chance, units share a common target too, such as months without a claim.
+        dealt = np.random.default_rng(0).permutation(ordered)
+        by_chance = _Sets(self._with_target(units.ordered << units.bits, dealt))
+        are_one = sets.count - units.count <= SLIGHT * (by_chance.count - units.count)
+        if not (are_one or by_chance.n_repeats <= SLIGHT * sets.n_repeats):
+            return None
+        return self._linked(sets, shared, "copies") if self._matter(sets) else None
 
-    def _within(self, links: Links) -> Links | None:
-        """The finer clusters that are most alike in what ``links`` leave, as copies are."""
-        left = Target(Numbers(), links.residuals, self.target.weights)
-        effects = [self._effect(each.clusters, left) for each in links.finer]
-        return links.finer[effects.index(max(effects))] if any(effects) else None
+    def _stands_out(self, sets: _Sets, units: _Sets, shared: Mask) -> bool:
+        """Whether repeats are commoner than near misses. Chance gives more of the latter."""
+        rows, values = sets.examples(_PROBES**2), np.unique(self._targets)
+        places = values.searchsorted(self._targets[rows]) + np.array([[-1], [1]])
+        others = values.take(places, mode="clip")
+        of_target = sets.holds(self._with_target(units.keys[rows], others))
+        of_target = (of_target & (others != self._targets[rows])).any(axis=0)
+        near = np.vstack([self._near_misses(sets, shared), of_target]).mean(axis=1).max()
+        return bool(near / self.sampled < min(sets.n_repeats / len(sets.keys), 1 / 2))
 
-    def _effect(self, clusters: Clusters, target: Target) -> float:
-        """The design effect, or 0 if it is slight or not significant."""
-        effect, log_p = measure_clusters(clusters.linked, clusters.count, target, False)
-        return effect if effect >= self.least_effect and log_p <= log(LEVEL) else 0
+    def _units(self, sets: _Sets, shared: Mask) -> Links | None:
+        """A few rows that happen to be alike do not make the table a sample of units."""
+        is_sample = _usual_size(sets) > 1 and self._matter(sets) and self._are_apart(sets, shared)
+        return self._linked(sets, shared, "sample") if is_sample else None
+
+    def _are_apart(self, sets: _Sets, shared: Mask) -> bool:
+        """Whether most sets are far from the nearest other, in the surprise of what differs.
+
+        Many short columns that go together, such as symptoms, make kinds of rows and not units.
+        """
+        firsts = sets.rows[~sets.is_repeat]
+        fields, probes = (
+            self.fields[shared].take(firsts, axis=1),
+            sets.codes[sets.examples(_PROBES)],
+        )
+        surprise = surprises(fields, probes)
+        nearest = nearest_rows(fields, probes, surprise, sets.keys[firsts])
+        gaps = (surprise * (fields[:, probes] != fields[:, nearest]).T).sum(axis=1)
+        return bool(np.median(gaps) > -log(SLIGHT))
+
+    def _matter(self, sets: _Sets) -> bool:
+        return clustering(sets.codes, residuals(self.target)) > LEAST_Z
+
+    def _linked(self, sets: _Sets, shared: Mask, role: Literal["copies", "sample"]) -> Links:
+        size = _usual_size(sets)
+        is_named = (self._names(sets) & shared).any()
+        is_named &= role == "sample" or size >= _ROWS_OF_A_UNIT
+        recur = is_named or size**2 >= len(sets.codes) / self.sampled
+        return Links(sets.codes, shared, "recurring" if recur else role, self._whole.keys)
+
+
+def _usual_size(sets: _Sets) -> float:
+    return float(np.median(np.bincount(sets.codes)[sets.codes]))
+
+
+def _spaced(rows: Integers, count: int) -> Integers:
+    count = min(count, len(rows))
+    return rows[(2 * np.arange(count) + 1) * len(rows) // max(2 * count, 1)]

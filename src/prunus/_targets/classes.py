@@ -28,7 +28,7 @@ from prunus._engine.predict.shrinkage import shrinkage_of_shares
 from prunus.tree.display import Terms
 from prunus.tree.nodes import Floats, Integers, Nodes
 from prunus.tree.tally import Tally
-from prunus.tree.target import Z_95, Estimates, NodeModel, Scorer, TargetKind, rows_after_selection
+from prunus.tree.target import Z_95, Estimates, NodeModel, Scorer, TargetKind, interval_rows
 
 
 class ClassModel(NodeModel["Classes"]):
@@ -56,7 +56,7 @@ class ClassModel(NodeModel["Classes"]):
 
     def interval(self, tree: Estimates) -> tuple[Floats, Floats]:
         """Agresti and Coull's, about both the raw share and the estimate."""
-        rows = rows_after_selection(tree.nodes)[:, None] + Z_95**2
+        rows = interval_rows(tree.nodes)[:, None] + Z_95**2
 
         def limit(share: Floats, sign: int) -> Floats:
             centre = share + (0.5 - share) * Z_95**2 / rows

@@ -12,11 +12,10 @@ from numpy.typing import NDArray
 from scipy import special
 
 from prunus._engine.predict import walks
-from prunus._engine.stats.spread import allow_for_spread
 from prunus._targets.numeric import Numeric
 from prunus.tree.nodes import Floats, Integers, Nodes
 from prunus.tree.tally import Tally
-from prunus.tree.target import Estimates, NodeModel, Scorer, rows_after_selection, sample_std
+from prunus.tree.target import Estimates, NodeModel, Scorer, interval_rows, sample_std
 
 # A variance below this share of the sum that it was subtracted from is rounding error.
 _ROUNDING = 1e-12
@@ -24,10 +23,6 @@ _ROUNDING = 1e-12
 
 class NumberModel(NodeModel["Numbers"]):
     statistics = MappingProxyType({"variance": 0.0, "capped": -np.inf})
-
-    def retested(self, nodes: Nodes, design_effects: Floats | None) -> Nodes:
-        statistic, log_p, evidence = allow_for_spread(nodes, design_effects)
-        return nodes.replaced(statistic=statistic, log_p=log_p, evidence=evidence)
 
     def spread(self, nodes: Nodes) -> dict[str, Floats]:
         return {"std": sample_std(nodes)}
@@ -38,7 +33,7 @@ class NumberModel(NodeModel["Numbers"]):
         # A few rows seldom show their whole spread, so each node borrows a row from its parent.
         variance = nodes.stats["variance"] + nodes.stats["variance"][nodes.parent.clip(0)] / size
         means = nodes.value[:, 0], tree.estimate[:, 0]
-        half = _half_width(np.sqrt(variance) / np.sqrt(rows_after_selection(nodes)), size + 1)
+        half = _half_width(np.sqrt(variance) / np.sqrt(interval_rows(nodes)), size + 1)
         low = (np.minimum(*means) - half).clip(0 if self.kind.nonnegative else -np.inf)
         return low[:, None], (np.maximum(*means) + half)[:, None]
 
@@ -101,7 +96,7 @@ class NumberScoring(Scorer["Numbers"]):
 class Numbers(Numeric):
     """A tally's sums are of the powers 1 to 4 of ``(y - node mean) / unit``.
 
-    ``capped`` is how much capping gross targets took off a node's mean.
+    ``capped`` is what a node's mean lacks of its rows' own, where extremes are shared out.
     """
 
     criterion: str = "squared_error"
@@ -109,6 +104,7 @@ class Numbers(Numeric):
     """Whether no training target was below zero. No interval is, then."""
 
     criteria = ("squared_error",)
+    is_capped = True
     model, scoring = cached_property(NumberModel), cached_property(NumberScoring)
 
     def learnt_from(self, lowest: float) -> Self:

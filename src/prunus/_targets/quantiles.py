@@ -16,7 +16,7 @@ from prunus._targets.numeric import Numeric
 from prunus.tree.display import Terms
 from prunus.tree.nodes import Floats, Integers, Nodes
 from prunus.tree.tally import Cases, Tally
-from prunus.tree.target import Z_95, Estimates, NodeModel, Scorer, TargetKind, rows_after_selection
+from prunus.tree.target import Z_95, Estimates, NodeModel, Scorer, TargetKind, interval_rows
 
 # Two marks this close about a level find both of the values that it may lie exactly between.
 _EITHER_SIDE = np.array([1 - 1e-12, 1 + 1e-12])
@@ -78,7 +78,7 @@ class QuantileModel(NodeModel["Quantiles"]):
 
     def interval(self, tree: Estimates) -> tuple[Floats, Floats]:
         """About both the raw quantile and the estimate."""
-        nodes, root = tree.nodes, np.sqrt(rows_after_selection(tree.nodes))[:, None]
+        nodes, root = tree.nodes, np.sqrt(interval_rows(tree.nodes))[:, None]
         low = np.minimum(nodes.value, tree.estimate) - nodes.stats["below"][:, None] / root
         high = np.maximum(nodes.value, tree.estimate) + nodes.stats["above"][:, None] / root
         return low.clip(0 if self.kind.nonnegative else -np.inf), high
@@ -148,7 +148,6 @@ class Quantiles(Numeric):
 
     criteria = ("absolute_error", "quantile")
     model, scoring = cached_property(QuantileModel), cached_property(QuantileScoring)
-    is_capped = False
 
     @classmethod
     def of(cls, parameters: Any) -> Self:

@@ -23,8 +23,8 @@ from prunus.tree.target import (
     NodeModel,
     Scorer,
     TargetKind,
+    interval_rows,
     quotient,
-    rows_after_selection,
 )
 
 # A fold may have no events to grow on. This share of the root's mean keeps its losses finite.
@@ -63,7 +63,7 @@ class RateModel(NodeModel["Rates"]):
         mean, estimate = nodes.value[:, 0] / unit, tree.estimate[:, 0] / unit
         noise = nodes.stats["variance"] / unit / unit / nodes.effective_rows
         size = self.kind.event_size(nodes, mean, mean, noise, nodes.weight, nodes.effective_rows)
-        size *= nodes.effective_rows / rows_after_selection(nodes)
+        size *= nodes.effective_rows / interval_rows(nodes)
         low = _gamma_interval(np.minimum(mean, estimate), size)[0]
         high = _gamma_interval(np.maximum(mean, estimate), size)[1]
         return unit * low[:, None], unit * high[:, None]
@@ -164,8 +164,6 @@ class Rates(Numeric):
 
     criteria = ("poisson", "gamma", "tweedie")
     model, scoring = cached_property(RateModel), cached_property(RateScoring)
-    # Capping would make predictions miss the actual total, and the tests allow for heavy tails.
-    is_capped = False
 
     @classmethod
     def of(cls, parameters: Any) -> Self:

@@ -76,7 +76,7 @@ def with_caps(study: Study, plan: Plan) -> tuple[Study, list[Paragraph]]:
     default = replace(plan, robust=True, correction=True, frequency_weights=False)
     given = Given(None, None, None, study.target.kind, study.n_rows)
     caps = find_caps(default, Training(study.features, study.target, given))
-    rows = study.origin[caps.changed(study.target)[0]].tolist()
+    rows = study.origin[caps.are_extreme(study.target.values)].tolist()
     text = (
         f"Extreme targets: {counted(len(rows), 'row')} ({listed(rows)}) "
         f"{'lies' if len(rows) == 1 else 'lie'} far outside the others, which run from "

@@ -15,7 +15,7 @@ from prunus._data.raw import Array
 from prunus._growth.folds import Fold, count_folds
 from prunus._growth.memory import MemorySource
 from prunus._growth.settings import Settings
-from prunus._safeguards.finding import find_dependence
+from prunus._safeguards.finding import group_identifiers
 from prunus._targets import Numbers
 from prunus._workers import Workers
 from prunus.diagnosis.study import leaves_of
@@ -36,12 +36,8 @@ def source_of(
     level: float | None = 1.0,
     min_leaf: float = 2,
     max_depth: int | None = None,
-    tested: bool = True,
 ) -> MemorySource:
-    """Sorted rows from which several threads may grow trees at once.
-
-    Unless splits are to be ``tested``, the rows are taken as independent.
-    """
+    """Sorted rows from which several threads may grow trees at once."""
     settings = Settings(
         criterion=target.kind.criteria[0],
         level=level,
@@ -49,11 +45,10 @@ def source_of(
         max_depth=max_depth,
         power=target.kind.power,
     )
-    source = MemorySource(features, target, settings, Workers())
-    # Rows that share columns are among the ``groups`` already.
-    if tested and (dependence := find_dependence(source, groups, seeks_links=False)):
-        return source.using(dependence.allowed_for(settings))
-    return source
+    if groups is not None:
+        named = group_identifiers(features, groups)
+        settings = replace(settings, groups=groups.astype(np.int32), set_aside=named)
+    return MemorySource(features, target, settings, Workers())
 
 
 def grow(source: MemorySource, rows: Integers | None = None) -> Tree:
@@ -98,7 +93,7 @@ class Forest:
             for fold in count_folds(2, unstratified, False, rng, clusters=groups)
         ]
         if not folds:  # a single row or group
-            root = grow(source_of(features, target, max_depth=0, tested=False))
+            root = grow(source_of(features, target, max_depth=0))
             return cls([], [], root.estimate.repeat(features.n_rows, axis=0))
 
         def grow_fold(i: int) -> Tree:

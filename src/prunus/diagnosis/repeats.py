@@ -7,8 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from prunus._growth.row_hashes import Keys, content_keys
-from prunus._safeguards.dependence import Clustering
-from prunus._safeguards.finding import linked
+from prunus._safeguards.finding import Fields
 from prunus.diagnosis.refits import source_of
 from prunus.diagnosis.study import Study
 from prunus.diagnosis.words import Finding, Paragraph, listed, percent
@@ -16,34 +15,30 @@ from prunus.export.show.summary import counted
 from prunus.tree.nodes import Integers
 from prunus.tree.table import Table
 
-# The design effect of 4% of the rows appearing twice. That hardly harms a fit, but copies vouch for
-# each other's labels, and they are a sign of a faulty step.
-_LEAST_EFFECT = 1.075
-
 
 def merge_copies(study: Study, weights_count_rows: bool) -> tuple[Study, Finding]:
-    """Linked rows become one group, and copies become one row."""
-    source = source_of(study.features, study.target, tested=False)
-    found = [] if weights_count_rows else list(linked(source, _LEAST_EFFECT))
-    codes = [each.clusters.codes() for each in found if each.clusters]
-    if not found:
+    """Copies become one row, and the rows of a unit one group. A fit finds the same."""
+    if weights_count_rows:
         return study, Finding(_table(study, np.arange(study.n_rows)), [])
-    groups = codes[-1] if study.groups is None else study.groups
-    first_alike = _first_of(codes[0])
-    table, merged = _table(study, first_alike), replace(study, groups=groups)
-    if found[0].cause == "copies":
-        first = _first_of(codes[0], groups, study.target.values)
-        rows, stand_in = np.unique(first, return_inverse=True)
-        weights = np.bincount(stand_in, study.weights).astype(np.float64)
-        merged = merged.rearranged(rows, stand_in, weights)
-        if study.groups is None and len(found) == 1 and np.array_equal(first, first_alike):
-            merged = replace(merged, groups=None)
-    return merged, Finding(table, [_paragraph(study, table, found[0])])
+    fields = Fields(source_of(study.features, study.target), study.target)
+    if not (links := fields.links()):
+        return study, Finding(_table(study, np.arange(study.n_rows)), [])
+    table = _table(study, _first_of(links.codes))
+    if links.role != "copies":
+        names = [study.features.schema.columns[j].title for j in fields.columns_of(links.shared)]
+        groups = links.codes if study.groups is None else study.groups
+        return replace(study, groups=groups), Finding(table, [_of_units(study, table, names)])
+    groups = links.codes if study.groups is None else study.groups
+    rows, stand_in = np.unique(_first_of(links.codes, groups), return_inverse=True)
+    merged = study.rearranged(rows, stand_in, np.bincount(stand_in, study.weights).astype(float))
+    if merged.n_rows < study.n_rows:  # copies can hide the units that they belong to
+        merged = merge_copies(merged, False)[0]
+    return merged, Finding(table, [_of_copies(study, table)])
 
 
 def keys_of(study: Study) -> Keys:
     """The fit's hashes of each row's columns."""
-    source = source_of(study.features, study.target, tested=False)
+    source = source_of(study.features, study.target)
     return content_keys(source.presort, study.features)
 
 
@@ -68,24 +63,28 @@ def _table(study: Study, first: Integers) -> Table:
     )
 
 
-def _paragraph(study: Study, table: Table, clustering: Clustering) -> Paragraph:
-    share = table.n_rows / study.n_rows
-    rows = f"{counted(table.n_rows, 'row')} ({percent(share)})"
-    if clustering.cause == "copies":
-        return Paragraph(
-            f"Repeated rows: {rows} are copies of earlier ones, far more than chance would give. "
-            f"First, row {table['row'][0]} duplicates row {table['copy_of'][0]}. If a join or "
-            "oversampling made them, remove them. Keep copies on one side of any split into "
-            "training and test rows, or the score will flatter the model. They count as no new "
-            "evidence here.",
-            1 + share,
-            f"{table.n_rows:,} repeated rows",
-        )
-    names = listed([study.features.schema.columns[j].title for j in clustering.columns])
+def _rows(study: Study, table: Table) -> str:
+    return f"{counted(table.n_rows, 'row')} ({percent(table.n_rows / study.n_rows)})"
+
+
+def _of_copies(study: Study, table: Table) -> Paragraph:
     return Paragraph(
-        f"Related rows: {rows} share {names} with an earlier one, far more than chance would give. "
-        f"The target differs in {int((~table['same_target']).sum()):,}, as if one unit had been "
-        "measured many times. To judge the model on new units, keep each unit's rows on one side "
-        "of any split into training and test rows. They are checked as groups here.",
-        share * (1 - 1 / clustering.effect),
+        f"Repeated rows: {_rows(study, table)} are copies of earlier ones, far more than chance "
+        f"would give. First, row {table['row'][0]} duplicates row {table['copy_of'][0]}. If a join "
+        "or oversampling made them, remove them. Keep copies on one side of any split into "
+        "training and test rows, or the score will flatter the model. They count as no new "
+        "evidence here.",
+        1 + table.n_rows / study.n_rows,
+        f"{table.n_rows:,} repeated rows",
+    )
+
+
+def _of_units(study: Study, table: Table, names: list[str]) -> Paragraph:
+    return Paragraph(
+        f"Related rows: {_rows(study, table)} share {listed(names)} with an earlier one, far more "
+        f"than chance would give. The target differs in {int((~table['same_target']).sum()):,}, as "
+        "if one unit had been measured many times. To judge the model on new units, keep each "
+        "unit's rows on one side of any split into training and test rows. They are checked as "
+        "groups here.",
+        table.n_rows / study.n_rows,
     )

@@ -13,7 +13,6 @@ from prunus._checks import is_dask, is_one_of
 from prunus._data.class_weights import weigh_validation
 from prunus._fitting.adjustments import adjusted_rows
 from prunus._fitting.flow import fit_tree
-from prunus._fitting.notes import with_closing_notes
 from prunus._fitting.nuisance import fit_nuisance
 from prunus._fitting.rows import Rows, Source
 from prunus._fitting.training import Training
@@ -91,7 +90,7 @@ class BaseTree(Showing, Checking, Editing, Exchanging):
             rows: Rows[Source] = DaskRows(plan, X, y, sample_weight, groups)
         else:
             rows = fit_nuisance(plan, Training.read(plan, X, y, sample_weight, groups, **row_data))
-        self._state = with_closing_notes(fit_tree(plan, rows, validation), rows.numbers_rows)
+        self._state = fit_tree(plan, rows, validation)
         return self
 
     def apply(self, X: Any) -> Integers:
@@ -107,17 +106,17 @@ class BaseTree(Showing, Checking, Editing, Exchanging):
         return self._look_up(tree.prediction, X)
 
     def adjustments(self, X: Any, y: Any, sample_weight: Any = None, **row_data: Any) -> Table:
-        """List the training rows that a fit links to another, or whose target or weight it caps.
+        """List the training rows that a fit counts once, or that its splits see capped.
 
         Returns
         -------
         Table
-            ``row`` (its position), ``adjustment`` ("copy", "shared columns", "neighbour in time",
-            "capped target" or "capped weight") and ``copy_of``, the first row of its cluster or
-            else -1.
+            ``row`` (its position), ``adjustment`` ("copy", "capped weight", "extreme target" or
+            "winsorised target") and ``copy_of``, the first row of its copies or else -1.
         """
         self._check_rows(X, y, **row_data)
-        return adjusted_rows(self._fit.plan, X, y, sample_weight)
+        plan = self._fit.plan
+        return adjusted_rows(plan, Training.read(plan, X, y, sample_weight, None))
 
     def get_n_leaves(self) -> int:
         """The number of leaves."""

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from prunus._checks import is_dask
 from prunus._editing.guide import Guide, column_position
-from prunus._editing.refitting import refit_in_memory
+from prunus._editing.refitting import refit
 from prunus._fitting.fit import Fit
 from prunus._fitting.nuisance import fit_nuisance
 from prunus._fitting.preparing import prepare
@@ -83,7 +83,7 @@ class Editing(FittedModel):
         """
         j = column_position(self._fit.tree.schema, feature)
         guide = self._guide(node, X, y, sample_weight, groups, **row_data)
-        return self._with(self._fit.edited(guide.split(j, at), guide.plan))
+        return self._with(self._fit.edited(guide.split(j, at), guide.prepared.plan))
 
     def grow(
         self,
@@ -100,7 +100,7 @@ class Editing(FittedModel):
         ``X``, ``y``, ``sample_weight`` and ``groups`` are the training data.
         """
         guide = self._guide(node, X, y, sample_weight, groups, **row_data)
-        return self._with(self._fit.edited(guide.grow(), guide.plan))
+        return self._with(self._fit.edited(guide.grow(), guide.prepared.plan))
 
     def refit(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, **row_data: Any
@@ -124,7 +124,7 @@ class Editing(FittedModel):
         else:
             rows = Training.for_tree(plan, fit.tree, X, y, sample_weight, groups, **row_data)
             rows = fit_nuisance(plan, rows)
-            tree = refit_in_memory(plan, fit.tree, rows, prepare(plan, rows, Workers()))
+            tree = refit(fit.tree, prepare(plan, rows, Workers()))
         return self._with(fit.edited(tree, plan))
 
     def _plan_to_edit(self) -> Plan:

@@ -9,6 +9,7 @@ from prunus._checks import is_dask
 from prunus._data.pairing import warn_if_reordered
 from prunus._fitting.adjustments import adjusted_rows
 from prunus._fitting.helper_trees import regression_plan
+from prunus._fitting.training import Training
 from prunus._targets import Effects
 from prunus._targets.uplift.experiment import Units
 from prunus.estimators.base import BaseTree
@@ -124,7 +125,8 @@ class UpliftTree(BaseTree):
     def adjustments(self, X: Any, y: Any, sample_weight: Any = None, **row_data: Any) -> Table:
         self._check_rows(X, y, **row_data)
         outcome = Units(*self.tree_.target.read(y, len(y), **row_data).T).outcome
-        return adjusted_rows(regression_plan(self._fit.plan), X, outcome, sample_weight)
+        plan = regression_plan(self._fit.plan)
+        return adjusted_rows(plan, Training.read(plan, X, outcome, sample_weight, None))
 
     def _check_rows(
         self, X: Any, y: Any, treatment: Any = None, propensity: Any = None, **others: Any

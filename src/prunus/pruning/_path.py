@@ -8,7 +8,7 @@ import numpy as np
 
 from prunus._engine.predict import walks
 from prunus._engine.predict.weakest_link import find_steps
-from prunus.tree.nodes import Floats, Integers
+from prunus.tree.nodes import Floats, Integers, Stop
 from prunus.tree.table import Table
 from prunus.tree.tree import Tree
 
@@ -58,9 +58,9 @@ class Path:
         nudged = alpha * (1 + _RELATIVE_TIE / 2)
         return np.asarray(self.alphas[1:].searchsorted(nudged, side="right"))
 
-    def tree_at(self, step: int) -> Tree:
+    def tree_at(self, step: int, reason: Stop = Stop.PRUNED) -> Tree:
         """The tree of one step."""
-        return replace(self.tree, nodes=self.tree.nodes.collapsed(self.first_step <= step))
+        return replace(self.tree, nodes=self.tree.nodes.collapsed(self.first_step <= step, reason))
 
     def table(self, loss: Floats | None = None, se: Floats | None = None) -> Table:
         """What users see as ``pruning_path_``, before a tree is marked as chosen."""

@@ -31,6 +31,7 @@ class Stop(IntEnum):
     NOT_SIGNIFICANT = 6
     PRUNED = 7
     MANUAL = 8
+    NOT_SUPPORTED = 9
 
 
 _IF_UNSET = {
@@ -38,13 +39,14 @@ _IF_UNSET = {
     "reliability": 1.0,
     "shrinkage": np.nan,
     "evidence": 0.0,
+    "design_effect": 1.0,
     "is_flag": False,
     "left_count": 0,
 }
 MOST_EVIDENCE = 1e9
 """The engine records no more for any split."""
 FIXED_IN_ADVANCE = 2e9
-"""The evidence of a split that the rows in its nodes did not choose, as after a refit."""
+"""The evidence of a split that the rows in its nodes did not choose: the user's, or a refit's."""
 _IF_LEAF = {
     "feature": -1,
     "cut": np.nan,
@@ -103,7 +105,9 @@ class Nodes:
     shrinkage: Floats = field(default_factory=_unset)
     """As ``Tree.shrinkage``, if a file fixed it; otherwise NaN."""
     evidence: Floats = field(default_factory=_unset)
-    """Minus the log p-value of the split's own test. ``log_p`` also pays for a search above it."""
+    """Minus ``log_p``, or ``FIXED_IN_ADVANCE``. Pruning and shrinkage go by it."""
+    design_effect: Floats = field(default_factory=_unset)
+    """The factor on the variance of the node's estimate, for dependent rows and extremes."""
     is_flag: Mask = field(default_factory=_unset)
     """Whether the cut is known to part rows of 0 from rows of 1, with no other value."""
     left_count: Integers = field(default_factory=_unset)
@@ -203,7 +207,14 @@ class Nodes:
     @property
     def are_refitted(self) -> bool:
         """Whether the rows in the nodes are other than those that chose the splits."""
-        return bool(self.evidence[0] == FIXED_IN_ADVANCE)
+        is_fixed = self.evidence == FIXED_IN_ADVANCE  # only a refit marks the leaves too
+        return bool(is_fixed[0] and is_fixed[self.is_leaf].any())
+
+    @property
+    def are_selected(self) -> Mask:
+        """Whether each node lies below a split that its rows helped to choose."""
+        chosen = (self.evidence != FIXED_IN_ADVANCE) & ~self.is_leaf
+        return np.asarray((chosen - np.bincount(self.end, chosen)[: len(self)]).cumsum() > chosen)
 
     @cached_property
     def stand_in(self) -> Integers:
@@ -226,6 +237,12 @@ class Nodes:
     @cached_property
     def _left_end(self) -> Integers:
         return np.cumsum(self.left_count, dtype=np.int64)
+
+    def without_statistic(self, name: str) -> Nodes:
+        """The same nodes, less one of ``stats``."""
+        nodes = self.replaced()
+        vars(nodes)["stats"] = {key: array for key, array in self.stats.items() if key != name}
+        return nodes
 
     def without_values_seen(self, splits: Mask) -> Nodes:
         """Without what ``is_flag`` and ``left_levels`` say of some splits."""

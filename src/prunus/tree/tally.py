@@ -73,6 +73,6 @@ class Tally:
                 total = replace(total, **{name: np.any(masks, axis=0)})
         return total
 
-    def take(self, nodes: Mask) -> Tally:
+    def take(self, nodes: Integers) -> Tally:
         """The sums of some nodes."""
         return Tally(*(getattr(self, name)[nodes] for name in _BY_NODE))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
 
@@ -57,8 +57,8 @@ class TargetKind(ABC):
     """Whether ``y`` holds durations. All figures are then in seconds."""
 
     criteria: ClassVar[tuple[str, ...]]
-    is_capped: ClassVar[bool] = True
-    """Whether gross targets and dominant weights may be capped."""
+    is_capped: ClassVar[bool] = False
+    """Whether splits see the target winsorised."""
     has_exposure: ClassVar[bool] = False
     """Whether the working response has exposures for weights, in place of the user's."""
     model: ClassVar[cached_property[NodeModel[Any]]]
@@ -144,16 +144,10 @@ class NodeModel(ABC, Generic[Kind_co]):
     """The names of ``Nodes.stats``, each with the least value that it can have."""
     needs_cases: ClassVar[bool] = False
     """Whether a ``Tally`` must hold the rows themselves."""
-    is_relative: ClassVar[bool] = False
-    """Whether a node's estimate depends on the rows outside it."""
-
-    def vetted(self, nodes: Nodes, rows: Tally) -> Nodes:
-        """The working response's nodes, with the statistics for its tests and for ``too_thin``."""
-        return nodes
 
     @property
     def least_rows(self) -> float:
-        """The minimum rows in a leaf that the kind needs. With any, a grown tree is ``vetted``."""
+        """The minimum rows in a leaf that the kind needs."""
         return 0.0
 
     def too_thin(self, nodes: Nodes) -> Mask:
@@ -206,17 +200,12 @@ class NodeModel(ABC, Generic[Kind_co]):
         """Shrunk estimates, held within any limits that a node's own rows set."""
         return estimate
 
-    def retested(self, nodes: Nodes, design_effects: Floats | None) -> Nodes:
-        """With tests that use what growth found out about both sides of each split."""
-        return nodes
+    def test_limits(self, nodes: Nodes, lookahead: int, is_grouped: bool) -> Floats:
+        """The greatest statistic that the kind's own figures allow a split of the working response.
 
-    def confirmed(self, nodes: Nodes, design_effects: Floats | None, lookahead: int) -> Nodes:
-        """With the tests of another working response, as far as the kind's own figures agree.
-
-        A split that changes no estimate has no evidence.
+        A split that changes no estimate has none.
         """
-        differs = np.not_equal(*nodes.of_children(nodes.value[:, 0]))
-        return replace(nodes, evidence=nodes.evidence * differs)
+        return np.where(np.equal(*nodes.of_children(nodes.value[:, 0])), 0, np.inf)
 
     def decide(self, estimate: Floats) -> Integers:
         """The output that each node's prediction is of."""
@@ -341,6 +330,7 @@ def sample_std(nodes: Nodes) -> Floats:
     return np.asarray(np.sqrt(variance * size / np.where(size > 1, size - 1, 1)))
 
 
-def rows_after_selection(nodes: Nodes) -> Floats:
+def interval_rows(nodes: Nodes) -> Floats:
     """The rows that an interval may count on in each node."""
-    return nodes.effective_rows / np.where(nodes.parent < 0, 1, _SELECTION)
+    selection = np.where(nodes.are_selected, _SELECTION, 1)
+    return np.asarray(nodes.effective_rows / (selection * nodes.design_effect))

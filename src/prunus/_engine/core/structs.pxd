@@ -57,8 +57,6 @@ cdef enum:
     THIN_LEVEL = 3
     # Up to this many levels, every grouping can be tried.
     FEW_LEVELS = 10
-    # The user's groups, the clusters that were found, and clusters of those.
-    MOST_CLUSTERINGS = 3
 
 
 cdef struct LevelTest:  # of all the levels of a column at once
@@ -78,11 +76,9 @@ cdef struct GrowthParams:
     bint lookahead
     int max_depth
     double min_leaf
-    const double* design_effects  # rows for each independent one, by column; NULL if all are 1
-    int n_clusterings  # for which each node measures a design effect of its own
-    const int32_t* clusters[MOST_CLUSTERINGS]  # of each row of the caller's data; -1 if alone
-    Py_ssize_t n_clusters[MOST_CLUSTERINGS]
-    const double* likeness[MOST_CLUSTERINGS]  # of each column within a cluster, from 0 to 1
+    const int32_t* groups  # of each row of the caller's data; NULL if the rows are independent
+    Py_ssize_t n_groups
+    double copies  # rows for each distinct one, where copies could not be merged; otherwise 1
     double min_weight  # of a leaf, in the units of the rows' weights
     const int8_t* directions  # 1, 0 or -1 for each column; NULL if none is monotone
     double log_significance  # a split needs a log p-value no greater than this
@@ -150,7 +146,6 @@ cdef struct Scoring:  # a gain is the fall in total impurity, in the node's inte
 
 cdef struct Stats:  # for tests and records
     double size, effective_rows, test_rows, mean, variance, deviance, low_tail, high_tail
-    double design_effects[MOST_CLUSTERINGS]  # of the node's mean
     bint pure
 
 
@@ -208,18 +203,6 @@ cdef inline void find_flag(Column* column, int n_values) noexcept nogil:
         column.meaning == NUMBER and n_values == 2
         and column.values[1] == 0 and column.values[2] == 1
     )
-
-
-cdef inline double design_effect(const Node* node, int column) noexcept nogil:
-    """The greatest of the column's fixed effect, and Moulton's factor for each clustering."""
-    if not node.params.design_effects:
-        return 1
-    cdef double effect = node.params.design_effects[column], likeness
-    cdef int i
-    for i in range(node.params.n_clusterings):
-        likeness = node.params.likeness[i][column]
-        effect = max(effect, 1 + (node.stats.design_effects[i] - 1) * likeness)
-    return effect
 
 
 cdef inline double no_floor() noexcept nogil:

@@ -244,7 +244,8 @@ cdef void settle(Node* node, const Extent* extent, const Moments* moments) noexc
     elif params.weighted:
         node.stats.effective_rows = <double>node.weight * node.weight / moments.weight_squares
         if not params.power:  # whose moments allow for the weights already
-            node.stats.test_rows = min(node.stats.effective_rows, design_rows)
+            node.stats.test_rows = design_rows
+    node.stats.test_rows /= params.copies
 
 
 cdef LeafLimits leaf_limits(const Node* node) noexcept nogil:
@@ -264,7 +265,7 @@ cdef LeafLimits leaf_limits(const Node* node) noexcept nogil:
 cdef double settle_classes(Node* node, const Moments* moments) noexcept nogil:
     """Also returns the sample size that allows for weights that depend on the class."""
     cdef const GrowthParams* params = node.params
-    cdef double terms = 0, design = 0, weight, share
+    cdef double terms = 0, design = 0, worst = 0, weight, share, own
     cdef int i, k
     node.n_present, node.weight, node.stats.variance = 0, 0, 0
     for k in range(params.n_classes):
@@ -283,7 +284,8 @@ cdef double settle_classes(Node* node, const Moments* moments) noexcept nogil:
             terms += x_log_x(node.total[k]) if params.weighted else params.x_log_x[node.total[k]]
         if params.weighted:
             share = node.total[k] / weight
-            design += moments.class_squares[k] * (1 / share - 2) + share * moments.weight_squares
+            own = moments.class_squares[k] * (1 / share - 2) + share * moments.weight_squares
+            design, worst = design + own, max(worst, own / max(1 - share, 1e-18))
     node.sum, node.scoring.rate = node.total[1], node.total[1] / weight
     node.scoring.unsplit, node.scoring.curvature = terms / weight - weight, 2 * weight
     if params.criterion == ENTROPY:
@@ -292,7 +294,9 @@ cdef double settle_classes(Node* node, const Moments* moments) noexcept nogil:
             settle_bends(node)
     node.scoring.impurity, node.scoring.tolerance = -node.scoring.unsplit, 1e-12 * weight
     node.scoring.gain_unit = 1 / node.scale.weight
-    return weight * weight * (node.n_present - 1) / design if design > 0 else node.count
+    # More than Kish's size must hold for each class, since a split may part off any of them.
+    design = max(design / (node.n_present - 1), min(worst, moments.weight_squares))
+    return weight * weight / design if design > 0 else node.count
 
 
 cdef void settle_bends(Node* node) noexcept nogil:

@@ -62,7 +62,7 @@ cdef class SummedSearch:
             column.values = <double*>self.arena.hold(values[j], np.float64)
             find_flag(column, column.n_bins - 2)
             first_bin[j + 1] = first_bin[j] + column.n_bins
-        self.searcher = new_searcher(&self.columns, width, 0)
+        self.searcher = new_searcher(&self.columns, &self.params, 0)
         self.choice = &self.searcher.choices[0]
         self.histogram = <int64_t*>self.arena.take(first_bin[len(kinds)], width * sizeof(int64_t))
         self.merits = <double*>self.arena.take(len(kinds), sizeof(double))

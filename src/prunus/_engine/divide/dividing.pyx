@@ -8,17 +8,17 @@ from libc.stdlib cimport free
 from libc.string cimport memcpy
 
 from prunus._engine.core.memory cimport Arena, allocate
+from prunus._engine.core.sides cimport mark_sides
 from prunus._engine.core.spans cimport span_size
 from prunus._engine.core.structs cimport (
     IGNORED, NARROW, NONE, SORTED, Column, GrowthParams, Node, Span, Split, Stop,
 )
 from prunus._engine.core.summary cimport reason_to_stop, summarise
-from prunus._engine.divide.partition cimport mark_sides, move_rows, rows_from
+from prunus._engine.divide.partition cimport move_rows, rows_from
 from prunus._engine.divide.pending cimport PendingNode, new_pending, set_split
 from prunus._engine.prepare.entries cimport divide_span, number_children
 from prunus._engine.prepare.sample cimport Sample
 from prunus._engine.search.search cimport Choice, Searcher, conclude, is_better, new_searcher
-from prunus._engine.stats.clusters cimport weigh_clusters
 from prunus._engine.stats.multiplicity cimport learn_priors
 
 # Below this many cells, handing columns to other threads costs more than it saves.
@@ -32,7 +32,7 @@ cdef class Divider:
         self.sample, self.columns, self.arena = sample, sample.columns, Arena()
         self.n_shares, self.run_all = n_shares, run_all
         self.searchers = [
-            new_searcher(self.columns, sample.params.width, sample.count) for _ in range(n_shares)
+            new_searcher(self.columns, &sample.params, sample.count) for _ in range(n_shares)
         ]
         self.searcher = <PyObject**>self.arena.take(n_shares, sizeof(PyObject*))
         self.spare = <char**>self.arena.take(n_shares, sizeof(char*))
@@ -65,7 +65,6 @@ cdef class Divider:
         summarise(node, NULL, self.class_squares)
         node.inherited = self.sample.inherited
         root[0].stop, node.priors = reason_to_stop(node), self.sample.priors
-        weigh_clusters(node)
         return 0
 
     cdef int open_root(self, PendingNode** root) except -1 nogil:
@@ -108,8 +107,6 @@ cdef class Divider:
             child.count = node.count - n_left if side else n_left
             summarise(child, &node.scale if parent.histogram else NULL, self.class_squares)
             children[side].stop = reason_to_stop(child)
-            if child.params.n_clusterings:
-                weigh_clusters(child)
             self.subtract &= not child.rescaled
         self.parent, self.swapped = parent, 2 * n_left > node.count
         self.fresh[0], self.fresh[1] = children[self.swapped], children[not self.swapped]

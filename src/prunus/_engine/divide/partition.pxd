@@ -2,12 +2,6 @@ from libc.stdint cimport uint8_t, uint32_t
 
 from prunus._engine.core.structs cimport Column, Columns, Node, Rows, Split
 
-cdef void mark_sides(
-    const Columns* columns, const Node* node, const Split* split, uint8_t* sides
-) noexcept nogil
-cdef void mark_bins(
-    const Columns* columns, const Node* node, const Split* split, uint8_t* sides
-) noexcept nogil
 cdef Py_ssize_t move_indices(
     uint32_t* index, const uint8_t* sides, Py_ssize_t count, uint32_t* spare
 ) noexcept nogil

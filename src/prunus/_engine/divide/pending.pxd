@@ -17,7 +17,6 @@ cdef struct PendingNode:  # a node that has been searched but not yet recorded o
     void* own_spans  # `node.spans` or, while that is NULL, a list of `ShelvedSpan`
     double promise  # the gain expected of dividing it
     int step  # its place in a planned tree; -1 for none
-    double log_searched  # the other row sets that a search could have put here
 
 
 cdef PendingNode* new_pending(const GrowthParams* params, int n_sorted) except NULL nogil

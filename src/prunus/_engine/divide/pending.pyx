@@ -23,7 +23,7 @@ cdef PendingNode* new_pending(const GrowthParams* params, int n_sorted) except N
     pending.split.column, pending.split.listed, pending.split.n_listed = -1, NULL, 0
     pending.split.n_left_levels = 0
     pending.histogram, pending.stop, pending.tested = NULL, NONE, 0
-    pending.step, pending.log_searched = -1, 0
+    pending.step = -1
     pending.own_spans = malloc(n_sorted * sizeof(Span) + 1)
     pending.node.spans = <Span*>pending.own_spans
     if not pending.own_spans:

@@ -88,9 +88,7 @@ cdef class Grower:
         if pending.stop == NONE and not self.frontier.take_split():
             pending.stop = MAX_LEAF_NODES
         unshelve(pending, self.sample.columns.n_sorted)
-        self.records.add(
-            self.sample.columns, &pending.node, &pending.split, pending.stop, pending.log_searched
-        )
+        self.records.add(self.sample.columns, &pending.node, &pending.split, pending.stop)
         if pending.stop != NONE:
             return 0
         self.divider.divide(pending, self.children)

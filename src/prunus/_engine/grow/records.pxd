@@ -7,6 +7,5 @@ cdef class Records:
     cdef int n_outputs
 
     cdef int add(
-        self, const Columns* columns, const Node* node, const Split* split, Stop stop,
-        double log_searched=*,
+        self, const Columns* columns, const Node* node, const Split* split, Stop stop
     ) except -1 nogil

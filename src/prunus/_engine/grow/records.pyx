@@ -16,12 +16,15 @@ cdef double MOST_EVIDENCE = 1e9
 
 cdef struct Record:
     double cut, statistic, log_p, evidence, reliability
-    double rows, weight, effective_rows, variance, deviance
+    double rows, weight, effective_rows, test_rows, variance, deviance
     int32_t start, depth, feature, level_count, left_count
     uint8_t missing_left, has_missing, is_flag, forced, stop
 
 
-FLOATS = "cut statistic log_p evidence reliability rows weight effective_rows variance deviance"
+FLOATS = (
+    "cut statistic log_p evidence reliability "
+    "rows weight effective_rows test_rows variance deviance"
+)
 RECORD = np.dtype(
     [(name, np.float64) for name in FLOATS.split()]
     + [(name, np.int32) for name in "start depth feature level_count left_count".split()]
@@ -40,20 +43,20 @@ cdef class Records:
         self.n_outputs = max(n_classes, 1)
 
     cdef int add(
-        self, const Columns* columns, const Node* node, const Split* split, Stop stop,
-        double log_searched=0,
+        self, const Columns* columns, const Node* node, const Split* split, Stop stop
     ) except -1 nogil:
         cdef bint tested = split.column >= 0, inner = stop == NONE
         cdef double cut = cut_of(&columns.items[split.column], node, split) if inner else NAN
         (<Record*>self.nodes.extend(sizeof(Record)))[0] = Record(
             cut=cut,
             statistic=split.statistic if tested else NAN,
-            log_p=min(split.log_p + log_searched, 0.0) if tested else NAN,
+            log_p=min(split.log_p, 0.0) if tested else NAN,
             evidence=min(-split.log_p, MOST_EVIDENCE) if tested and split.log_p < 0 else 0,
             reliability=split.reliability if inner else 1,
             rows=node.stats.size,
             weight=node.weight / node.scale.weight,
             effective_rows=node.stats.effective_rows,
+            test_rows=node.stats.test_rows,
             variance=node.stats.variance,
             deviance=node.stats.deviance,
             start=node.start,

@@ -4,8 +4,9 @@ from libc.math cimport isnan
 from libc.stdint cimport int32_t, uint8_t, uint32_t
 
 from prunus._engine.core.source cimport value_at
+from prunus._engine.core.sides cimport mark_bins
 from prunus._engine.core.structs cimport CATEGORY, SORTED, Column, Columns, Node, Span, Split
-from prunus._engine.divide.partition cimport cut_of, mark_bins
+from prunus._engine.divide.partition cimport cut_of
 from prunus._engine.divide.pending cimport PendingNode
 from prunus._engine.stats.multiplicity cimport log_column_trials
 
@@ -102,14 +103,12 @@ cdef inline void mark_rows(
 
 
 cdef inline double log_search_trials(const PendingNode* pending, const Split* split) noexcept nogil:
-    """How many splits could have stood here. If it was not the greedy one, all tests below pay."""
+    """How many splits could have stood here."""
     if not pending.node.params.correction:
         return 0
     return split.log_trials + log_column_trials(&pending.node, split.column, pending.tested)
 
 
-cdef inline bint is_allowed(
-    const PendingNode* pending, const Split* split, double log_significance
-) noexcept nogil:
+cdef inline bint is_allowed(const Split* split, double log_significance) noexcept nogil:
     """A significance of 1 only ends greedy growth where noise would do as well; it bars nothing."""
-    return log_significance >= 0 or split.log_p + pending.log_searched <= log_significance
+    return log_significance >= 0 or split.log_p <= log_significance

@@ -29,7 +29,7 @@ cdef class NodeCopier:
         cdef Py_ssize_t size = self.histogram_size * sizeof(int64_t)
         copied[0] = copy
         copy_node(node, self.n_sorted, &self.rows, self.entries, &copy.node)
-        copy.tested, copy.log_searched = original.tested, original.log_searched
+        copy.tested = original.tested
         if node.rows.y:
             memcpy(self.rows.amount, node.rows.amount, node.count * sizeof(int64_t))
         if node.rows.w:

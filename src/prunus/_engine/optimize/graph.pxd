@@ -10,7 +10,6 @@ cdef struct Option:  # one way to split a subset
     double loss  # of its two children as leaves
     double penalty
     double net_gain  # in the criterion, less the penalty
-    double log_trials  # that the tests below it must allow for
     Py_ssize_t left_rows
     bint significant
     int visits

@@ -8,14 +8,16 @@ from libc.string cimport memset
 
 from prunus._engine.core.memory cimport Arena
 from prunus._engine.core.scoring cimport Sums, accept, add_bin, admissible, clear, refresh, target
+from prunus._engine.core.sides cimport mark_sides
 from prunus._engine.core.structs cimport Column, Node, Split, forget_levels
-from prunus._engine.divide.partition cimport mark_sides, split_direction
+from prunus._engine.divide.partition cimport split_direction
 from prunus._engine.divide.pending cimport PendingNode
 from prunus._engine.prepare.sample cimport Sample
 from prunus._engine.search.cut_counts cimport count_cuts
 from prunus._engine.search.histogram cimport build_histogram
 from prunus._engine.search.search cimport conclude, new_searcher
 from prunus._engine.stats.multiplicity cimport allow_for_splits, cuts_that_matter
+from prunus._engine.stats.sandwich cimport allow_for_groups
 from prunus._engine.stats.significance cimport likelihood_ratio
 
 include "../core/dispatch.pxi"
@@ -32,7 +34,7 @@ cdef class Measurer:
 
     def __cinit__(self, Sample sample):
         self.arena, self.columns = Arena(), sample.columns
-        self.searcher = new_searcher(sample.columns, sample.params.width, sample.count)
+        self.searcher = new_searcher(sample.columns, &sample.params, sample.count)
         self.sides = <uint8_t*>self.arena.take(sample.count + self.columns.most_bins, 1)
         identity = np.arange(sample.count, dtype=np.uint32)
         self.identity = <uint32_t*>self.arena.hold(identity, np.uint32)
@@ -63,6 +65,8 @@ cdef class Measurer:
             split.n_extreme, split.levels = best.n_extreme, best.levels
         if node.params.correction:
             split.statistic = likelihood_ratio(node, split)
+            if node.params.groups:
+                allow_for_groups(node, split, self.sides, &self.searcher.scratch.groups)
             if column.n_ties:
                 split.choices = count_cuts(node, column, cuts_that_matter(node, split, NULL))
             allow_for_splits(node, split)

@@ -24,7 +24,6 @@ from prunus._engine.optimize.plans cimport PlannedTree
 from prunus._engine.optimize.proposals cimport Proposer
 from prunus._engine.optimize.rollouts cimport Explorer, Place
 from prunus._engine.prepare.sample cimport Sample
-from prunus._engine.stats.significance cimport rows_worth
 
 cdef dict CLASS_LOSSES = {"brier": BRIER, "log_loss": LOG_LOSS, "error": ERRORS}
 cdef int PROPOSALS_A_VISIT = 6
@@ -98,7 +97,7 @@ cdef class Optimizer:
         cdef const Best* best = best_of(self.root.subset, self.max_leaves)
         if not best.option:
             return False
-        cdef double rows = capped_sample_size(&self.root.pending.node, best.option.condition.column)
+        cdef double rows = capped_sample_size(&self.root.pending.node)
         cdef double share = CHANCE_SAVING * (1 + FEW_ROWS * self.max_leaves / max(rows, 1.0))
         return self.greedy_cost - best.cost > share * joint_penalty(best)
 
@@ -176,13 +175,13 @@ cdef class Optimizer:
         return best
 
 
-cdef double capped_sample_size(const Node* node, int column) noexcept nogil:
+cdef double capped_sample_size(const Node* node) noexcept nogil:
     """The node's independent rows, but no more than twice those outside its commonest class."""
     cdef double most = 0
     cdef int k
     for k in range(node.params.n_classes):
         most = max(most, <double>node.total[k])
-    return rows_worth(node, column, node.weight, node.count) * min(2 - 2 * most / node.weight, 1.0)
+    return node.stats.test_rows * min(2 - 2 * most / node.weight, 1.0)
 
 
 cdef double joint_penalty(const Best* best) noexcept nogil:

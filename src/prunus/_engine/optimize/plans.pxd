@@ -12,7 +12,6 @@ cdef class PlannedTree:
 
 cdef struct Followed:  # a step that growth has taken
     int next_steps[2]
-    double log_trials  # 0 if greedy growth would have taken it too
 
 
 cdef class Follower:

@@ -8,7 +8,7 @@ from prunus._engine.core.memory cimport Arena
 from prunus._engine.core.structs cimport NONE, NOT_SIGNIFICANT, Columns, Node, Split
 from prunus._engine.divide.pending cimport PendingNode, set_split
 from prunus._engine.optimize.conditions cimport (
-    Condition, Step, child_step, condition_of, is_allowed, log_search_trials, same_condition,
+    Condition, Step, child_step, condition_of, is_allowed, same_condition,
 )
 from prunus._engine.optimize.measuring cimport Measurer
 from prunus._engine.optimize.recutting cimport Recutter
@@ -52,16 +52,13 @@ cdef class Follower:
     ) except -1 nogil:
         """Revise a node that has been searched. The root has no `parent`."""
         cdef int at = -1 if parent else 0
-        if parent:
-            pending.log_searched = parent.log_searched
         if parent and parent.step >= 0:
             at = self.followed[parent.step].next_steps[side]
-            pending.log_searched += self.followed[parent.step].log_trials
         if pending.split.column < 0:
             return 0
         if at >= 0 and self.tree.steps[at].size > 1:
             take_step(self, pending, at)
-        if not is_allowed(pending, &pending.split, pending.node.params.log_significance):
+        if not is_allowed(&pending.split, pending.node.params.log_significance):
             pending.stop = NOT_SIGNIFICANT
         return 0
 
@@ -81,7 +78,6 @@ cdef int take_step(Follower self, PendingNode* pending, int at) except -1 nogil:
             return 0
         planned = condition_of(columns, node, split)
         if not same_condition(&planned, &greedy):
-            followed.log_trials = log_search_trials(pending, split)
             set_split(pending, split)
     followed.next_steps[swapped] = child_step(step, False) - self.tree.steps
     followed.next_steps[not swapped] = child_step(step, True) - self.tree.steps

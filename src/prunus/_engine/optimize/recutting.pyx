@@ -38,9 +38,9 @@ cdef class Recutter:
                 raise ValueError("Recutting needs a presort without wide numbers.")
         cdef Arena arena = Arena()
         self.arena, self.params, self.columns = arena, sample.params, sample.columns
-        self.searcher = new_searcher(sample.columns, width, count)
+        self.searcher = new_searcher(sample.columns, &sample.params, count)
         self.params.criterion, self.params.n_classes = SQUARED_ERROR, 0
-        self.params.power, self.params.directions = 0, NULL
+        self.params.power, self.params.directions, self.params.groups = 0, NULL, NULL
         self.params.width = 2 + self.params.weighted
         self.rows.y = <double*>arena.take(count, sizeof(double))
         self.rows.amount = <int64_t*>arena.take(count, sizeof(int64_t))

@@ -22,7 +22,6 @@ from prunus._engine.optimize.graph cimport Graph, Key, Option
 from prunus._engine.optimize.losses cimport ERRORS, leaf_loss, split_loss
 from prunus._engine.optimize.measuring cimport Measurer
 from prunus._engine.stats.multiplicity cimport degrees_of_freedom
-from prunus._engine.stats.significance cimport rows_worth
 
 # A gain that puts a guided split before any greedy one.
 cdef double FIRST = 1e300
@@ -69,7 +68,7 @@ cdef class Explorer:
         pending.split.left_rows = split.left_rows  # for `follow_guide`, if it fails
         if found:
             set_split(pending, &split)
-            settle_option(self, place, condition, self.seeding)
+            settle_option(self, place, condition)
         return found
 
     cdef int divide(self, const Place* place, Place* children) except -1 nogil:
@@ -87,7 +86,6 @@ cdef class Explorer:
         cdef int smaller = fresh[1].node.count < fresh[0].node.count
         cdef uint64_t rows = hash_rows(&fresh[smaller].node), whole = place.subset.key.rows
         for side in range(2):
-            fresh[side].log_searched = pending.log_searched + place.option.log_trials
             enter(self, &children[side], rows if side == smaller else whole - rows)
             place.option.children[side] = children[side].subset
         return 0
@@ -180,12 +178,10 @@ cdef int enter(Explorer self, Place* place, uint64_t rows) except -1 nogil:
     if pending.split.column < 0:
         return 0
     cdef Condition condition = condition_of(self.columns, node, &pending.split)
-    return settle_option(self, place, &condition, True)
+    return settle_option(self, place, &condition)
 
 
-cdef int settle_option(
-    Explorer self, Place* place, const Condition* condition, bint greedy
-) except -1 nogil:
+cdef int settle_option(Explorer self, Place* place, const Condition* condition) except -1 nogil:
     """Find the option that divides the rows as the node's split does, or else add it."""
     cdef const PendingNode* pending = place.pending
     cdef const Split* split = &pending.split
@@ -200,8 +196,7 @@ cdef int settle_option(
         option = option.next
     place.option = option = self.graph.option(place.subset, condition)
     option.loss, option.left_rows = loss, split.left_rows
-    option.significant = self.seeding or is_allowed(pending, split, self.log_significance)
-    option.log_trials = 0 if greedy else log_search_trials(pending, split)
+    option.significant = self.seeding or is_allowed(split, self.log_significance)
     option.penalty = optimism(pending) if pending.node.params.correction else 0
     option.net_gain = split.gain * pending.node.scoring.gain_unit - option.penalty
     return self.graph.update(place.subset, option)
@@ -212,9 +207,8 @@ cdef double optimism(const PendingNode* pending) noexcept nogil:
     cdef const Node* node = &pending.node
     cdef const Split* split = &pending.split
     cdef double df = degrees_of_freedom(node)
-    cdef double rows = rows_worth(node, split.column, node.weight, node.count)
     # The gain that a unit of the statistic stands for. A tiny statistic cannot tell.
-    cdef double unit = node.scoring.impurity / (rows * df)
+    cdef double unit = node.scoring.impurity / (node.stats.test_rows * df)
     if split.statistic > 2:
         unit = split.gain / split.statistic
     cdef double chance = df + PENALTY_PER_TRIAL * log_search_trials(pending, split)

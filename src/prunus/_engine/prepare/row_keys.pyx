@@ -51,21 +51,20 @@ def count_values(Presort presort):
     return result
 
 
-def row_keys(Presort presort, const uint8_t[::1] used):
-    """Of the `used` columns."""
-    if presort.spent or len(used) != presort.columns.count:
+def row_keys(Presort presort, const int64_t[::1] salts):
+    """Each column's salt is below 2^32. One of 0 leaves it out."""
+    if presort.spent or len(salts) != presort.columns.count:
         raise ValueError("The columns do not fit the presort.")
     result = np.zeros(presort.columns.n_rows, np.uint64)
     cdef uint64_t[::1] keys = result
     cdef uint64_t shared = 0
-    cdef const int64_t[::1] salts = np.cumsum(used, dtype=np.int64)
     cdef const Columns* columns = &presort.columns
     cdef const Column* column
     cdef Py_ssize_t j, i, start = 0
     with nogil:
         for j in range(columns.count):
             column = &columns.items[j]
-            if not used[j] or column.layout == NARROW:
+            if not salts[j] or column.layout == NARROW:
                 continue
             if column.layout == SORTED:
                 shared += add_sorted(columns, &presort.spans[column.slot], salts[j], &keys[0])
@@ -76,7 +75,7 @@ def row_keys(Presort presort, const uint8_t[::1] used):
                 check_interrupt(columns)
         while start < columns.n_rows and columns.n_narrow:
             for j in range(columns.count):
-                if used[j] and columns.items[j].layout == NARROW:
+                if salts[j] and columns.items[j].layout == NARROW:
                     add_narrow(columns, columns.items[j].slot, start, salts[j], &keys[0])
             start += TILE
     result += np.uint64(shared)

@@ -17,7 +17,6 @@ cdef class Sample:
     cdef int32_t* priors
     cdef readonly object prior_array
 
-    cdef int set_clusterings(self, clusterings) except -1
     cdef int set_priors(self, priors) except -1
     cdef Rows spare_rows(self, Arena arena) except *
     cdef int filter_entries(self) except -1

@@ -10,7 +10,7 @@ from prunus._engine.core.interrupts cimport check_interrupt
 from prunus._engine.core.memory cimport Arena
 from prunus._engine.core.spans cimport count_entries, span_size
 from prunus._engine.core.structs cimport (
-    DEVIANCE, ENTROPY, GINI, MOST_CLUSTERINGS, SQUARED_ERROR, GrowthParams, LevelTest, Rows, Span,
+    DEVIANCE, ENTROPY, GINI, SQUARED_ERROR, GrowthParams, LevelTest, Rows, Span,
 )
 from prunus._engine.prepare.entries cimport filter_span
 from prunus._engine.prepare.presort cimport Presort
@@ -35,8 +35,7 @@ cdef GrowthParams read_params(settings, int n_classes, bint weighted, Arena aren
     if settings.directions is not None:
         directions = np.array(settings.directions, np.int8)
         params.directions = <const int8_t*>arena.hold(directions, np.int8)
-    if settings.design_effects is not None:
-        params.design_effects = <const double*>arena.hold(settings.design_effects, np.float64)
+    params.copies = settings.copies
     return params
 
 
@@ -58,7 +57,11 @@ cdef class Sample:
         self.params = read_params(settings, n_classes, weights is not None, self.arena)
         if self.params.directions and len(settings.directions) != self.columns.count:
             raise ValueError("The directions must have one item for each column.")
-        self.set_clusterings(settings.clusterings)
+        if settings.groups is not None:
+            if len(settings.groups) != self.columns.n_rows:
+                raise ValueError("The groups must have one item for each row.")
+            self.params.groups = <const int32_t*>self.arena.hold(settings.groups, np.int32)
+            self.params.n_groups = settings.groups.max() + 1
         self.inherited = LevelTest(settings.inherited[0], 0, settings.inherited[1])
         if settings.priors is not None:
             self.set_priors(np.array(settings.priors, np.int32))
@@ -82,17 +85,6 @@ cdef class Sample:
             self.spans, presort.spent = presort.spans, True
         else:
             self.filter_entries()
-
-    cdef int set_clusterings(self, clusterings) except -1:
-        cdef GrowthParams* params = &self.params
-        for i, (clusters, likeness) in enumerate(clusterings):
-            shape = len(clusters.linked), len(likeness)
-            if i == MOST_CLUSTERINGS or shape != (self.columns.n_rows, self.columns.count):
-                raise ValueError("The clusters do not fit the presort.")
-            params.clusters[i] = <const int32_t*>self.arena.hold(clusters.linked, np.int32)
-            params.likeness[i] = <const double*>self.arena.hold(likeness, np.float64)
-            params.n_clusters[i], params.n_clusterings = clusters.count, i + 1
-        return 0
 
     cdef int set_priors(self, priors) except -1:
         self.prior_array, self.priors = priors, <int32_t*>self.arena.hold(priors, np.int32)

@@ -1,13 +1,9 @@
-from typing import Any
-
-from numpy.typing import NDArray
+from prunus.tree.nodes import Floats
 
 class Tail:
     median: float
-    def __init__(
-        self, values: NDArray[Any], counts: NDArray[Any] | None, copies: float
-    ) -> None: ...
-    def gaps(self, level: float) -> list[tuple[float, float, float]]: ...
+    def __init__(self, values: Floats, counts: Floats | None) -> None: ...
+    def gaps(self, level: float) -> list[tuple[float, float]]: ...
     def limits(
         self, low: float, high: float, most_dominant: float, least_deviations: float
     ) -> tuple[float, float] | None: ...

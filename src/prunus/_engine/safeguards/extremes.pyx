@@ -1,26 +1,22 @@
 """Gaps in the tail of a target, and the limit at which it is winsorised.
 
-`values` rise. Each stands for its `counts` of rows, or for one if those are None, and so many
-`copies` of a row count as one. Distances are from the median.
+`values` rise. Each stands for its `counts` of rows, or for one if those are None. Distances are
+from the median.
 """
 
 from libc.math cimport fabs, log, log1p, sqrt
 
 from prunus._engine.core.memory cimport Arena
 
-cdef double SPACINGS = 100  # by which the tail below a gap is judged
-# An honest tail may be as heavy as this, whatever it looks like: a fourth moment just fails.
-cdef double LEAST_INDEX = 0.25
-# Faults are at most the square root of the rows; or so many, up to this share, in a small table.
-cdef double FEW_ROWS = 25
-cdef double FEW_SHARE = 0.2
-# A target of few values has levels, as a price list does. More rows than this for each are one.
-cdef double ROWS_A_VALUE = 5
+# Extremes are few: at most so many times the root of the rows. As many below judge their gap.
+cdef double MOST_EXTREMES = 2
+# However light a tail looks, it may have this Pareto tail index, as costs and incomes do.
+cdef double LEAST_TAIL_INDEX = 0.25
 
 
 cdef struct Ring:  # the rows at one distance
     double distance
-    double rows, within  # this far out or further; the latter counts copies as one
+    double rows  # this far out or further
     double low, high  # the range of the rows that are no further out
 
 
@@ -28,11 +24,10 @@ cdef class Tail:
     cdef const double[::1] values
     cdef const double[::1] counts
     cdef readonly double median
-    cdef double unit, n_off  # the latter counts the rows that are not at the median
-    cdef Py_ssize_t n_values
+    cdef double n_off  # the rows that are not at the median
 
-    def __cinit__(self, const double[::1] values, const double[::1] counts, double copies):
-        self.values, self.counts, self.unit = values, counts, 1 / copies
+    def __cinit__(self, const double[::1] values, const double[::1] counts):
+        self.values, self.counts = values, counts
         cdef Py_ssize_t i, size = len(values), middle = size // 2
         cdef double total = 0, passed = 0
         if counts is not None:
@@ -41,44 +36,40 @@ cdef class Tail:
             middle = 0
             while middle < size - 1 and passed + counts[middle] <= total / 2:
                 passed, middle = passed + counts[middle], middle + 1
-        self.median, total = values[middle], 0
+        self.median = values[middle]
         for i in range(size):
-            total += self.rows_at(i) * (values[i] != self.median)
-            self.n_values += i == 0 or values[i] != values[i - 1]
-        self.n_off = total * self.unit
+            self.n_off += self.rows_at(i) * (values[i] != self.median)
 
     cdef inline double rows_at(self, Py_ssize_t i) noexcept:
         return 1 if self.counts is None else self.counts[i]
 
     def gaps(self, double level):
-        """For each gap that no honest tail gives, the range below it and the rows beyond it.
+        """For each gap that no honest tail gives, the range of the rows inside it.
 
         The outermost comes first. In a Pareto tail, k times the log ratio of the distances k and
         k + 1 is exponential. Gap k gets 1 / (k (k + 1)) of the `level`.
         """
-        cdef double most = max(sqrt(self.n_off), min(FEW_ROWS, self.n_off * FEW_SHARE))
-        cdef double k, span, index, gap, ratio
-        most = min(most, ROWS_A_VALUE * self.n_values)
+        cdef double most = MOST_EXTREMES * sqrt(self.n_off), k, span, index, gap, ratio
         cdef Arena arena = Arena()
-        cdef Py_ssize_t room = <Py_ssize_t>min(len(self.values), (most + SPACINGS) / self.unit + 3)
+        cdef Py_ssize_t room = <Py_ssize_t>min(len(self.values), 2 * most + 3)
         cdef Ring* rings = <Ring*>arena.take_zeroed(room + 2, sizeof(Ring))
         cdef Py_ssize_t count = self.list_rings(rings, room), i, below
         found = []
         for i in range(count - 1):
-            k, span = max(rings[i].within, 1.0), min(SPACINGS, (self.n_off - rings[i].within) / 2)
+            k, span = max(rings[i].rows, 1.0), min(most, (self.n_off - rings[i].rows) / 2)
             if k > most or span < 1:
                 break
             # Rounded values leave gaps of one step, such as the next one down.
             gap = k * log(rings[i].distance / (2 * rings[i + 1].distance - rings[i + 2].distance))
-            if gap < -LEAST_INDEX * log(level):
+            if gap < -LEAST_TAIL_INDEX * log(level):
                 continue
             index, below = 0, i + 1
-            while below + 1 < count and rings[below].within <= rings[i].within + span:
+            while below + 1 < count and rings[below].rows <= rings[i].rows + span:
                 ratio = rings[below].distance / rings[below + 1].distance
-                index, below = index + rings[below].within * log(ratio), below + 1
-            index = max(index / span, LEAST_INDEX)
+                index, below = index + rings[below].rows * log(ratio), below + 1
+            index = max(index / span, LEAST_TAIL_INDEX)
             if span * log1p(gap / index / span) > log(k * (k + 1) / level):  # an F-test
-                found.append((rings[i + 1].low, rings[i + 1].high, rings[i].rows))
+                found.append((rings[i + 1].low, rings[i + 1].high))
         return found
 
     cdef Py_ssize_t list_rings(self, Ring* rings, Py_ssize_t room) noexcept:
@@ -91,9 +82,9 @@ cdef class Tail:
             if not count or distance != rings[count - 1].distance:
                 if count == room or not distance:
                     break
-                rings[count], count = Ring(distance, 0, 0, low, high), count + 1
+                rings[count], count = Ring(distance, 0, low, high), count + 1
             rows += self.rows_at(i)
-            rings[count - 1].rows, rings[count - 1].within = rows, rows * self.unit
+            rings[count - 1].rows = rows
             first, last = first + (i == first), last - (i != first)
         return count
 
@@ -102,7 +93,7 @@ cdef class Tail:
 
         No row is moved within `least_deviations` of the median. None if the range will do.
         """
-        cdef double parts = min(most_dominant, self.n_off / least_deviations ** 2) / self.unit
+        cdef double parts = min(most_dominant, self.n_off / least_deviations ** 2)
         cdef Py_ssize_t i, size = len(self.values)
         cdef double reach = max(
             min(high, self.values[size - 1]) - self.median, self.median - max(low, self.values[0])

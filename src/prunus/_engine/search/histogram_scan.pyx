@@ -10,7 +10,7 @@ from prunus._engine.core.scoring cimport (
     leaves_enough, many, refresh, store_bin, target,
 )
 from prunus._engine.core.structs cimport (
-    CATEGORY, FEW_LEVELS, THIN_LEVEL, Column, Node, Split, design_effect, forget_levels, no_floor,
+    CATEGORY, FEW_LEVELS, THIN_LEVEL, Column, Node, Split, forget_levels, no_floor,
 )
 from prunus._engine.search.bounds cimport cut_ceiling, is_gain_cheap, position_of
 from prunus._engine.search.scratch cimport Scratch, spare_bin
@@ -47,7 +47,7 @@ cdef bint scan_histogram(
     """
     cdef Scan scan = Scan(node, histogram, bin_width(t, node), scratch, split, False)
     split.choices = 0
-    if n_occupied < 2 or design_effect(node, split.column) == INFINITY:
+    if n_occupied < 2:
         return False
     split.has_missing = scratch.occupied[0] == 0
     if column.is_cyclic:
@@ -265,7 +265,7 @@ cdef inline bint is_thin(target* t, Scan* scan, uint32_t index) noexcept nogil:
     add_bin(t, scan.node, &sums, bin_at(scan, index), 1)
     return index > 0 and (
         sums.weight if scan.node.params.frequency else sums.rows
-    ) < THIN_LEVEL * design_effect(scan.node, scan.split.column) * scan.node.limits.row_size
+    ) < THIN_LEVEL * scan.node.params.copies * scan.node.limits.row_size
 
 
 cdef int pool_thin_levels(target* t, Scan* scan, int n_occupied, uint32_t pool) noexcept nogil:

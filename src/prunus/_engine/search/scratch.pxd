@@ -3,6 +3,7 @@
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
 from prunus._engine.core.structs cimport Keyed, Node
+from prunus._engine.stats.sandwich cimport GroupScratch
 
 
 cdef enum:
@@ -23,6 +24,8 @@ cdef struct Scratch:
     uint32_t* order
     uint8_t* member
     Keyed* keyed
+    uint8_t* sides  # of a node's rows, if they come in groups
+    GroupScratch groups
 
 
 cdef enum:

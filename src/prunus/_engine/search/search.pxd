@@ -1,7 +1,7 @@
 from libc.stdint cimport int64_t
 
 from prunus._engine.core.memory cimport Arena
-from prunus._engine.core.structs cimport Columns, Node, Split
+from prunus._engine.core.structs cimport Columns, GrowthParams, Node, Split
 from prunus._engine.search.scratch cimport Scratch
 
 
@@ -28,6 +28,6 @@ cdef class Searcher:
     ) except -1 nogil
 
 
-cdef Searcher new_searcher(const Columns* columns, int width, Py_ssize_t n_rows)
+cdef Searcher new_searcher(const Columns* columns, const GrowthParams* params, Py_ssize_t n_rows)
 cdef bint is_better(const Node* node, const Split* a, const Split* b) noexcept nogil
 cdef int conclude(const Node* node, Split* split, int64_t tested) except -1 nogil

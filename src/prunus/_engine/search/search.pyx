@@ -1,31 +1,37 @@
 """The search of one node: each column's best split, and the best of those."""
 
 from cpython.ref cimport PyObject
-from libc.math cimport fabs
+from libc.math cimport fabs, log
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
 from prunus._engine.core.interrupts cimport check_interrupt
 from prunus._engine.core.memory cimport Arena
 from prunus._engine.core.scoring cimport bin_width, clear_bin, target
+from prunus._engine.core.sides cimport mark_sides
 from prunus._engine.core.spans cimport span_size
 from prunus._engine.core.structs cimport (
-    CATEGORY, NARROW, NONE, NOT_SIGNIFICANT, NO_SPLIT, SORTED, WIDE, Column, Columns, Keyed, Node,
-    Split, design_effect, forget_levels, no_floor,
+    CATEGORY, NARROW, NONE, NOT_SIGNIFICANT, NO_SPLIT, SORTED, WIDE, Column, Columns,
+    GrowthParams, Keyed, Node, Split, forget_levels, no_floor,
 )
 from prunus._engine.search.cut_counts cimport count_cuts
 from prunus._engine.search.histogram cimport CHUNK, MARK_WORDS, build_histogram, list_occupied
 from prunus._engine.search.histogram_scan cimport scan_histogram
 from prunus._engine.search.scratch cimport MIN_BLOCK, SPARE_BINS, Scratch, block_rows
 from prunus._engine.search.sorted_scan cimport scan_sorted
-from prunus._engine.stats.clusters cimport weigh_contrast
 from prunus._engine.stats.multiplicity cimport (
-    allow_for_splits, cuts_that_matter, log_column_trials, prior_of, statistic_to_rival,
+    allow_for_splits, cuts_that_matter, degrees_of_freedom, log_column_trials, prior_of,
+    statistic_to_rival,
 )
+from prunus._engine.stats.sandwich cimport Group, allow_for_groups
 from prunus._engine.stats.significance cimport gain_to_match, likelihood_ratio, textbook_test
+from prunus._engine.stats.tails cimport log_chi2_tail
 
 include "../core/dispatch.pxi"
 
 cdef Py_ssize_t CELLS_BETWEEN_CHECKS = 1 << 23
+# The splits that pass the check on the groups at this level compete by their rows' p-values. The
+# check alone would favour a slight step that all groups share over a large one that varies.
+cdef double LOG_CHECK_LEVEL = log(0.01)
 
 
 cdef struct Request:
@@ -74,19 +80,33 @@ cdef class Searcher:
     ) except -1 nogil:
         cdef Request request = Request(<PyObject*>self, node, histogram, choice, merits)
         choice.split.column, choice.tested = -1, 0
+        cdef Node even
+        if node.params.groups:
+            # A column's best cut may part off too few groups to pass, where one in its middle
+            # third would. The correction for the search covers both.
+            even = node[0]
+            even.limits.min_rows = max(even.limits.min_rows, node.count // 3)
+            request.node = &even
+            dispatch(node.params, &request)
+            request.node, choice.tested = node, 0
         return dispatch(node.params, &request)
 
 
-cdef Searcher new_searcher(const Columns* columns, int width, Py_ssize_t n_rows):
+cdef Searcher new_searcher(const Columns* columns, const GrowthParams* params, Py_ssize_t n_rows):
     """A searcher of all `columns`, which must outlive it, for nodes of up to `n_rows`."""
     cdef Searcher self = Searcher()
     self.columns, self.arena, self.last = columns, Arena(), columns.count
+    cdef int width = params.width
     cdef Py_ssize_t n_blocks = n_rows // block_rows(width) + 2
     make_scratch(&self.scratch, self.arena, columns, width)
     self.scratch.prefix = <int64_t*>self.arena.take(n_blocks * width, sizeof(int64_t))
     # Recutting scans with narrower bins, whose blocks are shorter.
     self.scratch.spread = <double*>self.arena.take(n_rows // MIN_BLOCK + 2, sizeof(double))
     self.scratch.blocks = <int32_t*>self.arena.take(n_rows // MIN_BLOCK + 2, sizeof(int32_t))
+    if params.groups:
+        self.scratch.sides = <uint8_t*>self.arena.take(n_rows + columns.most_bins, 1)
+        self.scratch.groups.sums = <Group*>self.arena.take_zeroed(params.n_groups, sizeof(Group))
+        self.scratch.groups.scores = <double*>self.arena.take(width, sizeof(double))
     make_split(&self.trial, self.arena, columns, width)
     make_split(&self.choices[0].split, self.arena, columns, width)
     make_split(&self.choices[1].split, self.arena, columns, width)
@@ -157,7 +177,7 @@ cdef inline int search_columns(target* t, Searcher self, const Request* request)
         if self.trial.choices > 0:
             choice.tested += prior_of(node, j)
         if found:
-            weigh(request, column, &self.trial)
+            weigh(self, request, column, &self.trial)
         if request.merits:
             request.merits[j] = merit(node, &choice.split, &self.trial, j) if found else -1e300
         elif is_perfect(node, &choice.split) and not scratch_in_use:
@@ -181,9 +201,11 @@ cdef inline Py_ssize_t count_cells(const Node* node, const Column* column) noexc
 
 
 cdef inline bint has_rival(const Request* request) noexcept nogil:
-    """Whether a column matters only if its corrected p-value beats one already found."""
+    """Whether a column matters only if its statistic beats one already found."""
+    cdef const GrowthParams* params = request.node.params
     return (
-        request.node.params.correction and request.choice.split.column >= 0 and not request.merits
+        params.correction and not params.groups and request.choice.split.column >= 0
+        and not request.merits
     )
 
 
@@ -291,7 +313,6 @@ cdef inline double gain_to_rival(
 ) noexcept nogil:
     return gain_to_match(
         request.node,
-        column,
         statistic_to_rival(request.node, &request.choice.split, column, cuts, has_missing),
     )
 
@@ -307,21 +328,30 @@ cdef inline void start_trial(
         trial.floor = best.floor
 
 
-cdef void weigh(const Request* request, const Column* column, Split* trial) noexcept nogil:
+cdef void weigh(
+    Searcher self, const Request* request, const Column* column, Split* trial
+) noexcept nogil:
     """Keep the better of a column's split and the best so far. They swap buffers."""
     cdef const Node* node = request.node
     cdef Split* best = &request.choice.split
+    cdef double ratio, df
     if node.params.correction:
-        trial.statistic = likelihood_ratio(node, trial)
+        trial.statistic = ratio = likelihood_ratio(node, trial)
         if has_rival(request) and not trial.is_grouping and trial.statistic < (
             1 - 1e-6  # more than counts as a tie
         ) * statistic_to_rival(node, best, trial.column, trial.choices, trial.has_missing):
             return
+        if node.params.groups:  # for each column, or one that the groups share would always win
+            mark_sides(self.columns, node, trial, self.scratch.sides)
+            allow_for_groups(node, trial, self.scratch.sides, &self.scratch.groups)
         if column.n_ties:
             trial.choices = count_cuts(
                 node, column, cuts_that_matter(node, trial, best if has_rival(request) else NULL)
             )
         allow_for_splits(node, trial)
+        if node.params.groups and trial.log_p + log(self.columns.count) < LOG_CHECK_LEVEL:
+            df = degrees_of_freedom(node)
+            trial.rank += log_chi2_tail(ratio, df) - log_chi2_tail(trial.statistic, df)
     if is_better(node, trial, best):
         trial[0], best[0] = best[0], trial[0]
 
@@ -335,16 +365,6 @@ cdef bint is_better(const Node* node, const Split* a, const Split* b) noexcept n
     return a.gain > b.gain + node.scoring.tolerance
 
 
-cdef int retest_contrast(Node node, Split* split) except -1 nogil:
-    cdef double effect = design_effect(&node, split.column), log_p = split.log_p
-    weigh_contrast(&node, split)
-    if design_effect(&node, split.column) > effect:
-        split.statistic = likelihood_ratio(&node, split)
-        allow_for_splits(&node, split)
-        split.log_p = max(split.log_p, log_p)
-    return 0
-
-
 cdef int conclude(const Node* node, Split* split, int64_t tested) except -1 nogil:
     """Finish the test of the winning split. Return the `Stop` that refuses it, or NONE."""
     if split.column < 0:
@@ -352,8 +372,6 @@ cdef int conclude(const Node* node, Split* split, int64_t tested) except -1 nogi
     if not split.has_missing:
         split.missing_left = 2 * split.left_weight >= node.weight
     if node.params.correction:
-        if node.params.n_clusterings and node.n_present > 2:
-            retest_contrast(node[0], split)
         split.log_p += log_column_trials(node, split.column, tested)
     else:
         textbook_test(node, split)

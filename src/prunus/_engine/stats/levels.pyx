@@ -56,15 +56,14 @@ cdef void test_output(
     """
     cdef double statistic = 0, first = 0, second = 0, third = 0, kurtosis = output.excess_kurtosis
     cdef double n, scale, deviation
-    cdef double all_rows = rows_worth(node, split.column, node.weight, node.count)
     cdef const int64_t* bin
     cdef int i
     for i in range(count):
         bin = bins + <Py_ssize_t>levels[i] * bin_width(t, node)
-        deviation = level_deviation(t, node, bin, output, split.column, &n)
+        deviation = level_deviation(t, node, bin, output, &n)
         scale = n / (n + kurtosis)
         statistic += scale * n * deviation * deviation / output.variance
-        first += scale * (1 - n / all_rows)
+        first += scale * (1 - n / node.stats.test_rows)
         second += scale * scale * (2 + kurtosis / n)
         third += scale * scale * scale * (8 + (22 + kurtosis / n) * kurtosis / n)
     if not (statistic > first and third > 0):
@@ -76,7 +75,7 @@ cdef void test_output(
 
 
 cdef inline double level_deviation(
-    target* t, const Node* node, const int64_t* bin, const Output* output, int column, double* n
+    target* t, const Node* node, const int64_t* bin, const Output* output, double* n
 ) noexcept nogil:
     """A level's mean less the node's. `n` receives the independent rows that it is worth."""
     cdef Sums sums
@@ -89,5 +88,5 @@ cdef inline double level_deviation(
     else:
         clear(t, node, &sums, NULL)
         add_bin(t, node, &sums, bin, 1)
-    n[0] = rows_worth(node, column, sums.weight, sums.rows)
+    n[0] = rows_worth(node, sums.weight, sums.rows)
     return <double>bin[output.slot] / sums.weight - output.mean

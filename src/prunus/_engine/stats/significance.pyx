@@ -4,7 +4,7 @@ from libc.math cimport INFINITY, log1p, sqrt
 from libc.stdint cimport int64_t
 
 from prunus._engine.core.scoring cimport balance, excess, x_log_x
-from prunus._engine.core.structs cimport GINI, Node, Split, design_effect, no_floor
+from prunus._engine.core.structs cimport GINI, Node, Split, no_floor
 from prunus._engine.stats.multiplicity cimport degrees_of_freedom
 from prunus._engine.stats.tails cimport log_chi2_tail, log_f_tail
 
@@ -47,9 +47,9 @@ cdef void textbook_test(const Node* node, Split* split) noexcept nogil:
 
 cdef double likelihood_ratio(const Node* node, const Split* split) noexcept nogil:
     cdef int64_t right_weight = node.weight - split.left_weight
-    cdef double rows = node.stats.test_rows / design_effect(node, split.column)
-    cdef double left = rows_worth(node, split.column, split.left_weight, split.left_rows)
-    cdef double right = rows_worth(node, split.column, right_weight, node.count - split.left_rows)
+    cdef double rows = node.stats.test_rows
+    cdef double left = rows_worth(node, split.left_weight, split.left_rows)
+    cdef double right = rows_worth(node, right_weight, node.count - split.left_rows)
     cdef double ratio, shrink = 1
     if node.params.weighted and not node.params.frequency:
         shrink = (1.0 / split.left_weight + 1.0 / right_weight) * node.weight / rows
@@ -115,9 +115,9 @@ cdef double entropy_gain(const Node* node, const Split* split) noexcept nogil:
     return max(total, 0.0)
 
 
-cdef double gain_to_match(const Node* node, int column, double statistic) noexcept nogil:
+cdef double gain_to_match(const Node* node, double statistic) noexcept nogil:
     """A gain below which no split can have so large a corrected statistic."""
-    cdef double rows = node.stats.test_rows / design_effect(node, column), x
+    cdef double rows = node.stats.test_rows, x
     if node.params.criterion == GINI or rows <= BARTLETT_ROWS or statistic <= 0:
         return no_floor()
     if node.params.power:

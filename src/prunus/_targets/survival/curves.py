@@ -148,7 +148,7 @@ def survival_at(nodes: Nodes, times: Floats) -> Floats:
 def band(nodes: Nodes, position: int) -> tuple[Floats, Floats]:
     """The 95% limits at each knot of a node's curve: Greenwood's, on the log-log scale."""
     height = nodes.stats["survival"][position]
-    rows = nodes.effective_rows[nodes.stand_in[position]]
+    rows = (nodes.effective_rows / nodes.design_effect)[nodes.stand_in[position]]
     error = np.sqrt(nodes.stats["greenwood"][position] / rows)
     with np.errstate(all="ignore"):
         power = np.exp(Z_95 * error / -np.log(height))

@@ -15,7 +15,6 @@ from scipy import special
 from prunus._data.follow_up import read_follow_up
 from prunus._data.limits import MAX_TARGET
 from prunus._engine.predict.shrinkage import shrinkage_of_means
-from prunus._engine.stats.tails import log_chi2_tail
 from prunus._targets.numbers import Numbers
 from prunus._targets.rates import Rates
 from prunus._targets.survival import curves
@@ -29,8 +28,8 @@ from prunus.tree.target import (
     NodeModel,
     Scorer,
     TargetKind,
+    interval_rows,
     quotient,
-    rows_after_selection,
 )
 from prunus.tree.tree import Tree
 
@@ -55,7 +54,7 @@ _TERMS = Terms(
 
 
 class HazardModel(NodeModel["Hazards"]):
-    needs_cases = is_relative = True
+    needs_cases = True
     statistics = MappingProxyType(
         dict.fromkeys((*_FIGURES, *_TESTS, *_CURVE), 0.0) | {"median": -1.0}
     )
@@ -76,7 +75,7 @@ class HazardModel(NodeModel["Hazards"]):
         in_range = in_range and stats["follow_up"].max() <= MAX_TARGET
         return "" if in_range else "a hazard is out of range"
 
-    def confirmed(self, nodes: Nodes, design_effects: Floats | None, lookahead: int) -> Nodes:
+    def test_limits(self, nodes: Nodes, lookahead: int, is_grouped: bool) -> Floats:
         """A split's statistic is at most that of the log-rank test among the node's own rows.
 
         Where a node's hazard is not proportional to that of all rows, its ratio depends on the
@@ -85,14 +84,9 @@ class HazardModel(NodeModel["Hazards"]):
         limit = nodes.stats["log_rank"]
         if lookahead:  # which tests a split together with those below it
             limit = limit + np.add(*nodes.of_children(limit))
-        if design_effects is not None:  # less what the engine took off its own test for them
+        if is_grouped:  # less what the engine took off its own test for them
             limit = limit * quotient(nodes.statistic, nodes.stats["likelihood_ratio"])
-        statistic = np.where(~nodes.is_leaf & (limit < nodes.statistic), limit, nodes.statistic)
-        lost = np.zeros(len(nodes))
-        for i in np.flatnonzero(statistic < nodes.statistic).tolist():
-            lost[i] = log_chi2_tail(statistic[i], 1) - log_chi2_tail(nodes.statistic[i], 1)
-        log_p, evidence = np.minimum(nodes.log_p + lost, 0), (nodes.evidence - lost).clip(0)
-        return replace(nodes, statistic=statistic, log_p=log_p, evidence=evidence)
+        return limit
 
     def sums(self, nodes: Nodes, leaves: Integers, y: NDArray[Any], w: Floats | None) -> Floats:
         """Of the events."""
@@ -149,7 +143,7 @@ class HazardModel(NodeModel["Hazards"]):
     def interval(self, tree: Estimates) -> tuple[Floats, Floats]:
         """It spans both the raw ratio and the estimate."""
         nodes, ends = tree.nodes, (tree.nodes.value[:, 0], tree.estimate[:, 0])
-        size = nodes.stats["dispersion"] / (nodes.stats["expected"] * rows_after_selection(nodes))
+        size = nodes.stats["dispersion"] / (nodes.stats["expected"] * interval_rows(nodes))
         low, high = _limits(np.minimum(*ends), size)[0], _limits(np.maximum(*ends), size)[1]
         return low[:, None], high[:, None]
 
@@ -222,7 +216,6 @@ class Hazards(TargetKind):
 
     criteria = ("survival",)
     model, scoring = cached_property(HazardModel), cached_property(HazardScoring)
-    is_capped = False
     has_exposure = True
     learnt = "event_name", "event_first", "are_durations"
 

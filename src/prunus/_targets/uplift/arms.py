@@ -111,13 +111,6 @@ class Arms:
             raised[arm] += (again / weight**2 - variance[arm]).clip(0, 2 * doubt / weight**2)
         return raised
 
-    @property
-    def spread_by_chance(self) -> Floats:
-        """For each node, the variance of ``Units.effect`` if the arms were drawn again."""
-        propensity = self._units.propensity
-        squares = self._squares_about(self.mean, self._weights / (propensity * (1 - propensity)))
-        return np.asarray(np.nansum(squares, axis=0) / self._weight)
-
     def stand_in(self) -> Integers:
         """Each node's own position or, if it lacks an arm, that of the nearest with both."""
         positions, lacks = np.arange(len(self._nodes)), self.rows.min(axis=0) == 0

@@ -30,8 +30,7 @@ from prunus.tree.target import (
     NodeModel,
     Scorer,
     TargetKind,
-    quotient,
-    rows_after_selection,
+    interval_rows,
 )
 
 FEWEST_IN_AN_ARM = 10
@@ -50,28 +49,6 @@ class EffectModel(NodeModel["Effects"]):
     @property
     def least_rows(self) -> float:
         return self.kind.min_samples_leaf
-
-    def vetted(self, nodes: Nodes, rows: Tally) -> Nodes:
-        """Tests take both sides to vary alike, which the outcome's spread and the chances undo.
-
-        Nor need a side's own variance show it, as its smaller arm may happen to lack extremes.
-        """
-        arms, own, size = self.kind.arms(nodes, rows), nodes.stats["variance"], nodes.effective_rows
-        noise = np.add(*nodes.of_children(np.fmax(own, arms.spread_by_chance) / size))
-        pooled = (
-            np.add(*nodes.of_children(own * size)) / size * np.add(*nodes.of_children(1 / size))
-        )
-        statistic = nodes.statistic * np.where(nodes.is_leaf, 1, quotient(pooled, noise).clip(1e-9))
-        with np.errstate(invalid="ignore"):  # for nodes without a test, or without noise
-            tails = special.log_ndtr(-np.sqrt([statistic, nodes.statistic]))
-            lost = np.nan_to_num(tails[0] - tails[1], posinf=0)
-        return replace(
-            nodes,
-            statistic=statistic,
-            log_p=(nodes.log_p + lost).clip(max=0),
-            evidence=(nodes.evidence - lost).clip(0),
-            stats={**nodes.stats, **dict(zip(_ARMS, arms.rows, strict=True))},
-        )
 
     def too_thin(self, nodes: Nodes) -> Mask:
         return np.minimum(*(nodes.stats[arm] for arm in _ARMS)) < FEWEST_IN_AN_ARM
@@ -113,7 +90,7 @@ class EffectModel(NodeModel["Effects"]):
     def interval(self, tree: Estimates) -> tuple[Floats, Floats]:
         """Student's, about both the raw difference and the estimate."""
         nodes = tree.nodes
-        error = nodes.stats["error"] / np.sqrt(rows_after_selection(nodes))
+        error = nodes.stats["error"] / np.sqrt(interval_rows(nodes))
         half = _half_width(error, _smaller_arm(nodes))[:, None]
         both = nodes.value, tree.estimate
         return self.kind.in_range(np.minimum(*both) - half), self.kind.in_range(
@@ -180,7 +157,6 @@ class Effects(Numeric):
 
     criteria = ("uplift",)
     model, scoring = cached_property(EffectModel), cached_property(EffectScoring)
-    is_capped = False
     learnt = ("outcomes", "decimals", "needs_propensity")
 
     @classmethod

@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import Meta, Struct, convert
 
 from prunus.export.ship.saved_format import Counts, Floats, SavedModel, SavedTarget, Sizes, parse
-from prunus.tree.nodes import MOST_EVIDENCE
+from prunus.tree.nodes import FIXED_IN_ADVANCE, MOST_EVIDENCE
 
 Document = dict[str, Any]
 
@@ -16,7 +16,7 @@ Document = dict[str, Any]
 def loads(content: bytes) -> SavedModel:
     """Parse a file of any version, and check the type of every field."""
     version, document = parse(content)
-    for migrate in (_from_version_1, _from_version_2)[version - 1 :]:
+    for migrate in (_from_version_1, _from_version_2, _from_version_3)[version - 1 :]:
         document = migrate(document)
     return convert(document, SavedModel)
 
@@ -72,3 +72,18 @@ def _from_version_2(document: Document) -> Document:
         "statistics": {name: stats[name] for name in used},
         "pruning_path": path and path | {"expected_loss": [None] * len(path["leaves"])},
     }
+
+
+class _Version3(Struct):
+    class Nodes(Struct):
+        evidence: Floats
+
+    nodes: Nodes
+
+
+def _from_version_3(document: Document) -> Document:
+    """Its effective rows held the design effects, and a refit's intervals paid for selection."""
+    evidence = convert(document, _Version3).nodes.evidence
+    below = 4 / 3 if evidence[:1] == [FIXED_IN_ADVANCE] else 1.0
+    effects = [1.0] + [below] * (len(evidence) - 1)
+    return document | {"nodes": document["nodes"] | {"design_effect": effects}}

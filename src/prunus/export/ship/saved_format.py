@@ -14,7 +14,7 @@ from prunus._data.limits import MAX_COLUMNS
 from prunus.tree.periods import Period
 from prunus.tree.schema import Kind, Part
 
-FORMAT, VERSION = "prunus", 3
+FORMAT, VERSION = "prunus", 4
 
 # JSON has no NaN or infinity. In a list of floats they are null and text; among labels, an object.
 Floats = list[float | Literal["inf", "-inf"] | None]
@@ -75,6 +75,7 @@ class SavedNodes(Struct):
     reliability: Shares
     kept: Shares
     evidence: Amounts
+    design_effect: Sizes
     is_flag: list[bool]
     left_count: Counts
     left_levels: Counts

@@ -23,6 +23,10 @@ _IN_FULL = (
 )
 _PLAIN_CAUSES = {
     Stop.PURE: ["One leaf: every row has the same target."],
+    Stop.NOT_SUPPORTED: [
+        "One leaf: no split did better on held-out rows.",
+        "To describe these very dates or units, pass robust=False.",
+    ],
     Stop.MANUAL: ["One leaf: the root was collapsed. grow() continues from it."],
 }
 

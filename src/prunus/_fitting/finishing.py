@@ -1,0 +1,83 @@
+"""The last step of every tree: test its splits, drop its thin branches, and estimate its nodes.
+
+Fits, folds, ``candidates``, ``split``, ``grow`` and ``refit`` all end here.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from math import log
+
+import numpy as np
+
+from prunus._engine.stats.sandwich import limit_tests, welch_limits
+from prunus._fitting.estimating import restored, summarised
+from prunus._fitting.preparing import Prepared
+from prunus._fitting.rows import Source
+from prunus._growth.folds import Part
+from prunus.tree.nodes import LISTS, Floats, Integers, Mask, Nodes, Stop
+from prunus.tree.tree import Tree
+
+
+def finish(
+    nodes: Nodes, prepared: Prepared[Source], part: Part | None = None, *, is_tested: bool = False
+) -> Tree:
+    """The tree of the engine's ``nodes``, or of splits that are fixed because each ``is_tested``.
+
+    The tree of a ``part`` of the distinct rows, such as a fold, has them as growth saw them.
+    Nodes keep their numbers.
+    """
+    plan, rows, caps = prepared.plan, prepared.distinct, prepared.findings.caps
+    kind, settings = rows.kind, prepared.settings
+    tree = Tree(rows.schema, kind, nodes, plan.resolved_smoothing, rows.weight_unit)
+
+    def estimated(nodes: Nodes) -> Nodes:
+        return summarised(nodes, kind, rows.tally(replace(tree, nodes=nodes), caps, part))
+
+    if is_tested:
+        nodes = estimated(nodes)
+    else:
+        grown = nodes
+        if (test_rows := nodes.stats.get("test_rows")) is not None:
+            if settings.correction:
+                nodes = _limited(nodes, welch_limits(nodes, test_rows))
+            nodes = nodes.without_statistic("test_rows")
+        if kind.working_kind is not kind:  # the engine's figures are those of another response
+            nodes = estimated(nodes)
+            is_grouped = settings.groups is not None
+            nodes = _limited(nodes, kind.model.test_limits(nodes, settings.lookahead, is_grouped))
+        limit = log(settings.level or 1)
+        if limit < 0:
+            nodes = nodes.collapsed(
+                (nodes.log_p > limit) & (grown.log_p <= limit), Stop.NOT_SIGNIFICANT
+            )
+        if (is_thin := kind.model.too_thin(nodes))[1:].any():
+            nodes = estimated(_without_thin_branches(nodes, is_thin))
+    tree = replace(tree, nodes=nodes)
+    return tree if part else restored(tree, prepared)
+
+
+def _limited(nodes: Nodes, limits: Floats) -> Nodes:
+    statistic, log_p, evidence = limit_tests(nodes, limits)
+    return nodes.replaced(statistic=statistic, log_p=log_p, evidence=evidence)
+
+
+def _without_thin_branches(nodes: Nodes, is_thin: Mask) -> Nodes:
+    """A thin branch's sibling takes their parent's place, so no split below that is lost."""
+    # Where the sibling is thin too, or has no split to save, the parent stays as a leaf.
+    is_lost = (_children(nodes, is_thin | nodes.is_leaf) == 2) & (_children(nodes, is_thin) > 0)
+    is_thin = is_thin[nodes.survivors(is_lost)]
+    nodes = nodes.collapsed(is_lost, Stop.MIN_SAMPLES_LEAF)
+    is_thin[0] = False
+    keep = ~is_thin & (_children(nodes, is_thin) == 0)
+    return Nodes.of(
+        {
+            name: array[np.repeat(keep, getattr(nodes, LISTS[name])) if name in LISTS else keep]
+            for name, array in nodes.arrays().items()
+        }
+    )
+
+
+def _children(nodes: Nodes, marked: Mask) -> Integers:
+    """How many of each node's are marked."""
+    return np.bincount(nodes.parent[1:][marked[1:]], minlength=len(nodes))
