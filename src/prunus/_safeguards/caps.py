@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from math import inf
+from math import ceil, inf
 
 import numpy as np
 
@@ -35,7 +35,8 @@ class Caps:
     weight: float = inf
     n_weights: int = 0
     limits: tuple[float, float] | None = None
-    """The range to which targets are winsorised."""
+    """The range to which so many targets are winsorised."""
+    n_targets: int = 0
     median: float = 0.0
     """What growth sees in place of an extreme."""
 
@@ -147,12 +148,20 @@ class Extremes:
         if not len(self.values):
             return caps
         tail = Tail(np.require(self.values, requirements="A"), self.counts)
-        for low, high in tail.gaps(LEVEL):
-            if has_cause(Suspects(**vars(caps), inner=(low, high))):
-                return caps
-            caps = replace(caps, low=low, high=high, limits=(low, high), median=tail.median)
+        for inner in tail.gaps(LEVEL):
+            if has_cause(Suspects(**vars(caps), inner=inner)):
+                return self._winsorising(caps, (caps.low, caps.high), tail.median)
+            caps = replace(caps, low=inner[0], high=inner[1])
         limits = tail.limits(caps.low, caps.high, _MOST_WINSORISED, _LEAST_DEVIATIONS)
-        return replace(caps, limits=limits, median=tail.median) if limits else caps
+        return self._winsorising(caps, limits or (caps.low, caps.high), tail.median)
+
+    def _winsorising(self, caps: Caps, limits: tuple[float, float], median: float) -> Caps:
+        low, high = max(limits[0], self.values[0]), min(limits[1], self.values[-1])
+        if (low, high) == (self.values[0], self.values[-1]):
+            return caps
+        is_beyond = (self.values < low) | (self.values > high)
+        count = is_beyond.sum() if self.counts is None else self.counts @ is_beyond
+        return replace(caps, limits=(low, high), n_targets=ceil(count), median=median)
 
     def weight_caps(self) -> Caps:
         """A cap on the weights, if a few dominate."""

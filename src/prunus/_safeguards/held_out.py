@@ -9,12 +9,16 @@ import numpy as np
 
 from prunus._data import Features, Target
 from prunus._safeguards.residuals import LEAST_Z, clustering, residuals
-from prunus.pruning.cost_complexity import USUAL_SE_RULE
 from prunus.tree.nodes import Floats, Integers, Mask
 
-BLOCKS = 10
-"""The held-out rows come in so many blocks, two to a fold. Their spread gives a standard error."""
+FOLD_OF_BLOCK = (0, 1, 2, 0, 3, 4, 2, 1, 4, 3)
+"""Rows are held out in blocks, whose spread gives a standard error. A fold's two blocks lie at
+uneven distances, or two years of data would lose the same season from both."""
+BLOCKS = len(FOLD_OF_BLOCK)
 _DAY = 86_400e6  # microseconds
+
+HeldOut = tuple[Integers, list[Integers]]
+"""The rows to fit on, and those of each block that judges the fit."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,19 @@ class Suspicion:
     def blocks(self, count: int = BLOCKS) -> Integers:
         """Each row's run of units, of which all are equally long; -1 if it is never held out."""
         return _runs(self.units, count)
+
+    def folds(self) -> list[HeldOut]:
+        """None, if the rows are all of one unit."""
+        blocks = self.blocks()
+        used = np.array(FOLD_OF_BLOCK)[: blocks.max() + 1]
+        fold_of = np.append(used, -1)[blocks]
+        return [
+            (
+                np.flatnonzero(fold_of != fold),
+                [np.flatnonzero(blocks == block) for block in np.flatnonzero(used == fold)],
+            )
+            for fold in range(used.max() + 1 if len(used) > 1 else 0)
+        ]
 
     def codes(self) -> Integers:
         """With a unit for each row that has none."""
@@ -79,11 +96,12 @@ def supported(losses: Floats) -> int:
     """Which of some nested models to keep, given their total losses in each held-out block.
 
     The first is the model at face value, and later ones are smaller. It stands unless another
-    does better by a standard error; then the smallest that is about as good as the best wins.
+    does better by a standard error; then the smallest within one of the best wins.
+    That one must not lose in most blocks: a block can fail only because its month was never seen.
     """
     excess = losses - losses[losses.sum(axis=1).argmin()]
     excess /= np.abs(excess).max() or 1  # keeps squares finite
     total, error = excess.sum(axis=1), excess.std(axis=1, ddof=1) * np.sqrt(excess.shape[1])
-    if not total[0] > error[0] * (1 + 1e-9):  # a single block's gain equals its standard error
-        return 0
-    return int(np.flatnonzero(total <= USUAL_SE_RULE * error)[-1])
+    holds = (total <= error) & (np.median(losses - losses[0], axis=1) <= 0)
+    # A single block's gain equals its standard error, so rounding must not decide.
+    return int(np.flatnonzero(holds).max(initial=0)) if total[0] > error[0] * (1 + 1e-9) else 0

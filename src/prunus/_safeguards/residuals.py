@@ -13,10 +13,10 @@ LEAST_Z = float(-special.ndtri(LEVEL))
 
 
 def residuals(target: Target, leaves: Integers | None = None) -> Floats:
-    """Weighted, from the mean of all rows or of their leaves. A class is the commonest or not."""
+    """Weighted, from the mean of all rows or of their leaves. Each class has a score."""
     values, weights = target.values, target.weights
     if target.kind.n_classes:
-        values = values == target.class_weights().argmax()
+        values = values * (5**0.5 - 1) / 2 % 1  # spread out, so that any contrast of them shows
     values = values - float(values.min())
     values /= values.max() or 1
     weighted = values if weights is None else values * weights
