@@ -3,9 +3,11 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from kinds import EVERY_KIND, of_kind, patients
 from random_trees import as_model
+from scipy.sparse import csr_array
 
 from prunus import TreeClassifier, TreeRegressor
 
@@ -63,6 +65,39 @@ def test_columns_with_more_gaps_are_named_with_or_without_y(model, kind, tmp_pat
         assert all("marker" in text for text in (str(result), result.to_html()))
         model.report(tmp_path / "report.html", spoilt, **given)
         assert "than the training rows in marker, stage." in (tmp_path / "report.html").read_text()
+
+
+def test_a_column_that_had_gaps_is_named_only_if_it_has_more(model, tmp_path):
+    for fitted in [model]:
+        result = fitted.validate(NEW.assign(marker=NEW["marker"].mask(NEW["noise"] > 1.2)))
+        assert risen(result) == [("marker", "missing")]
+        assert result.risen["training_share"][0] == pytest.approx(X["marker"].isna().mean())
+
+
+def test_a_refit_compares_with_its_own_rows():
+    gappy = NEW.assign(age=NEW["age"].mask(NEW["noise"] > 1))
+    model = TreeRegressor().fit(X, SCORE)
+    assert risen(model.validate(gappy)) == [("age", "missing")]
+    assert risen(model.refit(gappy, NEW_SCORE).validate(gappy)) == []
+
+
+def test_the_shares_of_training_are_exact_in_every_form_of_column():
+    rng = np.random.default_rng(0)
+    values = {f"{k} numbers": rng.integers(k, size=8000) / 2 for k in (2, 40, 400, 10**6)}
+    values |= {
+        f"{k} levels": np.char.add("v", rng.integers(k, size=8000).astype(str)) for k in (3, 400)
+    }
+    values["ordered"] = pd.Categorical(rng.integers(5, size=8000), ordered=True)
+    values["day"] = np.datetime64("2020-01-01") + rng.integers(900, size=8000)
+    table = pd.DataFrame(values).mask(rng.random((8000, 8)) < np.linspace(0.01, 0.6, 8))
+    table.loc[:50, "40 numbers"] = -np.nan  # other bits
+    numbers = table.iloc[:, :4].to_numpy()
+    for rows, shares in (
+        (table, table.isna().mean()),
+        (csr_array(numbers), np.isnan(numbers).mean(0)),
+    ):
+        tree = TreeRegressor().fit(rows, rng.normal(size=8000)).tree_
+        np.testing.assert_allclose(tree.missing_shares, shares)
 
 
 def test_one_gap_in_a_few_rows_is_no_rise():

@@ -115,7 +115,10 @@ class DaskRows:
         assert survey.extent
         # Too wide an extent costs one more pass, in which the root is summed on a finer scale.
         extent = survey.extent | {"weight": self.size(True)}
-        return ClusterSource(self._cluster, job, self._partitions, survey.rows, extent, workers)
+        missing = tuple(seen.n_missing / n_rows for seen in survey.columns)
+        return ClusterSource(
+            self._cluster, job, self._partitions, survey.rows, extent, missing, workers
+        )
 
     def tally(self, tree: Tree, caps: Caps, part: Part | None = None) -> Tally:
         """Of all the rows. The workers sum up their folds as they grow them."""

@@ -36,11 +36,12 @@ class ClusterSource:
         partitions: Partitions,
         rows: dict[int, int],
         extent: Extent,
+        missing_shares: tuple[float, ...],
         progress: Workers,
     ) -> None:
         job = replace(job, size_factor=cluster.size_factor)
         self._cluster, self._job, self._extent, self._progress = cluster, job, extent, progress
-        self.identifiers = job.coding.identifiers
+        self.identifiers, self.missing_shares = job.coding.identifiers, missing_shares
         self._sizes = Sizes.of(job, rows.values(), cluster.thread_memory)
         self._shared_job = cluster.share(job)
         self._blocks = self._code(partitions, rows)
@@ -63,6 +64,10 @@ class ClusterSource:
         """How many tasks to give some rows to: a multiple of the threads."""
         threads = max(len(self._cluster.slots), 1)
         return -(-rows // (self._sizes.block_rows * threads)) * threads
+
+    def codes(self) -> list[int]:
+        """None are looked for, as that would take another pass over the rows."""
+        return []
 
     def examine(self, earlier: Findings | None) -> Findings:
         """If rows repeat beyond chance, they are also kept in one fold."""

@@ -37,7 +37,7 @@ class Seen:
     column: Column
     sizes: Counter[Any]
     sketch: Sketch | None
-    has_missing: bool
+    n_missing: int
     arrived_as: RawKind | None = None
     """None for a column that ``categorical_features`` lists."""
     hours: Array = field(default_factory=lambda: np.empty(0, np.int64))
@@ -134,20 +134,20 @@ def _see(
     name: str, raw: Raw, categorical: bool, date_parts: bool, indices: Any, rng: np.random.Generator
 ) -> Seen:
     column, values = learn_column(name, raw, categorical=categorical)
-    has_missing = bool(column.missing(values[indices]).any())
+    n_missing = int(np.count_nonzero(column.missing(values[indices])))
     if not column.has_levels:
-        seen = Seen(column, Counter(), Sketch.of(values[indices], rng), has_missing)
+        seen = Seen(column, Counter(), Sketch.of(values[indices], rng), n_missing)
         if date_parts and column.is_time:
             return replace(seen, hours=survey_parts(column, values[indices])[1])
         is_distinct = column.kind == "number" and are_distinct_integers(values[indices])
         return replace(seen, is_distinct=is_distinct)
     _check_levels(name, len(column.levels))
     if column.kind == "ordered":
-        return Seen(column, Counter(), None, has_missing)
+        return Seen(column, Counter(), None, n_missing)
     counts = np.bincount(values[indices].astype(np.intp) + 1, minlength=len(column.levels) + 1)
     sizes = Counter(dict(zip(column.levels, counts[1:].tolist(), strict=True)))
     return Seen(
-        replace(column, levels=()), sizes, None, has_missing, None if categorical else raw.kind
+        replace(column, levels=()), sizes, None, n_missing, None if categorical else raw.kind
     )
 
 
@@ -185,7 +185,7 @@ def merge_surveys(parts: Sequence[Survey]) -> Survey:
 
 
 def _merge_seen(parts: Sequence[Seen]) -> Seen:
-    has_missing = any(part.has_missing for part in parts)
+    n_missing = sum(part.n_missing for part in parts)
     parts = [part for part in parts if not part.is_empty] or parts[:1]
     columns = {part.column for part in parts}
     if len(columns) > 1:
@@ -209,9 +209,9 @@ def _merge_seen(parts: Sequence[Seen]) -> Seen:
     sketches = [part.sketch for part in parts if part.sketch]
     sketch = Sketch.merged(sketches) if sketches else None
     hours = np.unique(np.concatenate([part.hours for part in parts]))
-    is_distinct = all(part.is_distinct for part in parts) and not has_missing
+    is_distinct = all(part.is_distinct for part in parts) and not n_missing
     is_distinct &= not (sketch and sketch.complete and sketch.rows.max(initial=0) > 1)
-    return Seen(column, sizes, sketch, has_missing, parts[0].arrived_as, hours, is_distinct)
+    return Seen(column, sizes, sketch, n_missing, parts[0].arrived_as, hours, is_distinct)
 
 
 def _widened(column: Column) -> Column:

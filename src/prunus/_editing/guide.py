@@ -17,6 +17,7 @@ from prunus._data.cuts import named_part, read_cut, read_levels
 from prunus._editing.refitting import has_same_rows, refit, warn_if_weighted
 from prunus._fitting.finishing import finish
 from prunus._fitting.flow import grow_and_prune
+from prunus._fitting.notes import dropped_note
 from prunus._fitting.preparing import Prepared, prepare
 from prunus._fitting.training import Presorted, Training
 from prunus._growth.folds import NoFoldsError, Part
@@ -27,6 +28,7 @@ from prunus._safeguards.finding import Findings
 from prunus._workers import Workers
 from prunus.tree.conditions import edge_condition
 from prunus.tree.nodes import FIXED_IN_ADVANCE, Integers, Mask, Nodes, Stop
+from prunus.tree.rearranging import with_split, without_thin_branches
 from prunus.tree.schema import MISSING, Column, Schema
 from prunus.tree.table import Table
 from prunus.tree.tree import Tree
@@ -102,8 +104,8 @@ class Guide:
             }
         )
 
-    def split(self, j: int, at: Any) -> Tree:
-        """The tree with a forced split on the input ``j`` at the node."""
+    def split(self, j: int, at: Any, keep: bool) -> Tree:
+        """The tree with a forced split on the input ``j`` at the node, above any that it keeps."""
         j = self._whole_or_part(j, at)
         stump = self._best_stump(j) if at is None else self._stump_at(j, at)
         if len(stump) == 1:
@@ -124,7 +126,26 @@ class Guide:
             stump = stump.replaced(evidence=np.array([FIXED_IN_ADVANCE, 0, 0]))
         if not self._has_its_rows() and not self.prepared.rows.has_weights:
             warn_if_weighted(self.prepared.plan, self.tree)
+        if keep and not self.tree.nodes.is_leaf[self.position]:
+            return self._above_its_branches(stump)
         return self._finished(self.tree.nodes.grafted(self.position, stump, self.next_number))
+
+    def _above_its_branches(self, stump: Nodes) -> Tree:
+        """The tree with the stump's split in place of the node's, less any branch left empty."""
+        nodes, at, features = self.tree.nodes, self.position, self.data.features
+        router = replace(self.tree, nodes=stump).router
+        goes_right = router.leaves(features.values, features.n_rows, self.rows) == 2
+        went_right = self.leaves[self.rows] >= nodes.right[at]
+        # Each branch follows its rows, which another column or other levels may send the other way.
+        is_swapped = np.mean(goes_right & went_right) < goes_right.mean() * went_right.mean()
+        tree = self._finished(with_split(nodes, at, stump, bool(is_swapped)))
+        is_thin = (tree.nodes.rows == 0) | tree.target.model.too_thin(tree.nodes)
+        is_thin[: at + 1] = is_thin[nodes.end[at] :] = False
+        if not is_thin.any():
+            return tree
+        dropped = tree.nodes.number[is_thin & tree.nodes.is_leaf].tolist()
+        tree = self._finished(without_thin_branches(tree.nodes, is_thin))
+        return replace(tree, notes=(*tree.notes, dropped_note(nodes.number[at], dropped)))
 
     def _has_its_rows(self) -> bool:
         """Whether these are the tree's own rows. Only at the root may others replace them."""

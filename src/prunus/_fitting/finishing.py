@@ -8,14 +8,13 @@ from __future__ import annotations
 from dataclasses import replace
 from math import log
 
-import numpy as np
-
 from prunus._engine.stats.sandwich import limit_tests, welch_limits
 from prunus._fitting.estimating import restored, summarised
 from prunus._fitting.preparing import Prepared
 from prunus._fitting.rows import Source
 from prunus._growth.folds import Part
-from prunus.tree.nodes import LISTS, Floats, Integers, Mask, Nodes, Stop
+from prunus.tree.nodes import Floats, Nodes, Stop
+from prunus.tree.rearranging import without_thin_branches
 from prunus.tree.tree import Tree
 
 
@@ -29,7 +28,8 @@ def finish(
     """
     plan, rows, caps = prepared.plan, prepared.distinct, prepared.findings.caps
     kind, settings = rows.kind, prepared.settings
-    tree = Tree(rows.schema, kind, nodes, plan.resolved_smoothing, rows.weight_unit)
+    smoothing, missing = plan.resolved_smoothing, prepared.source.missing_shares
+    tree = Tree(rows.schema, kind, nodes, smoothing, rows.weight_unit, missing_shares=missing)
 
     def estimated(nodes: Nodes) -> Nodes:
         return summarised(nodes, kind, rows.tally(replace(tree, nodes=nodes), caps, part))
@@ -52,7 +52,7 @@ def finish(
                 (nodes.log_p > limit) & (grown.log_p <= limit), Stop.NOT_SIGNIFICANT
             )
         if (is_thin := kind.model.too_thin(nodes))[1:].any():
-            nodes = estimated(_without_thin_branches(nodes, is_thin))
+            nodes = estimated(without_thin_branches(nodes, is_thin))
     tree = replace(tree, nodes=nodes)
     return tree if part else restored(tree, prepared)
 
@@ -60,24 +60,3 @@ def finish(
 def _limited(nodes: Nodes, limits: Floats) -> Nodes:
     statistic, log_p, evidence = limit_tests(nodes, limits)
     return nodes.replaced(statistic=statistic, log_p=log_p, evidence=evidence)
-
-
-def _without_thin_branches(nodes: Nodes, is_thin: Mask) -> Nodes:
-    """A thin branch's sibling takes their parent's place, so no split below that is lost."""
-    # Where the sibling is thin too, or has no split to save, the parent stays as a leaf.
-    is_lost = (_children(nodes, is_thin | nodes.is_leaf) == 2) & (_children(nodes, is_thin) > 0)
-    is_thin = is_thin[nodes.survivors(is_lost)]
-    nodes = nodes.collapsed(is_lost, Stop.MIN_SAMPLES_LEAF)
-    is_thin[0] = False
-    keep = ~is_thin & (_children(nodes, is_thin) == 0)
-    return Nodes.of(
-        {
-            name: array[np.repeat(keep, getattr(nodes, LISTS[name])) if name in LISTS else keep]
-            for name, array in nodes.arrays().items()
-        }
-    )
-
-
-def _children(nodes: Nodes, marked: Mask) -> Integers:
-    """How many of each node's are marked."""
-    return np.bincount(nodes.parent[1:][marked[1:]], minlength=len(nodes))

@@ -19,7 +19,7 @@ from prunus._safeguards.residuals import LEAST_Z, are_neighbours_alike, clusteri
 from prunus._targets import Numbers
 from prunus.tree.schema import Schema
 from prunus.tree.tree import Tree
-from prunus.tree.wording import plain
+from prunus.tree.wording import plain, shortened
 
 BY_CLASS_WEIGHT = "Events, observed shares and estimates are weighted by class_weight."
 _MOST_NAMED = 5
@@ -100,6 +100,12 @@ def _of_doubts(tree: Tree, prepared: Prepared[Source]) -> Iterator[str]:
     elif findings.in_blocks and are_neighbours_alike(residuals):
         names = _names(schema, findings.in_blocks)
         yield f"Neighbouring rows are alike, as in a panel, and mostly share {names}. {advice}"
+    if codes := prepared.codes:
+        keys = [schema.names[j] if schema.named else schema.positions[j] for j in codes]
+        yield (
+            f"The target differs greatly by {_names(schema, codes)}, but neighbouring values are "
+            f"not alike. If they are codes, put {plain(repr(keys)[1:-1])} in categorical_features."
+        )
     if plan.lacks_pos_label(tree.target):
         yield f"pos_label={plan.pos_label!r} is not one of the classes, and is ignored."
     numbers = (j for j in tree.used_features if schema.columns[j].kind == "number")
@@ -114,6 +120,13 @@ def judge_note(tree: Tree, cut: Tree, doubt: Suspicion) -> str:
     held_out = f"stretches of {names}" if doubt.is_time else f"units (rows that share {names})"
     count = "all" if cut is tree else f"{cut.n_leaves:,} of"
     return f"Held-out {held_out} supported {count} {tree.n_leaves:,} leaves."
+
+
+def dropped_note(node: int, leaves: list[int]) -> str:
+    """Names the leaves that a new split above them left without the rows for an estimate."""
+    noun = "leaf" if len(leaves) == 1 else "leaves"
+    listed = shortened(", ".join(map(str, leaves)), 60)
+    return f"Dropped {noun} {listed}, which the new split of node {node} left with too few rows."
 
 
 def _names(schema: Schema, columns: Collection[int]) -> str:

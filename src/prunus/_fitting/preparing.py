@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Generic, TypeVar
@@ -28,6 +29,8 @@ class Prepared(Generic[Source_co]):
     source: Source_co
     settings: Settings
     findings: Findings
+    codes: Sequence[int] = ()
+    """The columns of whole numbers that behave as codes."""
 
 
 def prepare(
@@ -67,7 +70,8 @@ def _examined(
     if findings.multiplicity > 1 and not findings.copies:  # on a cluster, where they stay apart
         least = settings.min_leaf * (findings.multiplicity if plan.min_samples_leaf >= 1 else 1)
         settings = replace(settings, copies=findings.multiplicity, min_leaf=round(least))
-    return Prepared(plan, rows, distinct, source, settings, replace(findings, caps=caps))
+    findings = replace(findings, caps=caps)
+    return Prepared(plan, rows, distinct, source, settings, findings, source.codes())
 
 
 def find_caps(plan: Plan, rows: Rows[Source]) -> Caps:

@@ -27,6 +27,13 @@ class Source(Protocol):
     def identifiers(self) -> Collection[int]:
         """The columns that are set aside."""
 
+    @property
+    def missing_shares(self) -> tuple[float, ...]:
+        """As ``Tree.missing_shares``."""
+
+    def codes(self) -> list[int]:
+        """The columns of whole numbers that behave as codes. Growth must not have begun."""
+
     def examine(self, earlier: Findings | None) -> Findings:
         """The copies, or else the suspicions. These rows are distinct if copies were found."""
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 from prunus._checks import is_whole
 from prunus._data import (
@@ -20,6 +21,7 @@ from prunus._data import (
 )
 from prunus._data.features import relearn_changed
 from prunus._data.pairing import refuse_target_column, warn_if_reordered
+from prunus._engine.prepare.codes import find_codes
 from prunus._fitting.exposures import limits_in_rows, spread_counts
 from prunus._growth.folds import Fold, Part, count_folds, splitter_folds
 from prunus._growth.identifiers import are_distinct_integers, is_numbering
@@ -42,6 +44,9 @@ from prunus.tree.schema import Schema
 from prunus.tree.tally import Cases, Tally
 from prunus.tree.target import TargetKind
 from prunus.tree.tree import Tree
+
+# Strict, since rare values of an amount often vary more than the F test allows for.
+_CODE_LEVEL = 1e-6
 
 
 @dataclass(frozen=True)
@@ -255,6 +260,14 @@ class Presorted:
     def __init__(self, rows: Training, memory: MemorySource) -> None:
         self.rows, self.memory = rows, memory
         self.identifiers = memory.identifiers
+        self.missing_shares = memory.presort.missing_shares[: len(rows.schema.inputs)]
+
+    def codes(self) -> list[int]:
+        target = self.memory.target
+        found = find_codes(
+            self.memory.presort, target.values, target.kind.n_classes, target.weights
+        )
+        return [j for j, ratio, *degrees in found if special.fdtrc(*degrees, ratio) < _CODE_LEVEL]
 
     def examine(self, earlier: Findings | None) -> Findings:
         values = self.memory.target.values

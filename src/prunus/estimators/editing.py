@@ -5,7 +5,7 @@ from __future__ import annotations
 from copy import copy
 from typing import Any, Self
 
-from prunus._checks import is_dask
+from prunus._checks import expect, is_dask, is_flag
 from prunus._editing.guide import Guide, column_position
 from prunus._editing.refitting import refit
 from prunus._fitting.fit import Fit
@@ -62,11 +62,12 @@ class Editing(FittedModel):
         y: Any,
         at: Any = None,
         *,
+        keep: bool = False,
         sample_weight: Any = None,
         groups: Any = None,
         **row_data: Any,
     ) -> Self:
-        """A new model with a forced split, in place of whatever lies below the node.
+        """A new model with a forced split, in place of the node's split and its branches.
 
         Parameters
         ----------
@@ -80,10 +81,15 @@ class Editing(FittedModel):
             The greatest value, date or ordered level that goes left; or, for a category, the
             level or levels that go right. For a date, it may also be the hours, weekdays or
             months that go right. By default, the column's best split.
+        keep : bool
+            Keep the node's two branches below the new split, with their numbers and p-values and
+            the estimates of their new rows. A branch that is left without rows is dropped, with
+            the split that led to it, and the printout names its leaves.
         """
+        expect(is_flag(keep), "keep", keep, "True or False")
         j = column_position(self._fit.tree.schema, feature)
         guide = self._guide(node, X, y, sample_weight, groups, **row_data)
-        return self._with(self._fit.edited(guide.split(j, at), guide.prepared.plan))
+        return self._with(self._fit.edited(guide.split(j, at, keep), guide.prepared.plan))
 
     def grow(
         self,

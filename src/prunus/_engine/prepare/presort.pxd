@@ -19,6 +19,8 @@ cdef class Presort:
     cdef double* values
     cdef object first_code_array
     cdef bint spent
+    cdef double* n_missing  # in each column
+    cdef readonly tuple missing_shares
 
     cdef int reserve_codes(self) except -1
     cdef int place(self) except -1

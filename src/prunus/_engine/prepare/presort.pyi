@@ -7,6 +7,8 @@ THIN_ROWS: int
 MOST_NARROW_LEVELS: int
 
 class Presort:
+    missing_shares: tuple[float, ...]
+    """Of the rows in each column; NaN for one that is set aside."""
     def __init__(
         self,
         values: Any,

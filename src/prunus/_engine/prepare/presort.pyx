@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from libc.math cimport isnan
+from libc.math cimport NAN, isnan
 from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 from prunus._engine.core.hints cimport prefetch
@@ -65,6 +65,7 @@ cdef class Presort:
         cdef Column* column
         self.columns.count, self.columns.n_rows = count, n_rows
         self.columns.items = <Column*>self.arena.take_zeroed(count, sizeof(Column))
+        self.n_missing = <double*>self.arena.take_zeroed(count, sizeof(double))
         if class_bits is not None:
             self.class_bits = <const uint16_t*>self.arena.hold(class_bits, np.uint16)
         for j in range(count):
@@ -77,7 +78,7 @@ cdef class Presort:
             elif ROWS_A_STORED_VALUE * count_stored(&column.source, n_rows) < n_rows:
                 column.layout = SORTED
             if j in set_aside:
-                column.layout = IGNORED
+                column.layout, self.n_missing[j] = IGNORED, NAN
         self.capacity = NARROW_CODES
         if wide_numbers:
             self.capacity = min(max(n_rows // ROWS_A_WIDE_VALUE, NARROW_CODES), MOST_CODES)
@@ -87,6 +88,10 @@ cdef class Presort:
         workers.share(self._gather_codes, n_rows)
         self.reserve_entries()
         workers.share(self._sort, self.columns.n_sorted)
+        for j in range(count):
+            if self.columns.items[j].layout == SORTED:
+                self.n_missing[j] = self.spans[self.columns.items[j].slot].missing
+        self.missing_shares = tuple([self.n_missing[j] / n_rows for j in range(count)])
 
     cdef int reserve_codes(self) except -1:
         cdef Py_ssize_t j
@@ -140,7 +145,7 @@ cdef class Presort:
         return 0
 
     cdef int code_levels(self, const Column* column) except -1:
-        cdef Py_ssize_t n_rows = self.columns.n_rows, start = 0, count, i
+        cdef Py_ssize_t n_rows = self.columns.n_rows, start = 0, n_missing = 0, count, i
         cdef int32_t* codes = <int32_t*>self.columns.wide + column.slot * n_rows
         cdef double tile[TILE]
         with nogil:
@@ -149,7 +154,9 @@ cdef class Presort:
                 read_values(&column.source, start, count, tile)
                 for i in range(count):
                     codes[start + i] = max(<int32_t>tile[i] + 1, 0)
+                    n_missing += codes[start + i] == 0
                 start += count
+        self.n_missing[column - self.columns.items] = n_missing
         return 0
 
     def _gather_codes(self, Py_ssize_t first, Py_ssize_t last):
@@ -274,7 +281,22 @@ cdef int code_group(
         elif column.layout == NARROW:
             for i in range(column.n_bins):
                 self.ranks[j * self.capacity + i] = i
+        if column.layout != SORTED:
+            count_missing(self, j, known[j - first].count)
     return 0
+
+
+cdef void count_missing(Presort self, Py_ssize_t j, int n_codes) noexcept nogil:
+    """Of a coded column. NaNs with different bits have different codes, but all have bin 0."""
+    cdef const uint16_t* codes = self.first_codes + j * self.columns.n_rows
+    cdef uint32_t count = 0
+    cdef uint16_t code
+    cdef Py_ssize_t i
+    for code in range(n_codes):
+        if self.ranks[j * self.capacity + code] == 0:
+            for i in range(self.columns.n_rows):
+                count += codes[i] == code
+    self.n_missing[self.coded[j] - self.columns.items] = count
 
 
 cdef int key_group(Presort self, Column** group, Keying* keyings, Py_ssize_t size) except -1 nogil:
