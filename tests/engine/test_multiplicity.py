@@ -11,6 +11,7 @@ from scipy import special, stats
 
 from prunus import TreeClassifier, TreeRegressor
 from prunus._data import learn_features, read_target
+from prunus._engine.stats.sandwich import limit_tests, welch_limits
 from prunus._growth.memory import MemorySource
 from prunus._workers import Workers
 
@@ -51,7 +52,7 @@ def spread_factor(y, left):
     if y.dtype.kind == "i" or few.var() <= many.var():
         return 1
     noise = few.var(ddof=1) / len(few) + many.var(ddof=1) / len(many)
-    welch = len(y) * np.log1p((few.mean() - many.mean()) ** 2 / noise / len(y))
+    welch = (len(y) - 0.5) * np.log1p((few.mean() - many.mean()) ** 2 / noise / len(y))
     return max(stats.chi2.sf(welch, 1) / stats.chi2.sf(statistic(y, left), 1), 1)
 
 
@@ -91,8 +92,10 @@ def test_p_values_do_not_depend_on_storage_or_on_the_order_of_rows(seed):
     weights = counts[order % 240].astype(float) if model.frequency_weights else None
     source = MemorySource(features, target, model._plan().settings(240), Workers())
     nodes = source.grow_on(np.flatnonzero(order < 240), weights, source.workers)
-    nodes = expected.target.model.retested(nodes, None)
-    np.testing.assert_allclose(nodes.log_p, expected.nodes.log_p, rtol=1e-7, atol=1e-9)
+    log_p = nodes.log_p
+    if y.dtype == float:
+        log_p = limit_tests(nodes, welch_limits(nodes, nodes.stats["test_rows"]))[1]
+    np.testing.assert_allclose(log_p, expected.nodes.log_p, rtol=1e-7, atol=1e-9)
 
 
 def test_a_buffer_of_the_wrong_type_is_refused():

@@ -172,7 +172,7 @@ def test_noise_gets_the_greedy_tree_and_so_one_leaf():
     assert sum(model.fit(X, rng.permutation(y)).get_n_leaves() == 1 for _ in range(20)) >= 19
 
 
-def test_p_values_allow_for_the_choice_of_the_splits_above():
+def test_each_split_of_the_best_tree_has_the_p_value_that_pruning_goes_by():
     X, y = crossed(0)
     model = TreeClassifier(max_leaf_nodes=4).fit(X, y)
     reach, root = rows_of_nodes(model, X), model.tree_.root
@@ -182,7 +182,9 @@ def test_p_values_allow_for_the_choice_of_the_splits_above():
         alone = TreeClassifier(max_depth=1, pruning=None).fit(X[rows], y[rows]).tree_.root
         table = pd.crosstab(reach[child.children[0].number][rows], y[rows])
         textbook = chi2_contingency(table, correction=False, lambda_="log-likelihood").pvalue
-        assert textbook < alone.p_value < child.p_value / 10 < 1e-20
+        assert textbook < child.p_value < 1e-20
+        assert abs(np.log(child.p_value / alone.p_value)) < 3  # the columns' priors differ
+    np.testing.assert_array_equal(model.tree_.nodes.evidence[1], -model.tree_.nodes.log_p[1])
 
 
 def test_pruning_moves_along_the_path_of_the_searched_tree():

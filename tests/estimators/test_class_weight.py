@@ -56,7 +56,7 @@ def test_reweighted_shares_are_not_passed_off_as_raw_ones():
 def test_adjustments_lists_the_rows_that_their_class_made_dominant():
     y = np.arange(len(Y)) < 2
     model = TreeClassifier(class_weight="balanced").fit(X, y)
-    assert "Capped 2 dominant weights" in str(model)
+    assert "2 dominant weights capped" in str(model)
     assert model.adjustments(X, y)["row"].tolist() == [0, 1]
 
 

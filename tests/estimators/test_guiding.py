@@ -72,7 +72,7 @@ def test_missing_values_go_where_they_fit_in_a_forced_split():
 @pytest.mark.parametrize("correction", [False, True])
 def test_growing_a_collapsed_node_gives_the_tree_back(correction):
     X, y = flights()
-    model = TreeClassifier(pruning=None, correction=correction, max_depth=5).fit(X, y)
+    model = TreeClassifier(pruning=None, correction=correction, robust=False, max_depth=5).fit(X, y)
     stump = model.collapse(1)
     assert stump.tree_[1].stop_reason == "manual"
     np.testing.assert_allclose(stump.grow(1, X, y).predict_proba(X), model.predict_proba(X))

@@ -164,7 +164,9 @@ def test_a_version_3_file_loads_whole(path):
     predicted = model.predict(pd.DataFrame({"at": at, "host": ["a", "a", "c"]}))
     assert predicted == pytest.approx([76.53, 15.0, 30.13], abs=0.01)
     model.save(path)
-    assert json.loads(path.read_bytes()) == json.loads(VERSION_3.read_bytes())
+    found = json.loads(path.read_bytes())
+    assert set(found["nodes"].pop("design_effect")) == {1}
+    assert found == json.loads(VERSION_3.read_bytes()) | {"version": 4}
 
 
 def test_nothing_in_a_version_2_file_is_lost(path):
@@ -178,7 +180,7 @@ def test_nothing_in_a_version_2_file_is_lost(path):
         if isinstance(before, dict):
             assert before.items() <= found[name].items()
         else:
-            assert found[name] == (3 if name == "version" else before)
+            assert found[name] == (4 if name == "version" else before)
 
 
 @pytest.mark.parametrize(

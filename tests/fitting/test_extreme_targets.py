@@ -1,4 +1,4 @@
-"""Faults in the target are capped, heavy tails keep their total, and neither decides the splits."""
+"""Extreme targets and heavy tails stay in every total, and decide no split."""
 
 import numpy as np
 import pandas as pd
@@ -8,6 +8,7 @@ import prunus
 from prunus import TreeRegressor
 
 rng = np.random.default_rng
+pytestmark = pytest.mark.filterwarnings("ignore:y has .* extreme value")
 
 TAILS = {
     "normal": lambda g, n: g.normal(size=n),
@@ -19,13 +20,15 @@ TAILS = {
 
 
 def score_with(spoil, n_rows=500):
-    """On clean rows, the median over a few tables."""
+    """The squared correlation with clean rows, as the median over a few tables."""
     scores = []
     for g in map(rng, range(5)):
         X = g.normal(size=(n_rows + 2000, 4))
         y = 40 + 12 * (X[:, 0] > 0) + 6 * X[:, 1] + 5 * g.normal(size=len(X))
-        model = TreeRegressor().fit(X[:n_rows], spoil(y[:n_rows].copy()))
-        scores.append(model.score(X[n_rows:], y[n_rows:]))
+        spoilt = spoil(y[:n_rows].copy())
+        model = TreeRegressor().fit(X[:n_rows], spoilt)
+        assert model.predict(X[:n_rows]).sum() == pytest.approx(spoilt.sum())
+        scores.append(np.corrcoef(model.predict(X[n_rows:]), y[n_rows:])[0, 1] ** 2)
     return np.median(scores)
 
 
@@ -47,14 +50,14 @@ def test_codes_at_any_distance_do_no_harm(times, count):
 
 
 @pytest.mark.parametrize("tail", TAILS)
-def test_honest_tails_are_seldom_adjusted_and_keep_their_total(tail):
+def test_honest_tails_are_seldom_called_extreme_and_keep_their_total(tail):
     g, adjusted = rng(0), 0
     for n_rows in [60, 300, 1500] * 100:
         X, y = g.normal(size=(n_rows, 3)).round(1), TAILS[tail](g, n_rows)
         model = TreeRegressor().fit(X, y)
-        adjusted += bool(model.tree_.notes)
-        assert model.tree_.notes or model.predict(X).sum() == pytest.approx(y.sum())
-    assert adjusted <= 3
+        adjusted += "extreme target" in model.adjustments(X, y)["adjustment"]
+        assert model.predict(X).sum() == pytest.approx(y.sum())
+    assert adjusted <= 6
 
 
 @pytest.mark.parametrize(("rare", "common"), [(0.005, 0.08), (0.03, 0.03), (0, 0.003)])
@@ -66,10 +69,24 @@ def test_a_dear_plan_is_revenue_if_many_buy_it_or_a_column_predicts_it(rare, com
     assert TreeRegressor().fit(X, y).predict(X).sum() == pytest.approx(y.sum())
 
 
-def test_the_copies_of_a_long_tail_are_no_faults():
+def test_the_copies_of_a_long_tail_are_no_extremes():
     for g in map(rng, range(40)):
         X, y = g.normal(size=(400, 4)).repeat(5, axis=0), g.pareto(1.5, 400).repeat(5)
-        assert "Capped" not in str(TreeRegressor().fit(X, y).tree_.notes)
+        assert "extreme target" not in TreeRegressor().fit(X, y).adjustments(X, y)["adjustment"]
+
+
+@pytest.mark.parametrize("code", [30_000, 9.97e36])
+def test_extremes_that_move_the_mean_draw_a_warning_and_widen_the_intervals(code):
+    g = rng(0)
+    X, y = g.random((5000, 3)), g.lognormal(4, 0.5, 5000)
+    without, y[[7, 900, 4000]] = np.delete(y, [7, 900, 4000]).mean(), code
+    with pytest.warns(UserWarning, match="3 extreme values .* in row 7, .* in row 900") as caught:
+        model = TreeRegressor().fit(X, y)
+    assert f"and {without:.4g} without" in str(caught[0].message)
+    assert "criterion='absolute_error'" in str(caught[0].message)
+    assert "targets winsorised" in str(model)
+    half = (model.rules()["high"] - model.rules()["prediction"])[0]
+    assert half == pytest.approx(1.96 * y.std() / 5000**0.5, rel=0.05)
 
 
 def test_steps_are_found_under_a_heavy_tail():

@@ -111,8 +111,7 @@ def test_groups_discount_only_the_columns_that_they_share(rng):
     model = TreeRegressor(pruning=None).fit(X, y, groups=shop)
     assert {node.feature for node in model.tree_} == {"x", None}
     assert "identifier of groups: shop" in str(model)
-    assert "The rows of a group are alike" in str(model)
-    assert "alike" not in str(TreeRegressor().fit(X, y, groups=np.arange(len(y))))
+    assert "allow for the 80 groups" in str(model)
     low, high = model.prune(n_leaves=1).tree_.interval
     by_shop = stats.ttest_1samp(y.groupby(shop).mean(), 0).confidence_interval()
     assert high[0, 0] - low[0, 0] == pytest.approx(by_shop.high - by_shop.low, rel=0.05)
@@ -120,28 +119,32 @@ def test_groups_discount_only_the_columns_that_they_share(rng):
 
 @pytest.mark.parametrize("pruning", PRUNERS)
 @pytest.mark.parametrize("codes", [[999], [-9999] * 3, [999, -999, 1e9]])
-def test_codes_for_unknown_are_capped_and_still_counted(tmp_path, pruning, codes):
+def test_codes_for_unknown_decide_no_split_and_still_count(tmp_path, pruning, codes):
     X, y = random_table(0, 3000, ["continuous", "few"], 0, signal=3)
     spoilt = np.append(codes, y[len(codes) : 1000])
-    clean, model = (TreeRegressor(pruning=pruning).fit(X[:1000], z) for z in (y[:1000], spoilt))
-    assert model.score(X[1000:], y[1000:]) > clean.score(X[1000:], y[1000:]) - 0.03
-    assert f"Capped {len(codes)} gross target" in str(model)
+    clean = TreeRegressor(pruning=pruning).fit(X[:1000], y[:1000])
+    with pytest.warns(UserWarning, match=f"y has {len(codes)} extreme value"):
+        model = TreeRegressor(pruning=pruning).fit(X[:1000], spoilt)
+    before, after = (np.corrcoef(m.predict(X[1000:]), y[1000:])[0, 1] ** 2 for m in (clean, model))
+    assert after > before - 0.03
     assert model.adjustments(X[:1000], spoilt)["row"].tolist() == list(range(len(codes)))
     model = model.split(model.apply(X[:1])[0], "c0", X[:1000], spoilt)
     model.save(tmp_path / "model.json")
     rules = pd.DataFrame(prunus.load(tmp_path / "model.json").rules()).set_index("leaf")
     means = pd.Series(spoilt).groupby(model.apply(X[:1000])).mean()
     np.testing.assert_allclose(rules["observed"][means.index], means)
-    assert np.abs(rules["prediction"]).max() < np.abs(y).max()
+    assert np.ptp(rules["prediction"]) < np.ptp(y)
+    assert model.predict(X[:1000]).sum() == pytest.approx(spoilt.sum())
 
 
 def test_extremes_with_a_cause_are_kept_and_hide_nothing(rng):
     X = rng.random((4000, 3))
     y = np.where(X[:, 0] > 0.995, 8000, 3 * (X[:, 1] > 0.5) + rng.normal(size=4000))
     y[np.argmin(X[:, 0])] = 1e9
-    model = TreeRegressor().fit(X, y)
+    with pytest.warns(UserWarning, match="1 extreme value"):
+        model = TreeRegressor().fit(X, y)
     assert model.adjustments(X, y)["row"].tolist() == [np.argmin(X[:, 0])]
-    assert model.predict([[1, 0, 0]])[0] > 7000
+    assert np.ptp(model.predict([[1, 0, 0], [0.5, 0, 0]])) > 7000
     y[np.argmin(X[:, 0])] = 0
     found = TreeRegressor().fit(X, y).predict([[1, 0, 0], [0.5, 0, 0], [0.5, 1, 0]])
     np.testing.assert_allclose(found, [8000, 0, 3], atol=0.3, rtol=0.01)

@@ -20,7 +20,7 @@ def test_copies_in_different_partitions_are_no_evidence(spread, monkeypatch):
     frame = pd.concat([table(1500).assign(target=lambda f: f["target"] > 0)] * 3, ignore_index=True)
     model = TreeClassifier(cv=2).fit(*xy(spread(frame, 3)))
     assert model.get_n_leaves() == 1
-    assert "3.0 rows count as one" in str(model)
+    assert "67% of rows are copies" in str(model)
 
 
 def test_a_heavy_tail_is_winsorised_as_in_memory(spread):
@@ -38,7 +38,7 @@ def test_the_caps_are_those_in_memory(spread):
         TreeRegressor(pruning=None).fit(data[list("abcdef")], data["target"], data["w"])
         for data in (frame, spread(frame, 3))
     ]
-    assert len(fits[0].tree_.notes) == 3
+    assert len(fits[0].tree_.notes) == 2
     assert fits[1].tree_.notes == fits[0].tree_.notes
     for name in ("prediction", "observed", "weight", "low"):
         np.testing.assert_allclose(*(fit.rules()[name] for fit in fits))

@@ -179,7 +179,7 @@ def test_intervals_are_wider_than_those_of_groups_fixed_in_advance():
 
 def test_prune_moves_along_the_path_both_ways_and_keeps_numbers():
     X, y = flights()
-    model = TreeClassifier().fit(X, y)
+    model = TreeClassifier(robust=False).fit(X, y)
     before = str(model)
     small, large = model.prune(n_leaves=6), model.prune(n_leaves=10_000)
     assert small.get_n_leaves() <= 6 < model.get_n_leaves() < large.get_n_leaves()

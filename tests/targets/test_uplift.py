@@ -10,7 +10,7 @@ from scipy import stats
 from sklearn.metrics import r2_score
 
 from prunus import UpliftTree
-from prunus._fitting.vetting import without_thin_branches
+from prunus._fitting.finishing import _without_thin_branches
 
 
 def rngs(count, start=0):
@@ -132,7 +132,8 @@ def test_a_thin_branch_does_not_take_its_siblings_splits_with_it():
     tree = model.refit(
         X, y, 1.0 * ((X[:, 0] > 0.25) | ~treated), treatment=treated, propensity=0.5
     ).tree_
-    left = replace(tree, nodes=without_thin_branches(tree.nodes, tree.target))
+    is_thin = tree.target.model.too_thin(tree.nodes)
+    left = replace(tree, nodes=_without_thin_branches(tree.nodes, is_thin))
     assert [node.feature for node in left] == ["x1", None, None]
 
 
@@ -174,10 +175,13 @@ def test_neither_the_order_of_the_rows_nor_the_outcomes_zero_matters():
     assert UpliftTree().fit(X, y, treatment=~treated).predict(X) == pytest.approx(-expected)
 
 
-def test_a_gross_outcome_is_capped():
+def test_an_extreme_outcome_decides_no_split_and_stays_in_the_effect():
     X, y, arms, effect = experiment(np.random.default_rng(10), 8000, numeric=True)
     y[5] = 1e9
-    model = UpliftTree().fit(X, y, **arms)
-    assert r2_score(effect, model.predict(X)) > 0.9
-    assert "Capped 1 " in str(model)
+    with pytest.warns(UserWarning, match="1 extreme value .* in row 5") as caught:
+        model = UpliftTree().fit(X, y, **arms)
+    assert "median" not in str(caught[0].message)
+    assert r2_score(effect, pd.Series(effect).groupby(model.apply(X)).transform("mean")) > 0.9
+    difference = y[arms["treatment"]].mean() - y[~arms["treatment"]].mean()
+    assert model.tree_.root.estimate[0] == pytest.approx(difference, rel=1e-3)
     assert list(model.adjustments(X, y, **arms)["row"]) == [5]

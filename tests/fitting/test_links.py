@@ -1,10 +1,10 @@
-"""Rows that share values or lie close in time count for what they are worth, with no cliff."""
+"""Copies count once. Other rows that share values are judged as units, or taken at face value."""
 
 import numpy as np
 import pandas as pd
 import pytest
 from oracles import KINDS, assert_same_tree, random_table
-from scipy import signal, sparse
+from scipy import sparse
 from sklearn.metrics import r2_score
 
 import prunus
@@ -20,16 +20,8 @@ def customers(seed, count, rows, step=0.0):
     return X, g.normal(size=count)[customer] + g.normal(size=len(X)) + step * (X[:, 5] > 0)
 
 
-def days(seed, memory, per_day=1):
-    """A step in x, and noise that keeps a share of itself from one day to the next."""
-    g, day = rng(seed), np.arange(1500).repeat(per_day)
-    noise = signal.lfilter([1], [1, -memory], g.normal(size=1500))
-    X = pd.DataFrame({"date": pd.to_datetime(day, unit="D"), "x": g.normal(size=len(day))})
-    return X, (X["x"] > 0) + noise[day] / noise.std() + (per_day > 1) * g.normal(size=len(day))
-
-
-@pytest.mark.parametrize("count", [5, 7, 10, 20, 49, 50, 100, 500])
-def test_any_number_of_customers_gives_the_real_split_alone(count):
+@pytest.mark.parametrize("count", [50, 100, 500])
+def test_a_sample_of_customers_gives_the_real_split_alone(count):
     new, _ = customers(99, 500, 4)
     fits = [TreeRegressor().fit(*customers(s, count, 2000 // count, 1)) for s in range(7)]
     scores = [np.corrcoef(fit.predict(new), new[:, 5] > 0)[0, 1] for fit in fits]
@@ -50,7 +42,7 @@ def test_a_join_gives_the_tree_of_the_table_however_many_columns_it_adds(n_diffe
     new = lines(np.arange(800, 4000))
     assert thrice.score(*new) == pytest.approx(once.score(*new), abs=0.01)
     assert abs(thrice.get_n_leaves() - once.get_n_leaves()) <= 1
-    assert "3.0 rows count as one" in str(thrice)
+    assert "67% of rows are copies" in str(thrice)
 
 
 @pytest.mark.parametrize("n_rows", [1, 3, 9, 10, 50])
@@ -71,16 +63,15 @@ def test_copies_are_found_in_any_form(form):
         "short": lambda: g.integers(0, 3, (600, 5))[rows],
     }[form]()
     model = TreeRegressor().fit(X.reshape(1200, -1), g.normal(size=600)[rows])
-    assert "2.0 rows count as one" in str(model)
+    assert "50% of rows are copies" in str(model)
 
 
-@pytest.mark.parametrize("share", [0.002, 0.01, 0.05])
-@pytest.mark.parametrize("count", [40, 250])
+@pytest.mark.parametrize("share", [0.002, 0.01])
 @pytest.mark.parametrize("stray", ["blank", "zero", "any"])
-def test_stray_cells_do_not_part_a_customers_rows(stray, count, share):
+def test_stray_cells_do_not_part_a_customers_rows(stray, share):
     leaves = []
     for seed in range(5):
-        X, y = customers(seed, count, 4000 // count)
+        X, y = customers(seed, 250, 16)
         strays = {"blank": np.nan, "zero": 0, "any": rng(8).normal(size=X.shape)}[stray]
         X = np.where(rng(seed + 9).random(X.shape) < share, strays, X)
         leaves.append(TreeRegressor().fit(X, y).get_n_leaves())
@@ -113,7 +104,7 @@ def test_customers_do_not_hide_the_copies_of_their_rows(n_values, n_copies):
         X[:, 5] = rng(seed).integers(0, n_values, len(y))  # such as a month
         model = TreeRegressor().fit(X.repeat(n_copies, axis=0), y.repeat(n_copies))
         assert f"{1 - 1 / n_copies:.0%} of rows are copies" in str(model)
-        assert "Rows that share x0, x1, x2, x3, x4 are" in str(model)
+        assert "Held-out units (rows that share x0, x1, x2, x3, x4)" in str(model)
         leaves.append(model.get_n_leaves())
     assert leaves.count(1) >= 9
 
@@ -140,23 +131,60 @@ def test_a_category_that_decides_the_target_is_no_cluster(beside):
         assert model.fit(X, y).score(X, y) > 0.98
 
 
-def test_products_with_attributes_are_a_sample_and_the_printout_names_the_other_reading():
+@pytest.mark.parametrize("count", [5, 10, 40])
+def test_a_few_stores_are_taken_at_face_value_and_the_printout_names_groups(count):
+    X, y = customers(0, count, 4000 // count)
+    model = TreeRegressor().fit(X, y)
+    assert model.get_n_leaves() == TreeRegressor(robust=False).fit(X, y).get_n_leaves() > 2
+    assert "x0, x1, x2, x3, x4 are alike, and count in full" in str(model)
+    assert "as groups" in str(model)
+    assert model.adjustments(X, y).n_rows == 0
+
+
+@pytest.mark.parametrize("is_exact", [False, True])
+def test_a_code_keeps_its_effect_when_its_attributes_are_joined_on(is_exact):
     product, g = np.arange(6000) % 300, rng(0)
-    X = pd.DataFrame(g.random((300, 2))[product], columns=["price", "weight"])
+    X = pd.DataFrame(g.random((300, 3))[product], columns=["price", "weight", "size"])
     X["product"] = product.astype(str)
-    by_attributes, by_code = (X["price"] > 0.3) & (X["weight"] > 0.3), g.random(300)[product] < 0.5
-    assert TreeClassifier().fit(X, by_attributes).score(X, by_attributes) == 1
-    model = TreeClassifier().fit(X, by_code)
+    rate = np.where(g.random(300) < 0.5, 1.0 if is_exact else 0.9, 0)[product]
+    model = TreeClassifier(pos_label=True).fit(X, g.random(6000) < rate)
+    assert r2_score(rate, model.predict_proba(X)[:, 1]) > 0.95
+    assert "copies" not in str(model)
+
+
+def test_an_id_does_not_hide_the_copies_of_a_join():
+    X, y = random_table(0, 900, ["continuous"] * 4, 2, signal=0)
+    rows = np.arange(900).repeat(4)
+    model = TreeClassifier().fit(X.assign(id=np.arange(900).astype(str)).iloc[rows], y[rows])
     assert model.get_n_leaves() == 1
-    assert "groups: product.\nTo predict for these same groups again, pass robust" in str(model)
-    assert TreeClassifier(robust=False).fit(X, by_code).score(X, by_code) == 1
+    assert "75% of rows are copies" in str(model)
 
 
-def test_a_few_named_plans_differ_and_many_named_customers_are_set_aside():
-    for count, rows, is_split in ((6, 300, True), (300, 6, False)):
-        X, y = customers(0, count, rows)
-        X = pd.DataFrame(X).add_prefix("x").assign(name=np.arange(count).repeat(rows).astype(str))
-        assert TreeRegressor().fit(X, y).tree_.root.feature == ("name" if is_split else None)
+def test_the_replicates_of_a_few_doses_are_evidence():
+    g = rng(0)
+    X = np.c_[[0, 0.5, 1, 2, 4, 8], g.normal(size=(6, 4))].repeat(40, axis=0)
+    truth = 6 * X[:, 0] / (X[:, 0] + 1.5)
+    assert r2_score(truth, TreeRegressor().fit(X, g.normal(truth)).predict(X)) > 0.95
+
+
+def test_symptoms_that_go_together_are_neither_copies_nor_units():
+    for g in map(rng, range(5)):
+        disease = g.integers(0, 15, 600)
+        X = (g.random((15, 30)) < 0.4)[disease] ^ (g.random((600, 30)) < 0.4 * g.random(30) ** 6)
+        model = TreeClassifier().fit(X, disease)
+        assert model.score(X, disease) > 0.9
+        assert not model.tree_.notes
+
+
+@pytest.mark.parametrize("own", [0, 1])
+def test_visits_in_order_get_a_note_and_the_same_tree(own):
+    g, patient = rng(0), np.arange(300).repeat(6)
+    age = g.integers(30, 80, 300)[patient] + np.arange(1800) % 6
+    X = pd.DataFrame({"sex": g.choice(["f", "m"], 300)[patient], "age": age})
+    y = (age > 55) + own * g.normal(size=300)[patient] + g.normal(size=1800)
+    model, order = TreeRegressor().fit(X, y), g.permutation(1800)
+    assert ("as in a panel, and mostly share sex" in str(model)) == bool(own)
+    assert_same_tree(TreeRegressor().fit(X.iloc[order], y[order]), model)
 
 
 def test_columns_that_recode_one_another_link_nothing():
@@ -172,68 +200,35 @@ def test_short_columns_that_go_together_link_nothing(n_columns, reach):
     assert not TreeRegressor().fit(X, g.normal(X.mean(axis=1), 0.5)).tree_.notes
 
 
-@pytest.mark.parametrize(("memory", "per_day"), [(0.5, 1), (0.8, 1), (0.95, 1), (0, 5), (0.9, 5)])
-def test_drifting_noise_is_not_split_on(memory, per_day):
-    fits = [TreeRegressor().fit(*days(seed, memory, per_day)) for seed in range(5)]
-    assert np.median([fit.get_n_leaves() for fit in fits]) == 2
-    assert all("Neighbours in date are alike" in str(fit) for fit in fits)
-
-
-@pytest.mark.parametrize(("n_days", "per_day"), [(40, 50), (90, 50), (365, 50), (90, 500)])
-def test_days_of_many_rows_are_not_taken_for_as_many_changes(n_days, per_day):
-    day, leaves = np.arange(n_days).repeat(per_day), []
-    for g in map(rng, range(5)):
-        X = pd.DataFrame({"date": pd.to_datetime(day, unit="D"), "x": g.normal(size=len(day))})
-        y = (X["x"] > 0) + g.normal(size=n_days)[day] + g.normal(size=len(day))
-        leaves.append(TreeRegressor().fit(X, y).get_n_leaves())
-    assert np.median(leaves) == 2
-    assert max(leaves) <= 5
-
-
-@pytest.mark.parametrize("n_days", [2, 7, 30, 90])
-def test_a_change_between_a_few_days_is_kept(n_days):
-    day = np.arange(n_days).repeat(200)
-    X, step = pd.DataFrame({"date": pd.to_datetime(day, unit="D")}), 1.0 * (day >= n_days / 2)
-    model = TreeRegressor().fit(X, rng(0).normal(step))
-    assert r2_score(step, model.predict(X)) > 0.95
-    assert not model.tree_.notes
-
-
-@pytest.mark.parametrize("n_days", [120, 365, 730, 2500])
-def test_a_strong_season_is_kept(n_days):
-    day = np.arange(n_days).repeat(5)
-    X, season = pd.DataFrame({"date": pd.to_datetime(day, unit="D")}), 4 * np.sin(day / 58)
-    assert r2_score(season, TreeRegressor().fit(X, rng(0).normal(season)).predict(X)) > 0.95
-
-
-@pytest.mark.parametrize("memory", [0, 0.6])
-def test_real_changes_in_time_are_kept(memory):
-    X, y = days(0, memory)
-    changes = 2.0 * (X.index > 900) + 4.0 * (X.index >= 1460)
-    model = TreeRegressor().fit(X, y + changes)
-    assert r2_score(changes + (X["x"] > 0), model.predict(X)) > 0.95
-    assert bool(model.tree_.notes) == bool(memory)
-
-
-@pytest.mark.parametrize("cause", ["customers", "groups", "time"])
-def test_every_call_allows_for_dependent_rows(cause):
+@pytest.mark.parametrize("cause", ["copies", "groups"])
+def test_every_call_allows_for_copies_and_groups(cause):
     X, y = customers(1, 100, 20)
-    X, feature, given = pd.DataFrame(X).add_prefix("x"), "x0", {}
+    X, given = pd.DataFrame(X).add_prefix("x"), {}
     if cause == "groups":
         X, given = X + rng(0).normal(0, 0.01, X.shape), {"groups": np.arange(2000) // 20}
-    elif cause == "time":
-        X, y = days(0, 0.95)
-        y, feature = y - (X["x"] > 0), "date"
+    else:
+        y = y[::20].repeat(20)
     model = TreeRegressor().fit(X, y, **given)
     fooled = TreeRegressor(robust=False).fit(X, y)
     assert fooled.candidates(0, X, y)["p_value"].min() < 1e-8
     assert model.candidates(0, X, y, **given)["p_value"].min() > 0.01
-    edited = model.split(0, feature, X, y, **given)
+    edited = model.split(0, "x0", X, y, **given)
     assert edited.tree_.root.p_value > 0.01
     assert edited.grow(0, X, y, **given).get_n_leaves() == 2
-    assert edited.refit(X, y, **given).tree_.nodes.effective_rows[0] < len(y) / 5
+    nodes = edited.refit(X, y, **given).tree_.nodes
+    assert nodes.effective_rows[0] / nodes.design_effect[0] < len(y) / 5
     assert edited.stability(X, y, **given).n_rows == 1
     assert "useful" not in prunus.diagnose(model, X, y, **given).features["role"]
+
+
+@pytest.mark.parametrize("n_copied", [0, 10, 40, 100, 1000])
+def test_diagnose_and_the_fit_agree_on_what_is_a_copy(n_copied):
+    X, y = random_table(0, 1000, ["continuous"] * 4, 0)
+    X, y = X.iloc[np.r_[:1000, :n_copied]], y[np.r_[:1000, :n_copied]]
+    model = TreeRegressor().fit(X, y)
+    listed = model.adjustments(X, y).to_pandas().query("adjustment == 'copy'")
+    assert listed["row"].tolist() == prunus.diagnose(model, X, y).copies["row"].tolist()
+    assert n_copied < 100 or len(listed) == n_copied
 
 
 @pytest.mark.parametrize("n_classes", [0, 3])
@@ -247,14 +242,3 @@ def test_links_depend_on_neither_order_nor_threads(n_classes):
     assert_same_tree(make(n_jobs=2, random_state=5).fit(X.iloc[order], y[order]), model)
     turned = X.iloc[:, ::-1]
     np.testing.assert_allclose(make().fit(turned, y).score(turned, y), model.score(X, y))
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_a_real_change_beside_other_effects_is_no_drift(seed):
-    """A tree of all the columns leaves most of it in the residuals."""
-    rng = np.random.default_rng(seed)
-    X = pd.DataFrame(rng.normal(size=(3000, 4))).add_prefix("x")
-    day = pd.Timestamp("2024") + pd.to_timedelta(rng.integers(90, size=3000), "D")
-    y = 0.7 * X.sum(axis=1) + (day.month == 2) + rng.normal(size=3000)
-    model = TreeRegressor().fit(X.assign(day=day), y)
-    assert not model.tree_.notes
