@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
@@ -17,7 +18,9 @@ from prunus._safeguards.caps import Caps
 from prunus._safeguards.held_out import Suspicion
 from prunus._safeguards.residuals import LEAST_Z, are_neighbours_alike, clustering
 from prunus._targets import Numbers
+from prunus.tree.nodes import Floats
 from prunus.tree.schema import Schema
+from prunus.tree.sums import Model
 from prunus.tree.tree import Tree
 from prunus.tree.wording import plain, shortened
 
@@ -27,9 +30,17 @@ _MOST_NAMED = 5
 
 def with_notes(tree: Tree, prepared: Prepared[Source]) -> Tree:
     """One short sentence for each finding, before any that the tree has."""
+    source = cast(Presorted, prepared.source)  # only rows in memory raise doubts
+    return replace(tree, notes=notes_on(tree, prepared, tree.notes, lambda: source.residuals(tree)))
+
+
+def notes_on(
+    model: Model, prepared: Prepared[Source], own: Iterable[str], residuals: Callable[[], Floats]
+) -> tuple[str, ...]:
+    """The findings, around the model's ``own`` notes. The ``residuals`` are of distinct rows."""
     rows = prepared.rows
     changes = *_of_changes(prepared), *cap_notes(rows, prepared.findings.caps), *rows.notes
-    return replace(tree, notes=(*changes, *tree.notes, *_of_doubts(tree, prepared)))
+    return *changes, *own, *_of_doubts(model, prepared, residuals)
 
 
 def _of_changes(prepared: Prepared[Source]) -> Iterator[str]:
@@ -82,11 +93,13 @@ def _warn_of_extremes(rows: Rows[Source], caps: Caps) -> None:
             )
 
 
-def _of_doubts(tree: Tree, prepared: Prepared[Source]) -> Iterator[str]:
-    plan, schema, findings = prepared.plan, tree.schema, prepared.findings
+def _of_doubts(
+    model: Model, prepared: Prepared[Source], find_residuals: Callable[[], Floats]
+) -> Iterator[str]:
+    plan, schema, findings = prepared.plan, model.schema, prepared.findings
     advice = "To predict for new units, pass each row's unit as groups."
     if isinstance(prepared.source, Presorted) and (findings.suspicions or findings.in_blocks):
-        residuals = prepared.source.residuals(tree)
+        residuals = find_residuals()
     for doubt in findings.suspicions:
         if doubt.widens and clustering(doubt.codes(), residuals) > LEAST_Z:
             rows = f"Rows {'close in' if doubt.is_time else 'that share'}"
@@ -106,20 +119,20 @@ def _of_doubts(tree: Tree, prepared: Prepared[Source]) -> Iterator[str]:
             f"The target differs greatly by {_names(schema, codes)}, but neighbouring values are "
             f"not alike. If they are codes, put {plain(repr(keys)[1:-1])} in categorical_features."
         )
-    if plan.lacks_pos_label(tree.target):
+    if plan.lacks_pos_label(model.target):
         yield f"pos_label={plan.pos_label!r} is not one of the classes, and is ignored."
-    numbers = (j for j in tree.used_features if schema.columns[j].kind == "number")
+    numbers = (j for j in model.used_features if schema.columns[j].kind == "number")
     if found := list(filter(prepared.rows.numbers_rows, numbers)):
         names = _names(schema, found)
         yield f"Only numbers the rows: {names}. Drop it unless new rows follow that order."
 
 
-def judge_note(tree: Tree, cut: Tree, doubt: Suspicion) -> str:
-    """What held-out rows left of a tree."""
-    names = _names(tree.schema, doubt.columns)
+def judge_note(schema: Schema, doubt: Suspicion, left: int, size: int, noun: str) -> str:
+    """How many of a model's leaves or terms held-out rows ``left``."""
+    names = _names(schema, doubt.columns)
     held_out = f"stretches of {names}" if doubt.is_time else f"units (rows that share {names})"
-    count = "all" if cut is tree else f"{cut.n_leaves:,} of"
-    return f"Held-out {held_out} supported {count} {tree.n_leaves:,} leaves."
+    count = "all" if left == size else f"{left:,} of"
+    return f"Held-out {held_out} supported {count} {size:,} {noun}."
 
 
 def dropped_note(node: int, leaves: list[int]) -> str:

@@ -1,0 +1,155 @@
+"""The immutable model of a sum: a baseline, small trees and slopes, whose effects add up."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from prunus._engine.sums.design import add_slope
+from prunus.tree.nodes import Floats
+from prunus.tree.schema import Schema
+from prunus.tree.target import TargetKind
+from prunus.tree.tree import Tree
+
+FIGURES = ("low", "high", "p_value")
+"""Of each effect. A tree holds them in ``Nodes.stats``."""
+
+
+@dataclass(frozen=True)
+class Slope:
+    """A line in a column, or in its logarithm to base 2, that is level outside a range."""
+
+    column: int
+    start: float
+    stop: float
+    is_log: bool
+    centre: float = 0.0
+    """The mean of the line's variable. There, and for a missing value, the slope adds nothing."""
+    spread: float = 1.0
+    """The variable's standard deviation."""
+    effect: float = 0.0
+    """Of one unit, or of one doubling."""
+    low: float = 0.0
+    high: float = 0.0
+    p_value: float = 1.0
+    rows: float = 0.0
+    """The training rows that have a value."""
+    evidence: float = 0.0
+    """As in ``Nodes``."""
+
+    def add(self, values: Any, effect: float, out: Floats) -> Floats:
+        """Add to ``out`` what some ``effect`` gives the rows of ``Features.values``."""
+        add_slope(values, self.column, self.start, self.stop, self.is_log, self.centre, effect, out)
+        return out
+
+
+Part = Tree | Slope
+
+
+@dataclass(frozen=True, eq=False)
+class Deciles(Tree):
+    """A tree on a sum's own estimate. Its leaves stand in for a tree's in gains and validation."""
+
+    expected: Floats = field(kw_only=True)
+    """The mean of the sum's estimates in each node."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        made = partial(Deciles, weight_unit=self.weight_unit, expected=self.expected)
+        return made, (self.schema, self.target, self.nodes)
+
+    @cached_property
+    def estimate(self) -> Floats:
+        return self.expected
+
+
+@dataclass(frozen=True, eq=False)
+class TreeSum:
+    """A row's *score* is the sum of its parts: its prediction, its log odds or its logarithm."""
+
+    schema: Schema
+    parts: tuple[Part, ...]
+    """The baseline, as a tree of one leaf; then the others, whose training mean is 0."""
+    deciles: Deciles
+    notes: tuple[str, ...] = ()
+
+    @property
+    def target(self) -> TargetKind:
+        """What is predicted."""
+        return self.deciles.target
+
+    @property
+    def n_terms(self) -> int:
+        """The baseline, the splits and the slopes."""
+        return 1 + sum(1 if isinstance(p, Slope) else p.n_leaves - 1 for p in self.parts)
+
+    @cached_property
+    def used_features(self) -> tuple[int, ...]:
+        """The positions of the columns that some part reads."""
+        return tuple(sorted({j for part in self.parts for j in columns_of(part)}))
+
+    @cached_property
+    def used_inputs(self) -> tuple[int, ...]:
+        """The positions of the inputs that some part reads, as a whole or by a part of a date."""
+        return tuple(sorted({int(self.schema.owners[j]) for j in self.used_features}))
+
+    def importances(self) -> Floats:
+        """Each input's share of the parts' variances."""
+        total = np.zeros(len(self.schema.inputs))
+        for part in self.parts:
+            np.add.at(total, self.schema.owners[split_columns(part)], variances(part))
+        return np.asarray(total / (total.sum() or 1.0))
+
+
+def estimate_of(kind: TargetKind, scores: Floats) -> Floats:
+    """As ``Tree.estimate``, for rows with these scores."""
+    if kind.n_classes:
+        return np.asarray(special.expit(scores[:, None] * signs(kind)))
+    return (np.exp(scores) if kind.power else scores)[:, None]
+
+
+def reported(kind: TargetKind) -> int:
+    """The position of the class whose log odds a score is; 0 for a number."""
+    return getattr(kind, "positive", None) or 0
+
+
+def signs(kind: TargetKind) -> Floats:
+    """What turns a score into the log odds of each class."""
+    return np.where(np.arange(kind.n_classes) == reported(kind), 1.0, -1.0)
+
+
+def scores_of(parts: Iterable[Part], values: Any, n_rows: int) -> Floats:
+    """The sum of some parts, for the rows of ``Features.values``."""
+    scores = np.zeros(n_rows)
+    for part in parts:
+        if isinstance(part, Slope):
+            part.add(values, part.effect, scores)
+        else:
+            scores += part.nodes.value[:, 0].take(part.router.leaves(values, n_rows))
+    return scores
+
+
+def split_columns(part: Part) -> NDArray[Any]:
+    """The column of each of a part's terms."""
+    if isinstance(part, Slope):
+        return np.array([part.column])
+    return part.nodes.feature[~part.nodes.is_leaf]
+
+
+def columns_of(part: Part) -> list[int]:
+    """The columns that a part reads, in the order in which it first does."""
+    return list(dict.fromkeys(split_columns(part).tolist()))
+
+
+def variances(part: Part) -> Floats:
+    """What each of a part's terms adds to its variance in the training rows."""
+    if isinstance(part, Slope):
+        return np.array([(part.effect * part.spread) ** 2])
+    nodes = part.nodes
+    squares = nodes.weight / nodes.weight[0] * nodes.value[:, 0] ** 2
+    return np.asarray(-nodes.gains(squares)[~nodes.is_leaf]).clip(0)
