@@ -25,7 +25,8 @@ def judged(tree: Tree, prepared: Prepared[Presorted], workers: Workers) -> Tree:
         is_doubted = suspicion.are_alike or suspicion.columns[0] in tree.used_inputs
         if len(tree) > 1 and is_doubted and (folds := suspicion.folds()):
             cut = _cut_back(tree, prepared, folds, workers)
-            tree = replace(cut, notes=(*tree.notes, judge_note(tree, cut, suspicion)))
+            note = judge_note(tree.schema, suspicion, cut.n_leaves, tree.n_leaves, "leaves")
+            tree = replace(cut, notes=(*tree.notes, note))
     return tree
 
 

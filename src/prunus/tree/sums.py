@@ -106,6 +106,9 @@ class TreeSum:
         return np.asarray(total / (total.sum() or 1.0))
 
 
+Model = Tree | TreeSum
+
+
 def estimate_of(kind: TargetKind, scores: Floats) -> Floats:
     """As ``Tree.estimate``, for rows with these scores."""
     if kind.n_classes:
