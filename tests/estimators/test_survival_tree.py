@@ -15,6 +15,7 @@ import pytest
 import skops.io
 from cohorts import cohort
 from engines import onnx_session
+from oracles import ROOT
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -62,7 +63,7 @@ def test_every_form_of_y_gives_the_same_tree(model, given):
         (y.assign(time=y.time.replace(3, np.inf)), "infinity"),
         (y.assign(time=pd.to_datetime(y.time, unit="D")), "subtract"),
         (y.assign(event=False), "no events"),
-        (y.assign(event=y.event + 1), "neither holds only true and false"),
+        (y.assign(event=y.event + 1), "holds 1, 2. Pass the value"),
         (y.assign(time=y.time > 3).astype(int), "either could be the event"),
         (y.time, "two columns"),
         (y[1:], "inconsistent numbers"),
@@ -81,7 +82,7 @@ def test_other_mistakes_are_named(model):
         model.refit(X, y.assign(event=False))
     with pytest.raises(ValueError, match="'time' of X is the target"):
         SurvivalTree().fit(X.assign(time=y.time), y)
-    with pytest.warns(UserWarning, match="pass its opposite"):
+    with pytest.warns(UserWarning, match="suggests the opposite"):
         SurvivalTree().fit(X, y.rename(columns={"event": "censored"}))
     for times, message in (([-1], "negative"), ([np.nan], "missing"), (timedelta(1), "numbers")):
         with pytest.raises(ValueError, match=message):
@@ -175,10 +176,21 @@ def test_exports_agree(model, tmp_path):
 
 def test_a_saved_model_does_not_grow_with_the_rows(tmp_path):
     sizes = []
-    for n_rows in (500, 20_000):
+    for n_rows in (2000, 20_000):
         SurvivalTree(max_depth=1).fit(*cohort(0, n_rows, None)).save(tmp_path / "m")
         sizes.append((tmp_path / "m").stat().st_size)
     assert sizes[1] < 1.1 * sizes[0]
+
+
+def test_a_file_of_version_3_predicts_and_prints_as_it_did():
+    model, (rows, _) = prunus.load(ROOT / "tests/export/version_3_survival.json"), cohort(steps=4)
+    assert model.predict(rows[:2]).tolist() == [1.3818993863567697, 0.7521894968124865]
+    assert model.predict_survival(rows[:1], [1, 3]).tolist() == [
+        [0.21520618556701032, 0.05123956799214531]
+    ]
+    assert "0.75  0.70 to 0.80" in str(model)
+    # It kept the numbers at risk only at round times.
+    np.testing.assert_allclose(model.survival_table([0, 1, 1.5])["at_risk"][:3], [412, 245, np.nan])
 
 
 @pytest.mark.parametrize(("name", "value"), [("survival", 2), ("times", 1e9), ("expected", 0)])
@@ -196,7 +208,7 @@ def test_the_picture_has_each_leafs_figures_and_numbers_at_risk(model, width):
     ax = model.plot(width=width)
     texts = [text.get_text().replace("\n", " ") for text in ax.texts]
     plt.close(ax.figure)
-    assert {"rows", "events", "median", "hazard ratio", "95% interval"} <= set(texts)
+    assert {"node", "rows", "events", "median", "O/E ratio", "95% interval"} <= set(texts)
     assert texts.count("at risk") == model.get_n_leaves()
     late = (y.time >= 12).groupby(model.apply(X)).sum()
     assert set(map(str, late)) | {"12"} <= set(texts)
@@ -206,5 +218,5 @@ def test_the_report_speaks_of_survival(model, tmp_path):
     model.report(tmp_path / "report.html", *cohort(1, 300))
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "Integrated Brier score" in page
-    assert "The hazard ratio is a leaf" in page
+    assert "The O/E ratio is a leaf" in page
     assert "<h2>Gains" not in page

@@ -10,6 +10,7 @@ import polars as pl
 import pytest
 import sklearn
 from experiments import experiment
+from oracles import ROOT
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, cross_val_score
@@ -38,8 +39,11 @@ def words(flags):
         ({"treatment": np.ones(6000)}, "only one arm: every row"),
         ({"sample_weight": ~TREATED}, "only one arm: no row"),
         ({"treatment": np.arange(6000) % 3}, r"3 arms \(0, 1, 2\)"),
-        ({"treatment": np.where(TREATED, "B", "A")}, r"treatment=\(arm == 'B'\)"),
-        ({"treatment": TREATED + 1}, "boolean or 0/1, but holds 1, 2"),
+        (
+            {"treatment": np.where(TREATED, "B", "A")},
+            "'A', 'B', and neither is plainly the control",
+        ),
+        ({"treatment": TREATED + 1}, "holds 1, 2, and neither"),
         ({"treatment": [None, *TREATED[1:].tolist()]}, "treatment is missing .* in 1 of"),
         ({"treatment": TREATED[1:]}, "one value for each of the 6,000 rows"),
         ({"propensity": 1}, "between 0 and 1"),
@@ -173,6 +177,13 @@ def test_edits_take_the_treatment(model):
 def test_the_usual_parameters_work(parameters):
     predicted = UpliftTree(**parameters).fit(X, y, **ARMS).predict(X)
     assert np.corrcoef(predicted, EFFECT)[0, 1] > 0.85
+
+
+def test_a_file_of_version_3_prints_and_scores_as_it_did():
+    model = prunus.load(ROOT / "tests/export/version_3_uplift.json")
+    rows, outcomes, arms, _ = experiment(np.random.default_rng(0), 4000)
+    assert "23.0%                17.9 to 28.2" in str(model)
+    assert model.score(rows, outcomes, **arms) == pytest.approx(0.12112188605696263)
 
 
 def test_searches_route_the_treatment():

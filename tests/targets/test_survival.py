@@ -50,11 +50,15 @@ def test_a_thinned_curve_stays_close_and_ends_with_the_follow_up():
         own = y[model.apply(X) == leaf]
         curve, row = stats.ecdf(censored(own)).sf, X.loc[own.index[:1]]
         assert (
-            np.abs(model.predict_survival(row, curve.quantiles) - curve.probabilities).max() < 0.004
+            np.abs(model.predict_survival(row, curve.quantiles) - curve.probabilities).max() < 0.001
         )
         assert median == curve.quantiles[curve.probabilities <= 0.5].min(initial=np.inf)
-        later = model.predict_survival(row, own.time.max() + 1e-9).item()
-        assert later == 0 if curve.probabilities[-1] == 0 else np.isnan(later)
+        times = np.linspace(0, own.time.max(), 50)
+        table = model.survival_table(times)
+        at_risk = (own.time.to_numpy()[:, None] >= times).sum(axis=0)
+        np.testing.assert_allclose(
+            table["at_risk"][table["leaf"] == leaf], at_risk, 0, len(own) / 1000
+        )
     assert np.isnan(model.predict_survival(X, y.time.max() + 1e-9)).all()
 
 

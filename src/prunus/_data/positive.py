@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import Any, Literal
 
@@ -20,6 +21,12 @@ _WORDS = {
     "arm": (_YES | {"treated", "treatment"}, _NO),
 }
 _CONTROLS = {"control", "controls", "ctrl", "placebo", "sham", "untreated", "holdout", "hold-out"}
+_NEGATIVE_NAMES = {
+    "event": {"cnsr", "cens", "censor", "censored", "censoring", "iscensored", "alive", "isalive"}
+    | {"living", "survived", "survivor", "active", "retained", "stayed", "ongoing"},
+    "arm": _CONTROLS | {"iscontrol"},
+}
+_SHOWN = 5
 
 
 def plain_positive(labels: Sequence[Any], role: Role) -> int | None:
@@ -30,6 +37,18 @@ def plain_positive(labels: Sequence[Any], role: Role) -> int | None:
     if role == "arm" and sum(is_control := [_word(label) in _CONTROLS for label in labels]) == 1:
         return is_control.index(False)  # whatever the other arm is called
     return signs.index(1) if sorted(signs) == [-1, 1] else None
+
+
+def sounds_negative(name: str, labels: Sequence[Any], role: Role) -> bool:
+    """Whether a flag of yes and no has a name, such as "alive", by which yes is the negative."""
+    words = set(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+    is_flag = all(sign_of(label, "class") for label in labels)
+    return is_flag and bool(words & _NEGATIVE_NAMES[role]) and not words & {"not", "non"}
+
+
+def listed(labels: Sequence[Any]) -> str:
+    """The first few labels, as Python would write them."""
+    return ", ".join(map(repr, labels[:_SHOWN])) + ", ..." * (len(labels) > _SHOWN)
 
 
 def sign_of(label: Any, role: Role) -> int:

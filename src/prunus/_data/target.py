@@ -53,7 +53,7 @@ def learn_target(
     **row_data: Any,
 ) -> Target:
     """Read a training target, and learn what its kind needs to know, such as the classes."""
-    kind, values = kind.learn(y, n_rows, **row_data)
+    kind, values = kind.learn(y, n_rows, sample_weight=sample_weight, **row_data)
     return Target(kind, values, *_read_weights(sample_weight, n_rows, frequency_weights))
 
 
@@ -68,7 +68,7 @@ def read_target(
     **row_data: Any,
 ) -> Target:
     """Read further values of a known target. An unknown class gets the code after the last."""
-    values = kind.read(y, n_rows, allow_unknown, **row_data)
+    values = kind.read(y, n_rows, allow_unknown, sample_weight=sample_weight, **row_data)
     return Target(kind, values, *_read_weights(sample_weight, n_rows, frequency_weights))
 
 

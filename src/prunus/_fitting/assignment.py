@@ -8,6 +8,7 @@ import numpy as np
 from scipy import special
 
 from prunus._fitting.helper_trees import Fitted, HelperTrees
+from prunus._targets.uplift.effects import FEWEST_IN_AN_ARM
 from prunus.tree.nodes import Floats
 
 # Of each of the two tests for confounding. A refusal stops a whole search of many fits, so it must
@@ -26,6 +27,8 @@ def check_columns(treated: Floats, rows: HelperTrees, knows_propensity: bool) ->
     if not (split := rows.best_split(treated)):
         return
     is_significant = split.log_p < log(_LEVEL)
+    if split.is_exact and len(treated) < 2 * FEWEST_IN_AN_ARM:
+        return  # in so few rows, a column may match the arms by chance
     if split.is_exact and (is_significant or split.is_of_two_values):
         raise ValueError(
             f"Column {split.column!r} of X tells exactly who was treated. If it is the treatment, "

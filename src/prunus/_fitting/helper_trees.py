@@ -113,6 +113,7 @@ class HelperTrees:
                 steps *= np.divide(fold.test_weights, self.weights)[fold.test]  # type: ignore[arg-type]
             prediction[fold.test] += steps
             used.update(tree.used_features)
+            del leaves, steps  # the next tree can reuse their memory
         return Fitted(prediction if used else np.full(len(response), mean), tuple(sorted(used)))
 
     def best_split(self, response: Floats) -> Stump | None:

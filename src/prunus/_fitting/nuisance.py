@@ -14,6 +14,7 @@ from prunus._planning.plan import Plan
 from prunus._targets.uplift.effects import FEWEST_IN_AN_ARM, Effects
 from prunus._targets.uplift.experiment import Units, check_arms, contrast
 from prunus._workers import Workers
+from prunus.tree.nodes import Floats
 
 
 def fit_nuisance(plan: Plan, rows: Training, inspected: bool = False) -> Training:
@@ -24,22 +25,24 @@ def fit_nuisance(plan: Plan, rows: Training, inspected: bool = False) -> Trainin
     if not isinstance(kind := rows.kind, Effects):
         return rows
     is_known = inspected or rows.given.row_data.get("propensity") is not None
+    units = Units.of(rows.target.values)
     with Workers(plan.n_jobs, rows.n_cells) as workers:
         trees = HelperTrees(plan, rows, workers)
-        units = _adjusted(Units(*rows.target.values.T), trees, is_known, bool(kind.outcomes))
+        _adjust(units, trees, is_known, kind.is_share)
     # Growth cannot count the arms, so it asks for rows that should hold twice enough of each.
     share = min(np.minimum(units.propensity, 1 - units.propensity).mean(), 1 - units.treated.mean())
     least_rows = ceil(2 * FEWEST_IN_AN_ARM / min(share, units.treated.mean()))
     varies = bool(np.ptp(units.propensity))
     kind = replace(kind, min_samples_leaf=least_rows, needs_propensity=varies)
-    target = replace(rows.target, kind=kind, values=units.joined())
+    target = replace(rows.target, kind=kind)
     return replace(trees.rows, target=target, notes=trees.said)
 
 
-def _adjusted(units: Units, rows: HelperTrees, knows_propensity: bool, are_shares: bool) -> Units:
+def _adjust(units: Units, rows: HelperTrees, knows_propensity: bool, are_shares: bool) -> None:
     """Check how the treatment was assigned, and subtract a prediction of the untreated outcome.
 
     A tree that had seen a row would learn part of its effect, so each is predicted from the others.
+    The units were made for this fit, so they are changed in place, to save memory.
     """
     treated, propensity = units.treated, units.propensity
     check_arms(treated)
@@ -48,17 +51,20 @@ def _adjusted(units: Units, rows: HelperTrees, knows_propensity: bool, are_share
     if np.ptp(propensity):
         check_propensity(treated, share, propensity, rows)
     else:  # the share that chance gave serves better than the one that was planned
-        propensity = np.full(len(treated), share)
+        propensity[:] = share
     check_columns(treated, rows, knows_propensity)
-    signed = contrast(treated, propensity)
-    outcome = units.outcome if are_shares else rows.capped(units.outcome)
-    inverse = np.abs(signed) * (1 if rows.weights is None else rows.weights)
-    overall = np.subtract(*(np.average(outcome, 0, inverse * t) for t in (treated, 1 - treated)))
-    untreated = outcome - overall * treated
+    untreated = units.adjusted
+    untreated[:] = units.outcome if are_shares else rows.capped(units.outcome)
+    overall = _difference(untreated, units, rows.weights)
+    untreated -= overall * treated
     fitted = rows.cross_fit(untreated, treated)
     if not knows_propensity:
         check_balance(treated, share, fitted, rows)
-    residual = untreated - fitted.prediction
-    effect = overall + residual * signed
-    adjusted = units.outcome - fitted.prediction  # estimates keep the extremes
-    return Units(units.outcome, treated, propensity, adjusted, effect)
+    units.effect[:] = overall + (untreated - fitted.prediction) * contrast(treated, propensity)
+    units.adjusted[:] = units.outcome - fitted.prediction  # estimates keep the extremes
+
+
+def _difference(outcome: Floats, units: Units, weights: Floats | None) -> float:
+    inverse = (1 if weights is None else weights) / units.own_propensity
+    arms = units.treated, 1 - units.treated
+    return float(np.subtract(*(np.average(outcome, 0, inverse * arm) for arm in arms)))

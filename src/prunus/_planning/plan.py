@@ -68,6 +68,9 @@ class Plan:
     costs: Any
     class_weight: Any
     pos_label: Any
+    event: Any
+    control: Any
+    horizon: Any
     tweedie_power: Any
     quantile: Any
     validated: bool
@@ -245,6 +248,11 @@ def _check_growth(plan: Plan, criteria: tuple[str, ...]) -> None:
 
 def _check_rest(plan: Plan) -> None:
     expect(isinstance(plan.pos_label, Hashable), "pos_label", plan.pos_label, "None or one class")
+    for name in ("event", "control", "horizon"):
+        value = getattr(plan, name)
+        expect(
+            np.ndim(value) == 0 and isinstance(value, Hashable), name, value, "None or one value"
+        )
     check_costs(plan.costs)
     check_class_weight(plan.class_weight)
     strength, seed, jobs = plan.smoothing, plan.random_state, plan.n_jobs

@@ -22,7 +22,8 @@ def tally_rows(nodes: Nodes, leaves: Integers, target: Target, frequency_weights
         rows, squares = nodes.totals(leaves), nodes.totals(leaves, weights**2)
     cases = None
     if kind.model.needs_cases:
-        cases = Cases(leaves, values, np.ones(len(leaves)) if weights is None else weights)
+        ones = np.broadcast_to(1.0, len(leaves))  # which take no memory
+        cases = Cases(leaves, values, ones if weights is None else weights)
     return Tally(rows, weight, squares, kind.model.sums(nodes, leaves, values, weights), cases)
 
 

@@ -160,8 +160,7 @@ class Checking(FittedModel):
         -------
         matplotlib Axes
         """
-        new = self._new_rows(X, y, sample_weight, **row_data)
-        return plot_calibration(self.tree_, Validation(self.tree_, new), ax)
+        return plot_calibration(self.tree_, self._new_rows(X, y, sample_weight, **row_data), ax)
 
     def report(
         self,

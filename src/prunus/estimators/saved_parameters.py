@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Mapping
+from datetime import timedelta
 from types import MappingProxyType, NoneType
 from typing import Any
 
@@ -35,6 +36,8 @@ def write_parameters(parameters: Mapping[str, Any]) -> dict[str, Any]:
 
 def _write(name: str, value: Any) -> Any:
     cls = type(value)
+    if isinstance(value, timedelta | np.timedelta64):
+        return {"seconds": float(np.timedelta64(value) / np.timedelta64(1, "s"))}
     if isinstance(value, _SCALARS):
         return write_scalar(value)
     if isinstance(value, np.random.RandomState | np.random.Generator):
@@ -71,6 +74,8 @@ def _read(item: Any) -> Any:
             return construct(_CLASSES[name], parameters)
         case {"pairs": list(pairs)}:
             return {tuple(key) if type(key) is list else key: cost for key, cost in pairs}
+        case {"seconds": float(seconds)}:
+            return timedelta(seconds=seconds)
         case {"float": str(text)}:
             return float(text)
     return item

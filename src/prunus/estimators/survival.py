@@ -2,15 +2,38 @@
 
 from __future__ import annotations
 
-from typing import Any, Self
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import RegressorMixin
 
 from prunus._checks import is_dask
 from prunus._data.follow_up import read_times
+from prunus._data.pairing import warn_if_reordered
 from prunus._targets import Hazards
-from prunus._targets.survival.curves import survival_at
+from prunus._targets.survival.curves import (
+    continued,
+    step_at,
+    survival_at,
+    survival_given,
+    time_unit,
+)
 from prunus.estimators.base import BaseTree
 from prunus.estimators.trees import _complete
+from prunus.export.ship.sql import tree_sql
+from prunus.export.show.charts import plot_calibration
+from prunus.export.show.survival_plot import plot_survival
+from prunus.export.show.survival_tables import hazard_ratios, survival_table
+from prunus.export.show.validation import NewRows
 from prunus.tree.nodes import Floats
+from prunus.tree.table import Table
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 def _refuse_dask(*given: Any) -> None:
@@ -21,15 +44,35 @@ def _refuse_dask(*given: Any) -> None:
         )
 
 
-class SurvivalTree(BaseTree):
+@dataclass(frozen=True, eq=False)
+class SurvivalFunction:
+    """A step function of time, which is NaN past its ``domain``."""
+
+    x: Floats
+    y: Floats
+    domain: tuple[float, float]
+    are_durations: bool
+
+    def __call__(self, times: Any) -> Any:
+        """The chance of having had no event by one time, or by each of several."""
+        at = read_times(times, True) if self.are_durations else np.asarray(times, float)
+        found = np.where(at <= self.domain[1], step_at(self.x, self.y, at), np.nan)
+        return found.reshape(np.shape(times))[()]
+
+
+class SurvivalTree(RegressorMixin, BaseTree):  # type: ignore[misc]
     """A decision tree for times to an event, some of which are censored.
 
-    ``predict`` gives each row's hazard relative to all training rows, and ``predict_survival``
-    the Kaplan-Meier curve of its leaf. ``rules`` adds ``events``, ``median`` and ``follow_up``,
-    the leaf's last time. ``validate`` compares counts of events.
+    ``predict`` gives each row's O/E ratio: its leaf's events over those expected at the hazard of
+    all training rows. ``predict_survival`` gives the Kaplan-Meier curve of its leaf. ``rules`` adds
+    ``events``, ``median`` with its 95% limits ``median_low`` and ``median_high``, and
+    ``follow_up``, the leaf's last time. ``validate`` compares counts of events.
 
     Parameters
     ----------
+    event : optional
+        The flag's value that marks the event, such as ``"relapse"``, or 0 for CDISC's ``CNSR``.
+        Every other value is censored. By default it is true, 1, "yes", "dead" or the like.
     {shared}
 
     Examples
@@ -47,6 +90,7 @@ class SurvivalTree(BaseTree):
     def __init__(
         self,
         *,
+        event: Any = None,
         significance: float | str | None = "auto",
         correction: bool = True,
         robust: bool = True,
@@ -86,7 +130,7 @@ class SurvivalTree(BaseTree):
         X : data frame, array or sparse matrix of shape (rows, columns)
             What was known at the start of follow-up.
         y : two columns in either order, or scikit-survival's structured array
-            A flag that is true or 1 where the event happened, and the time of that or else of
+            A flag that says whether the ``event`` happened, and the time of that or else of
             the row's last sighting, as a number or a duration.
         sample_weight : array of shape (rows,), optional
             Relative weights, or counts if ``frequency_weights`` is set.
@@ -102,28 +146,175 @@ class SurvivalTree(BaseTree):
         _refuse_dask(X_val, y_val)
         return super().fit(X, y, sample_weight, X_val=X_val, y_val=y_val, groups=groups)
 
-    def predict_survival(self, X: Any, times: Any) -> Floats:
+    def predict_survival(self, X: Any, times: Any, given: Any = None) -> Floats:
         """The chance of having had no event by each time, from the curve of each row's leaf.
+
+        Past a leaf's own follow-up, its hazard is that of all rows times its ``predict``.
 
         Parameters
         ----------
         X : data frame, array or sparse matrix of shape (rows, columns)
         times : one time or a list of them
             Numbers or durations, as in training.
+        given : one time, or array of shape (rows,), optional
+            How long each row has lasted so far. The result is then its chance of lasting
+            ``times`` longer.
 
         Returns
         -------
         array of shape (rows, times)
-            NaN past the leaf's last follow-up. A curve that has reached 0 stays there until the
-            last follow-up of any leaf.
+            NaN past the last follow-up of any training row.
         """
-        tree = self.tree_
-        curves = survival_at(tree.nodes, read_times(times, Hazards.of_tree(tree).are_durations))
-        return self._look_up(curves, X)
+        tree, are_durations = self.tree_, Hazards.of_tree(self.tree_).are_durations
+        times, ratios = read_times(times, are_durations), tree.estimate[:, 0]
+        if given is None:
+            return self._look_up(survival_at(tree.nodes, ratios, times), X)
+        _refuse_dask(X, given)
+        warn_if_reordered(X, given=given)
+        leaves = self._look_up(np.arange(len(tree)), X)
+        lasted = read_times(given, are_durations, "given")
+        if np.ndim(given) and len(lasted) != len(leaves):
+            raise ValueError(f"given has {len(lasted):,} times, but X has {len(leaves):,} rows.")
+        return survival_given(tree.nodes, ratios, leaves, np.resize(lasted, len(leaves)), times)
+
+    def predict_survival_function(self, X: Any) -> NDArray[Any]:
+        """``predict_survival`` as one function of time for each row, as in scikit-survival.
+
+        Returns
+        -------
+        array of shape (rows,)
+            Call an item with times. Its steps are at ``x``, to the heights ``y``; durations are
+            in seconds there.
+        """
+        tree, are_durations = self.tree_, Hazards.of_tree(self.tree_).are_durations
+        domain = 0.0, float(tree.nodes.stats["follow_up"][0])
+        functions = np.full(len(tree), None)
+        for leaf in np.flatnonzero(tree.nodes.is_leaf).tolist():
+            knots, heights = continued(tree.nodes, leaf, tree.estimate[leaf, 0])
+            knots, first = np.unique(knots, return_index=True)
+            functions[leaf] = SurvivalFunction(knots, heights[first], domain, are_durations)
+        _refuse_dask(X)
+        return functions.take(self._look_up(np.arange(len(tree)), X))
+
+    def survival_table(self, times: Any) -> Table:
+        """Each leaf's Kaplan-Meier estimate at some times, among its training rows.
+
+        Parameters
+        ----------
+        times : one time or a list of them
+
+        Returns
+        -------
+        Table
+            ``leaf, time``, the rows or weight ``at_risk`` then, and ``survival`` with its 95%
+            limits ``low`` and ``high``. These are NaN past the leaf's last follow-up.
+        """
+        return survival_table(self.tree_, times)
+
+    def hazard_ratios(
+        self,
+        X: Any,
+        y: Any,
+        reference: int | None = None,
+        *,
+        sample_weight: Any = None,
+        groups: Any = None,
+    ) -> Table:
+        """Compare the leaves in a Cox model of these rows, with Efron's method for ties.
+
+        Parameters
+        ----------
+        X, y
+            The training rows or, for figures that the choice of splits did not flatter, new ones.
+        reference : int, optional
+            A leaf's number. By default, that of least hazard among those with events.
+        sample_weight, groups : optional
+            As for ``fit``. Groups, and weights that are not counts, give robust intervals.
+
+        Returns
+        -------
+        Table
+            ``leaf, rows, events``, and the ``ratio`` with its 95% limits ``low`` and ``high`` and
+            Wald's ``p_value``. A leaf without events has a ratio of 0, and no limits.
+        """
+        _refuse_dask(X, y)
+        tree, owner = self.tree_, type(self).__name__
+        new = NewRows.read(tree, self._fit.plan, X, y, sample_weight, owner, groups=groups)
+        return hazard_ratios(tree, new, reference)
+
+    def plot_survival(self, ax: Axes | None = None) -> Axes:
+        """Draw the leaves' curves on one axis, over their numbers at risk. Needs the plot extra.
+
+        A larger tree is folded to 8 branches. Up to three curves have their 95% bands.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            By default, a new figure 7 inches wide.
+
+        Returns
+        -------
+        matplotlib Axes
+        """
+        return plot_survival(self.tree_, ax)
+
+    def plot_calibration(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        ax: Axes | None = None,
+        time: Any = None,
+        **row_data: Any,
+    ) -> Axes:
+        """Draw each leaf's survival in new rows against that predicted. Needs the plot extra.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            Rows that the model was not fitted on.
+        ax : matplotlib Axes, optional
+        time : optional
+            By default, a round time to which half of the rows were followed.
+
+        Returns
+        -------
+        matplotlib Axes
+        """
+        return plot_calibration(
+            self.tree_, self._new_rows(X, y, sample_weight, **row_data), ax, time=time
+        )
+
+    def to_sql(
+        self,
+        table: str | Sequence[str],
+        dialect: str = "duckdb",
+        prefix: str = "",
+        *,
+        times: Any = None,
+    ) -> str:
+        """Write the tree as one ``SELECT`` that agrees with ``predict``. Needs the sql extra.
+
+        Parameters
+        ----------
+        table, dialect, prefix
+            As for every tree.
+        times : one time or a list of them, optional
+            Adds ``predict_survival`` at each, as ``survival_365`` or ``survival_30_days``.
+        """
+        tree, kind, extra = self.tree_, Hazards.of_tree(self.tree_), {}
+        if times is not None:
+            times = read_times(times, kind.are_durations)
+            unit, size = time_unit(tree.nodes.stats["follow_up"][0], kind.are_durations)
+            names = (f"survival {time / size:.15g} {unit}".strip() for time in times)
+            chances = survival_at(tree.nodes, tree.estimate[:, 0], times).T
+            extra = {re.sub("[ .]", "_", name): x for name, x in zip(names, chances, strict=True)}
+        return tree_sql(tree, table, dialect, prefix, extra)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Harrell's C: the share of pairs in which the row with the earlier event ranks higher."""
-        return super().score(X, y, sample_weight)
+        return self._score(X, y, sample_weight)
 
     def _check_rows(self, X: Any, y: Any, **row_data: Any) -> None:
         super()._check_rows(X, y, **row_data)

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
+import numpy as np
 from numpy.typing import NDArray
 
 
@@ -64,5 +64,17 @@ class Counted:
     """A column of a kind's own: something that was counted or measured in each node's rows."""
 
     values: NDArray[Any]
-    wording: Literal["count", "estimate"] | Callable[[Any], str] | None = "count"
-    """How printouts and pictures write a value. With None, only tables have the column."""
+    wording: Literal["count", "estimate"] | NDArray[Any] | None = "count"
+    """How printouts and pictures write a value, or each node's text. None leaves it to tables."""
+    note: str = ""
+    """Stands under a printout or a picture that has the column."""
+
+    @property
+    def is_count(self) -> bool:
+        """Whether the values are rows, or their weight."""
+        return isinstance(self.wording, str) and self.wording == "count"
+
+    def take(self, positions: NDArray[Any]) -> Counted:
+        """Of some nodes."""
+        wording = self.wording[positions] if isinstance(self.wording, np.ndarray) else self.wording
+        return Counted(self.values[positions], wording, self.note)

@@ -298,7 +298,11 @@ class Nodes:
             start, stop = position, end
             if name in LISTS:
                 start, stop = (getattr(self, LISTS[name])[:at].sum() for at in (position, end))
-            joined[name] = np.concatenate([array[:start], added[name], array[stop:]])
+            parts = [array[:start], added[name], array[stop:]]
+            if array.shape[1:] != added[name].shape[1:]:  # curves, whose last step may repeat
+                width = max(array.shape[1], added[name].shape[1])
+                parts = [part.take(range(width), axis=1, mode="clip") for part in parts]
+            joined[name] = np.concatenate(parts)
         return Nodes.of(joined)
 
 

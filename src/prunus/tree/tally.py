@@ -21,6 +21,8 @@ class Cases:
     """The position of each row's leaf."""
     values: Floats
     weights: Floats
+    groups: Integers | None = None
+    """Codes of the new rows that depend on one another."""
 
     @staticmethod
     def joined(parts: Sequence[Cases]) -> Cases:

@@ -169,6 +169,10 @@ class NodeModel(ABC, Generic[Kind_co]):
         """
         return {}
 
+    def aside(self, tree: Estimates) -> str:
+        """What the headline adds on the rows, such as which were taken for the treated."""
+        return ""
+
     def overview(self, tree: Estimates) -> str:
         """Words for all the rows in place of their estimate, such as "12 events in"."""
         return ""
@@ -178,7 +182,7 @@ class NodeModel(ABC, Generic[Kind_co]):
         return ""
 
     def statistic_shape(self, name: str) -> tuple[int, ...]:
-        """Of a statistic of one node."""
+        """Of a statistic of one node. A length of -1 differs from tree to tree."""
         return ()
 
     def share_by_size(self, nodes: Nodes, smoothing: float) -> Floats:
@@ -259,6 +263,10 @@ class Scorer(ABC, Generic[Kind_co]):
     def training_loss(self, nodes: Nodes, loss: str) -> Floats:
         """Each node's mean loss on its own rows, without smoothing. Most kinds have only one."""
         return self.impurity(nodes)
+
+    def spread_of_y(self, nodes: Nodes) -> Floats:
+        """Each node's mean loss, of which a copy of ``y`` among the columns would leave none."""
+        return self.training_loss(nodes, self.losses[0])
 
     @abstractmethod
     def held_out_loss(self, nodes: Nodes, estimate: Floats, rows: Tally, loss: str) -> Floats:

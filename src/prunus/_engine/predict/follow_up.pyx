@@ -27,6 +27,7 @@ cdef struct Place:
 
 cdef struct Step:
     double time, survival, greenwood
+    double remaining  # the weight that is followed for longer
 
 
 def cumulative_hazards(const double[:] time, const double[:] event, const double[:] weight):
@@ -99,7 +100,7 @@ cdef class Cohort:
         times `marks`, from 0. The `median` is -1 if it was not reached.
         """
         cdef Py_ssize_t n_nodes = right.shape[0], node, start, stop, middle, n_steps
-        figures, curves = np.zeros((4, n_nodes)), np.zeros((3, n_nodes, n_knots))
+        figures, curves = np.zeros((4, n_nodes)), np.zeros((4, n_nodes, n_knots))
         weights = np.zeros((n_nodes, marks.shape[0]))
         cdef double[:, ::1] found = figures, at_risk = weights
         cdef double[:, :, ::1] knots = curves
@@ -116,12 +117,13 @@ cdef class Cohort:
                 found[1, node] = median(self.steps, n_steps)
                 found[2, node] = self.rows[self.order[stop - 1].row].time
                 found[3, node] = self.noise(start, stop, ratio[node], at_risk[node, 0])
-                thin(self.steps, n_steps, knots, node)
+                thin(self.steps, n_steps, at_risk[node, 0], knots, node)
                 if right[node] >= 0:
                     middle = self.divide(start, stop, right[node])
                     ranges[node + 1, 0], ranges[node + 1, 1] = start, middle
                     ranges[right[node], 0], ranges[right[node], 1] = middle, stop
-        names = "log_rank", "median", "follow_up", "noise", "times", "survival", "greenwood"
+        names = "log_rank", "median", "follow_up", "noise"
+        names += "times", "survival", "greenwood", "remaining"
         return dict(zip(names, (*figures, *curves)), at_risk=weights)
 
     cdef Py_ssize_t find_steps(
@@ -136,6 +138,7 @@ cdef class Cohort:
         cdef double on_left
         while i >= start:
             time, survivors = self.rows[self.order[i].row].time, at_risk
+            self.steps[n] = Step(time, 1, 0, at_risk)
             while marks[mark] > time:
                 at_marks[mark] = at_risk
                 mark -= 1
@@ -151,12 +154,10 @@ cdef class Cohort:
                 left_events += on_left * row.event
                 i -= 1
             at_risk = survivors + events
-            if events == 0:
-                continue
             hazard, share = events / at_risk, left / at_risk
-            self.steps[n] = Step(time, survivors / at_risk, 0)
+            self.steps[n].survival = survivors / at_risk
             excess += left_events - events * share
-            if survivors > 0:
+            if events > 0 and survivors > 0:
                 tied = survivors * events
                 tied /= max(at_risk * events - event_squares, tied)
                 variance += event_squares * share * (1 - share) * tied
@@ -238,25 +239,29 @@ cdef double median(const Step* steps, Py_ssize_t n) noexcept nogil:
 
 
 cdef void thin(
-    const Step* steps, Py_ssize_t n, double[:, :, ::1] knots, Py_ssize_t node
+    const Step* steps, Py_ssize_t n, double weight, double[:, :, ::1] knots, Py_ssize_t node
 ) noexcept nogil:
-    """Join steps that fall by little, at their middle height. The last fills any spare knots."""
-    cdef Py_ssize_t room = knots.shape[2], first = 0, last, k
-    cdef double fall = (1 - steps[n - 1].survival) / (room - 2) if n > room else -1
-    cdef Step knot = Step(0, 1, 0)
+    """Join steps over which survival and the weight at risk fall by little, at their middle height.
+
+    Each is measured as a share of its whole fall. The last step fills any spare knots.
+    """
+    cdef Py_ssize_t room = knots.shape[2], first = 0, last = 0, k
+    cdef double fall = max(1 - steps[n - 1].survival, 1e-300)
+    cdef double limit = 2.0 / (room - 2) if n > room else -1
+    cdef const Step* top = steps
     for k in range(room):
         if first < n:
-            last = first
-            while last + 2 < n and steps[first].survival - steps[last + 1].survival <= fall:
+            top, last = steps + first, first
+            while last + 2 < n and limit >= (
+                (top.survival - steps[last + 1].survival) / fall
+                + (top.remaining - steps[last + 1].remaining) / weight
+            ):
                 last += 1
-            knot = Step(
-                steps[first].time,
-                (steps[first].survival + steps[last].survival) / 2,
-                (steps[first].greenwood + steps[last].greenwood) / 2,
-            )
             first = last + 1
-        knots[0, node, k], knots[1, node, k] = knot.time, knot.survival
-        knots[2, node, k] = knot.greenwood
+        knots[0, node, k] = top.time
+        knots[1, node, k] = (top.survival + steps[last].survival) / 2
+        knots[2, node, k] = (top.greenwood + steps[last].greenwood) / 2
+        knots[3, node, k] = (top.remaining + steps[last].remaining) / 2 / weight
 
 
 def sum_pairs(

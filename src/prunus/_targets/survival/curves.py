@@ -12,8 +12,11 @@ from prunus.tree.nodes import Floats, Integers, Nodes
 from prunus.tree.tally import Tally
 from prunus.tree.target import Z_95
 
-KNOTS = 128
-"""A curve with more steps is thinned to these, which moves it by less than 0.004."""
+# A node keeps every time of its rows, or so many knots: fewer in a tree of very many nodes.
+_MOST_KNOTS, _FEWEST_KNOTS, _KNOTS_OF_A_TREE = 1024, 256, 1 << 17
+# Past so many rows, times are rounded down, and equal rows are pooled. A leaf has about so many
+# rows at each rounded time, unless that leaves fewer times than a curve has knots.
+_MOST_ROWS, _POOLED_ROWS = 1 << 18, 16
 MARKS = 13
 """The round times, from 0, at which the weight at risk is kept."""
 LEAST_EXPOSURE = 1e-9
@@ -44,6 +47,25 @@ class Subjects:
         square = weight / unit if rows.are_counts else weight**2
         return cls(rows.cases.leaves[order], time, event, weight, square, unit)
 
+    @classmethod
+    def pooled(cls, rows: Tally, round_times: Floats) -> Subjects:
+        """In far less memory. The numbers at risk at the ``round_times`` stay exact."""
+        assert rows.cases
+        (time, event), n_nodes = rows.cases.values.T, len(rows.weight)
+        grid, count = np.sort(time), max(2 * len(time) // n_nodes // _POOLED_ROWS, _MOST_KNOTS)
+        if np.count_nonzero(grid[1:] != grid[:-1]) > count:
+            last = grid[-_MOST_KNOTS // 2 :]  # these move a curve most, so they stay apart
+            grid = np.concatenate([grid[:: len(time) // count], last, round_times])
+        grid = np.unique(grid)
+        cells = (2 * grid.searchsorted(time, "right") - 1 - (event > 0)) * n_nodes
+        cells += rows.cases.leaves
+        found, unit = np.unique(cells), float(rows.cases.weights.max())
+        cells, weights = found.searchsorted(cells), (rows.cases.weights / unit).clip(_LEAST_WEIGHT)
+        weight = np.asarray(np.bincount(cells, weights), float)
+        square = weight / unit if rows.are_counts else np.bincount(cells, weights**2).astype(float)
+        moment, leaves = np.divmod(found, n_nodes)
+        return cls(leaves, grid[moment // 2], 1.0 - moment % 2, weight, square, unit)
+
     def total(self, nodes: Nodes, amounts: Floats) -> Floats:
         """The sum in each node."""
         return nodes.totals(self.leaves, amounts)
@@ -67,7 +89,12 @@ def exposures(values: Floats, weights: Floats | None) -> Floats:
 
 def describe(nodes: Nodes, rows: Tally, are_durations: bool) -> tuple[Floats, dict[str, Floats]]:
     """Each node's hazard ratio and statistics; docs/saved-format.md lists them."""
-    f = Subjects.of(rows)
+    assert rows.cases
+    step = _round_step(rows.cases.values[:, 0].max(), are_durations)
+    is_large = len(rows.cases.leaves) > _MOST_ROWS
+    f = Subjects.pooled(rows, marks(step)) if is_large else Subjects.of(rows)
+    room = np.clip(_KNOTS_OF_A_TREE // len(nodes), _FEWEST_KNOTS, _MOST_KNOTS)
+    n_knots = int(min(room, np.count_nonzero(np.diff(f.time)) + 1))
     hazard, at_risk = cumulative_hazards(f.time, f.event, f.weight)
     exposure, amounts = hazard.clip(LEAST_EXPOSURE), f.weight * f.event
     weight, squares, events, expected, logs = (
@@ -75,10 +102,10 @@ def describe(nodes: Nodes, rows: Tally, are_durations: bool) -> tuple[Floats, di
         for x in (f.weight, f.square, amounts, f.weight * exposure, amounts * np.log(exposure))
     )
     weight, squares, expected = (np.where(weight > 0, x, 1) for x in (weight, squares, expected))
-    ratio, step = events / expected, _round_step(f.time[-1], are_durations)
+    ratio = events / expected
     ratio[0] = events[0] > 0  # but for the least exposure, it is so already
     cohort = Cohort(f.leaves, f.time, f.event, f.weight, f.square, hazard, at_risk)
-    stats = cohort.describe(nodes.right, ratio, marks(step), KNOTS)
+    stats = cohort.describe(nodes.right, ratio, marks(step), n_knots)
     # Variances are kept as multiples of those of so many plain rows, so that they follow what
     # groups and copies leave of the effective rows.
     usual = squares / weight
@@ -126,29 +153,86 @@ def marks(step: float) -> Floats:
     return np.array([float(f"{k * step:.12g}") for k in range(MARKS)])
 
 
-def carried(nodes: Nodes, positions: Integers, times: Floats) -> Floats:
-    """Positions x times: the curves, which stay level after their last event."""
-    knots, heights = nodes.stats["times"], nodes.stats["survival"]
-    found = [np.append(1, heights[i])[knots[i].searchsorted(times, "right")] for i in positions]
-    return np.array(found)
+def step_at(knots: Floats, heights: Floats, times: Floats) -> Floats:
+    """Reads a curve that starts at 1."""
+    return np.append(1, heights)[knots.searchsorted(times, "right")]
 
 
-def survival_at(nodes: Nodes, times: Floats) -> Floats:
-    """Nodes x times, for the leaves. It is NaN where no row was followed so long.
+def continued(nodes: Nodes, position: int, ratio: float) -> tuple[Floats, Floats]:
+    """The knots and heights of a node's curve, and past its follow-up those of the cohort's.
 
-    A curve that has reached 0 is known for as long as any row of the tree was followed.
+    There the node's hazard is taken to be ``ratio`` times that of all rows.
     """
-    leaves, last = np.flatnonzero(nodes.is_leaf), nodes.stats["follow_up"]
-    ends = np.where(nodes.stats["survival"][leaves, -1] > 0, last[leaves], last[0])
+    knots, heights = nodes.stats["times"], nodes.stats["survival"]
+    last = nodes.stats["follow_up"][position]
+    is_later = knots[0] > last
+    tail = (heights[0, is_later] / step_at(knots[0], heights[0], last)) ** ratio
+    own = heights[position]
+    return np.append(knots[position], knots[0, is_later]), np.append(own, own[-1] * tail)
+
+
+def survival_at(nodes: Nodes, ratios: Floats, times: Floats) -> Floats:
+    """Nodes x times, for the leaves. It is NaN where no row of the cohort was followed so long."""
     found = np.full((len(nodes), len(times)), np.nan)
-    found[leaves] = np.where(times <= ends[:, None], carried(nodes, leaves, times), np.nan)
+    for leaf in np.flatnonzero(nodes.is_leaf).tolist():
+        found[leaf] = step_at(*continued(nodes, leaf, ratios[leaf]), times)
+    return np.where(times <= nodes.stats["follow_up"][0], found, np.nan)
+
+
+def survival_given(
+    nodes: Nodes, ratios: Floats, leaves: Integers, lasted: Floats, times: Floats
+) -> Floats:
+    """Rows x times: the chance of lasting so much longer than each row has ``lasted``."""
+    found, order = np.full((len(leaves), len(times)), np.nan), np.argsort(leaves, kind="stable")
+    cohort = nodes.stats["times"][0], nodes.stats["survival"][0]
+    for rows in np.split(order, np.flatnonzero(np.diff(leaves[order])) + 1):
+        leaf, moments = leaves[rows[0]], lasted[rows, None] + np.append(0, times)
+        heights = step_at(*continued(nodes, leaf, ratios[leaf]), moments)
+        # A row that has outlasted all those of its leaf goes on by the leaf's ratio to the cohort.
+        is_alone = heights[:, 0] == 0
+        heights[is_alone] = step_at(*cohort, moments[is_alone]) ** ratios[leaf]
+        heights[moments > nodes.stats["follow_up"][0]] = np.nan
+        found[rows] = heights[:, 1:] / np.where(heights[:, :1] > 0, heights[:, :1], np.nan)
     return found
 
 
-def band(nodes: Nodes, position: int) -> tuple[Floats, Floats]:
+def kaplan_meier(nodes: Nodes, position: int, times: Floats) -> Floats:
+    """A node's own curve and its 95% limits, at some times; NaN past its follow-up unless 0."""
+    stats = nodes.stats
+    lines = stats["survival"][position], *band(nodes, position)
+    found = np.array([step_at(stats["times"][position], line, times) for line in lines])
+    is_known = (times <= stats["follow_up"][position]) | (found[0] == 0)
+    return np.where(is_known & (nodes.rows[position] > 0), found, np.nan)
+
+
+def share_at_risk(nodes: Nodes, position: int, times: Floats) -> Floats:
+    """Of a node's weight. A file of format 3 knows it only at the round times."""
+    stats = nodes.stats
+    share = np.append(1, stats["remaining"][position])[stats["times"][position].searchsorted(times)]
+    time, mark = np.nonzero(times[:, None] == marks(stats["mark_step"][position]))
+    share[(stats["remaining"][position, 0] < 0) & (times > 0)] = np.nan
+    share[time] = stats["at_risk"][position, mark]
+    return np.where(times > stats["follow_up"][position], 0, share)
+
+
+def median_limits(nodes: Nodes) -> Floats:
+    """2 x nodes: when each end of the band first falls to a half, or else infinity."""
+    is_below = np.array(band(nodes, slice(None))) <= 0.5
+    return np.asarray(np.where(is_below, nodes.stats["times"], np.inf).min(axis=-1))
+
+
+def corners(nodes: Nodes, position: int, heights: Floats) -> tuple[Floats, Floats]:
+    """The points that draw some heights at a node's knots as steps, up to its last follow-up."""
+    times = np.concatenate(
+        [[0], nodes.stats["times"][position], [nodes.stats["follow_up"][position]]]
+    )
+    return times.repeat(2)[1:-1], np.append(1, heights).repeat(2)
+
+
+def band(nodes: Nodes, position: int | slice) -> tuple[Floats, Floats]:
     """The 95% limits at each knot of a node's curve: Greenwood's, on the log-log scale."""
     height = nodes.stats["survival"][position]
-    rows = (nodes.effective_rows / nodes.design_effect)[nodes.stand_in[position]]
+    rows = (nodes.effective_rows / nodes.design_effect)[nodes.stand_in[position], None]
     error = np.sqrt(nodes.stats["greenwood"][position] / rows)
     with np.errstate(all="ignore"):
         power = np.exp(Z_95 * error / -np.log(height))
@@ -162,6 +246,6 @@ def against_baseline(nodes: Nodes, time: Floats, event: Floats) -> tuple[Floats,
     knots, baseline = nodes.stats["times"][0], nodes.stats["baseline"][0]
     exposure = np.append(0, baseline)[knots.searchsorted(time, "right")]
     # Before the first event in training, the hazard is taken to be half of that event's.
-    least = max(baseline[0] / 2, LEAST_EXPOSURE)
+    least = max(baseline[(baseline > 0).argmax()] / 2, LEAST_EXPOSURE)
     event = event * (time <= nodes.stats["follow_up"][0])
     return event, exposure.clip(np.where(event > 0, least, LEAST_EXPOSURE))

@@ -12,9 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from prunus._data.follow_up import read_follow_up
+from prunus._data.follow_up import COMPETING, FollowUp, read_follow_up
 from prunus._data.limits import MAX_TARGET
 from prunus._engine.predict.shrinkage import shrinkage_of_means
+from prunus._targets.classes import Classes
 from prunus._targets.numbers import Numbers
 from prunus._targets.rates import Rates
 from prunus._targets.survival import curves
@@ -32,6 +33,7 @@ from prunus.tree.target import (
     quotient,
 )
 from prunus.tree.tree import Tree
+from prunus.tree.wording import label_text, plain
 
 # The engine refuses a branch whose rate is 0, so every row gets this much. It also keeps the loss
 # of an event finite where none was expected.
@@ -39,8 +41,13 @@ _LEAST_RATIO = 1e-6
 _CURVE = "times", "survival", "greenwood", "baseline"
 _FIGURES = "events", "expected", "deviance", "dispersion", "follow_up", "mark_step", "at_risk"
 _TESTS = "log_rank", "likelihood_ratio"
+_FEW_AT_RISK = 10
+_RATIO = (
+    "O/E is the events over those expected at the hazard of all rows. hazard_ratios() compares the "
+    "leaves."
+)
 _TERMS = Terms(
-    "hazard ratio",
+    "O/E ratio",
     gains="",
     predicts_y=False,
     form=".2f",
@@ -49,25 +56,31 @@ _TERMS = Terms(
     main_scores=("concordance", "integrated_brier", "psi"),
     heads_column=True,
     panel="curves",
-    note="The hazard is relative to all rows. A median that is inf or blank was not reached.",
+    leak_share=0.86,
+    no_split="no split changes the hazard clearly. The log-rank test misses curves that cross",
+    pairs=(("median_low", "median_high"),),
+    note=f"{_RATIO} A median that is inf or blank was not reached.",
 )
 
 
 class HazardModel(NodeModel["Hazards"]):
     needs_cases = True
     statistics = MappingProxyType(
-        dict.fromkeys((*_FIGURES, *_TESTS, *_CURVE), 0.0) | {"median": -1.0}
+        dict.fromkeys((*_FIGURES, *_TESTS, *_CURVE), 0.0) | {"median": -1.0, "remaining": -1.0}
     )
 
     def check_mean(self, mean: Floats) -> None:
         if mean[0] == 0:
             raise ValueError(
                 "y has no events: every row of any weight is censored, so there is no hazard to "
-                "estimate. The flag must be true, or 1, where the event happened."
+                "estimate. The flag must be true, or 1, where the event happened, unless event= "
+                "says otherwise."
             )
 
     def check_statistics(self, nodes: Nodes) -> str:
         stats = nodes.stats
+        if len({stats[name].shape for name in (*_CURVE, "remaining")}) > 1:
+            return "the lists of a survival curve differ in length"
         falls = (np.diff(stats["survival"], prepend=1) <= 0).all()
         if not (falls and (np.diff(stats["times"]) >= 0).all()):
             return "a survival curve is out of order"
@@ -97,39 +110,48 @@ class HazardModel(NodeModel["Hazards"]):
         return ratio[:, None], stats
 
     def statistic_shape(self, name: str) -> tuple[int, ...]:
-        return (curves.KNOTS,) if name in _CURVE else (curves.MARKS,) if name == "at_risk" else ()
+        if name in (*_CURVE, "remaining"):
+            return (-1,)
+        return (curves.MARKS,) if name == "at_risk" else ()
 
     def counted_columns(self, tree: Estimates, rows: Tally | None) -> dict[str, Counted]:
         if rows is not None:
             return {"events": Counted(rows.sums[:, 0])}
-        nodes = tree.nodes
+        nodes, kind = tree.nodes, self.kind
         median = np.where(nodes.stats["median"] < 0, np.inf, nodes.stats["median"])
-        median, last = np.where(nodes.rows > 0, [median, nodes.stats["follow_up"]], np.nan)
+        figures = median, *curves.median_limits(nodes), nodes.stats["follow_up"]
+        median, low, high, last = np.where(nodes.rows > 0, figures, np.nan)
+        # One row more or less would move a median that few rows were left to show.
+        knot = (nodes.stats["times"] < median[:, None]).sum(axis=1)
+        share = np.insert(nodes.stats["remaining"], 0, 1, axis=1)[np.arange(len(nodes)), knot]
+        is_thin = (median < np.inf) & (share >= 0) & (share * nodes.rows < _FEW_AT_RISK - 1e-6)
+        thin = f"* Fewer than {_FEW_AT_RISK} rows were still at risk at this median."
+
+        def times(values: Floats, starred: Any = False, note: str = "") -> Counted:
+            texts = np.array([kind.time_text(nodes, time) for time in values.tolist()], object)
+            return Counted(kind.as_times(values), texts + np.where(starred, "*", ""), note)
+
+        events = nodes.stats["events"] * nodes.weight * tree.weight_unit
         return {
-            "events": Counted(nodes.stats["events"] * nodes.weight * tree.weight_unit),
-            "median": Counted(self._as_times(median), lambda time: self.time_text(nodes, time)),
-            "follow_up": Counted(self._as_times(last), None),
+            "events": Counted(events, note=COMPETING * (len(kind.statuses) > 2)),
+            "median": times(median, is_thin, thin * bool(is_thin[nodes.is_leaf].any())),
+            "median_low": times(low),
+            "median_high": times(high),
+            "follow_up": Counted(kind.as_times(last), None),
+            "observed": Counted(
+                np.where(nodes.rows > 0, nodes.value[:, 0], np.nan), "estimate", _RATIO
+            ),
         }
 
-    def _as_times(self, times: Floats) -> NDArray[Any]:
-        if not self.kind.are_durations:
-            return times
-        return np.array([timedelta(seconds=t) if t < np.inf else None for t in times.tolist()])
-
-    def time_text(self, nodes: Nodes, time: Any) -> str:
-        """A median, to about three digits of the tree's longest follow-up, or of itself."""
-        if time is None or not time < (timedelta.max if self.kind.are_durations else np.inf):
-            return "not reached" if time == time else ""
-        unit, size = curves.time_unit(nodes.stats["follow_up"][0], self.kind.are_durations)
-        number = time.total_seconds() / size if self.kind.are_durations else time
-        return f"{number:{',.0f' if 100 <= number < 1e15 else '.3g'}} {unit}".rstrip()
-
     def overview(self, tree: Estimates) -> str:
-        columns = self.counted_columns(tree, None)
-        events, median = columns["events"].values[0], columns["median"].values[0]
-        count = format(events, ",.0f" if events >= 1000 else ".4g")
-        noun = "event" if count == "1" else "events"
-        return f"{count} {noun} (median {self.time_text(tree.nodes, median)}) in"
+        nodes, kind = tree.nodes, self.kind
+        events, median = nodes.stats["events"][0] * nodes.weight[0], nodes.stats["median"][0]
+        count = format(
+            events * tree.weight_unit, ",.0f" if events * tree.weight_unit >= 1000 else ".4g"
+        )
+        flag = "".join(f"{plain(kind.event_name)} = {label_text(x)}; " for x in kind.statuses[-1:])
+        median = kind.time_text(nodes, np.inf if median < 0 else median)
+        return f"{count} {'event' if count == '1' else 'events'} ({flag}median {median}) in"
 
     def step_sizes(self, nodes: Nodes) -> Floats:
         """The events, times the shares of the expected ones that lie on each side."""
@@ -153,6 +175,10 @@ class HazardScoring(Scorer["Hazards"]):
 
     def impurity(self, nodes: Nodes) -> Floats:
         return nodes.stats["deviance"]
+
+    def spread_of_y(self, nodes: Nodes) -> Floats:
+        """That of the event flag."""
+        return nodes.stats["events"] * (1 - nodes.stats["events"])
 
     def held_out_loss(self, nodes: Nodes, estimate: Floats, rows: Tally, loss: str) -> Floats:
         terms, factors, followed = _deviance_terms(nodes, estimate, rows)
@@ -178,7 +204,7 @@ class HazardScoring(Scorer["Hazards"]):
         return concordance(tree.estimate[:, 0], Subjects.of(rows))
 
     def ranking_scores(self, tree: Estimates, rows: Tally) -> dict[str, float]:
-        return integrated_brier(tree.nodes, Subjects.of(rows))
+        return integrated_brier(tree.nodes, tree.estimate[:, 0], Subjects.of(rows))
 
     def measure(
         self, tree: Estimates, rows: Tally, output: Integers
@@ -213,11 +239,18 @@ class Hazards(TargetKind):
     event_first: bool = True
     are_durations: bool = False
     """Whether the times are. They are then kept in seconds."""
+    statuses: tuple[bool | int | float | str, ...] = ()
+    """As in ``FollowUp``."""
+    event: Any = None
 
     criteria = ("survival",)
     model, scoring = cached_property(HazardModel), cached_property(HazardScoring)
     has_exposure = True
-    learnt = "event_name", "event_first", "are_durations"
+    learnt = "event_name", "event_first", "are_durations", "statuses"
+
+    @classmethod
+    def of(cls, parameters: Any) -> Self:
+        return cls(event=parameters.event)
 
     @classmethod
     def of_tree(cls, tree: Tree) -> Self:
@@ -226,21 +259,34 @@ class Hazards(TargetKind):
         return tree.target
 
     def learn(self, y: Any, n_rows: int, **row_data: Any) -> tuple[Self, Floats]:
-        found = read_follow_up(y, n_rows)
-        self.model.check_mean(found.values[:, 1].max(keepdims=True))
+        found, values = read_follow_up(y, n_rows, self.event)
+        self.model.check_mean(values[:, 1].max(keepdims=True))
         learnt = {name: getattr(found, name) for name in self.learnt}
-        return replace(self, name=found.time_name, **learnt), found.values
+        return replace(self, name=found.time_name, **learnt), values
 
     def read(self, y: Any, n_rows: int, allow_unknown: bool = False, **row_data: Any) -> Floats:
-        found = read_follow_up(y, n_rows, self.event_first)
-        if found.are_durations != self.are_durations:
-            held = "durations" if self.are_durations else "numbers"
-            raise ValueError(f"The times of y were {held} in training, and must be so now.")
-        return found.values
+        return read_follow_up(y, n_rows, self.event, self.follow_up)[1]
+
+    @property
+    def follow_up(self) -> FollowUp:
+        """The columns of ``y``."""
+        return FollowUp(self.name, *(getattr(self, name) for name in self.learnt))
+
+    def as_times(self, times: Floats) -> NDArray[Any]:
+        """In the type that ``y`` had. Durations cannot be infinite or NaN, so those are None."""
+        if not self.are_durations:
+            return times
+        return np.array([timedelta(seconds=t) if t < np.inf else None for t in times.tolist()])
+
+    def time_text(self, nodes: Nodes, time: float) -> str:
+        """To about three digits, in the unit that suits the tree's longest follow-up."""
+        if not time < np.inf:
+            return "not reached" if time == time else ""
+        unit, size = curves.time_unit(nodes.stats["follow_up"][0], self.are_durations)
+        return f"{time / size:{',.0f' if 100 <= time / size < 1e15 else '.3g'}} {unit}".rstrip()
 
     def columns_of_y(self, values: NDArray[Any]) -> list[tuple[TargetKind, NDArray[Any]]]:
-        time = Numbers(name=self.name, is_duration=self.are_durations)
-        return [(time, values[:, 0]), (Numbers(name=self.event_name), values[:, 1])]
+        return columns_of_follow_up(self.follow_up, values)
 
     def for_splitter(self, values: NDArray[Any]) -> NDArray[Any]:
         return values[:, 1].astype(np.intp)
@@ -257,6 +303,15 @@ class Hazards(TargetKind):
         exposure = curves.exposures(values, weights)
         rates = values[:, 1] / exposure + _LEAST_RATIO
         return rates, exposure if weights is None else exposure * (weights / weights.max())
+
+
+def columns_of_follow_up(known: FollowUp, values: Floats) -> list[tuple[TargetKind, NDArray[Any]]]:
+    """The time and the flag, each as a target of its own."""
+    time = Numbers(name=known.time_name, is_duration=known.are_durations)
+    flag = Classes(
+        name=known.event_name, classes=np.array(known.statuses or (0, 1), object)[[0, -1]]
+    )
+    return [(time, values[:, 0]), (flag, values[:, 1].astype(np.uint16))]
 
 
 def _new_events(nodes: Nodes, rows: Tally) -> tuple[Floats, Floats, Floats]:

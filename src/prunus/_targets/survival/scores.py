@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from prunus._engine.predict.follow_up import sum_pairs
-from prunus._targets.survival.curves import Subjects, carried
+from prunus._targets.survival.curves import Subjects, step_at, survival_at
 from prunus.tree.nodes import Floats, Nodes
 from prunus.tree.target import Z_95
 
@@ -24,7 +24,7 @@ def concordance(risk: Floats, rows: Subjects) -> dict[str, float]:
     return {"concordance": float(share), "concordance_low": low, "concordance_high": high}
 
 
-def integrated_brier(nodes: Nodes, rows: Subjects) -> dict[str, float]:
+def integrated_brier(nodes: Nodes, ratios: Floats, rows: Subjects) -> dict[str, float]:
     """Graf's score of the leaves' curves, and of the root's curve for every row.
 
     Rows are weighted by the inverse chance of not yet being censored, as these rows estimate it.
@@ -52,7 +52,9 @@ def integrated_brier(nodes: Nodes, rows: Subjects) -> dict[str, float]:
         return float(np.trapezoid(errors) / (len(times) - 1))
 
     return {
-        "integrated_brier": score(carried(nodes, leaves, times)),
-        "baseline_brier": score(carried(nodes, np.zeros(1, int), times)),
+        "integrated_brier": score(survival_at(nodes, ratios, times)[leaves]),
+        "baseline_brier": score(
+            step_at(nodes.stats["times"][0], nodes.stats["survival"][0], times)
+        ),
         "brier_horizon": horizon,
     }

@@ -14,16 +14,27 @@ from scipy import special
 
 from prunus._data.classes import class_codes, code_classes, describe_unknown, learn_classes
 from prunus._data.columns import as_numbers
+from prunus._data.follow_up import FollowUp, read_follow_up, read_times
 from prunus._data.raw import Raw
-from prunus._data.target import read_y
+from prunus._data.target import open_y, read_y, weights_as_given
 from prunus._targets.classes import Classes, usual_positive
 from prunus._targets.numbers import Numbers
 from prunus._targets.numeric import Numeric
+from prunus._targets.survival.hazards import columns_of_follow_up
 from prunus._targets.uplift.arms import Arms
-from prunus._targets.uplift.experiment import Units, read_propensity, read_treatment
+from prunus._targets.uplift.experiment import (
+    Units,
+    check_arms,
+    read_propensity,
+    read_treatment,
+    treated_arm,
+)
+from prunus._targets.uplift.horizon import pseudo_observations
+from prunus._targets.uplift.influences import Influences
 from prunus._targets.uplift.qini import best_area, qini_area, qini_curve
 from prunus.tree.display import Counted, Terms
 from prunus.tree.nodes import Floats, Integers, Mask, Nodes
+from prunus.tree.schema import Column
 from prunus.tree.tally import Tally
 from prunus.tree.target import (
     Estimates,
@@ -32,10 +43,12 @@ from prunus.tree.target import (
     TargetKind,
     interval_rows,
 )
+from prunus.tree.wording import label_text, plain, value_text
 
 FEWEST_IN_AN_ARM = 10
 _ARMS = "control", "treated"
 _EFFECT = Units._fields.index("effect")
+_PARAMETERS = "pos_label", "control", "horizon", "event"
 _NUMBERS = Numbers()
 
 
@@ -84,6 +97,15 @@ class EffectModel(NodeModel["Effects"]):
             "observed_control": Counted(means[0], "estimate"),
         }
 
+    def aside(self, tree: Estimates) -> str:
+        kind, treated = self.kind, tree.nodes.stats["treated"][0]
+        marks = [(f"{treated:,.0f} treated", kind.treatment_name, kind.arm_labels)]
+        if kind.follow_up:
+            marks.append(("event", kind.follow_up.event_name, kind.follow_up.statuses))
+        return "; ".join(
+            f"{what}: {plain(name)} = {label_text(x[-1])}" for what, name, x in marks if x
+        )
+
     def step_sizes(self, nodes: Nodes) -> Floats:
         return np.minimum(*nodes.of_children(_smaller_arm(nodes)))
 
@@ -124,7 +146,7 @@ class EffectScoring(Scorer["Effects"]):
         # Leaves with one estimate are one step, as nothing orders them.
         ends = np.append(np.diff(tree.estimate[order, 0]) != 0, True)
         area = qini_area(np.diff(rows.weight[order].cumsum()[ends], prepend=0), curve[ends])
-        best = best_area(rows.cases, bool(self.kind.outcomes))
+        best = best_area(rows.cases, self.kind.is_share)
         overall = {"effect": effect[0], "effect_low": low[0], "effect_high": high[0]}
         return {"qini": area / best if best else 0.0} | {k: float(x) for k, x in overall.items()}
 
@@ -133,6 +155,12 @@ class EffectScoring(Scorer["Effects"]):
     ) -> tuple[Floats, Floats, Floats]:
         arms = self.kind.arms(tree.nodes, rows)
         effect, half = arms.difference, _half_width(arms.error, arms.effective_rows.min(axis=0))
+        assert rows.cases
+        if rows.cases.groups is not None:  # only the leaves and the root are read
+            by_leaf = Influences.of(rows, rows.cases.leaves, len(effect))
+            whole = Influences.of(rows, np.zeros_like(rows.cases.leaves), 1)
+            half = _half_width(by_leaf.errors, by_leaf.freedom + 1)
+            half[:1] = _half_width(whole.errors, whole.freedom + 1)
         return effect, self.kind.in_range(effect - half), self.kind.in_range(effect + half)
 
 
@@ -146,6 +174,14 @@ class Effects(Numeric):
 
     criterion: str = "uplift"
     pos_label: Any = None
+    control: Any = None
+    horizon: Any = None
+    event: Any = None
+    treatment_name: str = "treatment"
+    arm_labels: tuple[bool | int | float | str, ...] = ()
+    """That of the controls, and that of the treated. An old file names none."""
+    follow_up: FollowUp | None = None
+    """The columns of ``y``, if there is a horizon."""
     outcomes: tuple[bool | int | float | str, ...] = ()
     """If ``y`` has two classes: the other one, and then the one whose rate is compared."""
     decimals: int = 1
@@ -157,17 +193,35 @@ class Effects(Numeric):
 
     criteria = ("uplift",)
     model, scoring = cached_property(EffectModel), cached_property(EffectScoring)
-    learnt = ("outcomes", "decimals", "needs_propensity")
+    learnt = (
+        "outcomes",
+        "decimals",
+        "needs_propensity",
+        "treatment_name",
+        "arm_labels",
+        "follow_up",
+    )
 
     @classmethod
     def of(cls, parameters: Any) -> Self:
-        return cls(pos_label=parameters.pos_label)
+        ignored = "event" if parameters.horizon is None else "pos_label"
+        if getattr(parameters, ignored) is not None:
+            raise ValueError("event needs a horizon, and pos_label is for a y of two classes.")
+        return cls(**{name: getattr(parameters, name) for name in _PARAMETERS})
 
     def learn(self, y: Any, n_rows: int, **row_data: Any) -> tuple[Self, Floats]:
-        name, raw = read_y(y, n_rows)
-        kind = replace(self, name=name, is_duration=raw.kind == "duration")
-        kind = kind._with_outcomes(y, raw)
-        return kind, kind._units(raw, **row_data)
+        if self.horizon is None:
+            if open_y(y)[0].shape[1] == 2:
+                raise ValueError("y has two columns. For an event flag and a time, set horizon.")
+            name, raw = read_y(y, n_rows)
+            kind = replace(self, name=name, is_duration=raw.kind == "duration")
+            kind = kind._with_outcomes(y, raw)
+            return kind._with_arms(kind._outcome(raw), **row_data)
+        known, values = read_follow_up(y, n_rows, self.event)
+        horizon = self._horizon(known)
+        text = value_text(Column("", "duration"), horizon * 1e6) if known.are_durations else horizon
+        kind = replace(self, name=f"{known.time_name} > {label_text(text)}", follow_up=known)
+        return kind._with_arms(values, **row_data)
 
     def read(self, y: Any, n_rows: int, allow_unknown: bool = False, **row_data: Any) -> Floats:
         if self.needs_propensity and row_data.get("propensity") is None:
@@ -175,7 +229,16 @@ class Effects(Numeric):
                 "The model was fitted with a propensity, so these rows need one too. If they all "
                 "had the same chance of treatment, pass that one number."
             )
-        return self._units(read_y(y, n_rows)[1], **row_data)
+        if self.follow_up:
+            outcome = read_follow_up(y, n_rows, self.event, self.follow_up)[1]
+        else:
+            outcome = self._outcome(read_y(y, n_rows)[1])
+        return self._with_arms(outcome, **row_data)[1]
+
+    @property
+    def is_share(self) -> bool:
+        """Whether effects are differences of probabilities."""
+        return bool(self.outcomes or self.follow_up)
 
     def _with_outcomes(self, y: Any, raw: Raw) -> Self:
         """Text is classes, and so are 0 and 1. Other numbers are, only if one is ``pos_label``."""
@@ -201,15 +264,39 @@ class Effects(Numeric):
         decimals = max(-math.floor(math.log10(sizes.min() / len(codes))) - 1, 1)
         return replace(self, outcomes=(labels[1 - positive], labels[positive]), decimals=decimals)
 
-    def _units(self, raw: Raw, treatment: Any, propensity: Any = None) -> Floats:
+    def _outcome(self, raw: Raw) -> Floats:
         if self.outcomes:
-            outcome = code_classes(raw, np.array(self.outcomes, object), False).astype(float)
-        else:
-            outcome = self._numbers(raw)
-        treated = read_treatment(treatment, len(outcome))
-        propensity = treated.mean() if propensity is None else propensity
-        propensity = read_propensity(propensity, len(outcome))
-        return Units.against_the_mean(outcome, treated, propensity).joined()
+            return code_classes(raw, np.array(self.outcomes, object), False).astype(float)
+        return self._numbers(raw)
+
+    def _with_arms(
+        self, outcome: Floats, treatment: Any, propensity: Any = None, sample_weight: Any = None
+    ) -> tuple[Self, Floats]:
+        """With a horizon, ``outcome`` is rows x (time, event)."""
+        n_rows = len(outcome)
+        name, codes, labels = read_treatment(treatment, n_rows)
+        arm = treated_arm(name, labels, self.control, self.arm_labels)
+        kind = replace(self, treatment_name=name, arm_labels=(labels[1 - arm], labels[arm]))
+        treated = (codes == arm).astype(float)
+        weights = weights_as_given(1 if sample_weight is None else sample_weight, n_rows)
+        if weights.any():  # which is refused elsewhere
+            check_arms(treated[weights > 0])
+        propensity = read_propensity(treated.mean() if propensity is None else propensity, n_rows)
+        if not self.follow_up:
+            return kind, np.array(Units.against_the_mean(outcome, treated, propensity)).T
+        lasts, horizon = np.zeros(n_rows), self._horizon(self.follow_up)
+        for k, label in enumerate(labels):  # each arm by itself, as censoring may differ
+            if len(rows := np.flatnonzero((codes == k) & (weights > 0))):
+                if (found := pseudo_observations(outcome[rows], weights[rows], horizon)) is None:
+                    raise ValueError(
+                        f"horizon is {self.horizon}, but no row in which {name!r} is {label!r} "
+                        "was followed for so long. Choose an earlier one."
+                    )
+                lasts[rows] = found
+        return kind, np.array([*Units.against_the_mean(lasts, treated, propensity), *outcome.T]).T
+
+    def _horizon(self, known: FollowUp) -> float:
+        return float(read_times(self.horizon, known.are_durations, "horizon")[0])
 
     @cached_property
     def working_kind(self) -> TargetKind:
@@ -219,14 +306,16 @@ class Effects(Numeric):
         return np.ascontiguousarray(values[:, _EFFECT]), weights
 
     def columns_of_y(self, values: NDArray[Any]) -> list[tuple[TargetKind, NDArray[Any]]]:
-        outcome = Units(*values.T).outcome
+        if self.follow_up:
+            return columns_of_follow_up(self.follow_up, values[:, -2:])
+        outcome = Units.of(values).outcome
         if not self.outcomes:
             return [(self, outcome)]
         classes = Classes(name=self.name, classes=np.array(self.outcomes, object))
         return [(classes, outcome.astype(np.uint16))]
 
     def for_splitter(self, values: NDArray[Any]) -> NDArray[Any]:
-        return Units(*values.T).treated.astype(int)
+        return Units.of(values).treated.astype(int)
 
     @cached_property
     def terms(self) -> Terms:
@@ -235,7 +324,7 @@ class Effects(Numeric):
             labels=self.outcomes[-1:] or (None,),
             gains="qini",
             predicts_y=False,
-            form=f"z.{self.decimals}%" if self.outcomes else "",
+            form=f"z.{self.decimals}%" if self.is_share else "",
             main_scores=("qini", "psi"),
             compared="effect of the treatment",
             panel="forest",
@@ -248,10 +337,10 @@ class Effects(Numeric):
         )
 
     def arms(self, nodes: Nodes, rows: Tally) -> Arms:
-        return Arms(nodes, rows, bool(self.outcomes))
+        return Arms(nodes, rows, self.is_share)
 
     def in_range(self, effects: Floats) -> Floats:
-        return effects.clip(-1, 1) if self.outcomes else effects
+        return effects.clip(-1, 1) if self.is_share else effects
 
 
 def _smaller_arm(nodes: Nodes) -> Floats:

@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+import warnings
 from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from prunus._data.classes import class_codes
 from prunus._data.columns import as_numbers
 from prunus._data.frames import open_vector, read_named
 from prunus._data.levels import sort_levels
+from prunus._data.positive import listed, plain_positive, sounds_negative
 from prunus._data.raw import Raw
-from prunus.tree.nodes import Floats
+from prunus.tree.nodes import Floats, Integers
 
 # A row counts for one over its chance, so closer to 0 or 1 it would stand for a million others.
 _LEAST_PROPENSITY = 1e-6
-_SHOWN_ARMS = 5
+_BOTH = "An effect needs both treated rows and controls."
 
 
 class Units(NamedTuple):
@@ -31,6 +34,11 @@ class Units(NamedTuple):
     """A noisy estimate from one row, whose expectation is the effect at that row."""
 
     @classmethod
+    def of(cls, values: Floats) -> Units:
+        """With a horizon, the time and the event flag follow these columns."""
+        return cls(*values.T[: len(cls._fields)])
+
+    @classmethod
     def against_the_mean(cls, outcome: Floats, treated: Floats, propensity: Floats) -> Units:
         """For rows that no tree of the outcome has been grown on."""
         adjusted = outcome - outcome.mean()
@@ -41,37 +49,49 @@ class Units(NamedTuple):
         """Of the arm that each row was in."""
         return np.abs(1 - self.treated - self.propensity)
 
-    def joined(self) -> Floats:
-        """Rows x columns, with each column contiguous."""
-        return np.array(self).T
-
 
 def contrast(treated: Floats, propensity: Floats) -> Floats:
     """One over the chance of the row's arm; negative for a control."""
     return np.asarray(1 / (propensity + treated - 1))
 
 
-def read_treatment(treatment: Any, n_rows: int) -> Floats:
-    """1 for the treated and 0 for the controls."""
-    raw = _read(treatment, "treatment", n_rows)
-    if raw.labels is not None or raw.values.dtype.kind == "f":
-        _refuse_missing(raw, "treatment")
-    values = as_numbers(raw) if raw.kind not in ("datetime", "duration") else None
-    if values is None or not ((values == 0) | (values == 1)).all():
-        arms = sort_levels(raw)[1]
-        listed = ", ".join(map(repr, arms[:_SHOWN_ARMS])) + ", ..." * (len(arms) > _SHOWN_ARMS)
-        if len(arms) > 2:
-            raise ValueError(
-                f"treatment has {len(arms):,} arms ({listed}), but UpliftTree compares two. Fit "
-                "one tree for each arm, on its rows and the controls."
-            )
+def read_treatment(treatment: Any, n_rows: int) -> tuple[str, Integers, list[Any]]:
+    """The column's name, each row's position among the labels, and those."""
+    name, raw = _read(treatment, "treatment", n_rows)
+    _refuse_missing(raw, "treatment")
+    codes, labels = sort_levels(raw)
+    if len(labels) > 2:
         raise ValueError(
-            f"treatment must be boolean or 0/1, but holds {listed}. Say which arm was treated, "
-            f"as in treatment=(arm == {arms[-1]!r})."
+            f"treatment has {len(labels):,} arms ({listed(labels)}), but UpliftTree compares two. "
+            "Fit one tree for each arm, on its rows and the controls."
         )
-    treated = np.asarray(values, np.float64)
-    check_arms(treated)
-    return treated
+    if len(labels) == 1:
+        raise ValueError(f"treatment has only one arm: every row has {labels[0]!r}. {_BOTH}")
+    return name, codes, labels
+
+
+def treated_arm(name: str, labels: list[Any], control: Any, known: tuple[Any, ...]) -> int:
+    """Its position among two labels. ``known`` are the control and the treated arm in training."""
+    codes = class_codes(labels, np.array(known, object)).tolist()
+    if sorted(codes) == [0, 1]:
+        return int(codes.index(1))
+    if control is not None:
+        if (code := class_codes([control], np.array(labels, object))[0]) == 2:
+            raise ValueError(f"control is {control!r}, but {name!r} holds {listed(labels)}.")
+        return 1 - int(code)
+    if (position := plain_positive(labels, "arm")) is None:
+        raise ValueError(
+            f"The treatment {name!r} holds {listed(labels)}, and neither is plainly the control. "
+            "Pass the label of the untreated arm as UpliftTree(control=...)."
+        )
+    if not known and sounds_negative(name, labels, "arm"):
+        warnings.warn(
+            f"The rows in which {name!r} is {labels[position]!r} are taken for the treated, though "
+            f"its name suggests the opposite. Of {listed(labels)}, pass the label of the untreated "
+            "arm as UpliftTree(control=...).",
+            stacklevel=2,
+        )
+    return position
 
 
 def check_arms(treated: Floats) -> None:
@@ -79,7 +99,7 @@ def check_arms(treated: Floats) -> None:
     if treated.min() == treated.max():
         raise ValueError(
             f"treatment has only one arm: {'every' if treated[0] else 'no'} row that counts was "
-            "treated. An effect needs both treated rows and controls."
+            f"treated. {_BOTH}"
         )
 
 
@@ -87,7 +107,7 @@ def read_propensity(given: Any, n_rows: int) -> Floats:
     """Each row's chance of treatment."""
     if isinstance(given, Real):
         given = np.full(n_rows, float(given))
-    raw = _read(given, "propensity", n_rows)
+    raw = _read(given, "propensity", n_rows)[1]
     if (values := as_numbers(raw)) is None:
         raise ValueError("propensity must hold numbers: each row's chance of treatment.")
     _refuse_missing(raw, "propensity")
@@ -102,14 +122,14 @@ def read_propensity(given: Any, n_rows: int) -> Floats:
     return propensity
 
 
-def _read(data: Any, name: str, n_rows: int) -> Raw:
+def _read(data: Any, name: str, n_rows: int) -> tuple[str, Raw]:
     frame, _ = open_vector(data, name)
     if frame.shape != (n_rows, 1):
         raise ValueError(
             f"{name} must hold one value for each of the {n_rows:,} rows, but has "
             f"{frame.shape[0]:,} rows and {frame.shape[1]:,} column{'s' * (frame.shape[1] != 1)}."
         )
-    return read_named(frame.reader, frame.column(0), name)
+    return frame.names[0] if frame.names else name, read_named(frame.reader, frame.column(0), name)
 
 
 def _refuse_missing(raw: Raw, name: str) -> None:

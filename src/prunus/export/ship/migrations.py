@@ -79,11 +79,25 @@ class _Version3(Struct):
         evidence: Floats
 
     nodes: Nodes
+    target: SavedTarget
+    statistics: dict[str, list[Any]]
 
 
 def _from_version_3(document: Document) -> Document:
-    """Its effective rows held the design effects, and a refit's intervals paid for selection."""
-    evidence = convert(document, _Version3).nodes.evidence
+    """Its effective rows held the design effects, and a refit's intervals paid for selection.
+
+    It named neither the statuses nor the arms, and kept no numbers at risk between round times.
+    """
+    old = convert(document, _Version3)
+    evidence, learnt, statistics = old.nodes.evidence, old.target.learnt, old.statistics
+    if "times" in statistics:
+        learnt["statuses"], statistics["remaining"] = [], [-1.0] * len(statistics["times"])
+    if "outcomes" in learnt:
+        learnt |= {"treatment_name": "treatment", "arm_labels": [], "follow_up": None}
     below = 4 / 3 if evidence[:1] == [FIXED_IN_ADVANCE] else 1.0
     effects = [1.0] + [below] * (len(evidence) - 1)
-    return document | {"nodes": document["nodes"] | {"design_effect": effects}}
+    return document | {
+        "target": document["target"] | {"learnt": learnt},
+        "nodes": document["nodes"] | {"design_effect": effects},
+        "statistics": statistics,
+    }

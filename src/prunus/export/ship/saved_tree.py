@@ -143,10 +143,9 @@ def _read_statistics(model: saved.SavedModel, kind: TargetKind) -> dict[str, Flo
         f"'statistics' must be {list(kind.model.statistics)}",
     )
     for name, least in kind.model.statistics.items():
-        shape = count, *kind.model.statistic_shape(name)
-        check(
-            len(lists[name]) == np.prod(shape), f"{name!r} does not have {np.prod(shape):,} items"
-        )
+        shape, n_items = (count, *kind.model.statistic_shape(name)), len(lists[name])
+        fits = n_items and n_items % count == 0 if -1 in shape else n_items == np.prod(shape)
+        check(fits, f"{name!r} does not have the items of {count:,} nodes")
         stats[name] = np.array(lists[name], float).reshape(shape)
         check(stats[name] >= least, f"a {name!r} is out of range")
     return stats

@@ -6,7 +6,7 @@ One CASE finds each row's leaf, and every other output is looked up by the leaf'
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
 
 import numpy as np
@@ -15,21 +15,27 @@ from prunus.export.ship.dialects import DIALECTS, Dialect
 from prunus.export.ship.sql_writer import Writer
 from prunus.export.show.tables import probability_names
 from prunus.tree.conditions import branches
-from prunus.tree.nodes import Nodes
+from prunus.tree.nodes import Floats, Nodes
 from prunus.tree.tree import Tree
 
 _LEAVES_A_CASE = 32
 """Engines try each WHEN in turn, so more leaves than this are first halved by their number."""
 
 
-def tree_sql(tree: Tree, table: str | Sequence[str], dialect: str, prefix: str) -> str:
-    """The query that returns the table's columns, and each row's leaf and estimates."""
+def tree_sql(
+    tree: Tree,
+    table: str | Sequence[str],
+    dialect: str,
+    prefix: str,
+    extra: Mapping[str, Floats] = {},
+) -> str:
+    """The query for the table's columns, and each row's leaf, estimates and ``extra`` figures."""
     if not isinstance(dialect, str) or dialect.lower() not in DIALECTS:
         raise ValueError(f"dialect must be one of {', '.join(DIALECTS)}, not {dialect!r}.")
     if not isinstance(prefix, str):
         raise TypeError(f"prefix must be a string, not {prefix!r}.")
     engine = DIALECTS[dialect.lower()]
-    wanted = [prefix + name for name in ("leaf", "prediction", *probability_names(tree))]
+    wanted = [prefix + name for name in ("leaf", "prediction", *probability_names(tree), *extra)]
     names = _output_names(wanted, engine)
     _refuse_clashes(tree, names, engine)
     _refuse_past(engine.max_columns, len(tree.schema.inputs) + len(names), "columns", engine)
@@ -39,7 +45,7 @@ def tree_sql(tree: Tree, table: str | Sequence[str], dialect: str, prefix: str) 
     own_columns, rows = writer.source(_table_parts(table))
     parts = [f"SELECT\n  {own_columns}", f"\nFROM {rows}"]
     length = sum(map(len, parts))
-    for output, name in zip(_outputs(tree, writer, leaf), names, strict=True):
+    for output, name in zip(_outputs(tree, writer, leaf, extra), names, strict=True):
         if writer.readable and output != leaf:
             output = f"CASE WHEN {leaf} IS NOT NULL THEN {output} END"
         parts.insert(-1, f",\n  {output} AS {writer.name(name)}")
@@ -55,7 +61,7 @@ def _bind_leaf(tree: Tree, writer: Writer) -> str:
     return writer.bind(f"CASE WHEN {readable} THEN {case} END" if readable else case, "leaf")
 
 
-def _outputs(tree: Tree, writer: Writer, leaf: str) -> Iterator[str]:
+def _outputs(tree: Tree, writer: Writer, leaf: str, extra: Mapping[str, Floats]) -> Iterator[str]:
     """The leaf, the prediction and each class's probability."""
     leaves = np.flatnonzero(tree.nodes.is_leaf)
     leaves = leaves[np.argsort(tree.nodes.number[leaves])]
@@ -63,8 +69,8 @@ def _outputs(tree: Tree, writer: Writer, leaf: str) -> Iterator[str]:
     yield leaf
     if probability_names(tree):
         yield _look_up(leaf, numbers, [*map(writer.literal, tree.prediction[leaves].tolist())])
-    for estimates in tree.estimate.T:
-        results = [*map(writer.real, estimates[leaves].tolist())]
+    for estimates in (*tree.estimate.T, *extra.values()):
+        results = [writer.real(x) if x == x else "NULL" for x in estimates[leaves].tolist()]
         yield f"CAST({_look_up(leaf, numbers, results)} AS {writer.dialect.double})"
 
 

@@ -8,7 +8,6 @@ from prunus._data.classes import FEW_CLASSES, USE_REGRESSOR
 from prunus._targets import Numbers
 from prunus.export.show.summary import Summary, p_text
 from prunus.pruning._base import ROOT_LEVEL
-from prunus.pruning._path import node_losses
 from prunus.tree.nodes import Stop
 from prunus.tree.tree import Tree
 from prunus.tree.wording import plain
@@ -33,7 +32,8 @@ _PLAIN_CAUSES = {
 
 def advice(summary: Summary) -> list[str]:
     """All that the printout, the notebook and the report say of it. A line may be empty."""
-    return [*why_one_leaf(summary), _leak_note(summary.tree), *_thin_leaves(summary.tree)]
+    notes = (column.note for column in summary.figures.own.values())
+    return [*notes, *why_one_leaf(summary), _leak_note(summary.tree), *_thin_leaves(summary.tree)]
 
 
 def why_one_leaf(summary: Summary) -> list[str]:
@@ -121,12 +121,12 @@ def _leak_note(tree: Tree) -> str:
     kind, nodes = tree.target, tree.nodes
     if len(tree) == 1 or nodes.rows[0] < ROWS_FOR_A_LEAK:
         return ""
-    loss = node_losses(tree, kind.scoring.losses[0])
+    loss = kind.scoring.spread_of_y(nodes) * (nodes.weight / nodes.weight[0])
     gains = nodes.gains(loss)
     if not gains.max() > float(loss[0]) * kind.terms.leak_share:
         return ""
     name = plain(tree.schema.columns[nodes.feature[gains.argmax()]].name)
-    return (
-        f"One split on {name} all but gives the target, so it may be a leak. "
-        "See prunus.diagnose(model, X, y)."
-    )
+    remedy = "See prunus.diagnose(model, X, y)."
+    if not kind.terms.predicts_y:
+        remedy = "Drop it unless it was known at the start."
+    return f"One split on {name} all but gives the target, so it may be a leak. {remedy}"

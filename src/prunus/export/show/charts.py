@@ -3,16 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from prunus._extras import require
-from prunus.export.show.canvas import BLUE, EDGE, MUTED, VERMILION, finish_chart, new_axes
+from prunus.export.show.canvas import (
+    BLUE,
+    EDGE,
+    FONT_SIZE,
+    MUTED,
+    VERMILION,
+    finish_chart,
+    new_axes,
+)
 from prunus.export.show.figures import Figures
 from prunus.export.show.gains import gains_columns
 from prunus.export.show.summary import INTERVAL, Summary
-from prunus.tree.table import Table
+from prunus.export.show.survival_tables import survival_calibration
+from prunus.export.show.validation import NewRows, Validation
 from prunus.tree.tree import Tree
 from prunus.tree.wording import shortened
 
@@ -36,6 +45,9 @@ def plot_gains(curves: Mapping[str, Figures], ax: Axes | None, *, pyplot: bool =
         x, y = (np.append(0, gains[name]) for name in ("cumulative_share", height))
         marker = symbol if len(x) <= _MAX_MARKS else ""
         ax.plot(x, y, color=color, ls=dashes, marker=marker, markersize=3.5, label=label)
+    if height == "qini":  # of the last curve, which is of new rows if there are any
+        low, high = (np.append(0, gains[name]) for name in ("cumulative_low", "cumulative_high"))
+        ax.fill_between(x, low, high, color=color, alpha=0.15, lw=0, label=INTERVAL)
     summary = Summary(figures.tree, figures.positions)
     terms = summary.terms
     end = y[-1] if height == "qini" else 1
@@ -55,10 +67,18 @@ def plot_gains(curves: Mapping[str, Figures], ax: Axes | None, *, pyplot: bool =
     return ax
 
 
-def plot_calibration(tree: Tree, checked: Table, ax: Axes | None, *, pyplot: bool = True) -> Axes:
+def plot_calibration(
+    tree: Tree, new: NewRows, ax: Axes | None, *, time: Any = None, pyplot: bool = True
+) -> Axes:
     """Observed against expected in each leaf that new rows reached."""
-    ax = ax or new_axes(*_SIZE, pyplot=pyplot, fill=False)
     summary = Summary(tree, np.zeros(1, int))
+    terms, is_survival = summary.terms, summary.terms.panel == "curves"
+    if is_survival:
+        checked, what = survival_calibration(tree, new, time)
+    else:
+        checked = Validation(tree, new)
+        what = "accuracy" if summary.follows_decision else terms.compared or terms.estimate
+    ax = ax or new_axes(*_SIZE, pyplot=pyplot, fill=False)
     names = "expected", "observed", "low", "high", "rows"
     n_reached = np.count_nonzero(checked["rows"])
     shown = np.argsort(-checked["rows"], kind="stable")[: min(n_reached, _MAX_DOTS)]
@@ -73,14 +93,17 @@ def plot_calibration(tree: Tree, checked: Table, ax: Axes | None, *, pyplot: boo
     ax.autoscale_view()
     ax.set_ylim(ax.get_ylim())
     ax.vlines(x, low, high, EDGE, lw=1.2, label=INTERVAL)
-    if summary.terms.is_share:
+    if is_survival and len(shown) <= _MAX_MARKS:
+        for leaf, *place in zip(checked["leaf"][shown], x, y, strict=True):
+            ax.annotate(
+                str(leaf), tuple(place), (7, -7), textcoords="offset points", size=FONT_SIZE
+            )
+    if terms.is_share or is_survival:
         _show_percents(ax)
     else:
         ax.locator_params(axis="x", nbins=4)
         for axis in (ax.xaxis, ax.yaxis):
             axis.set_major_formatter(lambda value, _: summary.figure(value))
-    terms = summary.terms
-    what = "accuracy" if summary.follows_decision else terms.compared or terms.estimate
     finish_chart(ax, _title("Calibration", summary), f"expected {what}", f"observed {what}")
     return ax
 

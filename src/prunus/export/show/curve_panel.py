@@ -24,7 +24,7 @@ _AT_RISK = "at risk"
 class Curves(Panel):
     """All leaves share both scales. Where events are rare, that of survival stops short of 0."""
 
-    least_width = 140
+    least_width = 120
     best_width = 230
     row_height = 60
     axis_height = 24
@@ -49,8 +49,9 @@ class Curves(Panel):
         self.legend = (
             "Curves are Kaplan-Meier estimates with 95% bands"
             + ("; the dashed one is of all rows." if len(leaves) > 1 else ".")
-            + " The hazard ratio is relative to all rows."
-        )
+            + " O/E is the events over those expected at the hazard of all rows. "
+            + summary.figures.own["median"].note
+        ).strip()
 
     def draw(self, canvas: Canvas, left: float, right: float, ys: Floats) -> None:
         """Draw each leaf's axes and curve, and the scale of time under the last."""
@@ -67,7 +68,7 @@ class Curves(Panel):
             up: Any = partial(np.interp, xp=(self.floor, 1), fp=(bottom, top))
             for share in (self.floor, (1 + self.floor) / 2, 1):
                 canvas.line([start, right], [up(share)] * 2, 0.4, EDGE, zorder=1.5)
-                small(start - 3, up(share) - 2 * (share == self.floor), _percent(share), ha="right")
+                small(start - 3, up(share) - 2 * (share == self.floor), percent(share), ha="right")
             for k in shown:
                 canvas.line([xs[k]] * 2, [top, bottom + 1.5], 0.4, EDGE, zorder=1.5)
                 small(xs[k], bottom + _GAP, at_risk[k], ha="center", va="top", color=INK)
@@ -82,8 +83,8 @@ class Curves(Panel):
         stats = self.nodes.stats
 
         def corners(node: int, heights: Floats) -> tuple[Floats, Floats]:
-            times = np.concatenate([[0], stats["times"][node], [stats["follow_up"][node]]])
-            return across(times.repeat(2)[1:-1]), up(np.append(1, heights).repeat(2))
+            times, heights = curves.corners(self.nodes, node, heights)
+            return across(times), up(heights)
 
         (xs, low), (_, high) = (corners(position, x) for x in curves.band(self.nodes, position))
         canvas.area(np.append(xs, xs[::-1]), np.append(low, high[::-1]), PALE)
@@ -92,5 +93,6 @@ class Curves(Panel):
         canvas.line(*corners(position, stats["survival"][position]), 1.1, BLUE)
 
 
-def _percent(share: float) -> str:
+def percent(share: float) -> str:
+    """A label of the scale of survival."""
     return f"{100 * share:.4g}%"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,7 @@ class Figures:
     """One item for each of ``positions``. Counts are of the training rows, or of ``new`` ones."""
 
     def __init__(self, tree: Tree, positions: Integers, new: Tally | None = None) -> None:
-        self.tree, self.positions = tree, positions
+        self.tree, self.positions, self.new = tree, positions, new
         self.output = tree.reported[positions]
         rows, weight, observed = tree.nodes.rows, tree.weights, tree.observed
         if new is not None:
@@ -30,7 +29,7 @@ class Figures:
         self.estimate = tree.estimate[positions, self.output]
         self.lift = ratio(self.estimate, tree.estimate[0, self.output])
         self.own = {
-            name: replace(column, values=column.values[positions])
+            name: column.take(positions)
             for name, column in tree.target.model.counted_columns(tree.estimates, new).items()
         }
 
@@ -49,7 +48,7 @@ class Figures:
         if kind.terms.events:
             columns["events"] = whole(self.events)
         for name, own in self.own.items():
-            columns[name] = whole(own.values) if own.wording == "count" else own.values
+            columns[name] = whole(own.values) if own.is_count else own.values
         return columns | {"observed": self.observed}
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from prunus._targets.uplift.qini import qini_curve
+from prunus._targets.uplift.qini import qini_curve, qini_margins
 from prunus.export.show.figures import Figures, ratio, whole
 from prunus.export.show.validation import NewRows
 from prunus.tree.conditions import leaf_rules
@@ -34,7 +34,9 @@ def gains_columns(figures: Figures) -> dict[str, Floats]:
     share, cumulative = weight / weight.sum(), weight.cumsum() / weight.sum()
     if terms.gains == "qini":
         qini = qini_curve(weight, figures.observed, figures.overall[0])
-        return {"share": share, "cumulative_share": cumulative, "qini": qini}
+        margin = qini_margins(figures.tree.nodes, figures.positions, qini, figures.new)
+        limits = {"cumulative_low": qini - margin, "cumulative_high": qini + margin}
+        return {"share": share, "cumulative_share": cumulative, "qini": qini} | limits
     if not terms.gains:
         raise ValueError(
             f"gains and plot_gains need totals, which a tree of the {terms.estimate} does not "
@@ -73,7 +75,8 @@ def gains_table(tree: Tree, new: NewRows | None) -> Table:
     table = Table(columns | gains)
     if "qini" in gains:
         table.note = (
-            "qini is the change in the mean outcome of all rows from treating those so far."
+            "qini is the change in the mean outcome of all rows from treating those so far, with "
+            f"its 95% limits.{' The rows that chose the splits flatter it.' * (new is None)}"
         )
     if new is not None and new.has_class_weight:
         table.note = "The estimate is weighted by class_weight, and the other figures are not."

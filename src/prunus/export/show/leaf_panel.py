@@ -28,7 +28,7 @@ from prunus.export.show.summary import Summary
 from prunus.tree.nodes import Floats, Integers
 
 PALE = "#b5dcf5"  # far lighter than orange, for print in grey
-_CLASS_COLORS = BLUE, ORANGE, "#009e73", SKY, VERMILION, "#f0e442", "#cc79a7"
+COLORS = BLUE, ORANGE, "#009e73", SKY, VERMILION, "#f0e442", "#cc79a7"
 
 
 class Panel(ABC):
@@ -123,7 +123,7 @@ class ClassMix(Panel):
     def __init__(self, summary: Summary, leaves: Integers) -> None:
         super().__init__(summary, leaves)
         observed = summary.tree.observed
-        self.colors = dict(zip(_largest(observed[0]), _CLASS_COLORS, strict=False))
+        self.colors = dict(zip(_largest(observed[0]), COLORS, strict=False))
         self.mixes = [
             {k: float(shares[k]) for k in _largest(shares)[: self._MOST_DRAWN]}
             for shares in observed[summary.figures.positions[leaves]]

@@ -53,10 +53,9 @@ class LeafTable:
         middling = [
             terms.weight,
             *["events"] * bool(terms.events),  # a kind's own are among the others
-            "node",
             *(role for pair in terms.pairs for role in pair),
         ]
-        major = [INTERVAL, "rows", "predicts", "estimate"]
+        major = [INTERVAL, "rows", "node", "predicts", "estimate"]
         others = [role for role in reversed(self.cells) if role not in minor + middling + major]
         order = [role for role in minor + middling + others + major if role in self.cells]
         choices = [[role for role in self.cells if role in order[n:]] for n in range(len(order))]

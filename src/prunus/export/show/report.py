@@ -109,7 +109,7 @@ def _validation(summary: Summary, new: NewRows) -> dict[str, Any]:
         "unknown": unknown_note(new),
         "n_tested": len(p_values),
         "n_off": int((p_values < 0.05).sum()),
-        "chart": _svg_url(plot_calibration(summary.tree, checked, None, pyplot=False).figure),
+        "chart": _svg_url(plot_calibration(summary.tree, new, None, pyplot=False).figure),
         "leaves": report_tables.validation(summary, new, checked),
     }
 

@@ -59,6 +59,9 @@ def gains(summary: Summary, ranked: Figures) -> Table:
         curve = {
             "cumulative share": _percents(values["cumulative_share"]),
             "Qini": list(map(summary.figure, values["qini"])),
+            INTERVAL: list(
+                map(summary.interval, values["cumulative_low"], values["cumulative_high"])
+            ),
         }
         return _of_leaves(summary, ranked, summary.counts(ranked) | curve)
     cells = summary.counts(ranked) | {

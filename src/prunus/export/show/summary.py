@@ -50,6 +50,8 @@ class Summary:
             level = f"{tree.target.n_classes:,} classes in"
         elif not level:
             level = f"{overall} of" if terms.is_share else f"{terms.estimate} {overall} over"
+        if aside := tree.target.model.aside(tree.estimates):
+            rows += f" ({aside})"
         return f"{self.subject}: {level} {rows}, {counted(tree.n_leaves, 'leaf', 'leaves')}"
 
     @property
@@ -112,11 +114,12 @@ class Summary:
             columns["events"] = counts_text(figures.events)
         own = figures.own or {"observed": Counted(figures.observed, "estimate")}
         for role, column in own.items():
-            if column.wording == "count":
+            if isinstance(column.wording, np.ndarray):
+                columns[role] = column.wording.tolist()
+            elif column.is_count:
                 columns[role] = counts_text(column.values)
             elif column.wording:
-                worded = column.wording if callable(column.wording) else self.figure
-                columns[role] = list(map(worded, column.values.tolist()))
+                columns[role] = list(map(self.figure, column.values.tolist()))
         return columns
 
     def estimates(self) -> dict[str, list[str]]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.metrics import mean_absolute_error
 
-from prunus._data import Target, learn_target, read_target
+from prunus._data import Target, learn_target, read_groups, read_target
 from prunus._data.pairing import warn_if_reordered
 from prunus._planning.plan import Plan
 from prunus._routing.summing import tally_rows
@@ -41,17 +41,28 @@ class NewRows:
 
     @classmethod
     def read(
-        cls, tree: Tree, plan: Plan, X: Any, y: Any, weights: Any, owner: str, **row_data: Any
+        cls,
+        tree: Tree,
+        plan: Plan,
+        X: Any,
+        y: Any,
+        weights: Any,
+        owner: str,
+        groups: Any = None,
+        **row_data: Any,
     ) -> NewRows:
         """Errors name the ``owner``."""
         kind, counted = tree.target, plan.frequency_weights
         arrivals = Arrivals.read(tree, plan, X, y, weights, owner)
-        warn_if_reordered(X, y=y, sample_weight=weights)
+        warn_if_reordered(X, y=y, sample_weight=weights, groups=groups)
         # Read as frequencies, weights keep the caller's units.
         reading = {"frequency_weights": True, "allow_unknown": True}
         target = read_target(y, arrivals.n_given, kind, weights, **reading, **row_data)
         row_indices: Any = slice(None) if target.weights is None else target.weights > 0
         sums = tally_rows(tree.nodes, arrivals.leaves, target.take(row_indices), counted)
+        if groups is not None and sums.cases:
+            codes = read_groups(groups, arrivals.n_given)[row_indices]
+            sums = replace(sums, cases=replace(sums.cases, groups=codes))
         unknown: list[Any] = []
         if kind.n_classes and (is_unknown := target.values == kind.n_classes).any():
             given = learn_target(y, arrivals.n_given, kind)
