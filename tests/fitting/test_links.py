@@ -131,7 +131,7 @@ def test_a_category_that_decides_the_target_is_no_cluster(beside):
         assert model.fit(X, y).score(X, y) > 0.98
 
 
-@pytest.mark.parametrize("count", [5, 10, 40])
+@pytest.mark.parametrize("count", [8, 20, 40])
 def test_a_few_stores_are_taken_at_face_value_and_the_printout_names_groups(count):
     X, y = customers(0, count, 4000 // count)
     model = TreeRegressor().fit(X, y)

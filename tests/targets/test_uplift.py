@@ -10,7 +10,7 @@ from scipy import stats
 from sklearn.metrics import r2_score
 
 from prunus import UpliftTree
-from prunus._fitting.finishing import _without_thin_branches
+from prunus.tree.rearranging import without_thin_branches
 
 
 def rngs(count, start=0):
@@ -133,7 +133,7 @@ def test_a_thin_branch_does_not_take_its_siblings_splits_with_it():
         X, y, 1.0 * ((X[:, 0] > 0.25) | ~treated), treatment=treated, propensity=0.5
     ).tree_
     is_thin = tree.target.model.too_thin(tree.nodes)
-    left = replace(tree, nodes=_without_thin_branches(tree.nodes, is_thin))
+    left = replace(tree, nodes=without_thin_branches(tree.nodes, is_thin))
     assert [node.feature for node in left] == ["x1", None, None]
 
 

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from math import log
 
 import numpy as np
 
+from prunus._engine.stats.sandwich import limit_tests
 from prunus._fitting.finishing import finish
 from prunus._fitting.notes import judge_note
 from prunus._fitting.preparing import Prepared
 from prunus._fitting.training import Presorted
 from prunus._growth.folds import Part
 from prunus._routing.summing import tally_rows
-from prunus._safeguards.held_out import HeldOut, supported
+from prunus._safeguards import LEVEL
+from prunus._safeguards.held_out import HeldOut, Suspicion, supported
 from prunus._workers import Workers
 from prunus.pruning import CostComplexity
 from prunus.tree.nodes import Floats, Stop
@@ -22,12 +25,20 @@ from prunus.tree.tree import Tree
 def judged(tree: Tree, prepared: Prepared[Presorted], workers: Workers) -> Tree:
     """The pruned ``tree``, or the smaller one that each suspicion's held-out rows support."""
     for suspicion in prepared.findings.suspicions:
-        is_doubted = suspicion.are_alike or suspicion.columns[0] in tree.used_inputs
-        if len(tree) > 1 and is_doubted and (folds := suspicion.folds()):
+        if len(tree) > 1 and _is_doubted(tree, suspicion) and (folds := suspicion.folds()):
             cut = _cut_back(tree, prepared, folds, workers)
             note = judge_note(tree.schema, suspicion, cut.n_leaves, tree.n_leaves, "leaves")
             tree = replace(cut, notes=(*tree.notes, note))
     return tree
+
+
+def _is_doubted(tree: Tree, suspicion: Suspicion) -> bool:
+    """Folds cost five more trees, so they are spared where the suspicion cannot matter."""
+    nodes = tree.nodes
+    if suspicion.is_time:  # a drift can outlast the days that the design effects go by
+        return suspicion.are_alike or suspicion.columns[0] in tree.used_inputs
+    log_p = limit_tests(nodes, nodes.statistic / nodes.design_effect)[1]
+    return bool((log_p[~nodes.is_leaf] > log(LEVEL)).any())
 
 
 def _cut_back(

@@ -17,14 +17,14 @@ import numpy as np
 
 from prunus._data import Target
 from prunus._engine.prepare.row_keys import rank_keys
-from prunus._engine.safeguards.matching import hash_rows, nearest_rows, surprises
+from prunus._engine.safeguards.matching import choose_probes, hash_rows, nearest_rows, surprises
 from prunus._growth.row_hashes import Keys
 from prunus._safeguards import LEVEL, SLIGHT
 from prunus._safeguards.residuals import LEAST_Z, clustering, residuals
 from prunus.tree.nodes import Floats, Integers, Mask
 
 # So many rows are compared with all the others, to see which fields rows share.
-_PROBES = 16
+_PROBES = 8
 # A category's level of so many rows is a product or a store. With fewer, it is an ID in a join.
 _ROWS_OF_A_UNIT = 10
 
@@ -61,7 +61,8 @@ class _Sets:
         self.ordered = packed >> self.bits
         self.rows = (packed - (self.ordered << self.bits)).view(np.int64)
         self.is_repeat = np.append(False, self.ordered[1:] == self.ordered[:-1])
-        self.n_repeats = int(np.count_nonzero(self.is_repeat))
+        self.repeats = self.rows[self.is_repeat]
+        self.n_repeats = len(self.repeats)
         self.count = len(keys) - self.n_repeats
 
     @cached_property
@@ -72,7 +73,7 @@ class _Sets:
 
     def examples(self, count: int) -> Integers:
         """Some of the rows that repeat another."""
-        return _spaced(self.rows[self.is_repeat], count)
+        return _spaced(self.repeats, count)
 
     def holds(self, keys: Keys) -> Mask:
         wanted = keys >> self.bits
@@ -99,8 +100,8 @@ class Linker:
         return rank_keys(0, len(self.fields) + 2)[1:]
 
     @cached_property
-    def _whole(self) -> _Sets:
-        return _Sets(hash_rows(self.fields, self._salts))
+    def _whole_keys(self) -> Keys:
+        return hash_rows(self.fields, self._salts)
 
     @cached_property
     def _targets(self) -> Floats:
@@ -111,8 +112,9 @@ class Linker:
     def search(self) -> Links | None:
         """Copies, or else units."""
         shared = self._most_telling()
-        while shared.any():
-            sets = self._whole if shared.all() else _Sets(self._keys(shared))
+        # Half of the rows must have a mate, which makes a quarter of them repeats.
+        while shared.any() and _share_repeated(keys := self._keys(shared)) >= 1 / 4:
+            sets = _Sets(keys)
             if found := self._copies(sets, shared):
                 return found
             if not self._is_surprising(sets, shared):
@@ -126,30 +128,33 @@ class Linker:
 
     def exact_copies(self) -> Links | None:
         """Those that are equal in every field."""
-        return self._copies(self._whole, np.ones(len(self.fields), bool))
+        if _share_repeated(self._whole_keys) < LEVEL / 2:
+            return None
+        return self._copies(_Sets(self._whole_keys), np.ones(len(self.fields), bool))
 
     def _keys(self, shared: Mask) -> Keys:
         return hash_rows(self.fields, self._salts[:-1] * shared)
 
     def _most_telling(self) -> Mask:
-        """The fields in which the probes share the most with their nearest rows.
+        """The fields in which half of the probes or more share the most with their nearest rows.
 
         A nearest row also shares some by luck, so this tries what two probes have in common.
         """
-        probes = _spaced(self._whole.rows, _PROBES)
+        probes = choose_probes(self._whole_keys, _PROBES)
         surprise = surprises(self.fields, probes)
-        nearest = nearest_rows(self.fields, probes, surprise, self._whole.keys)
+        nearest = nearest_rows(self.fields, probes, surprise, self._whole_keys)
         agrees = (self.fields[:, probes] == self.fields[:, nearest]).T
-        choices = (agrees[:, None] & agrees)[np.tri(len(probes), k=-1, dtype=bool)]
-        beyond_chance = (choices @ surprise.T - log(self._whole.count)).clip(0)
-        merits = (beyond_chance * ~(choices @ ~agrees.T)).sum(axis=1)
+        choices = (agrees[:, None] & agrees).reshape(-1, len(self.fields))
+        beyond_chance = choices @ surprise.T - log(self.fields.shape[1])
+        backs = (beyond_chance > 0) & ~(choices @ ~agrees.T)
+        merits = (beyond_chance * backs).sum(axis=1) * (2 * backs.sum(axis=1) >= len(probes))
         return np.asarray(choices[merits.argmax()] & merits.any())
 
     def _is_surprising(self, sets: _Sets, shared: Mask, more: Floats | float = 0) -> bool:
         """Whether independent columns would seldom give a set its values. A target adds more."""
         if not sets.n_repeats:
             return False
-        telling = shared & ~self._names(sets) & self._are_original
+        telling = shared & ~self._names(sets) & self._are_original(sets)
         surprise = surprises(self.fields, sets.examples(_PROBES)) @ telling + more
         return bool(np.mean(surprise > log(sets.count / self.sampled / LEVEL)) > 1 / 2)
 
@@ -157,10 +162,9 @@ class Linker:
         """The categories of about one level a set. They name the sets, and may be the cause."""
         return 2 * np.array(self.n_levels) >= sets.count
 
-    @cached_property
-    def _are_original(self) -> Mask:
+    def _are_original(self, sets: _Sets) -> Mask:
         """Whether a field is the first with its order of the rows; a logarithm adds nothing."""
-        ranks = self.fields[:, _spaced(self._whole.rows, _PROBES**2)].astype(float)
+        ranks = self.fields[:, _spaced(sets.rows, _PROBES**3)].astype(float)
         prints = np.abs((ranks - ranks[:, :1]) @ np.sqrt(np.arange(ranks.shape[1]))).round(3)
         return ~np.tril(prints[:, None] == prints, -1).any(axis=1)
 
@@ -234,7 +238,12 @@ class Linker:
         is_named = (self._names(sets) & shared).any()
         is_named &= role == "sample" or size >= _ROWS_OF_A_UNIT
         recur = is_named or size**2 >= len(sets.codes) / self.sampled
-        return Links(sets.codes, shared, "recurring" if recur else role, self._whole.keys)
+        return Links(sets.codes, shared, "recurring" if recur else role, self._whole_keys)
+
+
+def _share_repeated(keys: Keys) -> float:
+    halves = np.sort((keys >> np.uint64(32)).astype(np.uint32))  # far quicker than whole keys
+    return int(np.count_nonzero(halves[1:] == halves[:-1])) / len(keys)
 
 
 def _usual_size(sets: _Sets) -> float:

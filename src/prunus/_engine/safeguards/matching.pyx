@@ -27,6 +27,19 @@ def hash_rows(const uint16_t[:, ::1] fields, const uint64_t[::1] salts):
     return result
 
 
+def choose_probes(const uint64_t[::1] keys, Py_ssize_t count):
+    """The row of the lowest key in each of so many ranges, so that row order has no say."""
+    result = np.full(count, -1, np.int64)
+    cdef int64_t[::1] probes = result
+    cdef uint64_t[::1] lowest = np.full(count, np.iinfo(np.uint64).max, np.uint64)
+    cdef Py_ssize_t i, k
+    for i in range(keys.shape[0]):
+        k = (keys[i] >> 32) * <uint64_t>count >> 32
+        if keys[i] < lowest[k]:
+            lowest[k], probes[k] = keys[i], i
+    return result[result >= 0]
+
+
 def surprises(const uint16_t[:, ::1] fields, const int64_t[::1] rows):
     """Of the values of some `rows`, by fields."""
     result = np.zeros((rows.shape[0], fields.shape[0]))
@@ -44,7 +57,9 @@ def surprises(const uint16_t[:, ::1] fields, const int64_t[::1] rows):
                     first += 1
                 for i in range(n_rows if own and first == k else 0):
                     count += codes[i] == own
-                surprise[k, field] = log(<double>n_rows / count) if count else surprise[first, field]
+                surprise[k, field] = (
+                    log(<double>n_rows / count) if count else surprise[first, field]
+                )
     return result
 
 
