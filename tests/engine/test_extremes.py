@@ -106,6 +106,31 @@ def test_extreme_figures_give_a_sound_tree_or_a_named_error(seed, criterion, tmp
     np.testing.assert_array_equal(prunus.load(tmp_path / "model.json").predict(X), model.predict(X))
 
 
+@pytest.mark.filterwarnings("ignore:y has")
+@pytest.mark.parametrize("decades", [20, 38, 100])
+@pytest.mark.parametrize("seed", range(3))
+def test_light_rows_with_huge_targets_leave_every_mean_its_digits(seed, decades, tmp_path):
+    rng = np.random.default_rng(seed)
+    X, mean = table(rng, 400)
+    weights = rng.uniform(0.5, 1, 400) * np.where(np.arange(400) == 7, 10.0**decades, 1)
+    y = rng.gamma(2, mean) / weights
+    model = TreeRegressor().fit(X, y, weights)
+    tree, paths = model.tree_, model.decision_path(X).toarray().astype(bool)
+    means = [np.average(y[rows], weights=weights[rows]) for rows in paths.T[tree.nodes.number]]
+    np.testing.assert_allclose(tree.observed[:, 0], means, rtol=1e-7)
+    model.save(tmp_path / "model.json")
+
+
+def test_a_refit_on_a_far_smaller_scale_keeps_its_means_and_spreads():
+    rng = np.random.default_rng(0)
+    X, mean = table(rng, 1500)
+    y = rng.normal(mean)
+    model = TreeRegressor().fit(X, 1e20 + 1e18 * y).refit(X, y)
+    expected = pd.Series(y).groupby(model.apply(X)).agg(["mean", "std"]).loc[model.rules()["leaf"]]
+    np.testing.assert_allclose(model.rules()["observed"], expected["mean"])
+    np.testing.assert_allclose(model.rules()["std"], expected["std"])
+
+
 def portfolio(seed, criterion, exposure):
     """One claim, in the first row or another, has a tiny exposure."""
     rng = np.random.default_rng(seed)

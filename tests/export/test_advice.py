@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from kinds import EVERY_KIND, of_kind
 
 from prunus import TreeClassifier, TreeRegressor, diagnose
-from prunus.pruning import CostComplexity
+from prunus.pruning import CostComplexity, Significance
 
 RNG = np.random.default_rng(0)
 X, NOISE = RNG.normal(size=(600, 3)), RNG.normal(size=600)
@@ -55,6 +56,52 @@ def test_the_advice_on_one_leaf_fits_the_cause(model, rows, y, advice):
     assert model.get_n_leaves() == 1
     assert advice in text
     assert ("correction=False" in text) == (len(y) < 30)
+
+
+@pytest.mark.parametrize("kind", EVERY_KIND)
+def test_one_leaf_gives_the_best_p_value_and_the_level_that_it_missed(kind):
+    model, given = of_kind(kind, 0.02 * X[:, 0])
+    p_value = model.fit(X, **given).nodes()["p_value"][0]
+    for text in str(model), model._repr_html_():
+        assert f"The best split has p = {p_value:.3f}, which misses the level of 0.01." in text
+        assert "chance" not in text
+
+
+@pytest.mark.parametrize(
+    ("options", "outcome"),
+    [
+        ({"pruning": Significance(1e-200)}, "which misses the level of 1e-200"),
+        ({"significance": 1e-90, "pruning": None}, "which misses the level of 1e-90"),
+    ],
+)
+def test_the_level_that_was_missed_is_the_users(options, outcome):
+    assert f", {outcome}." in str(TreeRegressor(**options).fit(X, SIGNAL))
+
+
+def test_pruning_by_folds_misses_no_level():
+    assert ", and was pruned." in str(TreeRegressor(cv=5).fit(X, NOISE))
+
+
+@pytest.mark.parametrize("options", [{}, {"cv": 3}])
+def test_a_median_that_is_zero_in_every_group_is_put_down_to_equal_targets(options):
+    y = np.exp(NOISE / 2) * (X[:, 1] > np.where(X[:, 0] > 0, 0.3, 1.7))
+    model = TreeRegressor(criterion="absolute_error", **options).fit(X[:, :1], y)
+    assert "most targets near the median are equal" in str(model)
+    assert "milder" not in str(model)
+    for remedy in {"criterion": "squared_error"}, {"criterion": "quantile", "quantile": 0.9}:
+        assert model.set_params(**remedy).fit(X[:, :1], y).get_n_leaves() > 1
+
+
+@pytest.mark.parametrize("labels", [("no", "yes", "yes"), ("none", "mild", "severe")])
+def test_a_tree_that_predicts_one_class_everywhere_says_so_and_its_remedy_works(labels):
+    y = np.take(labels, (X[:, 1] > np.where(X[:, 0] > 0, 0.4, 2)) * (1 + (NOISE > 0)))
+    model = TreeClassifier().fit(X[:, :1], y)
+    assert model.get_n_leaves() > 1
+    for text in str(model), model._repr_html_():
+        assert f"Every leaf predicts {labels[0]}. Use the probabilities, or set costs" in text
+    model.set_params(costs="balanced").fit(X[:, :1], y)
+    assert len(set(model.predict(X[:, :1]))) > 1
+    assert "Every leaf" not in str(model)
 
 
 def test_the_advice_on_a_skewed_target_works():

@@ -9,7 +9,7 @@ from kinds import EVERY_KIND, of_kind, patients
 from random_trees import as_model
 from scipy.sparse import csr_array
 
-from prunus import TreeClassifier, TreeRegressor
+from prunus import TreeClassifier, TreeRegressor, load
 
 X, SCORE = patients(6000)
 NEW, NEW_SCORE = patients(2000, seed=1)
@@ -68,7 +68,8 @@ def test_columns_with_more_gaps_are_named_with_or_without_y(model, kind, tmp_pat
 
 
 def test_a_column_that_had_gaps_is_named_only_if_it_has_more(model, tmp_path):
-    for fitted in [model]:
+    model.save(tmp_path / "model.json")
+    for fitted in model, load(tmp_path / "model.json"):
         result = fitted.validate(NEW.assign(marker=NEW["marker"].mask(NEW["noise"] > 1.2)))
         assert risen(result) == [("marker", "missing")]
         assert result.risen["training_share"][0] == pytest.approx(X["marker"].isna().mean())

@@ -7,6 +7,7 @@ import pytest
 from engines import onnx_session
 from oracles import assert_same_tree, random_table, rows_of_nodes
 from sklearn.metrics import d2_pinball_score, mean_pinball_loss, r2_score
+from sklearn.model_selection import GridSearchCV
 
 import prunus
 from prunus import TreeRegressor
@@ -112,7 +113,62 @@ def test_validate_and_held_out_pruning_measure_the_pinball_loss():
     assert scores["share_below"] == pytest.approx(np.average(y_new < predicted, weights=w))
     skill = d2_pinball_score(y_new, predicted, alpha=0.8)
     assert model.validate(X_new, y_new).scores["d2"] == pytest.approx(skill, abs=1e-3)
-    assert model.score(X_new, y_new) == pytest.approx(r2_score(y_new, predicted))
+    assert model.score(X_new, y_new) == pytest.approx(skill, abs=1e-3)
+
+
+def test_ties_with_the_prediction_lie_between_two_shares():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(8000, 2))
+    y = rng.exponential(size=8000) * (rng.random(8000) < np.where(X[:, 0] > 0, 0.5, 0.02))
+    model = tree_of(0.95).fit(X[:4000], y[:4000])
+    result, predicted = model.validate(X[4000:], y[4000:]), model.predict(X[4000:])
+    assert result.scores["share_below"] == pytest.approx(np.mean(y[4000:] < predicted))
+    assert result.scores["share_at_or_below"] == pytest.approx(np.mean(y[4000:] <= predicted))
+    assert result.scores["share_below"] < 0.6 < 0.95 < result.scores["share_at_or_below"]
+    assert (result["share_below"] < 0.97).all()
+    assert (result["share_at_or_below"] > 0.93).all()
+
+
+def test_a_search_prefers_the_split_that_moves_the_quantile():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3000, 1))
+    y = rng.normal(size=3000) * np.where(X[:, 0] > 0, 4, 1)
+    search = GridSearchCV(tree_of(0.9), {"min_samples_leaf": [5000, 20]}, cv=3).fit(X, y)
+    assert search.best_params_ == {"min_samples_leaf": 20}
+    assert search.best_score_ > 0.1
+
+
+@pytest.mark.parametrize(
+    ("parameters", "remedy"),
+    [
+        ({"quantile": 0.9}, "quantile"),
+        ({"quantile": 0.9, "criterion": "absolute_error"}, "quantile"),
+        ({"quantile": 0.1, "criterion": "gamma"}, "quantile"),
+        ({"tweedie_power": 1.2}, "tweedie"),
+        ({"tweedie_power": 1.2, "criterion": "poisson"}, "tweedie"),
+        ({"tweedie_power": 1, "criterion": "quantile"}, "tweedie"),
+    ],
+    ids=str,
+)
+def test_a_parameter_that_the_criterion_would_ignore_is_refused(parameters, remedy):
+    X, y = skewed()
+    model = TreeRegressor(**parameters)
+    with pytest.raises(ValueError, match=f"has no effect.*Set criterion='{remedy}'"):
+        model.fit(X, y)
+    predicted = model.set_params(criterion=remedy).fit(X, y).predict(X)
+    if remedy == "quantile":
+        assert np.mean(y < predicted) == pytest.approx(model.quantile, abs=0.02)
+    else:
+        assert predicted.mean() == pytest.approx(y.mean())
+
+
+def test_a_saved_model_may_hold_a_parameter_that_was_ignored(tmp_path):
+    (X, y), path = skewed(), tmp_path / "model.json"
+    model = TreeRegressor(criterion="poisson", tweedie_power=1).fit(X, y)
+    model.save(path)
+    path.write_text(path.read_text().replace('"quantile": 0.5', '"quantile": 0.9'))
+    assert prunus.load(path).quantile == 0.9
+    np.testing.assert_allclose(prunus.load(path).refit(X, y).predict(X), model.predict(X))
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -11,10 +13,25 @@ from prunus._fitting.preparing import Prepared
 from prunus._fitting.rows import Source
 from prunus._fitting.training import Presorted
 from prunus._safeguards.caps import Caps
+from prunus._targets import Numbers
 from prunus.tree.nodes import Nodes
 from prunus.tree.tally import Cases, Tally
 from prunus.tree.target import TargetKind
 from prunus.tree.tree import Tree
+
+_FAR = 1e4  # standard deviations, which leave a variance half of its digits
+
+
+def estimated(tree: Tree, tally: Callable[[Tree], Tally]) -> Nodes:
+    """The tree's splits, with all else from the rows that ``tally`` sums up in it."""
+    nodes = summarised(tree.nodes, tree.target, tally(tree))
+    if isinstance(tree.target, Numbers):
+        # Squares are summed about the earlier means. If those are far off, a variance cancels.
+        mean, earlier = nodes.value[:, 0], tree.nodes.value[:, 0]
+        reach = _FAR * np.sqrt(nodes.stats["variance"]) + abs(mean) / _FAR**3
+        if np.any(abs(mean - earlier) > reach):
+            return summarised(nodes, tree.target, tally(replace(tree, nodes=nodes)))
+    return nodes
 
 
 def summarised(nodes: Nodes, kind: TargetKind, rows: Tally) -> Nodes:
@@ -44,7 +61,7 @@ def restored(tree: Tree, prepared: Prepared[Source]) -> Tree:
     rows, findings, nodes = prepared.rows, prepared.findings, tree.nodes
     caps, effective_rows = findings.caps, nodes.effective_rows / prepared.settings.copies
     if findings.copies or caps.n_weights:
-        nodes = summarised(nodes, tree.target, rows.tally(tree, replace(caps, n_weights=0)))
+        nodes = estimated(tree, partial(rows.tally, caps=replace(caps, n_weights=0)))
     if findings.multiplicity > 1 or caps.n_weights:
         nodes = nodes.replaced(effective_rows=np.maximum(effective_rows, nodes.rows > 0))
     if isinstance(prepared.source, Presorted):

@@ -6,10 +6,11 @@ Fits, folds, ``candidates``, ``split``, ``grow`` and ``refit`` all end here.
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 from math import log
 
 from prunus._engine.stats.sandwich import limit_tests, welch_limits
-from prunus._fitting.estimating import restored, summarised
+from prunus._fitting.estimating import estimated, restored
 from prunus._fitting.preparing import Prepared
 from prunus._fitting.rows import Source
 from prunus._growth.folds import Part
@@ -31,11 +32,11 @@ def finish(
     smoothing, missing = plan.resolved_smoothing, prepared.source.missing_shares
     tree = Tree(rows.schema, kind, nodes, smoothing, rows.weight_unit, missing_shares=missing)
 
-    def estimated(nodes: Nodes) -> Nodes:
-        return summarised(nodes, kind, rows.tally(replace(tree, nodes=nodes), caps, part))
+    def with_rows(nodes: Nodes) -> Nodes:
+        return estimated(replace(tree, nodes=nodes), partial(rows.tally, caps=caps, part=part))
 
     if is_tested:
-        nodes = estimated(nodes)
+        nodes = with_rows(nodes)
     else:
         grown = nodes
         if (test_rows := nodes.stats.get("test_rows")) is not None:
@@ -43,7 +44,7 @@ def finish(
                 nodes = _limited(nodes, welch_limits(nodes, test_rows))
             nodes = nodes.without_statistic("test_rows")
         if kind.working_kind is not kind:  # the engine's figures are those of another response
-            nodes = estimated(nodes)
+            nodes = with_rows(nodes)
             is_grouped = settings.groups is not None
             nodes = _limited(nodes, kind.model.test_limits(nodes, settings.lookahead, is_grouped))
         limit = log(settings.level or 1)
@@ -52,7 +53,7 @@ def finish(
                 (nodes.log_p > limit) & (grown.log_p <= limit), Stop.NOT_SIGNIFICANT
             )
         if (is_thin := kind.model.too_thin(nodes))[1:].any():
-            nodes = estimated(without_thin_branches(nodes, is_thin))
+            nodes = with_rows(without_thin_branches(nodes, is_thin))
     tree = replace(tree, nodes=nodes)
     return tree if part else restored(tree, prepared)
 

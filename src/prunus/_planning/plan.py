@@ -106,6 +106,14 @@ class Plan:
         return "none" if self.pruner is None else self.pruner._check(self.kind)
 
     @property
+    def root_level(self) -> float | None:
+        """The p-value that the root's split must be under, if growth or pruning goes by that."""
+        level = self._level() or 1
+        if isinstance(self.pruner, Significance):
+            level = min(level, self.pruner.level, ROOT_LEVEL)
+        return level if level < 1 else None
+
+    @property
     def is_robust(self) -> bool:
         """Whether the fit allows for clusters and caps extremes. Textbook tests do neither."""
         return bool(self.robust and self.correction)

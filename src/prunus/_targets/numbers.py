@@ -61,7 +61,7 @@ class NumberScoring(Scorer["Numbers"]):
     def held_out_squares(
         self, nodes: Nodes, estimate: Floats, rows: Tally, loss: str, scale: float
     ) -> tuple[Floats, Floats]:
-        unit, (first, second, third, fourth) = _unit(nodes), rows.sums.T
+        unit, (first, second, third, fourth) = _unit(nodes), rows.sums.T[:4]
         shift = (estimate[:, 0] - nodes.value[:, 0]) / unit
         own = fourth - shift * (
             4 * third - shift * (6 * second - shift * (4 * first - shift * rows.weight))
@@ -94,7 +94,7 @@ class NumberScoring(Scorer["Numbers"]):
 
 @dataclass(frozen=True, eq=False)
 class Numbers(Numeric):
-    """A tally's sums are of the powers 1 to 4 of ``(y - node mean) / unit``.
+    """A tally's sums are of the powers 1 to 4 of ``(y - node mean) / unit``, and of ``y``.
 
     ``capped`` is what a node's mean lacks of its rows' own, where extremes are shared out.
     """
@@ -127,4 +127,6 @@ def _moments(nodes: Nodes, rows: Tally) -> tuple[Floats, Floats]:
     unit = _unit(nodes)
     first, second = rows.sums.T[:2] / rows.divisor
     variance = np.where(second - first**2 < _ROUNDING * second, 0, second - first**2)
-    return nodes.value[:, 0] + first * unit, variance * unit**2
+    # A step from the node's value that is larger than the mean would cancel the mean's digits.
+    step, plain = first * unit, rows.sums[:, 4] / rows.divisor
+    return np.where(abs(step) > abs(plain), plain, nodes.value[:, 0] + step), variance * unit**2

@@ -109,15 +109,11 @@ class QuantileScoring(Scorer["Quantiles"]):
         return np.asarray(np.maximum(self.kind.quantile * error, (self.kind.quantile - 1) * error))
 
     def scores(self, tree: Estimates, rows: Tally) -> dict[str, float]:
-        loss, flat = (
-            self.leaf_loss(tree, rows, "pinball"),
-            self.kind.model.summarise(tree.nodes, rows)[1],
-        )
-        return {
-            "pinball_loss": loss,
-            "d2": float(1 - loss / flat["loss"][0] if flat["loss"][0] else loss == 0),
-            "share_below": float(_weight_below(tree, rows).sum() / rows.weight[0]),
-        }
+        loss = self.leaf_loss(tree, rows, "pinball")
+        flat = self.kind.model.summarise(tree.nodes, rows)[1]["loss"][0]
+        below = _weights_below(tree, rows)
+        shares = {name: float(weight.sum() / rows.weight[0]) for name, weight in below.items()}
+        return {"d2": float(1 - loss / flat if flat else loss == 0), "pinball_loss": loss} | shares
 
     def measure(
         self, tree: Estimates, rows: Tally, output: Integers
@@ -129,8 +125,8 @@ class QuantileScoring(Scorer["Quantiles"]):
     def compare(
         self, tree: Estimates, interval: tuple[Floats, Floats], rows: Tally
     ) -> dict[str, Floats]:
-        below = _weight_below(tree, rows) / rows.divisor
-        return super().compare(tree, interval, rows) | {"share_below": below}
+        shares = {name: x / rows.divisor for name, x in _weights_below(tree, rows).items()}
+        return super().compare(tree, interval, rows) | shares
 
 
 @dataclass(frozen=True, eq=False)
@@ -166,9 +162,6 @@ class Quantiles(Numeric):
         )
         return Terms(name, spread="quartiles", gains="", loss="pinball loss")
 
-    def for_score(self) -> TargetKind:
-        return Numbers(name=self.name, is_duration=self.is_duration)
-
     @cached_property
     def working_kind(self) -> TargetKind:
         return Numbers(name=self.name)
@@ -193,8 +186,12 @@ def _cases(rows: Tally) -> Cases:
     return rows.cases
 
 
-def _weight_below(tree: Estimates, rows: Tally) -> Floats:
-    """In each leaf, of the rows under its estimate. Those equal to it count half."""
+def _weights_below(tree: Estimates, rows: Tally) -> dict[str, Floats]:
+    """In each leaf, of the rows under its estimate, without and with those that equal it."""
     cases = _cases(rows)
-    sides = (np.sign(tree.estimate[cases.leaves, 0] - cases.values) + 1) / 2
-    return np.asarray(np.bincount(cases.leaves, sides * cases.weights, len(tree.nodes)), float)
+    errors = cases.values - tree.estimate[cases.leaves, 0]
+    sides = {"share_below": errors < 0, "share_at_or_below": errors <= 0}
+    return {
+        name: np.asarray(np.bincount(cases.leaves, side * cases.weights, len(tree.nodes)), float)
+        for name, side in sides.items()
+    }

@@ -127,7 +127,7 @@ class BaseTree(Showing, Checking, Editing, Exchanging):
         return int(self.tree_.nodes.depth.max())
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Accuracy for classes, or R² for numbers. Dask collections are scored on the workers."""
+        """Accuracy for classes, R² for means, or D² of the pinball loss for quantiles."""
         return self._score(X, y, sample_weight)
 
     def _score(self, X: Any, y: Any, sample_weight: Any, **row_data: Any) -> float:

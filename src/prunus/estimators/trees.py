@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -165,6 +165,7 @@ class TreeRegressor(RegressorMixin, BaseTree):  # type: ignore[misc]
         with zeros. For them, ``y`` is the rate and ``sample_weight`` is the exposure.
     quantile : float
         For "quantile": the share of rows that should lie below a prediction, such as 0.9.
+        Another criterion refuses any value but the default, as it does for ``tweedie_power``.
     tweedie_power : float
         For "tweedie": the variance grows as the mean to this power, from 1 to 2.
     {shared}
@@ -208,6 +209,21 @@ class TreeRegressor(RegressorMixin, BaseTree):  # type: ignore[misc]
         self._keep(locals())
 
     score = BaseTree.score
+
+    def _fit_rows(self, *arguments: Any, **row_data: Any) -> Self:
+        """Refuse a parameter that the criterion would ignore. A saved model may still hold one."""
+        plan = self._plan()
+        for name, default, criterion, fixed in (
+            ("quantile", 0.5, "quantile", {}),
+            ("tweedie_power", 1.5, "tweedie", {"poisson": 1, "gamma": 2}),
+        ):
+            value = getattr(plan, name)
+            if plan.criterion != criterion and value not in (default, fixed.get(plan.criterion)):
+                raise ValueError(
+                    f"{name}={value} has no effect with criterion={plan.criterion!r}. "
+                    f"Set criterion={criterion!r}, or leave {name} out."
+                )
+        return super()._fit_rows(*arguments, **row_data)
 
 
 _complete(TreeClassifier)

@@ -39,7 +39,7 @@ class Terms:
     standard deviation added or, for classes, with 3% of them changed."""
     too_few: str = ""
     """What two branches would lack, if that is more than ``min_samples_leaf`` rows."""
-    no_split: str = "no split is significant; chance could do as well"
+    no_split: str = "no split is significant"
     """Why a tree has one leaf, if no split passes its test."""
     predicts_y: bool = True
     """Whether a prediction stands for a row's own ``y``, so that each row has an error."""

@@ -81,10 +81,11 @@ def sum_powers(
 ):
     """For each node, the weighted sums of (y - mean) / unit to the powers 1 to 4, over its rows.
 
-    Each node sums about its own mean, so nothing cancels however far that is from the root's.
+    Each node sums about its own mean, so nothing cancels however far that is from the root's. The
+    last sum is of y itself, for rows whose mean is far from the one given.
     """
-    result = np.zeros((parent.shape[0], 5))
-    cdef double[:, ::1] sums = result  # of the powers 0 to 4
+    result = np.zeros((parent.shape[0], 6))
+    cdef double[:, ::1] sums = result  # of the powers 0 to 4, and of y
     cdef double moved[5]
     cdef Py_ssize_t row, node, power, lowest
     cdef double deviation, part, shrink = 1 / unit
@@ -92,6 +93,7 @@ def sum_powers(
         for row in range(leaves.shape[0]):
             node, part = leaves[row], 1 if weights is None else weights[row]
             deviation = (y[row] - mean[node]) * shrink
+            sums[node, 5] += part * y[row]
             for power in range(5):
                 sums[node, power] += part
                 part *= deviation
@@ -104,6 +106,7 @@ def sum_powers(
                     moved[power] += deviation * moved[power - 1]
             for power in range(5):
                 sums[parent[node], power] += moved[power]
+            sums[parent[node], 5] += sums[node, 5]
     return result[:, 1:]
 
 

@@ -333,7 +333,7 @@ class Effects(Numeric):
             "adjusted for the columns and for any propensity.",
             leak_share=math.inf,
             too_few=" with enough of both arms",
-            no_split="the effect differs between rows no more than chance could make it",
+            no_split="no split changes the effect significantly",
         )
 
     def arms(self, nodes: Nodes, rows: Tally) -> Arms:

@@ -7,7 +7,16 @@ from typing import Annotated, Any
 import numpy as np
 from msgspec import Meta, Struct, convert
 
-from prunus.export.ship.saved_format import Counts, Floats, SavedModel, SavedTarget, Sizes, parse
+from prunus.export.ship.saved_format import (
+    Amounts,
+    Counts,
+    Floats,
+    Positions,
+    SavedModel,
+    SavedTarget,
+    Sizes,
+    parse,
+)
 from prunus.tree.nodes import FIXED_IN_ADVANCE, MOST_EVIDENCE
 
 Document = dict[str, Any]
@@ -94,6 +103,8 @@ def _from_version_3(document: Document) -> Document:
         learnt["statuses"], statistics["remaining"] = [], [-1.0] * len(statistics["times"])
     if "outcomes" in learnt:
         learnt |= {"treatment_name": "treatment", "arm_labels": [], "follow_up": None}
+    if any(statistics.get("capped", ())):
+        statistics["capped"] = _without_rounding(convert(document["nodes"], _Means), statistics)
     below = 4 / 3 if evidence[:1] == [FIXED_IN_ADVANCE] else 1.0
     effects = [1.0] + [below] * (len(evidence) - 1)
     return document | {
@@ -101,3 +112,23 @@ def _from_version_3(document: Document) -> Document:
         "nodes": document["nodes"] | {"design_effect": effects},
         "statistics": statistics,
     }
+
+
+class _Means(Struct):
+    right: Positions
+    weight: Amounts
+    value: list[float]
+
+
+def _without_rounding(nodes: _Means, statistics: dict[str, list[float]]) -> list[float]:
+    """Under weights of a vast range, an observed mean could lose all its digits. Restore them."""
+    weight, value, capped = np.array(nodes.weight), np.array(nodes.value), statistics["capped"]
+    observed, rounding = value + capped, 1e-12 * np.ptp(value)
+    for node in np.flatnonzero(np.greater(nodes.right, 0) & (weight > 0))[::-1].tolist():
+        children = [node + 1, nodes.right[node]]
+        mean = observed.take(children, mode="clip") @ (
+            weight.take(children, mode="clip") / weight[node]
+        )
+        if 1e-6 * abs(mean) < abs(mean - observed[node]) <= rounding:
+            observed[node], capped[node] = mean, float(mean - value[node])
+    return capped

@@ -39,9 +39,7 @@ def _check_capped(tree: Tree) -> None:
     sizes = share * (
         np.abs(nodes.value[:, 0]) + np.abs(nodes.stats["capped"]) + np.sqrt(nodes.stats["variance"])
     )
-    # Under capped weights, a mean is rounded on the scale of the lightest rows' targets.
-    slack = 1e-3 * sizes[family].sum(axis=0) + 1e-12 * np.ptp(nodes.value) * share[inner]
-    adds_up = np.abs(own - left - right) <= slack
+    adds_up = np.abs(own - left - right) <= 1e-3 * sizes[family].sum(axis=0)
     check(adds_up, "a 'capped' is at odds with those of the nodes beside it")
 
 

@@ -41,6 +41,7 @@ class SavedColumn(Struct):
     time_of_day: bool = False
     period: Period | None = None
     parts: tuple[Part, ...] = ()
+    missing_share: Annotated[float, Meta(ge=0, le=1)] | None = None
 
 
 class SavedTarget(Struct):

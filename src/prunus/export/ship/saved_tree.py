@@ -31,6 +31,8 @@ def write_tree(tree: Tree) -> dict[str, Any]:
     """The fields that ``read_tree`` needs."""
     used, nodes, schema = set(tree.used_features), tree.nodes, tree.schema
     columns = [_write_column(column, j in used) for j, column in enumerate(schema.inputs)]
+    for fields, share in zip(columns, tree.missing_shares, strict=False):
+        fields |= {"missing_share": share} if share == share else {}
     for j in range(len(columns), len(schema.columns)):
         columns[schema.owners[j]].setdefault("parts", []).append(schema.columns[j].part)
     arrays = _children(nodes) | nodes.arrays() | {"shrinkage": tree.shrinkage}
@@ -94,7 +96,9 @@ def read_tree(model: saved.SavedModel, kind: TargetKind) -> Tree:
     kind = _read_target(model.target, kind)
     nodes = _read_nodes(model.nodes, max(kind.n_classes, 1), _read_statistics(model, kind))
     _check_splits(nodes, schema.columns)
+    missing = tuple(np.array([column.missing_share for column in model.columns], float).tolist())
     tree = Tree(schema, kind, nodes, model.smoothing, model.weight_unit, tuple(model.notes))
+    tree = replace(tree, missing_shares=missing)
     check_figures(tree)
     return tree
 

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import math
 
+import numpy as np
+
 from prunus._data.classes import FEW_CLASSES, USE_REGRESSOR
-from prunus._targets import Numbers
+from prunus._targets import Numbers, Quantiles
 from prunus.export.show.summary import Summary, p_text
 from prunus.pruning._base import ROOT_LEVEL
 from prunus.tree.nodes import Stop
@@ -30,14 +32,15 @@ _PLAIN_CAUSES = {
 }
 
 
-def advice(summary: Summary) -> list[str]:
+def advice(summary: Summary, level: float | None) -> list[str]:
     """All that the printout, the notebook and the report say of it. A line may be empty."""
-    notes = (column.note for column in summary.figures.own.values())
-    return [*notes, *why_one_leaf(summary), _leak_note(summary.tree), *_thin_leaves(summary.tree)]
+    tree, notes = summary.tree, (column.note for column in summary.figures.own.values())
+    causes = why_one_leaf(summary, level)
+    return [*notes, *causes, _one_class(summary), _leak_note(tree), *_thin_leaves(tree)]
 
 
-def why_one_leaf(summary: Summary) -> list[str]:
-    """Why the root was not split and what to do; nothing if it was split."""
+def why_one_leaf(summary: Summary, level: float | None = None) -> list[str]:
+    """Why the root, whose split had to pass any ``level``, was not split; and what to do."""
     tree, stop = summary.tree, Stop(summary.tree.nodes.stop[0])
     if len(tree) > 1:
         return []
@@ -51,26 +54,49 @@ def why_one_leaf(summary: Summary) -> list[str]:
         return [f"One leaf: {cause}.", _IN_FULL if is_toy else "Lower min_samples_leaf."]
     if tree.directions:
         return _why_constrained(summary, tree.directions)
-    p_value = math.exp(tree.nodes.log_p[0])
-    cause = summary.terms.no_split
-    remedy = "More rows or other columns may help. candidates(0, X, y) lists the best splits."
-    if stop == Stop.NO_SPLIT:
-        cause = "no column divides the rows into large enough branches"
-        remedy = "Check that the columns vary, or lower min_samples_leaf."
-    elif p_value < ROOT_LEVEL:
-        setting = "pruning" if stop == Stop.PRUNED else "significance"
-        cause = f"the best split has {p_text(p_value)}, but is not enough for this {setting}"
-        remedy = f"Choose a milder {setting}."
-    elif _is_skewed(tree):
-        remedy = (
-            "The target is skewed, so its largest values can hide a pattern. Fit np.log1p(y), or "
-            "medians with criterion='absolute_error'."
-        )
+    causes, remedy = _why_refused(summary, stop, level)
     if is_toy:
         remedy = _IN_FULL
     if tree.target.n_classes > FEW_CLASSES and not isinstance(tree.target.labels[0], str):
         remedy = f"The classes are numbers. {USE_REGRESSOR}"
-    return [f"One leaf: {cause}.", remedy]
+    return [*causes, remedy]
+
+
+def _why_refused(summary: Summary, stop: Stop, level: float | None) -> tuple[list[str], str]:
+    """The cause and the remedy, for a root that was searched."""
+    tree, p_value = summary.tree, math.exp(summary.tree.nodes.log_p[0])
+    if stop == Stop.NO_SPLIT:
+        cause = "One leaf: no column divides the rows into large enough branches."
+        return [cause], "Check that the columns vary, or lower min_samples_leaf."
+    if isinstance(tree.target, Quantiles) and np.array_equal(*tree.interval):
+        cause = f"most targets near the {summary.terms.estimate} are equal, so no split moves it"
+        return [f"One leaf: {cause}."], "Try another quantile, or criterion='squared_error'."
+    if p_value < (level or ROOT_LEVEL):
+        cause = f"the best split has {p_text(p_value)}, but is not enough for this pruning"
+        return [f"One leaf: {cause}."], "Choose a milder pruning, or pruning=None."
+    causes = [f"One leaf: {summary.terms.no_split}."]
+    if p_value == p_value:
+        outcome = f"which misses the level of {level:g}" if level else "and was pruned"
+        shown = p_text(p_value) if p_value >= 0.001 else f"p = {p_value:.2g}"
+        causes.append(f"The best split has {shown}, {outcome}.")
+    if _is_skewed(tree):
+        return causes, (
+            "The target is skewed, so its largest values can hide a pattern. Fit np.log1p(y), or "
+            "medians with criterion='absolute_error'."
+        )
+    return causes, "More rows or other columns may help. candidates() lists the best splits."
+
+
+def _one_class(summary: Summary) -> str:
+    """Says so if the leaves differ only in their probabilities."""
+    tree = summary.tree
+    decisions = tree.decision[tree.nodes.is_leaf]
+    if len(summary.terms.labels) < 2 or len(decisions) == 1 or np.ptp(decisions):
+        return ""
+    return (
+        f"Every leaf predicts {summary.label(decisions[0])}. Use the probabilities, or set costs, "
+        "such as costs='balanced'."
+    )
 
 
 def _is_skewed(tree: Tree) -> bool:

@@ -21,7 +21,8 @@ def outline(fit: Fit, max_leaves: int, *, alone: bool) -> str:
     columns = {"node": list(map(str, nodes.number.tolist()))}
     columns |= summary.counts(summary.figures) | summary.estimates()
     bars = summary.figures.estimate - min(summary.figures.estimate.min(), 0)
-    footnotes = [*advice(summary), routing_note(tree), *tree.notes] if alone else []
+    level = fit.plan.root_level
+    footnotes = [*advice(summary, level), routing_note(tree), *tree.notes] if alone else []
     if len(folded.tree) < len(tree):
         footnotes[:0] = folded.notice("rules() lists"), smaller_trees(fit)
     return render(

@@ -89,7 +89,7 @@ def report_html(
         classes=report_tables.classes(summary),
         columns=report_tables.columns(tree),
         settings={name: _setting_text(value) for name, value in parameters.items()},
-        advice=" ".join(advice(summary)).strip(),
+        advice=" ".join(advice(summary, fit.plan.root_level)).strip(),
         shares=shares and report_tables.shares(shares),
         stability=None if stability is None else report_tables.stability(tree, stability),
         is_optimized=fit.plan.settings(1).optimize is not None,

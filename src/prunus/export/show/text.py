@@ -36,7 +36,7 @@ def tree_text(fit: Fit, max_leaves: int | None, show_missing: bool = False) -> s
     notes = [
         folded.notice("to_text() shows"),
         smaller_trees(fit) if len(folded.tree) < len(tree) else "",
-        *advice(summary),
+        *advice(summary, fit.plan.root_level),
         "" if show_missing else routing_note(folded.tree),
         *map(plain, tree.notes),
     ]
