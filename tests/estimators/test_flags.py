@@ -31,7 +31,7 @@ def effects():
     return UpliftTree().fit(PEOPLE, BOUGHT, treatment=TREATED).predict(PEOPLE)
 
 
-@pytest.mark.parametrize("name", ["CNSR", "alive", "isCensored", "still_active"])
+@pytest.mark.parametrize("name", ["CNSR", "alive", "isCensored", "still_active", "no_event"])
 def test_a_flag_with_the_opposite_name_warns_until_the_event_is_given(name, hazards):
     y = flagged(name, 0, 1)
     with pytest.warns(UserWarning, match=f"'{name}' of y.*event="):
@@ -75,6 +75,19 @@ def test_a_third_status_is_censored_with_a_caution(hazards):
     model = SurvivalTree(event=2).fit(X, y)
     np.testing.assert_array_equal(model.predict(X), hazards)
     assert "overstates" in str(model)
+
+
+def test_spellings_of_one_status_are_one(hazards):
+    y = flagged("status", np.where(np.arange(len(Y)) % 2, "Dead", "dead "), "Alive")
+    for event in (None, "Dead"):
+        np.testing.assert_array_equal(SurvivalTree(event=event).fit(X, y).predict(X), hazards)
+
+
+@pytest.mark.parametrize("event", [None, 1])
+def test_new_rows_in_another_coding_are_refused(event):
+    model = SurvivalTree(event=event).fit(X, flagged("status", 1, 0))
+    with pytest.raises(ValueError, match="holds 1, 2, but held 0, 1 in training"):
+        model.score(X, flagged("status", 2, 1))
 
 
 def test_late_entry_is_refused_by_name():

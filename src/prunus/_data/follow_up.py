@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from prunus._data.limits import MAX_TARGET
 from prunus._data.positive import listed, sign_of, sounds_negative
 from prunus._data.raw import Array, Raw
 from prunus._data.target import check_length, open_y
+from prunus.tree.labels import folded
 
 _WANTED = "y must have two columns, an event flag and a time, as in df[['event', 'time']]"
 _LAST_SEEN = "A row without an event needs the time at which it was last seen."
@@ -55,9 +57,12 @@ def read_follow_up(
     names = (frame.names[1 - flag], frame.names[flag]) if frame.names else ("time", "event")
     _refuse_missing(columns[flag], titles[flag], "Drop those rows.")
     codes, labels = sort_levels(columns[flag])
+    # Spellings that differ only in case or spaces are one status.
+    firsts, same = np.unique(_positions(labels, labels), return_inverse=True)
+    labels = [labels[k] for k in firsts]
     is_event = _event_labels(labels, titles[flag], event, known)
     values, times = np.zeros((n_rows, 2)), columns[1 - flag]
-    values[:, 1] = is_event[codes]
+    values[:, 1] = is_event[same][codes]
     remedy = "Drop those rows." if values[times.missing(), 1].all() else _LAST_SEEN
     _refuse_missing(times, titles[1 - flag], remedy)
     values[:, 0] = _times(times, titles[1 - flag])
@@ -81,18 +86,18 @@ def read_follow_up(
 def _event_labels(labels: list[Any], title: str, event: Any, known: FollowUp | None) -> Array:
     """Which of the flag's values mark the event."""
     if known and known.statuses:
-        codes = class_codes(labels, np.array(known.statuses, object))
-        is_event = codes == len(known.statuses) - 1
-        # A rare status may be new, but not a new coding in which the event is unknown.
-        if is_event.any() or (codes < len(known.statuses)).all():
-            return np.asarray(is_event)
+        codes, last = _positions(labels, known.statuses), len(known.statuses) - 1
+        # A rare status may be new beside the known ones. A new coding could reverse the events.
+        is_same_coding = event is not None and last in codes and codes.min() < last
+        if is_same_coding or codes.max() <= last:
+            return np.asarray(codes == last)
         if event is not None or not all(sign_of(label, "event") for label in labels):
             raise ValueError(
                 f"{_capital(title)} holds {listed(labels)}, but held {listed(known.statuses)} in "
                 f"training, where {known.statuses[-1]!r} marked the event."
             )
     if event is not None:
-        code = class_codes([event], np.array(labels, object))[0]
+        code = _positions([event], labels)[0]
         if code == len(labels):
             raise ValueError(f"event is {event!r}, but {title} holds only {listed(labels)}.")
         return np.asarray(np.arange(len(labels)) == code)
@@ -103,6 +108,14 @@ def _event_labels(labels: list[Any], title: str, event: Any, known: FollowUp | N
             f"event=.{f' {COMPETING}' * (len(labels) > 2)}"
         )
     return signs > 0
+
+
+def _positions(labels: Sequence[Any], among: Sequence[Any]) -> Array:
+    """Of each label, whatever its case; ``len(among)`` for an unknown one."""
+    own, others = (
+        [folded(x) if isinstance(x, str) else x for x in each] for each in (labels, among)
+    )
+    return class_codes(own, np.array(others, object))
 
 
 def _refuse_missing(raw: Raw, title: str, remedy: str) -> None:

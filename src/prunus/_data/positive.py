@@ -43,7 +43,10 @@ def sounds_negative(name: str, labels: Sequence[Any], role: Role) -> bool:
     """Whether a flag of yes and no has a name, such as "alive", by which yes is the negative."""
     words = set(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
     is_flag = all(sign_of(label, "class") for label in labels)
-    return is_flag and bool(words & _NEGATIVE_NAMES[role]) and not words & {"not", "non"}
+    is_negated = words & {"no", "not", "non", "never"}
+    return is_flag and bool(
+        words & (_WORDS[role][0] - _YES if is_negated else _NEGATIVE_NAMES[role])
+    )
 
 
 def listed(labels: Sequence[Any]) -> str:

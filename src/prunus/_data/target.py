@@ -31,6 +31,12 @@ class Target:
     weight_unit: float = 1.0
     """The user's weight that a weight of 1 stands for."""
 
+    @property
+    def is_unknown(self) -> Array:
+        """Which rows are of a class that the kind lacks."""
+        count = self.kind.n_classes
+        return self.values == count if count else np.zeros(len(self.values), bool)
+
     def class_weights(self) -> Array:
         """The total weight of each class."""
         return np.bincount(self.values, self.weights, self.kind.n_classes)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -44,13 +45,14 @@ def summarised(nodes: Nodes, kind: TargetKind, rows: Tally) -> Nodes:
         squares = rows.weight_squares / rows.weight / rows.weight
         effective_rows = 1 / np.fmax(squares, 1 / rows.rows)
     nodes = replace(nodes, rows=rows.rows)
+    at: Any = slice(None) if rows.rows.all() else nodes.stand_in  # curves are slow to copy
     return replace(
         nodes,
         weight=rows.weight,
         effective_rows=effective_rows,
         design_effect=np.ones(len(nodes)),
-        value=value[nodes.stand_in],
-        stats={name: values[nodes.stand_in] for name, values in stats.items()},
+        value=value[at],
+        stats={name: values[at] for name, values in stats.items()},
         has_missing=nodes.has_missing if rows.has_missing is None else rows.has_missing,
         shrinkage=np.full(len(nodes), np.nan),
     )

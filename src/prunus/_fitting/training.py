@@ -143,8 +143,7 @@ class Training:
             sample_weight,
             Given(X, y, groups, target.kind, features.n_rows, row_data),
         )
-        has_classes = inspected and kind.n_classes
-        return rows.where(rows.target.values < kind.n_classes) if has_classes else rows
+        return rows.where(~rows.target.is_unknown) if inspected else rows
 
     @classmethod
     def _of(
@@ -319,8 +318,6 @@ class Presorted:
 def _working(target: Target) -> Target:
     """With the response that the engine splits on. For most kinds it is the target itself."""
     kind = target.kind
-    if kind.working_kind is kind:
-        return target
     values, weights = kind.working(target.values, target.weights)
     return replace(target, kind=kind.working_kind, values=values, weights=weights)
 

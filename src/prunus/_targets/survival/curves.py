@@ -113,9 +113,10 @@ def describe(nodes: Nodes, rows: Tally, are_durations: bool) -> tuple[Floats, di
     prior = (1 - expected / expected[0]).clip(0) * usual
     noise = np.where(expected < expected[0], stats.pop("noise").clip(0), 0)
     stats["dispersion"] = (noise / usual + prior) / (events + usual)
-    stats["greenwood"] = stats["greenwood"].clip(0) * (weight / usual)[:, None]
+    stats["greenwood"].clip(0, out=stats["greenwood"])
+    stats["greenwood"] *= (weight / usual)[:, None]
     stats["at_risk"] /= weight[:, None]
-    stats["baseline"] = np.zeros_like(stats["times"])
+    stats["baseline"] = np.zeros((len(nodes), n_knots))
     stats["baseline"][0] = _mean_between(stats["times"][0], f, hazard)
     deviance = -2 * (logs + events * np.log(np.where(events > 0, ratio, 1)))
     return ratio, stats | {
@@ -185,7 +186,7 @@ def survival_given(
     """Rows x times: the chance of lasting so much longer than each row has ``lasted``."""
     found, order = np.full((len(leaves), len(times)), np.nan), np.argsort(leaves, kind="stable")
     cohort = nodes.stats["times"][0], nodes.stats["survival"][0]
-    for rows in np.split(order, np.flatnonzero(np.diff(leaves[order])) + 1):
+    for rows in np.split(order, np.flatnonzero(np.diff(leaves[order], prepend=-1)))[1:]:
         leaf, moments = leaves[rows[0]], lasted[rows, None] + np.append(0, times)
         heights = step_at(*continued(nodes, leaf, ratios[leaf]), moments)
         # A row that has outlasted all those of its leaf goes on by the leaf's ratio to the cohort.

@@ -64,7 +64,7 @@ class NewRows:
             codes = read_groups(groups, arrivals.n_given)[row_indices]
             sums = replace(sums, cases=replace(sums.cases, groups=codes))
         unknown: list[Any] = []
-        if kind.n_classes and (is_unknown := target.values == kind.n_classes).any():
+        if (is_unknown := target.is_unknown).any():
             given = learn_target(y, arrivals.n_given, kind)
             found, codes = np.unique(given.values[is_unknown], return_inverse=True)
             target.values[is_unknown] += codes.astype(target.values.dtype)
