@@ -19,7 +19,7 @@ def adjusted_rows(plan: Plan, rows: Training) -> Table:
     if findings.copies:
         codes = findings.copies.codes
         first = np.unique(codes, return_index=True)[1][codes]
-        weights = np.bincount(codes, weights)[codes]
+        weights = np.bincount(codes, weights).astype(float)[codes]
     marks = {"copy": first != positions, "capped weight": weights > caps.weight}
     if caps.limits:
         marks["extreme target"] = is_extreme = caps.are_extreme(target.values)

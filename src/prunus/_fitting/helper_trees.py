@@ -83,7 +83,7 @@ class HelperTrees:
         """Without groups, take copies or units that are alike in a response as the ``clusters``."""
         if self.clusters is None and self.plan.is_robust and not self.counted:
             links = Fields(self.memory, self._with(response).target).links()
-            self.clusters = links and links.codes
+            self.clusters = links.codes if links else None
 
     def capped(self, response: Floats) -> Floats:
         """Without the extremes that no column explains. The fit's notes say so."""

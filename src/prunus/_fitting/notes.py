@@ -15,6 +15,7 @@ from prunus._fitting.training import Presorted
 from prunus._growth.assembly import single_leaf
 from prunus._safeguards import SLIGHT
 from prunus._safeguards.caps import Caps
+from prunus._safeguards.finding import is_nested
 from prunus._safeguards.held_out import Suspicion
 from prunus._safeguards.residuals import LEAST_Z, are_neighbours_alike, clustering
 from prunus._targets import Numbers
@@ -25,6 +26,7 @@ from prunus.tree.tree import Tree
 from prunus.tree.wording import plain, shortened
 
 BY_CLASS_WEIGHT = "Events, observed shares and estimates are weighted by class_weight."
+_USE_MEDIANS = " For typical values, fit TreeRegressor(criterion='absolute_error')."
 _MOST_NAMED = 5
 
 
@@ -38,8 +40,8 @@ def notes_on(
     model: Model, prepared: Prepared[Source], own: Iterable[str], residuals: Callable[[], Floats]
 ) -> tuple[str, ...]:
     """The findings, around the model's ``own`` notes. The ``residuals`` are of distinct rows."""
-    rows = prepared.rows
-    changes = *_of_changes(prepared), *cap_notes(rows, prepared.findings.caps), *rows.notes
+    rows, caps = prepared.rows, prepared.findings.caps
+    changes = *_of_changes(prepared), *cap_notes(rows, caps, _USE_MEDIANS), *rows.notes
     return *changes, *own, *_of_doubts(model, prepared, residuals)
 
 
@@ -55,24 +57,26 @@ def _of_changes(prepared: Prepared[Source]) -> Iterator[str]:
         yield f"Set aside as an identifier of groups: {_names(schema, settings.set_aside)}."
     if (multiplicity := prepared.findings.multiplicity) > 1:
         share = max(1 - 1 / multiplicity, 0.01)
-        yield f"{share:.0%} of rows are copies, which are no new evidence. See adjustments()."
+        joined = prepared.findings.joined
+        but = f" but for {_names(schema, joined)}" if joined else ""
+        yield f"{share:.0%} of rows are copies{but}, and count once. See adjustments()."
     if settings.groups is not None:
         count = np.count_nonzero(np.bincount(settings.groups))
         yield f"Tests and intervals allow for the {count:,} groups."
 
 
-def cap_notes(rows: Rows[Source], caps: Caps) -> Iterator[str]:
+def cap_notes(rows: Rows[Source], caps: Caps, remedy: str = "") -> Iterator[str]:
     """This also warns of extremes that move the mean."""
     if caps.limits:
-        low, high = caps.limits
-        yield f"Splits saw the target winsorised to {low:.4g}..{high:.4g}; estimates use all of it."
+        targets, (low, high) = _count(caps.n_targets, "target"), map(_number, caps.limits)
+        yield f"Splits saw {targets} winsorised to {low}..{high}. Estimates have them in full."
     if caps.has_extremes:
-        _warn_of_extremes(rows, caps)
+        _warn_of_extremes(rows, caps, remedy)
     if caps.n_weights:
         yield f"Splits saw {_count(caps.n_weights, 'dominant weight')} capped."
 
 
-def _warn_of_extremes(rows: Rows[Source], caps: Caps) -> None:
+def _warn_of_extremes(rows: Rows[Source], caps: Caps, remedy: str) -> None:
     bounds = caps.low, caps.high
     root = Tree(rows.schema, Numbers(), single_leaf(caps.median))
     seen = rows.tally(root, replace(caps, limits=bounds, n_weights=0))
@@ -86,9 +90,9 @@ def _warn_of_extremes(rows: Rows[Source], caps: Caps) -> None:
             listed = rows.describe(cases.values[:_MOST_NAMED], bounds)
             warnings.warn(
                 f"y has {_count(len(shares), 'extreme value')} ({listed}"
-                f"{', ...' * (len(shares) > _MOST_NAMED)}). Its mean is {whole:.4g} with them, and "
-                f"{without:.4g} without. Estimates include them. If they are codes or slips, mend "
-                "them, or predict the median with TreeRegressor(criterion='absolute_error').",
+                f"{', ...' * (len(shares) > _MOST_NAMED)}). Its mean is {_number(whole)} with "
+                f"them, and {_number(without)} without. Estimates include them. If they are codes "
+                f"or slips, mend them.{remedy}",
                 stacklevel=2,
             )
 
@@ -100,13 +104,19 @@ def _of_doubts(
     advice = "To predict for new units, pass each row's unit as groups."
     if isinstance(prepared.source, Presorted) and (findings.suspicions or findings.in_blocks):
         residuals = find_residuals()
-    for doubt in findings.suspicions:
-        if doubt.widens and clustering(doubt.codes(), residuals) > LEAST_Z:
-            rows = f"Rows {'close in' if doubt.is_time else 'that share'}"
-            yield (
-                f"{rows} {_names(schema, doubt.columns)} are alike. Intervals allow for that; "
-                "p-values take the rows as independent."
-            )
+    groups = prepared.settings.groups
+    alike = [
+        f"{'are close in' if doubt.is_time else 'share'} {_names(schema, doubt.columns)}"
+        for doubt in findings.suspicions
+        if doubt.widens
+        and (groups is None or not is_nested(doubt.codes(), groups))
+        and clustering(doubt.codes(), residuals) > LEAST_Z
+    ]
+    if alike:
+        yield (
+            f"Rows that {', or that '.join(alike)} are alike. Intervals allow for that; p-values "
+            "take the rows as independent."
+        )
     if findings.recurring:
         names = _names(schema, findings.recurring)
         yield f"Rows that share {names} are alike, and count in full. {advice}"
@@ -146,6 +156,10 @@ def _names(schema: Schema, columns: Collection[int]) -> str:
     shown = ", ".join(plain(schema.columns[j].title) for j in [*columns][:_MOST_NAMED])
     more = len(columns) - _MOST_NAMED
     return f"{shown} and {more:,} more" if more > 0 else shown
+
+
+def _number(value: float) -> str:
+    return f"{float(f'{value:.4g}'):,.15g}"
 
 
 def _count(count: int, noun: str) -> str:

@@ -33,6 +33,7 @@ from prunus._planning.plan import Plan
 from prunus._routing.summing import cases_beyond, tally_training
 from prunus._safeguards.caps import Caps, Extremes
 from prunus._safeguards.finding import Findings, examine, group_identifiers
+from prunus._safeguards.held_out import BLOCKS
 from prunus._safeguards.intervals import widening
 from prunus._safeguards.links import Links
 from prunus._safeguards.residuals import residuals
@@ -307,7 +308,7 @@ class Presorted:
         cv, target, given = plan.checked_cv(), self.memory.target, self.rows.given
         if is_whole(cv) and given.groups is None:
             keys = content_keys(self.memory.presort, self.rows.features)
-            clusters = findings.held_out_together(2 * cv)
+            clusters = findings.held_out_together(BLOCKS * cv)
             counted = self.memory.settings.frequency_weights
             return count_folds(cv, target, counted, plan.rng(), keys, clusters)
         y = given.kind.for_splitter(given.kind.read(given.y, given.n_rows, **given.row_data))

@@ -29,6 +29,8 @@ class Findings:
     copies: Links | None = None
     multiplicity: float = 1.0
     """The rows for each distinct one."""
+    joined: tuple[int, ...] = ()
+    """The columns that differ among copies."""
     suspicions: tuple[Suspicion, ...] = ()
     recurring: tuple[int, ...] = ()
     """The columns that are shared by units which are taken at face value."""
@@ -63,8 +65,8 @@ class Fields:
             salts[pooled] = 1 + np.arange(len(pooled))
             self.values = np.vstack([self.values, row_keys(presort, salts).astype(np.uint16)])
             n_levels.append(0)
-        n_unique = np.count_nonzero(~ties & (counts > 1))
-        self._linker = Linker(self.values, n_levels, target, int(n_unique))
+        self.unique = np.flatnonzero(~ties & (counts > 1)).tolist()
+        self._linker = Linker(self.values, n_levels, target, len(self.unique))
 
     def links(self) -> Links | None:
         """Copies, or else units."""
@@ -97,14 +99,17 @@ def examine(source: MemorySource, values: Floats, earlier: Findings | None = Non
     fields, found = Fields(source, replace(source.target, values=values)), earlier or Findings()
     links, time = fields.links(), suspect_time(source.features, source.target)
     if links and links.role == "copies" and not earlier:
-        return Findings(copies=links, multiplicity=links.multiplicity)
+        joined = sorted([*fields.columns_of(~links.shared), *fields.unique])
+        return Findings(copies=links, multiplicity=links.multiplicity, joined=tuple(joined))
     suspicions = (time,) if time else ()
     if source.settings.groups is not None:  # which say what the units are
+        return replace(found, suspicions=suspicions)
+    shared = fields.columns_of(links.shared) if links else ()
+    if time and time.columns[0] in shared:  # such units lie within the days
         return replace(found, suspicions=suspicions)
     if not links:  # rows in order of time are alike for that reason
         in_blocks = () if time and time.are_alike else fields.in_blocks()
         return replace(found, suspicions=suspicions, in_blocks=in_blocks)
-    shared = fields.columns_of(links.shared)
     if links.role == "recurring":
         return replace(found, suspicions=suspicions, recurring=shared)
     return replace(found, suspicions=(Suspicion(links.codes, shared), *suspicions))
@@ -115,8 +120,12 @@ def group_identifiers(features: Features, groups: Integers) -> tuple[int, ...]:
     found = []
     for j, column in enumerate(features.schema.inputs):
         if column.kind == "category" and 2 * len(column.levels) > groups.max():
-            codes = features.column(j).astype(np.int64)
-            cells = np.unique((codes << 32 | groups)[codes >= 0])
-            if len(cells) <= (1 + SLIGHT) * len(np.unique(cells >> 32)):
-                found.append(j)
+            codes = features.column(j)
+            found += [j] * is_nested(codes[codes >= 0], groups[codes >= 0])
     return tuple(found)
+
+
+def is_nested(units: Integers, groups: Integers) -> bool:
+    """Whether nearly every unit lies in a single group."""
+    cells = np.unique(units.astype(np.int64) << 32 | groups)
+    return len(cells) <= (1 + SLIGHT) * len(np.unique(cells >> 32))

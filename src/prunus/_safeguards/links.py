@@ -14,6 +14,7 @@ from math import log
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from prunus._data import Target
 from prunus._engine.prepare.row_keys import rank_keys
@@ -104,7 +105,7 @@ class Linker:
         return hash_rows(self.fields, self._salts)
 
     @cached_property
-    def _targets(self) -> Floats:
+    def _targets(self) -> NDArray[np.float32]:
         """As they would be after a float32 store."""
         values = self.target.values
         return np.asarray(values / (max(np.abs(values).max() / 1e30, 1)), np.float32) + 0
@@ -128,7 +129,7 @@ class Linker:
 
     def exact_copies(self) -> Links | None:
         """Those that are equal in every field."""
-        if _share_repeated(self._whole_keys) < LEVEL / 2:
+        if _share_repeated(self._with_target(self._whole_keys, self._targets)) < LEVEL / 2:
             return None
         return self._copies(_Sets(self._whole_keys), np.ones(len(self.fields), bool))
 
@@ -160,13 +161,13 @@ class Linker:
 
     def _names(self, sets: _Sets) -> Mask:
         """The categories of about one level a set. They name the sets, and may be the cause."""
-        return 2 * np.array(self.n_levels) >= sets.count
+        return np.asarray(2 * np.array(self.n_levels) >= sets.count)
 
     def _are_original(self, sets: _Sets) -> Mask:
         """Whether a field is the first with its order of the rows; a logarithm adds nothing."""
         ranks = self.fields[:, _spaced(sets.rows, _PROBES**3)].astype(float)
         prints = np.abs((ranks - ranks[:, :1]) @ np.sqrt(np.arange(ranks.shape[1]))).round(3)
-        return ~np.tril(prints[:, None] == prints, -1).any(axis=1)
+        return np.asarray(~np.tril(prints[:, None] == prints, -1).any(axis=1))
 
     def _near_misses(self, sets: _Sets, shared: Mask) -> Mask:
         """Fields x examples: whether there is one. A missing value is no step from the least."""
@@ -175,7 +176,7 @@ class Linker:
         found = sets.holds(keys + steps) & (ranks > 0) | sets.holds(keys - steps) & (ranks > 1)
         return np.asarray(found & shared[:, None])
 
-    def _with_target(self, keys: Keys, targets: Floats) -> Keys:
+    def _with_target(self, keys: Keys, targets: NDArray[np.float32]) -> Keys:
         return np.asarray(keys + targets.view(np.uint32) * self._salts[-1])
 
     def _copies(self, units: _Sets, shared: Mask) -> Links | None:

@@ -21,8 +21,8 @@ _SHARED_PARAMETERS = """significance : "auto", float or None
         Whether p-values allow for the search over cuts, groupings and columns, and columns are
         compared by them. If False the highest gain wins and a textbook test judges it.
     robust : bool
-        Whether rows that are not independent count for less, and extreme targets or weights are
-        kept from deciding the splits. It needs ``correction``. ``adjustments`` lists the rows.
+        Whether copies count once, held-out dates or units may cut the tree back, and extreme
+        targets or weights are kept from deciding the splits. It needs ``correction``.
     min_samples_leaf : int or float
         The fewest rows in a branch: a count, or a share of all rows.
     min_weight_fraction_leaf : float

@@ -19,7 +19,7 @@ from prunus.tree.tree import Tree
 # On pure noise some tree beats the root by luck. So a tree needs a significant root, or else must
 # beat the root by this many standard errors.
 _ERRORS_BELOW_ROOT = 2.0
-USUAL_SE_RULE = 0.25
+_USUAL_SE_RULE = 0.25
 
 
 class CostComplexity(Pruner):
@@ -58,7 +58,7 @@ class CostComplexity(Pruner):
 
     @property
     def _errors(self) -> float:
-        return USUAL_SE_RULE if isinstance(self.se_rule, str) else float(self.se_rule)
+        return _USUAL_SE_RULE if isinstance(self.se_rule, str) else float(self.se_rule)
 
     def _path(self, tree: Tree) -> Path:
         return Path.of(tree, self._loss(tree.target))

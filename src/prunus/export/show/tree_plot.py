@@ -175,7 +175,8 @@ class _Picture:
     def _footnote(self) -> list[str]:
         thickness = "Thicker branches hold more rows." if len(self.leaves) > 1 else ""
         sentences = [thickness, self.table.panel.legend, routing_note(self.folded.tree)]
-        return [*self.lists, " ".join(filter(None, sentences + why_one_leaf(self.summary)[:1]))]
+        sentences += [*why_one_leaf(self.summary)[:1], *map(plain, self.folded.tree.notes)]
+        return [*self.lists, " ".join(filter(None, sentences))]
 
     def draw(self, canvas: Canvas, page: _Page) -> None:
         canvas.text(_MARGIN, _MARGIN, page.title, _TITLE_SIZE, weight="bold", va="top")
