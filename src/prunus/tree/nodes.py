@@ -298,12 +298,16 @@ class Nodes:
             start, stop = position, end
             if name in LISTS:
                 start, stop = (getattr(self, LISTS[name])[:at].sum() for at in (position, end))
-            parts = [array[:start], added[name], array[stop:]]
-            if array.shape[1:] != added[name].shape[1:]:  # curves, whose last step may repeat
-                width = max(array.shape[1], added[name].shape[1])
-                parts = [part.take(range(width), axis=1, mode="clip") for part in parts]
-            joined[name] = np.concatenate(parts)
+            joined[name] = end_to_end(array[:start], added[name], array[stop:])
         return Nodes.of(joined)
+
+
+def end_to_end(*parts: NDArray[Any]) -> NDArray[Any]:
+    """One array of the nodes of several trees. A shorter curve repeats its last step."""
+    if parts[0].ndim == 1:
+        return np.concatenate(parts)
+    width = max(part.shape[1] for part in parts)
+    return np.concatenate([part.take(range(width), axis=1, mode="clip") for part in parts])
 
 
 _FIELDS = dict.fromkeys(field.name for field in fields(Nodes) if field.name != "stats")

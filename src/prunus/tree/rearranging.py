@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from prunus.tree.nodes import LISTS, Integers, Mask, Nodes, Stop
+from prunus.tree.nodes import LISTS, Integers, Mask, Nodes, Stop, end_to_end
 
 
 def with_split(nodes: Nodes, position: int, stump: Nodes, is_swapped: bool) -> Nodes:
     """The tree with the split of a ``stump`` in place of a node's, above the same branches."""
     added = replace(stump, number=nodes.number[[position] * len(stump)]).arrays()
-    both = Nodes.of({k: np.concatenate([array, added[k]]) for k, array in nodes.arrays().items()})
+    both = Nodes.of({k: end_to_end(array, added[k]) for k, array in nodes.arrays().items()})
     ends = position, position + 1, nodes.right[position], nodes.end[position]
     before, _, left, right, after = np.split(np.arange(len(nodes)), ends)
     below = (right, left) if is_swapped else (left, right)
