@@ -100,8 +100,8 @@ def open_frame(X: Any, whole: bool = False) -> Frame:
     if array.ndim != 2:
         raise ValueError(
             f"X must be a data frame or a 2-D array, but got {type(X).__name__} of shape "
-            f"{array.shape}. Reshape your data with X.reshape(-1, 1) if it is one column, or "
-            "X.reshape(1, -1) if it is one row."
+            f"{array.shape}. Reshape your data with np.asarray(X).reshape(-1, 1) if it is one "
+            "column, or .reshape(1, -1) if it is one row."
         )
     is_plain = array.dtype.kind in "fiub" and not hasattr(array, "mask")
     matrix = array if is_plain else None

@@ -140,10 +140,11 @@ def _warn_if_level_was_lost(column: Column, matched: Array) -> None:
         return
     for code in column.index.read_as_missing:
         if not (matched == code).any():
+            blanks = ", na_values=['']" * bool(column.levels[code])  # or numbers would turn to text
             warnings.warn(
                 f"Column {column.name!r} has missing values, and no row of its level "
-                f"{column.levels[code]!r}. If that was read as missing, pass keep_default_na=False "
-                "to pandas.read_csv.",
+                f"{column.levels[code]!r}. If that was read as missing, pass keep_default_na=False"
+                f"{blanks} to pandas.read_csv.",
                 stacklevel=2,
             )
             return

@@ -26,10 +26,10 @@ def warn_if_reordered(X: Any, **others: Any) -> None:
         if not is_pandas or len(data) != len(X) or X.index.equals(data.index):
             continue
         if X.index.nlevels == data.index.nlevels and X.index.isin(data.index).all():
+            by_label = f"{name}.loc[X.index] to pair them by label, or " * data.index.is_unique
             warnings.warn(
                 f"X and {name} have the same index labels in another order, but rows are paired "
-                f"by position. Pass {name}.loc[X.index] to pair them by label, or "
-                f"{name}.to_numpy() if the order is right.",
+                f"by position. Pass {by_label}{name}.to_numpy() if the order is right.",
                 stacklevel=2,
             )
 

@@ -63,8 +63,8 @@ def read(column: Any) -> Raw:
         return _read_categorical(array)
     if isinstance(dtype, pd.SparseDtype):
         raise TypeError(
-            "Sparse pandas columns are not supported; convert it with .sparse.to_dense(), "
-            "or pass a SciPy sparse matrix, as from X.sparse.to_coo()."
+            "Sparse pandas columns are not supported; convert it with .sparse.to_dense(). If all "
+            "columns are sparse and their fill value is 0, pass X.sparse.to_coo()."
         )
     if isinstance(dtype, pd.PeriodDtype):
         return from_times(np.asarray(array.to_timestamp()))

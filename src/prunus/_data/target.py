@@ -121,7 +121,7 @@ def read_y(y: Any, n_rows: int) -> tuple[str, Raw]:
     if not is_vector:
         warnings.warn(
             "A column-vector y was passed when a 1d array was expected. Pass a series, or "
-            "flatten it with ravel().",
+            "flatten it with np.ravel(y).",
             DataConversionWarning,
             stacklevel=2,
         )

@@ -20,7 +20,7 @@ _TOY_ROWS = 30  # a table this small is usually an exercise, and few splits of i
 
 _IN_FULL = (
     "Few rows can prove little. To fit them in full, set significance=None, correction=False, "
-    "pruning=None and min_samples_leaf=1."
+    "pruning=None, smoothing=0 and min_samples_leaf=1."
 )
 _PLAIN_CAUSES = {
     Stop.PURE: ["One leaf: every row has the same target."],
