@@ -15,7 +15,7 @@ from prunus._fitting.training import Presorted
 from prunus._growth.folds import Part
 from prunus._routing.summing import tally_rows
 from prunus._safeguards import LEVEL
-from prunus._safeguards.held_out import HeldOut, Suspicion, supported
+from prunus._safeguards.held_out import HeldOut, Suspicion, is_plainly_sound, supported
 from prunus._workers import Workers
 from prunus.pruning import CostComplexity
 from prunus.tree.nodes import Floats, Stop
@@ -56,6 +56,7 @@ def _cut_back(
     def losses(fold: HeldOut) -> list[Floats]:
         """Of the fold's own tree and of each smaller size, in each of its blocks."""
         train, blocks = fold
+        workers.expect(len(train))
         nodes = memory.grow_on(train, memory.target.weights, workers.alone())
         trial = finish(nodes, prepared, Part(train, None))
         trial = pruner._prune(trial, []).tree if pruner else trial
@@ -69,6 +70,8 @@ def _cut_back(
             found.append(own.over_leaves(loss)[steps])
         return found
 
-    workers.expect(sum(len(train) for train, _ in folds))
-    step = supported(np.vstack(workers.map(losses, folds)).T)
+    first = losses(folds[0])
+    if is_plainly_sound(np.transpose(first), sizes):
+        return tree
+    step = supported(np.vstack([first, *workers.map(losses, folds[1:])]).T)
     return path.tree_at(step, Stop.NOT_SUPPORTED) if step else tree

@@ -11,7 +11,7 @@ from prunus._data import Features, Target
 from prunus._safeguards.residuals import LEAST_Z, clustering, residuals
 from prunus.tree.nodes import Floats, Integers, Mask
 
-FOLD_OF_BLOCK = (0, 1, 2, 0, 3, 4, 2, 1, 4, 3)
+FOLD_OF_BLOCK = (1, 2, 0, 1, 3, 4, 0, 2, 4, 3)
 """Rows are held out in blocks, whose spread gives a standard error. A fold's two blocks lie at
 uneven distances, or two years of data would lose the same season from both."""
 BLOCKS = len(FOLD_OF_BLOCK)
@@ -55,7 +55,8 @@ class Suspicion:
                 np.flatnonzero(fold_of != fold),
                 [np.flatnonzero(blocks == block) for block in np.flatnonzero(used == fold)],
             )
-            for fold in range(used.max() + 1 if len(used) > 1 else 0)
+            for fold in np.unique(used)
+            if len(used) > 1
         ]
 
     def codes(self) -> Integers:
@@ -90,6 +91,14 @@ def suspect_time(features: Features, target: Target) -> Suspicion | None:
 
 def _ranks(values: Floats) -> Integers:
     return np.where(np.isnan(values), -1, np.unique(values, return_inverse=True)[1])
+
+
+def is_plainly_sound(losses: Floats, sizes: Integers) -> bool:
+    """Whether a model beats all of up to half its size in each block of one fold.
+
+    Then the other folds could cut little, and are spared.
+    """
+    return bool((losses[0] < losses[2 * sizes <= sizes[0]]).all())
 
 
 def supported(losses: Floats) -> int:
