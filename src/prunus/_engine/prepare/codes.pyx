@@ -16,8 +16,9 @@ from prunus._engine.prepare.presort cimport Presort
 
 cdef enum:
     FEWEST_VALUES = 5  # in effect. Among fewer, one step between them makes neighbours unlike.
-    FEWEST_ROWS = 512
-    ROWS_A_VALUE = 16
+    FEWEST_ROWS = 384  # of a first look
+    ROWS_A_VALUE = 12
+    SECOND_LOOK = 8  # times as many rows, for the columns that came halfway to being codes
     MOST_OUTPUTS = 8  # further classes share them
 
 cdef double LEAST_SHARE = 0.08  # of the target's variance that lies between the values
@@ -37,13 +38,20 @@ def find_codes(Presort presort, targets, int n_classes, const double[:] weights)
     Only coded columns are looked at, each in a sample of the rows. Growth reorders their codes, so
     this must come first.
     """
-    cdef const Columns* columns = &presort.columns
-    cdef Py_ssize_t j, count = 0, width = min(max(n_classes, 1), <int>MOST_OUTPUTS)
     if presort.spent:
         raise ValueError("The presort has been used up.")
-    candidates = [j for j in range(columns.count) if is_candidate(&columns.items[j])]
+    whole = [j for j in range(presort.columns.count) if is_candidate(&presort.columns.items[j])]
+    likely = look(&presort.columns, whole, targets, n_classes, weights, 1)
+    return look(&presort.columns, [x[0] for x in likely], targets, n_classes, weights, SECOND_LOOK)
+
+
+cdef list look(
+    const Columns* columns, list candidates, targets, int n_classes, const double[:] weights,
+    int scale,
+):
+    cdef Py_ssize_t j, count = 0, width = min(max(n_classes, 1), <int>MOST_OUTPUTS)
     for j in candidates:
-        count = max(count, sample_size(columns, j))
+        count = max(count, sample_size(columns, j, scale))
     if not count:
         return []
     cdef Arena arena = Arena()
@@ -56,8 +64,8 @@ def find_codes(Presort presort, targets, int n_classes, const double[:] weights)
         read_numbers(draws, count, targets, weights)
     found = []
     for j in candidates:
-        sum_bins(columns, j, draws, width, bins)
-        if test := test_of_code(&columns.items[j], bins, width):
+        sum_bins(columns, j, draws, sample_size(columns, j, scale), width, bins)
+        if test := test_of_code(&columns.items[j], bins, width, 0.5 if scale == 1 else 1):
             found.append((j, *test))
     return found
 
@@ -72,8 +80,9 @@ cdef bint is_candidate(const Column* column) noexcept:
     return column.n_bins > FEWEST_VALUES
 
 
-cdef Py_ssize_t sample_size(const Columns* columns, Py_ssize_t j) noexcept:
-    return min(columns.n_rows, max(<int>FEWEST_ROWS, ROWS_A_VALUE * columns.items[j].n_bins))
+cdef Py_ssize_t sample_size(const Columns* columns, Py_ssize_t j, int scale) noexcept:
+    cdef Py_ssize_t wanted = max(<int>FEWEST_ROWS, ROWS_A_VALUE * columns.items[j].n_bins)
+    return min(columns.n_rows, scale * wanted)
 
 
 cdef void draw_rows(Draw* draws, Py_ssize_t count, uint64_t n_rows) noexcept:
@@ -114,14 +123,15 @@ cdef void read_numbers(
 
 
 cdef void sum_bins(
-    const Columns* columns, Py_ssize_t j, const Draw* draws, Py_ssize_t width, double* bins
+    const Columns* columns, Py_ssize_t j, const Draw* draws, Py_ssize_t count, Py_ssize_t width,
+    double* bins,
 ) noexcept:
     """Each bin gets its rows, its sum of squares, and the sum of each output."""
     cdef const Column* column = &columns.items[j]
     cdef Py_ssize_t i, row, code, slot = column.slot
     cdef double* own
     memset(bins, 0, column.n_bins * (width + 2) * sizeof(double))
-    for i in range(sample_size(columns, j)):
+    for i in range(count):
         row = draws[i].row
         if column.layout == NARROW:
             code = columns.narrow[row * columns.n_narrow + slot]
@@ -133,7 +143,7 @@ cdef void sum_bins(
         own[2 + draws[i].output] += draws[i].amount
 
 
-cdef tuple test_of_code(const Column* column, const double* bins, Py_ssize_t width):
+cdef tuple test_of_code(const Column* column, const double* bins, Py_ssize_t width, double rigour):
     """That test, if the values are like codes; else None. Bin 0 is for missing values."""
     cdef double totals[MOST_OUTPUTS]
     cdef double rows = 0, row_pairs = 0, squares = 0, between = 0, steps = 0, step_weight = 0, pair
@@ -162,9 +172,9 @@ cdef tuple test_of_code(const Column* column, const double* bins, Py_ssize_t wid
     cdef double of_neighbours = (steps - (count - 1) * noise) / (2 * step_weight)
     cdef double span = column.values[column.n_bins - 1] - column.values[1] + 1
     cdef double evenness = max((column.n_bins - 1) / span, rows * rows / row_pairs / count)
-    if not variance > LEAST_SHARE * (squares - of_mean) / rows or evenness < LEAST_EVENNESS:
+    if not variance > rigour * LEAST_SHARE * (squares - of_mean) / rows:
         return None
-    if of_neighbours < LEAST_RATIO * variance:
+    if of_neighbours < rigour * LEAST_RATIO * variance or evenness < LEAST_EVENNESS:
         return None
     # Successive steps share a value, so they have only two thirds of the degrees of freedom.
     return steps / (count - 1) / noise, (count - 1) / 1.5, rows - count
