@@ -42,6 +42,7 @@ from prunus._workers import Workers
 from prunus.pruning._base import Holdout, Trial
 from prunus.tree.nodes import Floats, Integers, Mask, Nodes
 from prunus.tree.schema import Schema
+from prunus.tree.sums import Model
 from prunus.tree.tally import Cases, Tally
 from prunus.tree.target import TargetKind
 from prunus.tree.tree import Tree
@@ -116,7 +117,7 @@ class Training:
     def for_tree(
         cls,
         plan: Plan,
-        tree: Tree,
+        tree: Model,
         X: Any,
         y: Any,
         sample_weight: Any,

@@ -1,4 +1,4 @@
-"""Sends rows in memory down a fitted tree."""
+"""Sends rows in memory down a fitted tree, or through the parts of a sum."""
 
 from __future__ import annotations
 
@@ -10,9 +10,12 @@ from scipy.sparse import issparse
 
 from prunus._data import read_features
 from prunus._workers import Workers
+from prunus.tree.nodes import Floats
+from prunus.tree.sums import TreeSum, scores_of
 from prunus.tree.tree import Tree
 
 _BATCH_ROWS = 50_000
+_CACHED_ROWS = 10_000  # which every part of a sum reads in turn
 
 
 def look_up(
@@ -41,3 +44,22 @@ def look_up(
     with Workers(n_jobs, 2 * n_rows) as workers:
         workers.share(fill, n_rows)
     return result
+
+
+def sum_parts(model: TreeSum, X: Any, owner: str, n_jobs: int | None) -> Floats:
+    """The score of each row of ``X``. Errors name the ``owner``."""
+    features = read_features(
+        X, model.schema, model.used_features, owner=owner, batch_rows=_BATCH_ROWS
+    )
+    if (n_rows := features.n_rows) <= _BATCH_ROWS or issparse(features.values):
+        return scores_of(model.parts, features.values, n_rows)
+    scores = np.empty(n_rows)
+
+    def fill(start: int, stop: int) -> None:
+        for first in range(start, stop, _CACHED_ROWS):
+            batch = features.take(rows := slice(first, min(first + _CACHED_ROWS, stop)))
+            scores[rows] = scores_of(model.parts, batch.values, batch.n_rows)
+
+    with Workers(n_jobs, len(model.parts) * n_rows) as workers:
+        workers.share(fill, n_rows)
+    return scores

@@ -149,17 +149,6 @@ class BaseTree(Showing, Checking, Editing, Exchanging):
         super().set_params(**params)
         return self
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.sparse = True
-        tags.target_tags.required = True
-        return tags
-
-    def _keep(self, arguments: dict[str, Any]) -> None:
-        """Store a constructor's arguments unchanged, as scikit-learn requires."""
-        for name in arguments.keys() - {"self"}:
-            setattr(self, name, arguments[name])
-
     def _look_up(self, by_node: NDArray[Any], X: Any) -> NDArray[Any]:
         if is_dask(X):
             from prunus._dask.predicting import look_up_lazily

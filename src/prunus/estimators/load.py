@@ -7,15 +7,24 @@ from pathlib import Path
 from typing import Any
 
 from prunus.estimators.saved_fit import read_model
+from prunus.estimators.sums import TreeSumClassifier, TreeSumRegressor
 from prunus.estimators.survival import SurvivalTree
 from prunus.estimators.trees import TreeClassifier, TreeRegressor
 from prunus.estimators.uplift import UpliftTree
 from prunus.export.files import FilePath
 from prunus.export.ship.migrations import loads
-from prunus.export.ship.saved_format import SavedModel, check
+from prunus.export.ship.saved_format import SavedModel, SavedSum, check
 
 _ESTIMATORS = {
-    cls.__name__: cls for cls in (TreeClassifier, TreeRegressor, SurvivalTree, UpliftTree)
+    cls.__name__: cls
+    for cls in (
+        TreeClassifier,
+        TreeRegressor,
+        SurvivalTree,
+        UpliftTree,
+        TreeSumClassifier,
+        TreeSumRegressor,
+    )
 }
 
 
@@ -45,6 +54,6 @@ def load(path: FilePath) -> Any:
         raise ValueError(f"Cannot load {os.fspath(path)!r} as a prunus model: {cause}.") from None
 
 
-def _restore(saved: SavedModel) -> Any:
+def _restore(saved: SavedModel | SavedSum) -> Any:
     check(saved.estimator in _ESTIMATORS, f"{saved.estimator!r} is not one of its estimators")
     return read_model(_ESTIMATORS[saved.estimator], saved)

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from prunus.estimators.fitted import FittedModel
+from typing import Any
+
+from prunus.estimators.fitted import Fitted
 from prunus.estimators.saved_fit import read_model, saved_class, write_fit
 from prunus.export.files import FilePath, write_atomically
 from prunus.export.ship.migrations import loads
 
 
-def save_model(model: FittedModel, path: FilePath) -> None:
+def save_model(model: Fitted[Any], path: FilePath) -> None:
     """Replace the file at ``path``, unless ``load`` would refuse the new one."""
     cls = saved_class(model)
     text = write_fit(cls, model._fit)

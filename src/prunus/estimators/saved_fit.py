@@ -7,9 +7,11 @@ from dataclasses import replace
 from typing import Any
 
 from prunus._fitting.fit import Fit, is_validated
+from prunus._sums.fitting import SumFit
 from prunus.estimators.saved_parameters import construct, is_unsaved, write_parameters
-from prunus.export.ship.saved_format import SavedModel, check, dumps, write_array
+from prunus.export.ship.saved_format import SavedModel, SavedSum, check, dumps, write_array
 from prunus.export.ship.saved_tree import read_path, read_tree, write_tree
+from prunus.export.sums.saved import read_sum, write_sum
 
 
 def saved_class(model: object) -> type:
@@ -19,22 +21,30 @@ def saved_class(model: object) -> type:
     )
 
 
-def write_fit(cls: type, fit: Fit) -> str:
+def write_fit(cls: type, fit: Fit | SumFit) -> str:
     """The text for a fit of the estimator ``cls``."""
-    parameters = {name: getattr(fit.plan, name) for name in inspect.signature(cls).parameters}
-    document = {
+    given = fit.parameters if isinstance(fit, SumFit) else vars(fit.plan)
+    parameters = {name: given[name] for name in inspect.signature(cls).parameters}
+    document: dict[str, Any] = {
         "estimator": cls.__name__,
         "parameters": write_parameters(parameters),
-        **write_tree(fit.tree),
-        "next_number": fit.next_number,
-        "pruning_path": {name: write_array(array) for name, array in fit.pruning_path.items()},
     }
+    if isinstance(fit, SumFit):
+        return dumps(document | write_sum(fit.model))
+    path = {name: write_array(array) for name, array in fit.pruning_path.items()}
+    document |= write_tree(fit.tree) | {"next_number": fit.next_number, "pruning_path": path}
     return dumps(document)
 
 
-def read_model(cls: type, saved: SavedModel) -> Any:
+def read_model(cls: type, saved: SavedModel | SavedSum) -> Any:
     """The fitted estimator of type ``cls`` that a file describes."""
+    is_sum = hasattr(cls, "n_terms_")
+    check(is_sum == isinstance(saved, SavedSum), "'parts' is absent or misplaced")
     model = construct(cls, saved.parameters)
+    if isinstance(saved, SavedSum):
+        plan = model._plan()
+        model._state = SumFit(plan, model._limits(), read_sum(saved, plan.kind))
+        return model
     path = read_path(saved.pruning_path)
     plan = model._plan(is_validated(path))
     if not is_unsaved(plan.cv):

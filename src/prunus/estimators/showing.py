@@ -6,9 +6,6 @@ from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
-from sklearn import get_config
-from sklearn.utils import estimator_html_repr
-
 from prunus._checks import expect, is_whole
 from prunus._data import read_row
 from prunus.estimators.fitted import FittedModel
@@ -33,17 +30,8 @@ class Showing(FittedModel):
     def __str__(self) -> str:
         return self.to_text(_PRINTED_LEAVES) if hasattr(self, "tree_") else repr(self)
 
-    def _repr_html_inner(self) -> str:
-        """What scikit-learn shows in a notebook, unless its display is set to text."""
-        if hasattr(self, "tree_"):
-            return outline(self._fit, _NOTEBOOK_LEAVES, alone=True)
-        return str(estimator_html_repr(self))
-
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
-        bundle = {"text/plain": repr(self)}
-        if get_config()["display"] == "diagram":
-            bundle["text/html"] = self._repr_html_inner()
-        return bundle
+    def _fitted_html(self) -> str:
+        return outline(self._fit, _NOTEBOOK_LEAVES, alone=True)
 
     def to_text(self, max_leaves: int | None = None, *, show_missing: bool = False) -> str:
         """The tree as text. ``print(model)`` shows the same, folded past 30 leaves.

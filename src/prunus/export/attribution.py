@@ -14,6 +14,7 @@ from prunus._data.positions import input_positions
 from prunus._engine.core.source import Sources
 from prunus._workers import Workers
 from prunus.tree.nodes import Floats, Integers, Nodes
+from prunus.tree.sums import Model, TreeSum, columns_of, scores_of, signs
 from prunus.tree.tree import Tree
 
 # Ctrl-C is heard between pieces of about this many multiplications.
@@ -23,18 +24,34 @@ _WORK_A_CELL = 16
 
 
 def shap_values(
-    tree: Tree, features: Features, frame: Frame, n_jobs: int | None, verbose: int
+    model: Model, features: Features, frame: Frame, n_jobs: int | None, verbose: int
 ) -> Any:
     """For each cell of the ``frame`` that was read as ``features``, and for each class."""
-    positions = input_positions(frame, tree.schema, "the model", tree.used_features)
-    places = np.array([positions[j] for j in tree.used_inputs], np.int64)
+    positions = input_positions(frame, model.schema, "the model", model.used_features)
+    places = np.array([positions[j] for j in model.used_inputs], np.int64)
+    fill: Any = _filled if isinstance(model, Tree) else _filled_for_sum
     if not frame.is_wide:
-        return _filled(tree, features, places, frame.shape[1], n_jobs, verbose)
+        return fill(model, features, places, frame.shape[1], n_jobs, verbose)
     in_turn = np.arange(len(places), dtype=np.int64)
-    values = _filled(tree, features, in_turn, len(places), n_jobs, verbose)
+    values = fill(model, features, in_turn, len(places), n_jobs, verbose)
     rows, columns, *outputs = cells = values.nonzero()
     shape = (*frame.shape, *values.shape[2:])
     return sparse.coo_array((values[cells], (rows, places[columns], *outputs)), shape)
+
+
+def _filled_for_sum(
+    model: TreeSum, features: Features, places: Integers, width: int, n_jobs: int | None, _: int
+) -> Floats:
+    """As ``_filled``, for the score. A part that reads one input gives it all that it adds."""
+    result = np.zeros((features.n_rows, width))
+    for part in model.parts[1:]:
+        inputs = np.unique(model.schema.owners[columns_of(part)])
+        at = places[np.searchsorted(model.used_inputs, inputs)]
+        if isinstance(part, Tree) and len(at) > 1:
+            result[:, at] += _filled(part, features, np.arange(len(at)), len(at), n_jobs, 0)
+        else:
+            result[:, at[0]] += scores_of([part], features.values, features.n_rows)
+    return result[:, :, None] * signs(model.target) if model.target.n_classes else result
 
 
 def _filled(

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from math import log2
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 from scipy import special
 
 from prunus._engine.sums.design import add_slope
-from prunus.tree.nodes import Floats
+from prunus.tree.nodes import Floats, Integers
 from prunus.tree.schema import Schema
 from prunus.tree.target import TargetKind
 from prunus.tree.tree import Tree
@@ -42,6 +43,11 @@ class Slope:
     """The training rows that have a value."""
     evidence: float = 0.0
     """As in ``Nodes``."""
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        """The line's variable at the start and at the stop."""
+        return (log2(self.start), log2(self.stop)) if self.is_log else (self.start, self.stop)
 
     def add(self, values: Any, effect: float, out: Floats) -> Floats:
         """Add to ``out`` what some ``effect`` gives the rows of ``Features.values``."""
@@ -77,6 +83,8 @@ class TreeSum:
     """The baseline, as a tree of one leaf; then the others, whose training mean is 0."""
     deciles: Deciles
     notes: tuple[str, ...] = ()
+    missing_shares: tuple[float, ...] = ()
+    """As in ``Tree``."""
 
     @property
     def target(self) -> TargetKind:
@@ -98,11 +106,15 @@ class TreeSum:
         """The positions of the inputs that some part reads, as a whole or by a part of a date."""
         return tuple(sorted({int(self.schema.owners[j]) for j in self.used_features}))
 
+    @property
+    def split_inputs(self) -> Integers:
+        """The input of each split and each slope."""
+        return self.schema.owners.take(np.concatenate([*map(split_columns, self.parts)]))
+
     def importances(self) -> Floats:
         """Each input's share of the parts' variances."""
-        total = np.zeros(len(self.schema.inputs))
-        for part in self.parts:
-            np.add.at(total, self.schema.owners[split_columns(part)], variances(part))
+        shares = np.concatenate([variances(part) for part in self.parts])
+        total = np.bincount(self.split_inputs, shares, len(self.schema.inputs))
         return np.asarray(total / (total.sum() or 1.0))
 
 

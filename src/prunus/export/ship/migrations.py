@@ -13,6 +13,7 @@ from prunus.export.ship.saved_format import (
     Floats,
     Positions,
     SavedModel,
+    SavedSum,
     SavedTarget,
     Sizes,
     parse,
@@ -22,12 +23,12 @@ from prunus.tree.nodes import FIXED_IN_ADVANCE, MOST_EVIDENCE
 Document = dict[str, Any]
 
 
-def loads(content: bytes) -> SavedModel:
+def loads(content: bytes) -> SavedModel | SavedSum:
     """Parse a file of any version, and check the type of every field."""
     version, document = parse(content)
     for migrate in (_from_version_1, _from_version_2, _from_version_3)[version - 1 :]:
         document = migrate(document)
-    return convert(document, SavedModel)
+    return convert(document, SavedSum) if "parts" in document else convert(document, SavedModel)
 
 
 class _OldNodes(Struct):

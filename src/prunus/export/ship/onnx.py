@@ -1,4 +1,4 @@
-"""Writes a tree as an ONNX graph of standard operators.
+"""Writes a tree, or a sum of them, as an ONNX graph of standard operators.
 
 The columns become one matrix of doubles, with levels as codes, and a ``Loop`` moves every row
 down one level a pass. ``TreeEnsemble`` is no use here: runtimes expand a split on a set of levels
@@ -8,6 +8,7 @@ into a chain of single tests, which does not scale to columns with thousands of 
 from __future__ import annotations
 
 import json
+import math
 from contextlib import suppress
 from itertools import count
 from typing import Any
@@ -20,6 +21,7 @@ from prunus.export.ship.onnx_dates import part_codes
 from prunus.export.ship.onnx_graph import Graph, describe, tensor
 from prunus.export.ship.onnx_inputs import Labels, input_positions
 from prunus.tree.schema import Column
+from prunus.tree.sums import Model, Part, Slope, TreeSum, reported, signs
 from prunus.tree.tree import Tree
 
 onnx = require("onnx", "onnx")
@@ -33,39 +35,88 @@ _UNITS = {
     "datetime": "Microseconds since 1970-01-01, in UTC if the column has a time zone",
     "duration": "Microseconds",
 }
+Result = tuple[str, Any, tuple[int, ...]]
+"""An output in the graph, its type, and its shape for each row."""
 
 
-def to_onnx(tree: Tree, prefix: str) -> bytes:
+def to_onnx(model: Model, prefix: str) -> bytes:
     """The file's contents. ``prefix`` goes before the name of each output."""
-    columns, used = tree.schema.columns, input_positions(tree)
-    classes = None if tree.target.classes is None else _widened(tree.target.classes)
-    by_node = {"leaf": tree.nodes.number.astype(np.int64), "prediction": tree.prediction}
-    if classes is not None:
-        by_node |= {"prediction": classes[tree.decision], "probabilities": tree.estimate}
-    by_node = {prefix + name: values for name, values in by_node.items()}
+    columns, used = model.schema.columns, input_positions(model)
+    classes = None if model.target.classes is None else _widened(model.target.classes)
+    own = ["leaf"] * isinstance(model, Tree) + ["prediction"]
+    names = [prefix + name for name in own + ["probabilities"] * (classes is not None)]
     taken = {columns[j].name for j in used}
-    _check_names(taken, list(by_node))
-    taken.update(by_node)
+    _check_names(taken, names)
+    taken.update(names)
     graph = Graph(f"_{i}" for i in count() if f"_{i}" not in taken)
     inputs = {j: _read_column(graph, columns[j]) for j in used}
-    values = [
-        part_codes(graph, columns[j]) if columns[j].part else inputs[j][1]
-        for j in tree.used_features or used
+    values = {
+        j: part_codes(graph, columns[j]) if columns[j].part else inputs[j][1]
+        for j in model.used_features or used
+    }
+    if isinstance(model, Tree):
+        results = _tree_results(graph, model, values, classes)
+    else:
+        results = _sum_results(graph, model, values, classes)
+    outputs = [
+        describe(graph.add("Identity", result, output=name), dtype, ["rows", *shape])
+        for name, (result, dtype, shape) in zip(names, results, strict=True)
     ]
-    position = _descend(graph, tree, values)
-    outputs = []
-    for name, table in by_node.items():
-        graph.add("Gather", graph.constant(table), position, output=name)
-        outputs.append(describe(name, table.dtype, ["rows", *table.shape[1:]]))
-    model = onnx.helper.make_model(
+    written = onnx.helper.make_model(
         graph.finish("tree", [described for described, _ in inputs.values()], outputs),
         ir_version=_IR_VERSION,
         opset_imports=[onnx.helper.make_opsetid(*opset) for opset in _OPSETS.items()],
         producer_name="prunus",
     )
     if classes is not None:
-        onnx.helper.set_model_props(model, {"classes": json.dumps(classes.tolist())})
-    return bytes(model.SerializeToString())
+        onnx.helper.set_model_props(written, {"classes": json.dumps(classes.tolist())})
+    return bytes(written.SerializeToString())
+
+
+def _gathered(graph: Graph, table: NDArray[Any], positions: str) -> Result:
+    return graph.add("Gather", graph.constant(table), positions), table.dtype, table.shape[1:]
+
+
+def _tree_results(
+    graph: Graph, tree: Tree, values: dict[int, str], classes: NDArray[Any] | None
+) -> list[Result]:
+    position = _descend(graph, tree, [*values.values()])
+    tables = [tree.prediction] if classes is None else [classes[tree.decision], tree.estimate]
+    return [_gathered(graph, x, position) for x in (tree.nodes.number.astype(np.int64), *tables)]
+
+
+def _sum_results(
+    graph: Graph, model: TreeSum, values: dict[int, str], classes: NDArray[Any] | None
+) -> list[Result]:
+    def added(part: Part) -> str:
+        if isinstance(part, Slope):
+            return _slope(graph, part, values[part.column])
+        # The baseline tests no column, but one must tell it the rows.
+        own = [values[j] for j in part.used_features or [min(values)]]
+        return _gathered(graph, part.nodes.value[:, 0], _descend(graph, part, own))[0]
+
+    score = graph.add("Sum", *map(added, model.parts))
+    if classes is None:
+        return [(graph.add("Exp", score) if model.target.power else score, np.float64, ())]
+    column, one = graph.add("Unsqueeze", score, graph.constant([1])), graph.constant(1.0)
+    against = graph.add("Exp", graph.add("Mul", column, graph.constant(-signs(model.target))))
+    test = "Greater" if reported(model.target) else "Less"
+    is_second = graph.add(test, score, graph.constant(0.0))
+    return [
+        _gathered(graph, classes, graph.add("Cast", is_second, to=onnx.TensorProto.INT64)),
+        (graph.add("Div", one, graph.add("Add", one, against)), np.float64, (2,)),
+    ]
+
+
+def _slope(graph: Graph, slope: Slope, values: str) -> str:
+    def by(operator: str, values: str, number: float) -> str:
+        return graph.add(operator, values, graph.constant(float(number)))
+
+    held = by("Min", by("Max", values, slope.start), slope.stop)
+    if slope.is_log:
+        held = by("Div", graph.add("Log", held), math.log(2))
+    added = by("Mul", by("Sub", held, slope.centre), slope.effect)
+    return graph.add("Where", graph.add("IsNaN", values), graph.constant(0.0), added)
 
 
 def _check_names(inputs: set[str], outputs: list[str]) -> None:

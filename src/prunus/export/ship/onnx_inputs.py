@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from prunus._data import Features
 from prunus.tree.labels import EXACT_INTEGERS
 from prunus.tree.schema import MISSING, Column
-from prunus.tree.tree import Tree
+from prunus.tree.sums import Model
 
 # ONNX has no null. The last three are what onnxruntime makes of Python's missing values.
 _MISSING_TEXT = ("", "nan", "None", "<NA>")
@@ -53,18 +53,18 @@ def _is_double(label: Any) -> bool:
     return not isinstance(label, str) and (isinstance(label, float) or abs(label) <= EXACT_INTEGERS)
 
 
-def input_positions(tree: Tree) -> tuple[int, ...]:
+def input_positions(model: Model) -> tuple[int, ...]:
     """The columns that are inputs. A single leaf tests none, but one must tell the rows."""
-    return tree.used_inputs or (0,)
+    return model.used_inputs or (0,)
 
 
-def onnx_inputs(tree: Tree, features: Features) -> dict[str, NDArray[Any]]:
+def onnx_inputs(model: Model, features: Features) -> dict[str, NDArray[Any]]:
     """The inputs by name, from rows that were read as ``predict`` reads them."""
     inputs = {}
-    for j in input_positions(tree):
-        column = tree.schema.columns[j]
+    for j in input_positions(model):
+        column = model.schema.columns[j]
         blank = MISSING if column.has_levels else np.nan
-        values = features.column(j) if tree.used_inputs else np.full(features.n_rows, blank)
+        values = features.column(j) if model.used_inputs else np.full(features.n_rows, blank)
         inputs[column.name] = (
             Labels.of(column).spelt(values) if column.has_levels else np.array(values, np.float64)
         )

@@ -97,20 +97,49 @@ class Header(Struct):
     version: int
 
 
-class SavedModel(Header):
+class SavedFit(Header, kw_only=True):
     estimator: str
     parameters: dict[str, Any]
     named: bool
     columns: Annotated[list[SavedColumn], Meta(min_length=1)]
     target: SavedTarget
-    smoothing: Annotated[float, Meta(ge=0)] | Literal["auto"]
     weight_unit: Annotated[float, Meta(gt=0)]
     notes: list[str]
+    width: Annotated[int, Meta(gt=0, le=MAX_COLUMNS)] | None = None
+
+
+class SavedModel(SavedFit, kw_only=True):
+    smoothing: Annotated[float, Meta(ge=0)] | Literal["auto"]
     nodes: SavedNodes
     statistics: dict[str, list[float]]
     next_number: Annotated[int, Meta(lt=2**62)]
     pruning_path: SavedPath | None
-    width: Annotated[int, Meta(gt=0, le=MAX_COLUMNS)] | None = None
+
+
+class SavedTree(Struct, tag="tree"):
+    nodes: SavedNodes
+    statistics: dict[str, list[float]]
+
+
+class SavedSlope(Struct, tag="slope"):
+    column: Annotated[int, Meta(ge=0)]
+    start: float
+    stop: float
+    is_log: bool
+    centre: float
+    spread: Annotated[float, Meta(gt=0)]
+    effect: float
+    low: float
+    high: float
+    p_value: Annotated[float, Meta(ge=0, le=1)]
+    rows: Annotated[float, Meta(ge=0)]
+    evidence: Annotated[float, Meta(ge=0)]
+
+
+class SavedSum(SavedFit, kw_only=True):
+    parts: Annotated[list[SavedTree | SavedSlope], Meta(min_length=1)]
+    deciles: SavedTree
+    expected: list[float]
 
 
 def dumps(fields: dict[str, Any]) -> str:
@@ -121,6 +150,9 @@ def dumps(fields: dict[str, Any]) -> str:
         if isinstance(value, dict) and value:
             inner = ",\n".join(f"    {compact(k)}: {compact(v)}" for k, v in value.items())
             lines.append(f"  {compact(key)}: {{\n{inner}\n  }}")
+        elif isinstance(value, list) and key == "parts":
+            inner = ",\n".join(f"    {compact(part)}" for part in value)
+            lines.append(f"  {compact(key)}: [\n{inner}\n  ]")
         else:
             lines.append(f"  {compact(key)}: {compact(value)}")
     return "{\n" + ",\n".join(lines) + "\n}\n"

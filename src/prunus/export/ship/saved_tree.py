@@ -18,6 +18,7 @@ from prunus.export.ship.saved_figures import check_figures
 from prunus.export.ship.saved_format import check, read_arrays, write_array, write_scalar
 from prunus.tree.nodes import LISTS, Floats, Nodes, Stop
 from prunus.tree.schema import Column, Schema
+from prunus.tree.sums import Model
 from prunus.tree.table import Table
 from prunus.tree.target import TargetKind
 from prunus.tree.tree import Tree
@@ -29,25 +30,33 @@ _KEYS = {"shrinkage": "kept"}  # where a file has another name
 
 def write_tree(tree: Tree) -> dict[str, Any]:
     """The fields that ``read_tree`` needs."""
-    used, nodes, schema = set(tree.used_features), tree.nodes, tree.schema
+    return write_shared(tree, tree.weight_unit) | {"smoothing": tree.smoothing} | write_nodes(tree)
+
+
+def write_shared(model: Model, weight_unit: float) -> dict[str, Any]:
+    """The fields that a tree and a sum both have."""
+    used, schema = set(model.used_features), model.schema
     columns = [_write_column(column, j in used) for j, column in enumerate(schema.inputs)]
-    for fields, share in zip(columns, tree.missing_shares, strict=False):
+    for fields, share in zip(columns, model.missing_shares, strict=False):
         fields |= {"missing_share": share} if share == share else {}
     for j in range(len(columns), len(schema.columns)):
         columns[schema.owners[j]].setdefault("parts", []).append(schema.columns[j].part)
-    arrays = _children(nodes) | nodes.arrays() | {"shrinkage": tree.shrinkage}
-    stats = {name: write_array(arrays.pop(name)) for name in nodes.stats}
     return {
         "named": schema.named,
         "columns": columns,
         **({"width": schema.width} if schema.width else {}),
-        "target": _write_target(tree.target),
-        "smoothing": tree.smoothing,
-        "weight_unit": float(tree.weight_unit),
-        "notes": list(tree.notes),
-        "nodes": {_KEYS.get(name, name): write_array(array) for name, array in arrays.items()},
-        "statistics": stats,
+        "target": _write_target(model.target),
+        "weight_unit": float(weight_unit),
+        "notes": list(model.notes),
     }
+
+
+def write_nodes(tree: Tree) -> dict[str, Any]:
+    """The fields ``nodes`` and ``statistics``."""
+    arrays = _children(tree.nodes) | tree.nodes.arrays() | {"shrinkage": tree.shrinkage}
+    stats = {name: write_array(arrays.pop(name)) for name in tree.nodes.stats}
+    nodes = {_KEYS.get(name, name): write_array(array) for name, array in arrays.items()}
+    return {"nodes": nodes, "statistics": stats}
 
 
 def _children(nodes: Nodes) -> dict[str, NDArray[Any]]:
@@ -87,20 +96,25 @@ def _write_target(kind: TargetKind) -> dict[str, Any]:
 
 def read_tree(model: saved.SavedModel, kind: TargetKind) -> Tree:
     """Rebuild a tree for the ``kind`` of target that the saved parameters imply."""
+    schema, kind, missing = read_shared(model, kind)
+    nodes = read_nodes(model.nodes, schema, kind, read_statistics(model, kind))
+    tree = Tree(schema, kind, nodes, model.smoothing, model.weight_unit, tuple(model.notes))
+    check_figures(tree)
+    return replace(tree, missing_shares=missing)
+
+
+def read_shared(
+    model: saved.SavedFit, kind: TargetKind
+) -> tuple[Schema, TargetKind, tuple[float, ...]]:
+    """The columns, the kind of target with all that it learnt, and the missing shares."""
     schema = Schema(tuple(map(_read_column, model.columns)), model.named, model.width)
     check(len(schema.columns) == len(set(schema.names)), "two columns have the same name")
     if model.width:
         names = [f"x{position}" for position in schema.positions if 0 <= position < model.width]
         check(names == schema.names and not schema.named, "a column's name is not its position")
     schema = schema.with_parts({j: c.parts for j, c in enumerate(model.columns) if c.parts})
-    kind = _read_target(model.target, kind)
-    nodes = _read_nodes(model.nodes, max(kind.n_classes, 1), _read_statistics(model, kind))
-    _check_splits(nodes, schema.columns)
     missing = tuple(np.array([column.missing_share for column in model.columns], float).tolist())
-    tree = Tree(schema, kind, nodes, model.smoothing, model.weight_unit, tuple(model.notes))
-    tree = replace(tree, missing_shares=missing)
-    check_figures(tree)
-    return tree
+    return schema, _read_target(model.target, kind), missing
 
 
 def _read_labels(items: saved.Labels) -> list[Any]:
@@ -140,7 +154,10 @@ def _read_target(fields: saved.SavedTarget, kind: TargetKind) -> TargetKind:
     return Classes(kind.criterion, fields.name, classes, costs, fields.positive)
 
 
-def _read_statistics(model: saved.SavedModel, kind: TargetKind) -> dict[str, Floats]:
+def read_statistics(
+    model: saved.SavedModel | saved.SavedTree, kind: TargetKind
+) -> dict[str, Floats]:
+    """Those that the kind of target names."""
     lists, count, stats = model.statistics, len(model.nodes.number), {}
     check(
         lists.keys() == kind.model.statistics.keys(),
@@ -155,9 +172,12 @@ def _read_statistics(model: saved.SavedModel, kind: TargetKind) -> dict[str, Flo
     return stats
 
 
-def _read_nodes(fields: saved.SavedNodes, n_outputs: int, stats: dict[str, Floats]) -> Nodes:
+def read_nodes(
+    fields: saved.SavedNodes, schema: Schema, kind: TargetKind, stats: dict[str, Floats]
+) -> Nodes:
+    """Nodes that can be routed through."""
     arrays, count = read_arrays(fields), len(fields.number)
-    arrays["value"] = arrays["value"].reshape(count, n_outputs)
+    arrays["value"] = arrays["value"].reshape(count, max(kind.n_classes, 1))
     for name in arrays.keys() - LISTS.keys():
         check(len(arrays[name]) == count, f"{name!r} does not have {count:,} items")
     arrays["shrinkage"] = arrays.pop(_KEYS["shrinkage"])
@@ -168,6 +188,7 @@ def _read_nodes(fields: saved.SavedNodes, n_outputs: int, stats: dict[str, Float
     check(len(np.unique(nodes.number)) == count, "two nodes have the same number")
     check(nodes.stop <= max(Stop), "a 'stop' reason is unknown")
     check(~(nodes.log_p > 0), "a p-value is above 1")
+    _check_splits(nodes, schema.columns)
     return nodes
 
 

@@ -1,6 +1,7 @@
-"""A tree as one SELECT.
+"""A tree, or a sum of them, as one SELECT.
 
-One CASE finds each row's leaf, and every other output is looked up by the leaf's number.
+One CASE finds each row's leaf, and every other output is looked up by the leaf's number. A sum adds
+up a CASE for each tree and each slope, and its outputs follow from that score.
 """
 
 from __future__ import annotations
@@ -8,6 +9,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +18,7 @@ from prunus.export.ship.sql_writer import Writer
 from prunus.export.show.tables import probability_names
 from prunus.tree.conditions import branches
 from prunus.tree.nodes import Floats, Nodes
+from prunus.tree.sums import Model, Slope, TreeSum, reported, signs
 from prunus.tree.tree import Tree
 
 _LEAVES_A_CASE = 32
@@ -23,7 +26,7 @@ _LEAVES_A_CASE = 32
 
 
 def tree_sql(
-    tree: Tree,
+    model: Model,
     table: str | Sequence[str],
     dialect: str,
     prefix: str,
@@ -35,30 +38,59 @@ def tree_sql(
     if not isinstance(prefix, str):
         raise TypeError(f"prefix must be a string, not {prefix!r}.")
     engine = DIALECTS[dialect.lower()]
-    wanted = [prefix + name for name in ("leaf", "prediction", *probability_names(tree), *extra)]
-    names = _output_names(wanted, engine)
-    _refuse_clashes(tree, names, engine)
-    _refuse_past(engine.max_columns, len(tree.schema.inputs) + len(names), "columns", engine)
+    own = ["leaf"] * isinstance(model, Tree) + ["prediction", *probability_names(model), *extra]
+    names = _output_names([prefix + name for name in own], engine)
+    _refuse_clashes(model, names, engine)
+    _refuse_past(engine.max_columns, len(model.schema.inputs) + len(names), "columns", engine)
 
-    writer = Writer(engine, [*tree.schema.names, tree.target.name, *names])
-    leaf = _bind_leaf(tree, writer)
+    writer = Writer(engine, [*model.schema.names, model.target.name, *names])
+    if isinstance(model, Tree):
+        bound = _bind(_leaf_case(model, writer, model.nodes.number), writer, "leaf", "INT")
+        outputs = _outputs(model, writer, bound, extra)
+    else:
+        bound = _bind(_score(model, writer), writer, "score", "DOUBLE")
+        outputs = _outputs_of_sum(model, writer, bound)
     own_columns, rows = writer.source(_table_parts(table))
     parts = [f"SELECT\n  {own_columns}", f"\nFROM {rows}"]
     length = sum(map(len, parts))
-    for output, name in zip(_outputs(tree, writer, leaf, extra), names, strict=True):
-        if writer.readable and output != leaf:
-            output = f"CASE WHEN {leaf} IS NOT NULL THEN {output} END"
+    for output, name in zip(outputs, names, strict=True):
+        if writer.readable and output != bound:
+            output = f"CASE WHEN {bound} IS NOT NULL THEN {output} END"
         parts.insert(-1, f",\n  {output} AS {writer.name(name)}")
         length += len(parts[-2])
         _refuse_past(engine.max_length, length, "characters", engine)
     return "".join(parts)
 
 
-def _bind_leaf(tree: Tree, writer: Writer) -> str:
-    """The row's leaf; NULL if one of its times cannot be read, since it is not missing either."""
-    case = _leaf_case(tree, writer)
+def _bind(value: str, writer: Writer, name: str, type_name: str) -> str:
+    """NULL if one of the row's times cannot be read, since it is not missing either."""
     readable = "\n  AND ".join(writer.readable.values())
-    return writer.bind(f"CASE WHEN {readable} THEN {case} END" if readable else case, "leaf")
+    value = f"CASE WHEN {readable} THEN {value} END" if readable else value
+    return writer.bind(value, name, type_name)
+
+
+def _score(model: TreeSum, writer: Writer) -> str:
+    """The sum of the parts."""
+    parts = []
+    for part in model.parts:
+        if isinstance(part, Slope):
+            parts.append(writer.slope(part, model.schema.columns[part.column]))
+        else:
+            case = _leaf_case(part, writer, [*map(writer.real, part.nodes.value[:, 0].tolist())])
+            parts.append(f"CAST({case} AS {writer.dialect.double})")
+    return "\n  + ".join(parts)
+
+
+def _outputs_of_sum(model: TreeSum, writer: Writer, score: str) -> Iterator[str]:
+    """The prediction and each class's probability."""
+    kind = model.target
+    if kind.classes is None:
+        yield f"EXP({score})" if kind.power else score
+        return
+    first, second = map(writer.literal, kind.classes.tolist())
+    yield f"CASE WHEN {score} {'>' if reported(kind) else '<'} 0 THEN {second} ELSE {first} END"
+    for sign in signs(kind):
+        yield f"1 / (1 + EXP({'-' * int(sign > 0)}{score}))"
 
 
 def _outputs(tree: Tree, writer: Writer, leaf: str, extra: Mapping[str, Floats]) -> Iterator[str]:
@@ -122,9 +154,9 @@ def _table_parts(table: str | Sequence[str]) -> Sequence[str]:
     return parts
 
 
-def _refuse_clashes(tree: Tree, outputs: list[str], dialect: Dialect) -> None:
-    names = tree.schema.names
-    known = {name.lower(): name for name in [tree.target.name, *names]}
+def _refuse_clashes(model: Model, outputs: list[str], dialect: Dialect) -> None:
+    names = model.schema.names
+    known = {name.lower(): name for name in [model.target.name, *names]}
     for output in outputs:
         if output.lower() in known:
             raise ValueError(
@@ -132,7 +164,7 @@ def _refuse_clashes(tree: Tree, outputs: list[str], dialect: Dialect) -> None:
                 "pass another prefix, such as prefix='tree_'."
             )
     spellings = Counter(map(dialect.identity, names))
-    for name in (names[j] for j in tree.used_inputs):
+    for name in (names[j] for j in model.used_inputs):
         if spellings[dialect.identity(name)] > 1:
             raise ValueError(
                 f"Column {name!r} differs from another only in letter case or past the longest "
@@ -150,8 +182,8 @@ def _nesting(nodes: Nodes) -> list[int]:
     return nesting
 
 
-def _leaf_case(tree: Tree, writer: Writer) -> str:
-    """The CASE that gives the number of a row's leaf.
+def _leaf_case(tree: Tree, writer: Writer, results: Any) -> str:
+    """The CASE that gives the item of ``results`` at the position of a row's leaf.
 
     The deeper branch of each split continues the same CASE with further WHENs. So nesting grows
     with the logarithm of the leaves, never with depth: SQLite's parser stops at about 20 levels.
@@ -163,8 +195,8 @@ def _leaf_case(tree: Tree, writer: Writer) -> str:
         position, indent, is_open = pending.pop()
         line = "\n" + "  " * indent
         if right[position] < 0:
-            number = tree.nodes.number[position]
-            pieces.append(f"{line}  ELSE {number}{line}END" if is_open else str(number))
+            result = results[position]
+            pieces.append(f"{line}  ELSE {result}{line}END" if is_open else str(result))
             continue
         children = position + 1, right[position]
         side = int(nesting[children[1]] < nesting[children[0]])

@@ -17,6 +17,7 @@ from prunus.tree.conditions import Condition, LevelSet, Range
 from prunus.tree.labels import EXACT_INTEGERS
 from prunus.tree.periods import period_text
 from prunus.tree.schema import Column
+from prunus.tree.sums import Slope
 from prunus.tree.wording import DAY
 from prunus.tree.zones import fixed_offset
 
@@ -115,6 +116,15 @@ class Writer:
         if takes_values == condition.missing:
             return self.literal(takes_values)
         return f"{value} IS NULL" if condition.missing else f"{value} IS NOT NULL"
+
+    def slope(self, slope: Slope, column: Column) -> str:
+        """What it adds. A CASE holds it level, since engines differ on the LEAST of a NULL."""
+        value = self._read(self.dialect.number, column)
+        start, stop, centre = map(self.real, (slope.start, slope.stop, slope.centre))
+        ends = f"WHEN {value} < {start} THEN {start} WHEN {value} > {stop} THEN {stop}"
+        value = f"CASE {ends} ELSE {value} END"
+        value = f"LN({value}) / {self.real(math.log(2))}" if slope.is_log else value
+        return f"COALESCE({self.real(slope.effect)} * ({value} - ({centre})), 0)"
 
     def _holds(self, whole: int) -> bool:
         return -self.dialect.max_whole - 1 <= whole <= self.dialect.max_whole

@@ -16,6 +16,7 @@ from prunus._planning.plan import Plan
 from prunus.export.show.figures import whole
 from prunus.tree.nodes import Floats, Integers
 from prunus.tree.schema import MISSING, UNSEEN
+from prunus.tree.sums import Model
 from prunus.tree.table import Table
 from prunus.tree.tree import Tree
 
@@ -95,7 +96,7 @@ def monitored(tree: Tree, new: Arrivals) -> Monitoring:
     columns = {"leaf": nodes.number[is_leaf], "rows": whole(new.rows[is_leaf])}
     columns |= {"training_share": then, "share": now, "psi": psi}
     scores = {"rows": whole(new.rows[:1]).item(), "psi": float(psi.sum())}
-    return Monitoring(columns, scores, risen_values(tree, new.features, new.leaves))
+    return Monitoring(columns, scores, risen_values(tree, tree, new.features, new.leaves))
 
 
 def population_stability(then: Floats, now: Floats, rows_then: float, rows_now: float) -> Floats:
@@ -109,9 +110,12 @@ def population_stability(then: Floats, now: Floats, rows_then: float, rows_now: 
     return np.asarray(special.kl_div(now, then) + special.kl_div(then, now))
 
 
-def risen_values(tree: Tree, features: Features, leaves: Integers) -> Table:
-    """The columns in use that have more missing or unseen values than in training, worst first."""
-    found = list(_gaps(tree, features, leaves))
+def risen_values(model: Model, tree: Tree, features: Features, leaves: Integers) -> Table:
+    """The columns in use that have more missing or unseen values than in training, worst first.
+
+    The ``leaves`` are of ``tree``, which is the model or its deciles.
+    """
+    found = list(_gaps(model, tree, features, leaves))
     names, kinds, then, now = (np.array([gap[k] for gap in found]) for k in range(4))
     n_then, n_now, known = round(tree.nodes.rows[0]), features.n_rows, np.nan_to_num(then)
     # Fisher's exact test, on one side.
@@ -124,14 +128,14 @@ def risen_values(tree: Tree, features: Features, leaves: Integers) -> Table:
 
 
 def _gaps(
-    tree: Tree, features: Features, leaves: Integers
+    model: Model, tree: Tree, features: Features, leaves: Integers
 ) -> Iterator[tuple[str, str, float, float]]:
     """Each used column's name, a kind of gap in it, and its shares in training and now."""
     nodes = tree.nodes
-    for j in tree.used_inputs:
-        column, values = tree.schema.columns[j], features.column(j)
+    for j in model.used_inputs:
+        column, values = model.schema.columns[j], features.column(j)
         is_missing = values == MISSING if column.has_levels else np.isnan(values)
-        then, now = tree.missing_shares[j] if tree.missing_shares else np.nan, is_missing.mean()
+        then, now = model.missing_shares[j] if model.missing_shares else np.nan, is_missing.mean()
         # Where the share is unknown, a rise is sure if values are missing at a split that saw none.
         is_reached = nodes.totals(leaves[is_missing]) > 0
         if (

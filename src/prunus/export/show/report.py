@@ -25,13 +25,17 @@ from prunus.export.show.pruning_plot import plot_path
 from prunus.export.show.summary import Summary, counted, counts_text
 from prunus.export.show.tree_plot import plot_tree
 from prunus.export.show.validation import NewRows, Validation, unknown_note
+from prunus.tree.sums import Model
 from prunus.tree.table import Table
+from prunus.tree.tree import Tree
 from prunus.tree.wording import plain, shortened
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _OUTLINE_LEAVES = 500
+Steps = dict[str, Callable[[], Any]]
+"""The slow parts of a page, by their names in the template."""
 
 
 class Appendix(ABC):
@@ -58,50 +62,69 @@ def report_html(
     diagnosis: Appendix | None,
     verbose: int,
 ) -> str:
-    """The whole page. Its words are in the template."""
+    """The page of a tree."""
     tree = fit.tree
-    curves = gains_curves(tree, new)
-    summary = Summary(tree, curves["training rows"].positions)
-    leaves = np.flatnonzero(tree.nodes.is_leaf)
-    steps: dict[str, Callable[[], Any]] = {
-        "picture": lambda: _svg_url(plot_tree(tree, None, None, pyplot=False).figure),
+    summary = Summary(tree, np.flatnonzero(tree.nodes.is_leaf))
+    steps: Steps = {
+        "picture": lambda: svg_url(plot_tree(tree, None, None, pyplot=False).figure),
         "outline": lambda: outline(fit, _OUTLINE_LEAVES, alone=False),
-        "rules": lambda: report_tables.rules(Summary(tree, leaves)),
-        "gains_chart": lambda: _svg_url(plot_gains(curves, None, pyplot=False).figure),
-        "gains": lambda: {name: report_tables.gains(summary, x) for name, x in curves.items()},
-        "validation": lambda: new and _validation(summary, new),
-        "pruning": lambda: _svg_url(
+        "rules": lambda: report_tables.rules(summary),
+        "validation": lambda: new and validation_part(tree, new, Validation(tree, new)),
+        "pruning": lambda: svg_url(
             plot_path(fit.pruning_path, fit.se_rule, None, pyplot=False).figure
         ),
-        "diagnosis_figures": lambda: (
-            diagnosis and {title: _svg_url(x) for title, x in diagnosis.figures().items()}
-        ),
     }
-    if not summary.terms.gains:
-        del steps["gains_chart"], steps["gains"]
+    own = {
+        "advice": " ".join(advice(summary, fit.plan.root_level)).strip(),
+        "stability": None if stability is None else report_tables.stability(tree, stability),
+        "is_optimized": fit.plan.settings(1).optimize is not None,
+        "is_validated": fit.se_rule is not None,
+        "is_expected": not np.isnan(fit.pruning_path["expected_loss"]).all(),
+    }
+    return page(tree, tree, parameters, new, shares, diagnosis, verbose, steps, **own)
+
+
+def page(
+    model: Model,
+    tree: Tree,
+    parameters: Mapping[str, Any],
+    new: NewRows | None,
+    shares: Monitoring | None,
+    diagnosis: Appendix | None,
+    verbose: int,
+    steps: Steps,
+    **own: Any,
+) -> str:
+    """The whole page, whose gains go by the leaves of ``tree``. Its words are in the template."""
+    curves = gains_curves(tree, new)
+    summary = Summary(tree, curves["training rows"].positions)
+    if summary.terms.gains:
+        steps["gains_chart"] = lambda: svg_url(plot_gains(curves, None, pyplot=False).figure)
+        steps["gains"] = lambda: {n: report_tables.gains(summary, x) for n, x in curves.items()}
+    steps["diagnosis_figures"] = lambda: (
+        diagnosis and {title: svg_url(x) for title, x in diagnosis.figures().items()}
+    )
     return render(
         "report.html",
         version=__version__,
         counted=counted,
         counts_text=counts_text,
+        model=model,
         tree=tree,
         summary=summary,
         classes=report_tables.classes(summary),
-        columns=report_tables.columns(tree),
+        columns=report_tables.columns(model),
         settings={name: _setting_text(value) for name, value in parameters.items()},
-        advice=" ".join(advice(summary, fit.plan.root_level)).strip(),
         shares=shares and report_tables.shares(shares),
-        stability=None if stability is None else report_tables.stability(tree, stability),
-        is_optimized=fit.plan.settings(1).optimize is not None,
-        is_validated=fit.se_rule is not None,
-        is_expected=not np.isnan(fit.pruning_path["expected_loss"]).all(),
         diagnosis=diagnosis,
+        **own,
         **run_steps("Reporting", steps, verbose),
     )
 
 
-def _validation(summary: Summary, new: NewRows) -> dict[str, Any]:
-    checked = Validation(summary.tree, new)
+def validation_part(tree: Tree, new: NewRows, checked: Validation) -> dict[str, Any]:
+    """What the template says of new rows."""
+    summary = Summary(tree, np.flatnonzero(tree.nodes.is_leaf))
     p_values = checked["p_value"][~np.isnan(checked["p_value"])]
     return {
         "scores": checked.scores,
@@ -109,7 +132,7 @@ def _validation(summary: Summary, new: NewRows) -> dict[str, Any]:
         "unknown": unknown_note(new),
         "n_tested": len(p_values),
         "n_off": int((p_values < 0.05).sum()),
-        "chart": _svg_url(plot_calibration(summary.tree, new, None, pyplot=False).figure),
+        "chart": svg_url(plot_calibration(summary.tree, new, None, pyplot=False).figure),
         "leaves": report_tables.validation(summary, new, checked),
     }
 
@@ -120,7 +143,7 @@ def _setting_text(value: Any) -> str:
     return shortened(plain(text), 120)
 
 
-def _svg_url(figure: Any) -> str:
+def svg_url(figure: Any) -> str:
     """For an ``img``, where an SVG can run no script and its ids cannot clash with another's."""
     svg = io.BytesIO()
     figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})

@@ -13,6 +13,7 @@ from prunus.export.show.summary import INTERVAL, Summary, counts_text, p_text, r
 from prunus.export.show.validation import NewRows
 from prunus.tree.conditions import edge_condition, leaf_rules
 from prunus.tree.nodes import Floats
+from prunus.tree.sums import Model
 from prunus.tree.table import Table
 from prunus.tree.tree import Tree
 from prunus.tree.wording import plain, shortened
@@ -35,10 +36,10 @@ def classes(summary: Summary) -> Table:
     )
 
 
-def columns(tree: Tree) -> list[dict[str, Any]]:
+def columns(model: Model) -> list[dict[str, Any]]:
     """The columns that matter most, with how often each is split on."""
-    every, importances = tree.schema.inputs, tree.importances()
-    splits = np.bincount(tree.split_inputs + 1, minlength=len(every) + 1)[1:]
+    every, importances = model.schema.inputs, model.importances()
+    splits = np.bincount(model.split_inputs + 1, minlength=len(every) + 1)[1:]
     return [
         {"column": every[j], "name": plain(every[j].name), "splits": splits[j]}
         | {"importance": importances[j]}

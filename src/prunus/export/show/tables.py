@@ -11,6 +11,7 @@ from prunus.export.show.figures import Figures, whole
 from prunus.tree.conditions import edge_conditions, leaf_rules, routing_note, row_conditions
 from prunus.tree.nodes import Floats, Integers, Stop
 from prunus.tree.schema import MISSING, UNSEEN, Column
+from prunus.tree.sums import Model
 from prunus.tree.table import Table
 from prunus.tree.tree import Tree
 from prunus.tree.wording import cut_value, value_text
@@ -84,7 +85,7 @@ def explanation(tree: Tree, leaf: int, cell: Callable[[int], float]) -> Table:
     nodes = tree.nodes
     path = np.array(nodes.path(leaf))
     cells = [(tree.schema.columns[j], cell(j)) for j in nodes.feature[path[:-1]].tolist()]
-    values, flags = zip((None, None), *(_describe(*pair) for pair in cells), strict=True)
+    values, flags = zip((None, None), *(describe_value(*pair) for pair in cells), strict=True)
     known = (None if flag else value for (_, value), flag in zip(cells, flags[1:], strict=True))
     columns = {
         "node": nodes.number[path],
@@ -97,7 +98,8 @@ def explanation(tree: Tree, leaf: int, cell: Callable[[int], float]) -> Table:
     return Table(columns | probability_columns(tree, path))
 
 
-def _describe(column: Column, value: float) -> tuple[str | None, str | None]:
+def describe_value(column: Column, value: float) -> tuple[str | None, str | None]:
+    """A cell as text, or else a flag that says why it has none."""
     if value != value or (column.has_levels and value == MISSING):
         return None, "missing"
     if column.has_levels and value == UNSEEN:
@@ -105,9 +107,9 @@ def _describe(column: Column, value: float) -> tuple[str | None, str | None]:
     return value_text(column, value), None
 
 
-def probability_names(tree: Tree) -> list[str]:
+def probability_names(model: Model) -> list[str]:
     """The name of each class's probability, in tables and in SQL."""
-    return [f"probability_{label}" for label in tree.target.labels]
+    return [f"probability_{label}" for label in model.target.labels]
 
 
 def probability_columns(tree: Tree, positions: Integers) -> dict[str, Floats]:

@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -40,11 +40,12 @@ from prunus.tree.wording import plain, shortened
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+AnyTree = TypeVar("AnyTree", bound=Tree)
 MAX_LEAVES, MAX_DEPTH = 30, 12
 _MARGIN, _TITLE_SIZE, _MOST_INCHES = 7, 10, 100
 _BRANCHES_WIDTH, _USUAL_ZOOM = 440, 1.125  # where no width is given
 _BRANCHES_SHARE = 0.4  # of a page: columns give way to indented branches up to this
-_HIGHLIGHT = "#cfe4f3"
+HIGHLIGHT = "#cfe4f3"
 
 
 def plot_tree(
@@ -58,7 +59,7 @@ def plot_tree(
     pyplot: bool = True,
 ) -> Axes:
     """Draw on ``ax``, or on a new figure, marking the path to the position ``highlight``."""
-    _check(ax, width, labels, columns)
+    check_plot(ax, width, labels, columns)
     path = [] if highlight is None else tree.nodes.path(highlight)
     picture = _Picture(tree, path, labels or {}, columns)
     page = picture.page(None)
@@ -76,7 +77,8 @@ def plot_tree(
     return ax
 
 
-def _check(ax: Axes | None, width: Any, labels: Any, columns: Any) -> None:
+def check_plot(ax: Axes | None, width: Any, labels: Any, columns: Any) -> None:
+    """Refuse bad arguments of ``plot``."""
     if ax is not None and width is not None:
         raise ValueError("Give ax or width, not both: the picture is laid out for the size of ax.")
     is_number = isinstance(width, Real) and not isinstance(width, bool)
@@ -112,7 +114,7 @@ class _Picture:
     ) -> None:
         labels = {str(name): plain(str(label)) for name, label in labels.items()}
         names = {*whole.schema.names, whole.target.name}
-        whole = _renamed(whole, labels)
+        whole = renamed(whole, labels)
         self.folded = folded = fold(whole, MAX_LEAVES, MAX_DEPTH, keep_open=path)
         self.summary = Summary(whole, folded.positions)
         self.leaves = np.flatnonzero(folded.tree.nodes.is_leaf)
@@ -186,14 +188,14 @@ class _Picture:
         left = right - self.table.width(page.roles) - page.panel_width
         for y, is_marked in zip(ys, self.on_path[self.leaves], strict=True):
             height = self.table.panel.row_height - 2
-            canvas.box(left, right, y, height, _HIGHLIGHT if is_marked else BAND)
+            canvas.box(left, right, y, height, HIGHLIGHT if is_marked else BAND)
         self.branches.draw(canvas, page.layout, _MARGIN, page.top, left, self.on_path)
         self.table.draw(canvas, page.roles, left, page.panel_width, ys)
         above_foot = page.height - _MARGIN - height_of(page.footnote, SMALL_SIZE)
         canvas.text(_MARGIN, above_foot, page.footnote, SMALL_SIZE, color=MUTED, va="top")
 
 
-def _renamed(tree: Tree, labels: Mapping[str, str]) -> Tree:
+def renamed(tree: AnyTree, labels: Mapping[str, str]) -> AnyTree:
     """With other names for some of its columns, or for its target."""
     columns = (
         replace(c, name=labels[c.name]) if c.name in labels else c for c in tree.schema.columns
