@@ -65,6 +65,10 @@ def page():
         parts += [text for text in members(cls) if text not in shared]
     parts += ["## Methods of `UpliftTree`"]
     parts += [entry(3, name, getattr(prunus.UpliftTree, name)) for name in ("fit", "score")]
+    for cls in (prunus.TreeSumRegressor, prunus.TreeSumClassifier):
+        parts.append(entry(2, f"prunus.{cls.__name__}", cls))
+        parts += [text for text in members(cls) if text not in shared]
+        shared += members(cls)
     parts += [entry(2, f"prunus.pruning.{n}", getattr(pruning, n)) for n in pruning.__all__]
     for cls in (Table, Diagnosis, Node):
         parts += [entry(2, cls.__name__, cls, call=False), *members(cls)]

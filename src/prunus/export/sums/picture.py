@@ -113,10 +113,12 @@ def _draw_scale(
     if sheet.model.target.is_duration:
         ticks = {tick: sheet.summary.figure(tick) for tick in ticks}
     if sheet.multiplies:
-        powers = locator.tick_values(low, high)
-        digits = 1 + max(math.ceil(-math.log10(powers[1] - powers[0]) - 0.2), 0)
-        ratios = (float(f"{math.exp(min(x, 700)):.{digits}g}") for x in powers)
-        ticks = {math.log(ratio): f"{ratio:g}" for ratio in ratios if ratio}
+        # Factors of 1, 2, 5, 10 and so on, or round shares near 1 where the effects are slight.
+        decades = 10.0 ** np.arange(math.floor(max(low, -99) / 2.3), min(high, 99) / 2.3)
+        ratios = np.outer(decades, [1, 2, 5] if high - low < 5 else [1]).ravel()
+        if high - low < 2:
+            ratios = locator.tick_values(math.exp(low), math.exp(high))
+        ticks = {math.log(ratio): f"{ratio:g}" for ratio in ratios.round(12) if ratio > 0}
     end = -math.inf
     for tick, text in ticks.items():
         if low <= tick <= high:
