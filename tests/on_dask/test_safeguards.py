@@ -16,7 +16,7 @@ def table(n_rows):
 
 
 def test_copies_in_different_partitions_are_no_evidence(spread, monkeypatch):
-    monkeypatch.setattr(copies, "_SAMPLED", 1000)
+    monkeypatch.setattr(copies, "SAMPLED_ROWS", 1000)
     frame = pd.concat([table(1500).assign(target=lambda f: f["target"] > 0)] * 3, ignore_index=True)
     model = TreeClassifier(cv=2).fit(*xy(spread(frame, 3)))
     assert model.get_n_leaves() == 1

@@ -39,6 +39,7 @@ class Job:
     seed: int
     n_jobs: int | None
     caps: Caps = field(default_factory=Caps)
+    target_bytes: int = 8
     size_factor: float = 1.0
     """As in ``Cluster``."""
 
@@ -51,7 +52,7 @@ class Job:
     def row_bytes(self) -> int:
         """The size of one row of a block."""
         codes = sum(np.dtype(code_dtype(code.count)).itemsize for code in self.coding.codes)
-        return codes + (2 if self.kind.n_classes else 8) + 8 * (self.weight_unit is not None) + 1
+        return codes + self.target_bytes + 8 * (self.weight_unit is not None) + 1
 
     @property
     def histogram_cells(self) -> int:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -10,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from prunus._dask.partitions import Cluster, Future, Partitions
+from prunus._dask.sums import added_counts
 from prunus._data.class_weights import class_factors, count_classes, read_classes
 from prunus._planning.plan import Plan
 from prunus.tree.target import TargetKind
@@ -21,7 +21,7 @@ class WeighingCluster(Cluster):
     def __init__(self, plan: Plan, partitions: Partitions) -> None:
         super().__init__()
         count = partial(_count, plan.kind, plan.frequency_weights)
-        counts = self.total(_added, super().on_partitions(count, partitions))
+        counts = self.total(added_counts, super().on_partitions(count, partitions))
         self._kind, self._factors = plan.kind, {}
         if counts:
             factors = class_factors(plan.class_weight, list(counts), np.array([*counts.values()]))
@@ -37,13 +37,6 @@ def _count(kind: TargetKind, frequency_weights: bool, *pieces: Any) -> dict[Any,
     target, weights = read_classes(y, sample_weight, kind)
     counts = count_classes(target, weights, frequency_weights)
     return dict(zip(target.kind.labels, counts.tolist(), strict=True))
-
-
-def _added(parts: list[dict[Any, float]]) -> Counter[Any]:
-    total: Counter[Any] = Counter()
-    for part in parts:
-        total.update(part)
-    return total
 
 
 def _weighed(

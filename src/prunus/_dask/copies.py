@@ -17,13 +17,8 @@ from prunus._safeguards.finding import FIELDS, field_places
 from prunus._safeguards.links import Linker
 from prunus.tree.nodes import Integers
 
-_SAMPLED = 200_000  # rows
+SAMPLED_ROWS = 200_000
 _KEYS = 2**64
-
-
-def sampled_share(n_rows: int) -> float:
-    """The share of the keys that is sampled."""
-    return min(_SAMPLED / n_rows, 1.0)
 
 
 def sample_block(block: Block, job: Job, share: float) -> tuple[Integers, Target]:

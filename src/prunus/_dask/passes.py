@@ -7,12 +7,13 @@ from dataclasses import dataclass, replace
 
 from prunus._dask.blocks import Job, Route
 from prunus._dask.pending import PendingNode, PendingNodes
-from prunus._dask.sizes import Sizes
-from prunus._dask.sums import Counts, Extent, Key, NodeSums, Packed
+from prunus._dask.sizes import TaskSizes
+from prunus._dask.sums import Extent, Key, NodeSums, Packed
 from prunus._dask.tasks import Request, Requests
 from prunus._engine.distributed.summed_search import SummedSearch
 from prunus._growth.assembly import assemble
 from prunus._growth.settings import Settings
+from prunus.tree.nodes import Integers
 
 # Below this depth a tree has so many nodes that the client would be slow to search them.
 _SHALLOW = 8
@@ -41,12 +42,12 @@ class Passes:
     ``advance`` is told how many rows have reached a leaf.
     """
 
-    def __init__(self, job: Job, sizes: Sizes, advance: Callable[[int], None]) -> None:
+    def __init__(self, job: Job, sizes: TaskSizes, advance: Callable[[int], None]) -> None:
         self.pending = PendingNodes()
         self.branches: list[PendingNode] = []
         self._job, self._sizes, self._advance = job, sizes, advance
         self._waiting: list[SiblingPair] = []
-        self._priors: dict[int, Counts | None] = {}
+        self._priors: dict[int, Integers | None] = {}
         # A limit on leaves is shared by the whole tree, so no branch can be grown on its own.
         self._has_branches = job.settings.max_leaves is None and _rows_are_cheaper(job, sizes.rows)
         codes = job.coding.codes
@@ -113,7 +114,7 @@ class Passes:
         if not self._is_branch(pair.summed):
             self._settle(pair.summed, sums, histogram)
 
-    def _settle(self, node: PendingNode, sums: NodeSums, histogram: Counts | None) -> None:
+    def _settle(self, node: PendingNode, sums: NodeSums, histogram: Integers | None) -> None:
         search, (tree, path) = self._search, node.key
         scale = search.scale_for(sums.extent, node.scale)
         if scale is not node.scale:  # the targets span less here, so sum again on a finer scale
@@ -142,7 +143,7 @@ class Passes:
                 child.sums = NodeSums.of_counts(side @ bins)
         self._open(children, histogram)
 
-    def _open(self, children: tuple[PendingNode, PendingNode], histogram: Counts) -> None:
+    def _open(self, children: tuple[PendingNode, PendingNode], histogram: Integers) -> None:
         self.pending.update({child.key: child for child in children})
         small, large = sorted(children, key=lambda node: node.rows)
         self.branches += filter(self._is_branch, children)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -112,6 +113,7 @@ class DaskRows:
         n_folds = min(int(plan.checked_cv()), n_rows) if uses_folds else 0
         seed = int(plan.rng().integers(2**63)) if n_folds else 0
         job = Job(self._coding, self.kind, settings, self._unit, n_folds, seed, plan.n_jobs, caps)
+        job = replace(job, target_bytes=survey.target_bytes)
         assert survey.extent
         # Too wide an extent costs one more pass, in which the root is summed on a finer scale.
         extent = survey.extent | {"weight": self.size(True)}

@@ -19,7 +19,7 @@ _LEAST_BRANCHES = 8
 
 
 @dataclass(frozen=True, slots=True)
-class Sizes:
+class TaskSizes:
     """All rows; the most in a block and in a branch; and the most histograms in a pass."""
 
     rows: int
@@ -28,7 +28,7 @@ class Sizes:
     histograms: int
 
     @classmethod
-    def of(cls, job: Job, partition_rows: Collection[int], thread_memory: int) -> Sizes:
+    def of(cls, job: Job, partition_rows: Collection[int], thread_memory: int) -> TaskSizes:
         """Refuse a fit in which even one histogram is too large."""
         if job.histogram_cells > _MOST_HISTOGRAM_CELLS:
             raise ValueError(

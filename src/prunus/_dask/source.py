@@ -15,7 +15,7 @@ from prunus._dask.blocks import WHOLE, Job, Route, code_partition, join_partitio
 from prunus._dask.partitions import Cluster, Future, Partitions
 from prunus._dask.passes import Passes
 from prunus._dask.pending import PendingNode
-from prunus._dask.sizes import Sizes
+from prunus._dask.sizes import TaskSizes
 from prunus._dask.sums import Extent, Key, NodeSums, merge_sums
 from prunus._growth.settings import Settings
 from prunus._planning.plan import Plan
@@ -42,7 +42,7 @@ class ClusterSource:
         job = replace(job, size_factor=cluster.size_factor)
         self._cluster, self._job, self._extent, self._progress = cluster, job, extent, progress
         self.identifiers, self.missing_shares = job.coding.identifiers, missing_shares
-        self._sizes = Sizes.of(job, rows.values(), cluster.thread_memory)
+        self._sizes = TaskSizes.of(job, rows.values(), cluster.thread_memory)
         self._shared_job = cluster.share(job)
         self._blocks = self._code(partitions, rows)
 
@@ -71,7 +71,7 @@ class ClusterSource:
 
     def examine(self, earlier: Findings | None) -> Findings:
         """If rows repeat beyond chance, they are also kept in one fold."""
-        job, share = self._job, copies.sampled_share(self._sizes.rows)
+        job, share = self._job, min(copies.SAMPLED_ROWS / self._sizes.rows, 1.0)
         samples = self._cluster.gather(self._on_blocks(copies.sample_block, share=share))
         multiplicity = copies.multiplicity(samples, job, share)
         if multiplicity > 1 and job.n_folds:

@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from prunus.tree.nodes import Floats
+from prunus.tree.nodes import Floats, Integers
 
 Extent = dict[str, float]
 Scale = dict[str, float]
 """These two are the engine's structs of the same names."""
-Counts = NDArray[np.integer[Any]]
 Key = tuple[int, int]
 """A tree's number, and a node's path in it: the root is 1, and below n are 2n and 2n + 1."""
 
@@ -24,10 +22,10 @@ Key = tuple[int, int]
 class Packed:
     """A histogram in the narrowest integers that hold it. One block's counts often fit a byte."""
 
-    parts: tuple[Counts, ...]
+    parts: tuple[Integers, ...]
 
     @classmethod
-    def of(cls, histogram: Counts, only_counts: bool) -> Packed:
+    def of(cls, histogram: Integers, only_counts: bool) -> Packed:
         """Unless it holds ``only_counts``, a histogram has large sums, and then the rows."""
         if only_counts:
             return cls((_narrowest(histogram),))
@@ -42,7 +40,7 @@ class Packed:
         ]
         return cls((*sums, _narrowest(counts)))
 
-    def unpacked(self) -> Counts:
+    def unpacked(self) -> Integers:
         """The histogram as the engine reads it."""
         return np.concatenate(self.parts, axis=1, dtype=np.int64)
 
@@ -53,12 +51,12 @@ class NodeSums:
 
     count: int
     extent: Extent
-    total: Counts
+    total: Integers
     powers: Floats
     histogram: Packed | None
 
     @classmethod
-    def of_counts(cls, total: Counts) -> NodeSums:
+    def of_counts(cls, total: Integers) -> NodeSums:
         """Unweighted classes are fully described by their counts."""
         count = int(total.sum())
         extent = {"weight": float(count), "lowest": 0.0, "highest": 0.0, "mean": 0.0}
@@ -104,13 +102,21 @@ def merge_extents(parts: Sequence[Extent]) -> Extent:
     }
 
 
-def _add(parts: Sequence[Counts]) -> Counts:
+def added_counts(parts: Iterable[Mapping[Any, float]]) -> Counter[Any]:
+    """Unlike the sum of counters, it keeps the labels that have a count of 0."""
+    total: Counter[Any] = Counter()
+    for part in parts:
+        total.update(part)
+    return total
+
+
+def _add(parts: Sequence[Integers]) -> Integers:
     total = parts[0].astype(np.int64)
     for part in parts[1:]:
         total += part
     return total
 
 
-def _narrowest(counts: Counts) -> Counts:
+def _narrowest(counts: Integers) -> Integers:
     most = int(counts.max())
     return counts.astype(np.min_scalar_type(most) if most < 2**32 else np.int64)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from prunus._dask.sketches import Sketch
-from prunus._dask.sums import Extent, merge_extents
+from prunus._dask.sums import Extent, added_counts, merge_extents
 from prunus._data import Features, learn_target
 from prunus._data.columns import learn_column
 from prunus._data.date_parts import survey_parts
@@ -66,6 +66,7 @@ class Survey:
     extent: Extent | None
     weight_range: tuple[float, float]
     extremes: Extremes
+    target_bytes: int
 
     def target_kind(self, parameters: Any, counted: bool) -> TargetKind:
         """The target, with the classes of all partitions."""
@@ -126,6 +127,7 @@ def survey_partition(
         extremes=Extremes.merged(
             [Extremes.of(replace(target, weights=weights).take(indices), counted)]
         ),
+        target_bytes=values.itemsize,
         weight_range=(1.0, 1.0) if weights is None else (weights.min(), weights.max()),
     )
 
@@ -165,9 +167,7 @@ def merge_surveys(parts: Sequence[Survey]) -> Survey:
     """The survey of all the parts' partitions."""
     if len({tuple(seen.column.name for seen in part.columns) for part in parts}) > 1:
         raise ValueError("The partitions of X differ in their columns.")
-    class_weights: Counter[Any] = Counter()
-    for part in parts:
-        class_weights.update(part.class_weights)
+    class_weights = added_counts(part.class_weights for part in parts)
     types = [part.class_type for part in parts]
     extents = [part.extent for part in parts if part.extent]
     lows, highs = zip(*(part.weight_range for part in parts), strict=True)
@@ -202,9 +202,7 @@ def _merge_seen(parts: Sequence[Seen]) -> Seen:
             f"The partitions disagree on the type of column {column.name!r} ({cause}); "
             "give it one type with astype."
         )
-    sizes: Counter[Any] = Counter()
-    for part in parts:
-        sizes.update(part.sizes)
+    sizes = added_counts(part.sizes for part in parts)
     _check_levels(column.name, len(sizes))
     sketches = [part.sketch for part in parts if part.sketch]
     sketch = Sketch.merged(sketches) if sketches else None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -197,17 +197,17 @@ def read_row(row: Any, schema: Schema, used: Sequence[int] | None = None) -> Fea
     return _read_frame(open_row(row, schema), schema, used, "the model")
 
 
-def extend_schema(schema: Schema, X: Any, used: Iterable[int] | None = None) -> Schema:
-    """Append the new labels in ``X`` to the ``used`` category columns, keeping existing codes.
+def extend_schema(schema: Schema, X: Any) -> Schema:
+    """Append the new labels in ``X`` to the category columns, keeping existing codes.
 
     A column that has had no values so far takes its kind from ``X``.
     """
     frame = open_frame(X)
     positions = input_positions(frame, schema, "the model")
     columns = list(schema.columns)
-    for j in range(len(columns)) if used is None else used:
-        if columns[j].kind == "category" and not columns[j].part:
-            columns[j] = extend_column(columns[j], frame.read(positions[j], columns[j].name))
+    for j, column in enumerate(schema.inputs):
+        if column.kind == "category":
+            columns[j] = extend_column(column, frame.read(positions[j], column.name))
     return replace(schema, columns=tuple(columns))
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from prunus._data.frames import Frame
 from prunus.tree.schema import Schema
+from prunus.tree.wording import first_few
 
 
 def input_positions(
@@ -36,10 +37,9 @@ def input_positions(
         needed = {schema.columns[j].name for j in used}
         missing = [name for name in missing if name in needed]
     if missing:
-        more = f" and {len(missing) - 10:,} more" if len(missing) > 10 else ""
-        listed = ", ".join(map(repr, missing[:10]))
+        listed = first_few(list(map(repr, missing)), 10)
         role = "was fitted on" if used is None else "uses"
-        raise ValueError(f"X lacks columns that {owner} {role}: {listed}{more}.")
+        raise ValueError(f"X lacks columns that {owner} {role}: {listed}.")
     return [position_of.get(name, -1) for name in names]
 
 

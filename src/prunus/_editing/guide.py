@@ -185,10 +185,9 @@ class Guide:
         settings = replace(self.prepared.settings, directions=None)
         free = replace(self, prepared=replace(self.prepared, settings=settings))
         cause = "its rows would all go one way, or already share one target"
+        cause += self.data.kind.terms.no_side
         if len(free._best_stump(j) if at is None else free._stump_at(j, at)) > 1:
             cause = "that would break monotonic_cst"
-        elif self.data.kind.power:
-            cause += ", or one side would have no y above zero"
         name, where = self.tree.schema.columns[j].name, "" if at is None else f" at {at!r}"
         raise ValueError(f"Column {name!r} cannot split this node{where}: {cause}.")
 

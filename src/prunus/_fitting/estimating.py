@@ -14,24 +14,17 @@ from prunus._fitting.preparing import Prepared
 from prunus._fitting.rows import Source
 from prunus._fitting.training import Presorted
 from prunus._safeguards.caps import Caps
-from prunus._targets import Numbers
 from prunus.tree.nodes import Nodes
 from prunus.tree.tally import Cases, Tally
 from prunus.tree.target import TargetKind
 from prunus.tree.tree import Tree
 
-_FAR = 1e4  # standard deviations, which leave a variance half of its digits
-
 
 def estimated(tree: Tree, tally: Callable[[Tree], Tally]) -> Nodes:
     """The tree's splits, with all else from the rows that ``tally`` sums up in it."""
     nodes = summarised(tree.nodes, tree.target, tally(tree))
-    if isinstance(tree.target, Numbers):
-        # Squares are summed about the earlier means. If those are far off, a variance cancels.
-        mean, earlier = nodes.value[:, 0], tree.nodes.value[:, 0]
-        reach = _FAR * np.sqrt(nodes.stats["variance"]) + abs(mean) / _FAR**3
-        if np.any(abs(mean - earlier) > reach):
-            return summarised(nodes, tree.target, tally(replace(tree, nodes=nodes)))
+    if tree.target.model.has_lost_digits(nodes, tree.nodes):
+        return summarised(nodes, tree.target, tally(replace(tree, nodes=nodes)))
     return nodes
 
 

@@ -31,4 +31,4 @@ def limits_in_rows(settings: Settings, target: Target, counted: bool) -> Setting
     if least and target.weights is not None:
         least = int(np.sort(target.weights).cumsum().searchsorted(least * (1 - 1e-12))) + 1
     rows = max(np.ceil(least), 1 if counted else settings.min_leaf)
-    return replace(settings, min_leaf=float(rows), min_weight=0.0)
+    return replace(settings, min_leaf=float(rows), min_weight=0.0, frequency_weights=False)

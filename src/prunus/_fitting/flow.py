@@ -23,11 +23,11 @@ from prunus.tree.nodes import Integers
 from prunus.tree.tally import Tally
 from prunus.tree.tree import Tree
 
-Validation = Callable[[Tree], Tally]
+ValidationSums = Callable[[Tree], Tally]
 """Sums up a validation set, which takes the place of the folds."""
 
 
-def fit_tree(plan: Plan, rows: Rows[Source], validation: Validation | None = None) -> Fit:
+def fit_tree(plan: Plan, rows: Rows[Source], validation: ValidationSums | None = None) -> Fit:
     """A whole tree, with its notes."""
     with Workers(plan.n_jobs, rows.n_cells, plan.verbose) as workers:
         prepared = prepare(plan, rows, workers)
@@ -39,7 +39,7 @@ def fit_tree(plan: Plan, rows: Rows[Source], validation: Validation | None = Non
 
 
 def grow_and_prune(
-    prepared: Prepared[Source], workers: Workers, validation: Validation | None = None
+    prepared: Prepared[Source], workers: Workers, validation: ValidationSums | None = None
 ) -> tuple[Tree, Pruned]:
     """The grown tree, whose nodes are numbered by position, and what is left of it."""
     plan, findings = prepared.plan, prepared.findings

@@ -23,7 +23,7 @@ from prunus.tree.nodes import Floats
 from prunus.tree.schema import Schema
 from prunus.tree.sums import Model
 from prunus.tree.tree import Tree
-from prunus.tree.wording import plain, shortened
+from prunus.tree.wording import first_few, plain, shortened
 
 BY_CLASS_WEIGHT = "Events, observed shares and estimates are weighted by class_weight."
 _USE_MEDIANS = " For typical values, fit TreeRegressor(criterion='absolute_error')."
@@ -153,9 +153,7 @@ def dropped_note(node: int, leaves: list[int]) -> str:
 
 
 def _names(schema: Schema, columns: Collection[int]) -> str:
-    shown = ", ".join(plain(schema.columns[j].title) for j in [*columns][:_MOST_NAMED])
-    more = len(columns) - _MOST_NAMED
-    return f"{shown} and {more:,} more" if more > 0 else shown
+    return first_few([schema.columns[j].title for j in columns])
 
 
 def _number(value: float) -> str:

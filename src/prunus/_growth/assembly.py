@@ -41,11 +41,8 @@ def assemble(parts: Sequence[Records], kind: TargetKind, in_order: bool) -> Node
         levels, left_levels = levels[~is_left], levels[is_left]
     names, count = records.dtype.names or (), len(records)
     fields = {name: records[name] for name in names if name not in _NOT_FIELDS}
-    stats = {
-        name: records[name] if name in names else np.zeros(count) for name in kind.model.statistics
-    }
-    if kind.criterion == "squared_error":  # for Welch's test, after which `finish` drops it
-        stats["test_rows"] = records["test_rows"]
+    wanted = *kind.model.statistics, *kind.model.for_tests
+    stats = {name: records[name] if name in names else np.zeros(count) for name in wanted}
     number = np.arange(count, dtype=np.int32)
     return Nodes(
         number=number, value=values, levels=levels, left_levels=left_levels, stats=stats, **fields

@@ -154,7 +154,7 @@ class Plan:
             max_depth=self.max_depth,
             max_leaves=self.max_leaf_nodes,
             lookahead=int(self.lookahead),
-            frequency_weights=bool(self.frequency_weights) and not self.kind.has_exposure,
+            frequency_weights=bool(self.frequency_weights),
             optimize=self._optimized_loss(),
             power=self.kind.working_kind.power,
         )

@@ -20,11 +20,7 @@ def tally_rows(nodes: Nodes, leaves: Integers, target: Target, frequency_weights
     rows = weight = squares = nodes.totals(leaves, weights)
     if weights is not None and not frequency_weights:
         rows, squares = nodes.totals(leaves), nodes.totals(leaves, weights**2)
-    cases = None
-    if kind.model.needs_cases:
-        ones = np.broadcast_to(1.0, len(leaves))  # which take no memory
-        cases = Cases(leaves, values, ones if weights is None else weights)
-    return Tally(rows, weight, squares, kind.model.sums(nodes, leaves, values, weights), cases)
+    return Tally(rows, weight, squares, *kind.model.sums(nodes, leaves, values, weights))
 
 
 def tally_training(tree: Tree, features: Features, target: Target, counted: bool) -> Tally:

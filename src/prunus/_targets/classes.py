@@ -27,7 +27,7 @@ from prunus._engine.predict.class_losses import LEAST_PROBABILITY, sum_losses
 from prunus._engine.predict.shrinkage import shrinkage_of_shares
 from prunus.tree.display import Terms
 from prunus.tree.nodes import Floats, Integers, Nodes
-from prunus.tree.tally import Tally
+from prunus.tree.tally import Summed, Tally
 from prunus.tree.target import Z_95, Estimates, NodeModel, Scorer, TargetKind, interval_rows
 
 
@@ -66,11 +66,11 @@ class ClassModel(NodeModel["Classes"]):
         shares = tree.nodes.value[at], tree.estimate[at].clip(0, 1)
         return limit(np.minimum(*shares), -1), limit(np.maximum(*shares), 1)
 
-    def sums(self, nodes: Nodes, leaves: Integers, y: NDArray[Any], w: Floats | None) -> Floats:
+    def sums(self, nodes: Nodes, leaves: Integers, y: NDArray[Any], w: Floats | None) -> Summed:
         """The weight of each class. The code after the last stands for an unknown one."""
         width = self.kind.n_classes + 1
         cells = np.bincount(leaves * width + y, w, len(nodes) * width).reshape(-1, width)
-        return walks.sum_upward(nodes.parent, cells[:, :-1])
+        return walks.sum_upward(nodes.parent, cells[:, :-1]), None
 
     def summarise(self, nodes: Nodes, rows: Tally) -> tuple[Floats, dict[str, Floats]]:
         return rows.sums / rows.divisor[:, None], {}
@@ -104,6 +104,9 @@ class ClassScoring(Scorer["Classes"]):
 
     def as_outputs(self, values: NDArray[Any]) -> NDArray[Any]:
         return np.asarray(values[:, None] == np.arange(self.kind.n_classes))
+
+    def as_labels(self, values: NDArray[Any]) -> NDArray[Any]:
+        return self.kind.classes.take(values)
 
     def impurity(self, nodes: Nodes) -> Floats:
         return self.training_loss(
@@ -185,8 +188,7 @@ class Classes(TargetKind):
     def with_counts(self, parameters: Any, weights: Floats, rows: Floats) -> Self:
         """With the costs and the class to report on, which follow from each class's size."""
         warn_of_odd_classes(self.labels, rows)
-        costs, label = parameters.costs, parameters.pos_label
-        costs = None if costs is None else cost_matrix(costs, self.classes, weights)
+        costs, label = cost_matrix(parameters.costs, self.classes, weights), parameters.pos_label
         positive = usual_positive(self.labels, rows)  # weights may hide which is the rarer
         if label is not None and self.n_classes > 1:  # an early fold may have one class
             if (code := int(class_codes([label], self.classes)[0])) < self.n_classes:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from types import MappingProxyType
@@ -14,15 +15,17 @@ from scipy import special
 from prunus._engine.predict import walks
 from prunus._targets.numeric import Numeric
 from prunus.tree.nodes import Floats, Integers, Nodes
-from prunus.tree.tally import Tally
-from prunus.tree.target import Estimates, NodeModel, Scorer, interval_rows, sample_std
+from prunus.tree.tally import Summed, Tally
+from prunus.tree.target import Estimates, Kind_co, NodeModel, Scorer, interval_rows, sample_std
 
 # A variance below this share of the sum that it was subtracted from is rounding error.
 _ROUNDING = 1e-12
+_FAR = 1e4  # standard deviations, which leave a variance half of its digits
 
 
 class NumberModel(NodeModel["Numbers"]):
     statistics = MappingProxyType({"variance": 0.0, "capped": -np.inf})
+    for_tests = ("test_rows",)  # for Welch's test
 
     def spread(self, nodes: Nodes) -> dict[str, Floats]:
         return {"std": sample_std(nodes)}
@@ -33,20 +36,26 @@ class NumberModel(NodeModel["Numbers"]):
         # A few rows seldom show their whole spread, so each node borrows a row from its parent.
         variance = nodes.stats["variance"] + nodes.stats["variance"][nodes.parent.clip(0)] / size
         means = nodes.value[:, 0], tree.estimate[:, 0]
-        half = _half_width(np.sqrt(variance) / np.sqrt(interval_rows(nodes)), size + 1)
+        half = half_width(np.sqrt(variance) / np.sqrt(interval_rows(nodes)), size + 1)
         low = (np.minimum(*means) - half).clip(0 if self.kind.nonnegative else -np.inf)
         return low[:, None], (np.maximum(*means) + half)[:, None]
 
-    def sums(self, nodes: Nodes, leaves: Integers, y: NDArray[Any], w: Floats | None) -> Floats:
-        return walks.sum_powers(nodes.parent, nodes.value[:, 0], leaves, y, w, _unit(nodes))
+    def sums(self, nodes: Nodes, leaves: Integers, y: NDArray[Any], w: Floats | None) -> Summed:
+        return walks.sum_powers(nodes.parent, nodes.value[:, 0], leaves, y, w, _unit(nodes)), None
 
     def summarise(self, nodes: Nodes, rows: Tally) -> tuple[Floats, dict[str, Floats]]:
         mean, variance = _moments(nodes, rows)
         mean = mean.clip(0 if self.kind.nonnegative else -np.inf)
         return mean[:, None], {"variance": variance, "capped": np.zeros(len(nodes))}
 
+    def has_lost_digits(self, nodes: Nodes, earlier: Nodes) -> bool:
+        """Squares are summed about the earlier means. If those are far off, a variance cancels."""
+        mean = nodes.value[:, 0]
+        reach = _FAR * np.sqrt(nodes.stats["variance"]) + abs(mean) / _FAR**3
+        return bool(np.any(abs(mean - earlier.value[:, 0]) > reach))
 
-class NumberScoring(Scorer["Numbers"]):
+
+class SquaredError(Scorer[Kind_co]):
     losses = ("squared_error",)
 
     def impurity(self, nodes: Nodes) -> Floats:
@@ -72,6 +81,18 @@ class NumberScoring(Scorer["Numbers"]):
         change = 4 * (shift - root) ** 2 * (second + middle * (middle * rows.weight - 2 * first))
         return own * np.square(unit**2 / scale), change * np.square(unit**2 / scale)
 
+
+class NumberScoring(SquaredError["Numbers"]):
+    def advice(self, tree: Estimates) -> tuple[str, str]:
+        """Amounts that spread further than their mean have a longer tail than the exponential."""
+        mean, variance = float(tree.nodes.value[0, 0]), float(tree.nodes.stats["variance"][0])
+        is_zero_or_one = math.isclose(variance, mean * (1 - mean), rel_tol=1e-6)
+        is_skewed = self.kind.nonnegative and math.sqrt(variance) > mean and not is_zero_or_one
+        return "", is_skewed * (
+            "The target is skewed, so its largest values can hide a pattern. Fit np.log1p(y), or "
+            "medians with criterion='absolute_error'."
+        )
+
     def row_losses(self, estimate: Floats, y: NDArray[Any]) -> Floats:
         return np.asarray((y - estimate[:, 0]) ** 2)
 
@@ -88,7 +109,7 @@ class NumberScoring(Scorer["Numbers"]):
         mean, variance = _moments(tree.nodes, rows)
         size = rows.weight**2 / np.where(rows.rows > 1, rows.weight_squares, np.nan)
         with np.errstate(divide="ignore", invalid="ignore"):
-            half = _half_width(np.sqrt(variance / (size - 1)), size)
+            half = half_width(np.sqrt(variance / (size - 1)), size)
         return mean, mean - half, mean + half
 
 
@@ -111,7 +132,7 @@ class Numbers(Numeric):
         return replace(self, nonnegative=bool(lowest >= 0))
 
 
-def _half_width(error: Floats, rows: Floats) -> Floats:
+def half_width(error: Floats, rows: Floats) -> Floats:
     """Of Student's 95% interval."""
     return np.asarray(special.stdtrit(np.maximum(rows - 1, 1), 0.975) * error)
 

@@ -15,7 +15,7 @@ from prunus._targets.numbers import Numbers
 from prunus._targets.numeric import Numeric
 from prunus.tree.display import Terms
 from prunus.tree.nodes import Floats, Integers, Nodes
-from prunus.tree.tally import Cases, Tally
+from prunus.tree.tally import Cases, Summed, Tally
 from prunus.tree.target import Z_95, Estimates, NodeModel, Scorer, TargetKind, interval_rows
 
 # Two marks this close about a level find both of the values that it may lie exactly between.
@@ -24,7 +24,6 @@ _ENDINGS = {1: "st", 2: "nd", 3: "rd"}
 
 
 class QuantileModel(NodeModel["Quantiles"]):
-    needs_cases = True
     statistics = MappingProxyType(
         {"loss": 0.0, "lower_quartile": -np.inf, "upper_quartile": -np.inf}
         | {"below": 0.0, "above": 0.0}
@@ -41,12 +40,12 @@ class QuantileModel(NodeModel["Quantiles"]):
             high = nodes.value[:, 0] + nodes.stats["above"] * scale
         return np.asarray(estimate[:, 0].clip(low, high)[nodes.stand_in, None])
 
-    def sums(self, nodes: Nodes, leaves: Integers, y: NDArray[Any], w: Floats | None) -> Floats:
-        return np.empty((len(nodes), 0))
+    def sums(self, nodes: Nodes, leaves: Integers, y: NDArray[Any], w: Floats | None) -> Summed:
+        return np.empty((len(nodes), 0)), Cases.of(leaves, y, w)
 
     def summarise(self, nodes: Nodes, rows: Tally) -> tuple[Floats, dict[str, Floats]]:
         """The limits are the order statistics that a binomial count of rows could reach."""
-        cases, quantile = _cases(rows), self.kind.quantile
+        cases, quantile = rows.by_row, self.kind.quantile
         with np.errstate(divide="ignore", invalid="ignore"):
             size = np.fmax(np.fmin(rows.weight / rows.weight_squares * rows.weight, rows.rows), 1)
         reach = Z_95 * np.sqrt(quantile * (1 - quantile) / size) + 0.5 / size
@@ -90,8 +89,14 @@ class QuantileScoring(Scorer["Quantiles"]):
     def impurity(self, nodes: Nodes) -> Floats:
         return nodes.stats["loss"]
 
+    def advice(self, tree: Estimates) -> tuple[str, str]:
+        if not np.array_equal(*self.kind.model.interval(tree)):
+            return "", ""
+        cause = f"most targets near the {self.kind.terms.estimate} are equal, so no split moves it"
+        return cause, "Try another quantile, or criterion='squared_error'."
+
     def _sum(self, nodes: Nodes, estimate: Floats, rows: Tally, scale: float = 0) -> Floats:
-        cases = _cases(rows)
+        cases = rows.by_row
         by_row = cases.leaves, cases.values, cases.weights
         return sum_pinball(nodes.parent, *by_row, estimate[:, 0], self.kind.quantile, scale)
 
@@ -181,14 +186,9 @@ class Quantiles(Numeric):
         return 2 * min(self.quantile, 1 - self.quantile)
 
 
-def _cases(rows: Tally) -> Cases:
-    assert rows.cases
-    return rows.cases
-
-
 def _weights_below(tree: Estimates, rows: Tally) -> dict[str, Floats]:
     """In each leaf, of the rows under its estimate, without and with those that equal it."""
-    cases = _cases(rows)
+    cases = rows.by_row
     errors = cases.values - tree.estimate[cases.leaves, 0]
     sides = {"share_below": errors < 0, "share_at_or_below": errors <= 0}
     return {

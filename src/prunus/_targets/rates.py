@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from types import MappingProxyType
 from typing import Any, Self
@@ -17,7 +17,7 @@ from prunus._targets.numbers import Numbers
 from prunus._targets.numeric import Numeric
 from prunus.tree.display import Terms
 from prunus.tree.nodes import Floats, Integers, Nodes
-from prunus.tree.tally import Tally
+from prunus.tree.tally import Summed, Tally
 from prunus.tree.target import (
     Estimates,
     NodeModel,
@@ -30,6 +30,7 @@ from prunus.tree.target import (
 # A fold may have no events to grow on. This share of the root's mean keeps its losses finite.
 _LEAST_RATIO = 1e-12
 _TINY = np.finfo(float).tiny
+_NO_SIDE = ", or one side would have no y above zero"
 
 
 class RateModel(NodeModel["Rates"]):
@@ -68,11 +69,11 @@ class RateModel(NodeModel["Rates"]):
         high = _gamma_interval(np.maximum(mean, estimate), size)[1]
         return unit * low[:, None], unit * high[:, None]
 
-    def sums(self, nodes: Nodes, leaves: Integers, y: NDArray[Any], w: Floats | None) -> Floats:
+    def sums(self, nodes: Nodes, leaves: Integers, y: NDArray[Any], w: Floats | None) -> Summed:
         own = walks.sum_deviances(
             len(nodes), leaves, y, w, _unit(nodes), self.kind.power, self.kind.counted
         )
-        return walks.sum_upward(nodes.parent, own)
+        return walks.sum_upward(nodes.parent, own), None
 
     def summarise(self, nodes: Nodes, rows: Tally) -> tuple[Floats, dict[str, Floats]]:
         unit, weight = _unit(nodes), rows.weight.clip(_TINY)
@@ -119,6 +120,10 @@ class RateScoring(Scorer["Rates"]):
         return np.asarray(
             walks.unit_deviances(y / mean, self.kind.power) * mean ** (2 - self.kind.power)
         )
+
+    def row_errors(self, estimate: Floats, y: NDArray[Any], weights: Floats) -> Floats:
+        """The weight is an exposure, and a rate over a short one is more erratic."""
+        return np.sqrt(self.row_losses(estimate, y) * weights)
 
     def scores(self, tree: Estimates, rows: Tally) -> dict[str, float]:
         unit, leaves = _unit(tree.nodes), tree.nodes.is_leaf
@@ -176,15 +181,11 @@ class Rates(Numeric):
 
     @cached_property
     def terms(self) -> Terms:
+        terms = Terms("mean", "weight", "total", "relative", loss="deviance", no_side=_NO_SIDE)
         if self.power == 2:
-            return Terms("mean", "weight", "total", "relative", loss="deviance")
-        return Terms(
-            "rate",
-            "exposure",
-            "events" if self.power == 1 else "total",
-            "relative",
-            loss="deviance",
-        )
+            return terms
+        events = "events" if self.power == 1 else "total"
+        return replace(terms, estimate="rate", weight="exposure", events=events)
 
     def check(self, values: NDArray[Any]) -> None:
         bad = values <= 0 if self.power == 2 else values < 0

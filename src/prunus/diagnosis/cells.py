@@ -12,13 +12,13 @@ from prunus.diagnosis.refits import out_of_fold
 from prunus.diagnosis.similar_rows import far_from_peers
 from prunus.diagnosis.spelling import misspellings
 from prunus.diagnosis.study import Study, own_values, some_rows
-from prunus.diagnosis.words import Finding, Paragraph, listed, percent, rounded
+from prunus.diagnosis.words import Finding, Paragraph, percent, rounded
 from prunus.diagnosis.zeros import zero_codes
 from prunus.export.show.summary import counted
 from prunus.tree.nodes import Integers, Mask
 from prunus.tree.schema import Column
 from prunus.tree.table import Table
-from prunus.tree.wording import plain, value_text
+from prunus.tree.wording import first_few, plain, value_text
 
 _MOST_PREDICTORS = 24
 _BLOCK = 256  # columns at a time, so that a wide table needs no full matrix of correlations
@@ -185,7 +185,7 @@ def _paragraph(study: Study, table: Table) -> Paragraph:
     share = percent(table.n_rows / (study.n_given * study.n_columns))
     row, name, value, reason = (column[0] for column in table.values())
     return Paragraph(
-        f"Corrupted fields: {cells} ({share}), in {listed(by_column)}. First, row {row} has "
+        f"Corrupted fields: {cells} ({share}), in {first_few(by_column)}. First, row {row} has "
         f"{plain(name)} = {plain(str(value))}: {reason}. Correct those that are wrong, or mark "
         "them as missing.",
         min(_CERTAIN * len(np.unique(table["row"])) / study.n_given, 1),

@@ -10,12 +10,12 @@ from prunus._data.raw import Array
 from prunus._targets import Classes
 from prunus.diagnosis.refits import Forest
 from prunus.diagnosis.study import Study
-from prunus.diagnosis.words import Finding, Paragraph, listed, percent
+from prunus.diagnosis.words import Finding, Paragraph, percent
 from prunus.export.show.summary import counted
 from prunus.tree.nodes import Floats
 from prunus.tree.table import Table
 from prunus.tree.target import TargetKind
-from prunus.tree.wording import label_text
+from prunus.tree.wording import first_few, label_text
 
 _SUSPECT_ODDS = 4.0
 _SUSPECT_ERRORS = 4.0
@@ -54,10 +54,8 @@ def rank_labels(study: Study, forest: Forest) -> Finding:
 def _judge(kind: TargetKind, study: Study, estimates: Floats) -> tuple[dict[str, Array], str, str]:
     """The table's columns, its note, and any remark for the verdict."""
     y, suggested = study.labels[study.origin], kind.model.predict(estimates)
-    # Under a deviance, the weight is an exposure, and a rate over a short one is more erratic.
-    exposure = study.weights if kind.power else 1
     errors, capped = (
-        np.sqrt(kind.scoring.row_losses(estimates, v) * exposure) for v in (y, study.target.values)
+        kind.scoring.row_errors(estimates, v, study.weights) for v in (y, study.target.values)
     )
     usual = _usual_errors(capped, suggested)
     # Where most targets are zero, the others are a rare class, and are compared among themselves.
@@ -99,6 +97,8 @@ def _(kind: Classes, study: Study, estimates: Floats) -> tuple[dict[str, Array],
             "so about that share at most was changed at random."
         )
     if unjudged := [label_text(label) for label in kind.classes[np.unique(y[~is_judged])]]:
-        remark += f" The trees recognise too few rows of {listed(unjudged)} to judge those labels."
+        remark += (
+            f" The trees recognise too few rows of {first_few(unjudged)} to judge those labels."
+        )
     columns = {"suggested": kind.classes[likeliest], "score": (1 - own).clip(0), "suspect": suspect}
     return columns, "score is the out-of-fold probability of any other label.", remark

@@ -23,12 +23,12 @@ from prunus._data.raw import Array
 from prunus._targets import Classes
 from prunus.diagnosis.refits import as_target, grow, out_of_fold, source_of
 from prunus.diagnosis.study import Study, leaves_of, unit_ranks
-from prunus.diagnosis.words import listed, percent, rounded
+from prunus.diagnosis.words import percent, rounded
 from prunus.export.show.advice import ROWS_FOR_A_LEAK
 from prunus.tree.nodes import Floats, Integers, Mask
 from prunus.tree.schema import Column, Schema
 from prunus.tree.target import TargetKind
-from prunus.tree.wording import label_text, plain, value_text
+from prunus.tree.wording import first_few, label_text, plain, value_text
 
 _MOST_ROWS = 10_000
 _LEVEL = 0.001
@@ -79,6 +79,8 @@ class Outcome:
     least_share: float
     """Of the rows, for the outcomes that go with a sign."""
     words: Callable[[Mask], str]
+    has_symptoms: bool = False
+    """Where many columns each mark some of many classes, they are symptoms, as of diseases."""
 
 
 @dataclass(frozen=True)
@@ -115,8 +117,7 @@ def find_leaks(study: Study, candidates: list[int]) -> dict[int, str]:
     found = dict(zip(candidates, study.workers.map(examine, candidates), strict=True))
     leaks = {j: copied for j, (copied, _) in found.items() if copied}
     signs = {j: sign for j, (_, sign) in found.items() if sign}
-    # Where many columns each mark some of many classes, they are symptoms, as of diseases.
-    if kind.n_classes > 2 and len(signs) > max(_FEW_SIGNS, _SHARE_WITH_SIGNS * study.n_columns):
+    if outcome.has_symptoms and len(signs) > max(_FEW_SIGNS, _SHARE_WITH_SIGNS * study.n_columns):
         return leaks
     others = without(leaks | signs)
     for j, sign in signs.items():
@@ -163,12 +164,14 @@ def _outcome(kind: TargetKind, y: Array) -> Outcome:
 def _(kind: Classes, y: Array) -> Outcome:
     """Classes weigh the same, or a few errors in a common class would hide a copy of a rare one."""
     schema = Schema((Column("y", "category", tuple(range(kind.n_classes))),), named=False)
+    are_many = kind.n_classes > 2
     return Outcome(
         Features(schema, len(y), [y.astype(np.int32)]),
         [Target(kind, y, 1 / np.bincount(y)[y])],
         kind.terms.leak_share,
-        0 if kind.n_classes == 2 else min(_SMALL_OUTCOME, 0.5 / kind.n_classes),
-        lambda rows: listed([label_text(label) for label in kind.classes[np.unique(y[rows])]]),
+        min(_SMALL_OUTCOME, 0.5 / kind.n_classes) if are_many else 0,
+        lambda rows: first_few([label_text(label) for label in kind.classes[np.unique(y[rows])]]),
+        are_many,
     )
 
 

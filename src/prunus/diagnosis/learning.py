@@ -10,12 +10,13 @@ from prunus._growth.folds import Fold, count_folds
 from prunus._growth.memory import MemorySource
 from prunus.diagnosis.refits import SMOOTHING
 from prunus.diagnosis.study import Study, leaves_of
-from prunus.diagnosis.words import Finding, Paragraph, listed, percent
+from prunus.diagnosis.words import Finding, Paragraph, percent
 from prunus.export.show.summary import counted
 from prunus.pruning._path import Path
 from prunus.tree.nodes import Floats, Integers
 from prunus.tree.table import Table
 from prunus.tree.tree import Tree
+from prunus.tree.wording import first_few
 
 _FOLDS = 5
 _POINTS = 6
@@ -73,7 +74,7 @@ def learning_curve(study: Study, source: MemorySource) -> Learning:
         share = nodes.rows[thin].sum() / nodes.rows[0]
         words += (
             f" Too thin to trust: {len(thin):,} of {counted(study.tree.n_leaves, 'leaf', 'leaves')}"
-            f" ({listed(numbers.tolist())}), with {percent(share)} of the training rows. Prune "
+            f" ({first_few(numbers.tolist())}), with {percent(share)} of the training rows. Prune "
             "them, or raise min_samples_leaf."
         )
     headline = "too few rows" if study.n_rows < _ROWS_TO_JUDGE else ""

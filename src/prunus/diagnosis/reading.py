@@ -19,10 +19,11 @@ from prunus._safeguards.caps import Caps
 from prunus._targets import Classes
 from prunus._workers import Workers
 from prunus.diagnosis.study import Study
-from prunus.diagnosis.words import Paragraph, listed, rounded
+from prunus.diagnosis.words import Paragraph, rounded
 from prunus.export.show.summary import counted
 from prunus.tree.nodes import Floats, Integers
 from prunus.tree.tree import Tree
+from prunus.tree.wording import first_few
 
 _MOST_CASES = 200_000  # frequency weights are spread over no more rows than this
 # The checks hold several arrays of rows x classes. Past this size, rare classes are pooled.
@@ -47,9 +48,7 @@ def read_study(
     study = Study(
         tree,
         frame,
-        labels=target.kind.classes[target.values]
-        if isinstance(target.kind, Classes)
-        else target.values,
+        labels=target.kind.scoring.as_labels(target.values),
         stand_in=rows,
         origin=rows,
         features=read_features(X, tree.schema),
@@ -78,7 +77,7 @@ def with_caps(study: Study, plan: Plan) -> tuple[Study, list[Paragraph]]:
     caps = find_caps(default, Training(study.features, study.target, given))
     rows = study.origin[caps.are_extreme(study.target.values)].tolist()
     text = (
-        f"Extreme targets: {counted(len(rows), 'row')} ({listed(rows)}) "
+        f"Extreme targets: {counted(len(rows), 'row')} ({first_few(rows)}) "
         f"{'lies' if len(rows) == 1 else 'lie'} far outside the others, which run from "
         f"{rounded(caps.low)} to {rounded(caps.high)}. Check for a code or a wrong unit. The other "
         "checks cap them."

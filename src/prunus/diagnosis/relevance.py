@@ -24,11 +24,11 @@ from prunus.diagnosis.study import (
     some_rows,
     unit_ranks,
 )
-from prunus.diagnosis.words import Finding, Paragraph, listed
+from prunus.diagnosis.words import Finding, Paragraph
 from prunus.tree.nodes import Floats, Integers, Mask
 from prunus.tree.schema import UNSEEN
 from prunus.tree.table import Table
-from prunus.tree.wording import plain
+from prunus.tree.wording import first_few, plain
 
 _LEVEL = 0.05
 _ADDS_LEVEL = 0.15  # loose, since a column that is called redundant may get dropped
@@ -188,21 +188,21 @@ def _paragraph(table: Table) -> Paragraph:
     if irrelevant:
         words = (
             f"Irrelevant columns: {len(irrelevant):,} of {table.n_rows:,} did no better than "
-            f"when shuffled ({listed(irrelevant)}). Any effect that they have is too weak to "
+            f"when shuffled ({first_few(irrelevant)}). Any effect that they have is too weak to "
             "see in these rows, so try a fit without them."
         )
     if redundant:
-        words += f" Related but redundant, given the other columns: {listed(redundant)}."
+        words += f" Related but redundant, given the other columns: {first_few(redundant)}."
     return Paragraph(words, _STAKE * len(irrelevant) / table.n_rows)
 
 
 def _leak_paragraph(reasons: dict[str, str]) -> Paragraph:
     first, *rest = reasons
-    also = f" So {'does' if len(rest) == 1 else 'do'} {listed(rest)}." if rest else ""
+    also = f" So {'does' if len(rest) == 1 else 'do'} {first_few(rest)}." if rest else ""
     return Paragraph(
         f"Leak: {plain(first)} gives the target away: {reasons[first]}.{also} A column that is "
         "made from the target or recorded after it will not be there when you predict. Drop it, "
         "then fit and diagnose again, since it distorts the scores and the findings below.",
         np.inf,
-        f"a leak of the target in {listed(list(reasons))}",
+        f"a leak of the target in {first_few(list(reasons))}",
     )

@@ -10,10 +10,11 @@ from prunus._growth.row_hashes import Keys, content_keys
 from prunus._safeguards.finding import Fields
 from prunus.diagnosis.refits import source_of
 from prunus.diagnosis.study import Study
-from prunus.diagnosis.words import Finding, Paragraph, listed, percent
+from prunus.diagnosis.words import Finding, Paragraph, percent
 from prunus.export.show.summary import counted
 from prunus.tree.nodes import Integers
 from prunus.tree.table import Table
+from prunus.tree.wording import first_few
 
 
 def merge_copies(study: Study, weights_count_rows: bool) -> tuple[Study, Finding]:
@@ -24,11 +25,10 @@ def merge_copies(study: Study, weights_count_rows: bool) -> tuple[Study, Finding
     if not (links := fields.links()):
         return study, Finding(_table(study, np.arange(study.n_rows)), [])
     table = _table(study, _first_of(links.codes))
+    groups = links.codes if study.groups is None else study.groups
     if links.role != "copies":
         names = [study.features.schema.columns[j].title for j in fields.columns_of(links.shared)]
-        groups = links.codes if study.groups is None else study.groups
         return replace(study, groups=groups), Finding(table, [_of_units(study, table, names)])
-    groups = links.codes if study.groups is None else study.groups
     rows, stand_in = np.unique(_first_of(links.codes, groups), return_inverse=True)
     merged = study.rearranged(rows, stand_in, np.bincount(stand_in, study.weights).astype(float))
     if merged.n_rows < study.n_rows:  # copies can hide the units that they belong to
@@ -81,9 +81,9 @@ def _of_copies(study: Study, table: Table) -> Paragraph:
 
 def _of_units(study: Study, table: Table, names: list[str]) -> Paragraph:
     return Paragraph(
-        f"Related rows: {_rows(study, table)} share {listed(names)} with an earlier one, far more "
-        f"than chance would give. The target differs in {int((~table['same_target']).sum()):,}, as "
-        "if one unit had been measured many times. To judge the model on new units, keep each "
+        f"Related rows: {_rows(study, table)} share {first_few(names)} with an earlier one, far "
+        f"more than chance would give. The target differs in {(~table['same_target']).sum():,}, "
+        "as if one unit had been measured many times. To judge the model on new units, keep each "
         "unit's rows on one side of any split into training and test rows. They are checked as "
         "groups here.",
         table.n_rows / study.n_rows,

@@ -3,12 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 from prunus.tree.table import Table
-from prunus.tree.wording import plain
-
-_LISTED = 5
 
 
 @dataclass(frozen=True)
@@ -28,12 +24,6 @@ class Finding:
 
     table: Table
     paragraphs: list[Paragraph]
-
-
-def listed(items: list[Any]) -> str:
-    """The first few items, and how many more there are."""
-    shown = ", ".join(plain(str(item)) for item in items[:_LISTED])
-    return shown if len(items) <= _LISTED else f"{shown} and {len(items) - _LISTED:,} more"
 
 
 def percent(share: float, /) -> str:

@@ -39,6 +39,8 @@ class Terms:
     standard deviation added or, for classes, with 3% of them changed."""
     too_few: str = ""
     """What two branches would lack, if that is more than ``min_samples_leaf`` rows."""
+    no_side: str = ""
+    """What else may keep a column from splitting a node."""
     no_split: str = "no split is significant"
     """Why a tree has one leaf, if no split passes its test."""
     predicts_y: bool = True

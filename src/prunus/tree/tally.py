@@ -24,11 +24,21 @@ class Cases:
     groups: Integers | None = None
     """Codes of the new rows that depend on one another."""
 
+    @classmethod
+    def of(cls, leaves: Integers, values: Floats, weights: Floats | None) -> Cases:
+        """Without ``weights``, they get ones that take no memory."""
+        return cls(
+            leaves, values, np.broadcast_to(1.0, len(leaves)) if weights is None else weights
+        )
+
     @staticmethod
     def joined(parts: Sequence[Cases]) -> Cases:
         """The rows of all the parts."""
         arrays = zip(*((part.leaves, part.values, part.weights) for part in parts), strict=True)
         return Cases(*map(np.concatenate, arrays))
+
+
+Summed = tuple[Floats, Cases | None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,11 +52,17 @@ class Tally:
     sums: Floats
     """Nodes x whatever the kind of target needs."""
     cases: Cases | None = None
-    """If the kind of target ``needs_cases``."""
+    """If sums cannot describe the kind of target."""
     has_missing: Mask | None = None
     """As in ``Nodes``, if it was asked for."""
     has_others: Mask | None = None
     """Likewise: whether rows bring a split values that its ``is_flag`` or ``left_levels`` omit."""
+
+    @property
+    def by_row(self) -> Cases:
+        """The ``cases``, for a kind of target that keeps them."""
+        assert self.cases
+        return self.cases
 
     @property
     def divisor(self) -> Floats:

@@ -15,7 +15,7 @@ from scipy import special
 from prunus._engine.predict.shrinkage import shrinkage_of_means
 from prunus.tree.display import Counted, Terms
 from prunus.tree.nodes import Floats, Integers, Mask, Nodes
-from prunus.tree.tally import Tally
+from prunus.tree.tally import Summed, Tally
 
 Smoothing = float | Literal["auto"]
 
@@ -142,8 +142,8 @@ class NodeModel(ABC, Generic[Kind_co]):
 
     statistics: ClassVar[Mapping[str, float]] = {}
     """The names of ``Nodes.stats``, each with the least value that it can have."""
-    needs_cases: ClassVar[bool] = False
-    """Whether a ``Tally`` must hold the rows themselves."""
+    for_tests: ClassVar[tuple[str, ...]] = ()
+    """Further figures of the engine's, which the test of a split reads and ``finish`` drops."""
 
     @property
     def least_rows(self) -> float:
@@ -157,6 +157,10 @@ class NodeModel(ABC, Generic[Kind_co]):
     @abstractmethod
     def summarise(self, nodes: Nodes, rows: Tally) -> tuple[Floats, dict[str, Floats]]:
         """``Nodes.value`` and ``Nodes.stats`` for these rows. Nodes without rows do not matter."""
+
+    def has_lost_digits(self, nodes: Nodes, earlier: Nodes) -> bool:
+        """Whether rows that were summed about the ``earlier`` values must be summed again."""
+        return False
 
     def spread(self, nodes: Nodes) -> dict[str, Floats]:
         """Figures that show how each node's rows vary, in the target's units."""
@@ -231,8 +235,8 @@ class NodeModel(ABC, Generic[Kind_co]):
         """As ``Tree.interval``."""
 
     @abstractmethod
-    def sums(self, nodes: Nodes, leaves: Integers, y: NDArray[Any], w: Floats | None) -> Floats:
-        """``Tally.sums`` for rows whose leaves are at the positions ``leaves``."""
+    def sums(self, nodes: Nodes, leaves: Integers, y: NDArray[Any], w: Floats | None) -> Summed:
+        """``Tally.sums`` and ``cases`` for rows whose leaves are at the positions ``leaves``."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -255,6 +259,14 @@ class Scorer(ABC, Generic[Kind_co]):
     def as_outputs(self, values: NDArray[Any]) -> NDArray[Any]:
         """Target values as rows x outputs, so that the mean of some rows is their raw estimate."""
         return values[:, None]
+
+    def as_labels(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Target values as tables show them."""
+        return values
+
+    def advice(self, tree: Estimates) -> tuple[str, str]:
+        """Any cause, and any remedy, that lie in this loss if a tree has one leaf."""
+        return "", ""
 
     @abstractmethod
     def impurity(self, nodes: Nodes) -> Floats:
@@ -281,6 +293,10 @@ class Scorer(ABC, Generic[Kind_co]):
     @abstractmethod
     def row_losses(self, estimate: Floats, y: NDArray[Any]) -> Floats:
         """The first of ``losses`` for each row, given an estimate for each row."""
+
+    def row_errors(self, estimate: Floats, y: NDArray[Any], weights: Floats) -> Floats:
+        """How far each row lies from its estimate, on a scale that all rows share."""
+        return np.sqrt(self.row_losses(estimate, y))
 
     @abstractmethod
     def scores(self, tree: Estimates, rows: Tally) -> dict[str, float]:

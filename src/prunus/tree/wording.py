@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import UTC
 from typing import Any
 
@@ -34,6 +34,12 @@ def shortened(text: str, length: int) -> str:
         return text
     tail = length // 2 - 1
     return f"{text[: length - tail - 3]}...{text[-tail:]}"
+
+
+def first_few(items: Sequence[Any], most: int = 5) -> str:
+    """The first few items, and how many more there are."""
+    shown = ", ".join(plain(str(item)) for item in items[:most])
+    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
 
 
 def number_text(value: float) -> str:

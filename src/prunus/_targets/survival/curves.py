@@ -40,27 +40,25 @@ class Subjects:
     @classmethod
     def of(cls, rows: Tally) -> Subjects:
         """At one time, the events come first."""
-        assert rows.cases
-        order, unit = time_order(rows.cases.values), float(rows.cases.weights.max())
-        time, event = rows.cases.values.take(order, axis=0).T
-        weight = (rows.cases.weights[order] / unit).clip(_LEAST_WEIGHT)
+        order, unit = time_order(rows.by_row.values), float(rows.by_row.weights.max())
+        time, event = rows.by_row.values.take(order, axis=0).T
+        weight = (rows.by_row.weights[order] / unit).clip(_LEAST_WEIGHT)
         square = weight / unit if rows.are_counts else weight**2
-        return cls(rows.cases.leaves[order], time, event, weight, square, unit)
+        return cls(rows.by_row.leaves[order], time, event, weight, square, unit)
 
     @classmethod
     def pooled(cls, rows: Tally, round_times: Floats) -> Subjects:
         """In far less memory. The numbers at risk at the ``round_times`` stay exact."""
-        assert rows.cases
-        (time, event), n_nodes = rows.cases.values.T, len(rows.weight)
+        (time, event), n_nodes = rows.by_row.values.T, len(rows.weight)
         grid, count = np.sort(time), max(2 * len(time) // n_nodes // _POOLED_ROWS, _MOST_KNOTS)
         if np.count_nonzero(grid[1:] != grid[:-1]) > count:
             last = grid[-_MOST_KNOTS // 2 :]  # these move a curve most, so they stay apart
             grid = np.concatenate([grid[:: len(time) // count], last, round_times])
         grid = np.unique(grid)
         cells = (2 * grid.searchsorted(time, "right") - 1 - (event > 0)) * n_nodes
-        cells += rows.cases.leaves
-        found, unit = np.unique(cells), float(rows.cases.weights.max())
-        cells, weights = found.searchsorted(cells), (rows.cases.weights / unit).clip(_LEAST_WEIGHT)
+        cells += rows.by_row.leaves
+        found, unit = np.unique(cells), float(rows.by_row.weights.max())
+        cells, weights = found.searchsorted(cells), (rows.by_row.weights / unit).clip(_LEAST_WEIGHT)
         weight = np.asarray(np.bincount(cells, weights), float)
         square = weight / unit if rows.are_counts else np.bincount(cells, weights**2).astype(float)
         moment, leaves = np.divmod(found, n_nodes)
@@ -89,9 +87,8 @@ def exposures(values: Floats, weights: Floats | None) -> Floats:
 
 def describe(nodes: Nodes, rows: Tally, are_durations: bool) -> tuple[Floats, dict[str, Floats]]:
     """Each node's hazard ratio and statistics; docs/saved-format.md lists them."""
-    assert rows.cases
-    step = _round_step(rows.cases.values[:, 0].max(), are_durations)
-    is_large = len(rows.cases.leaves) > _MOST_ROWS
+    step = _round_step(rows.by_row.values[:, 0].max(), are_durations)
+    is_large = len(rows.by_row.leaves) > _MOST_ROWS
     f = Subjects.pooled(rows, marks(step)) if is_large else Subjects.of(rows)
     room = np.clip(_KNOTS_OF_A_TREE // len(nodes), _FEWEST_KNOTS, _MOST_KNOTS)
     n_knots = int(min(room, np.count_nonzero(np.diff(f.time)) + 1))

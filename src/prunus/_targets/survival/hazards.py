@@ -23,7 +23,7 @@ from prunus._targets.survival.curves import Subjects
 from prunus._targets.survival.scores import concordance, integrated_brier
 from prunus.tree.display import Counted, Terms
 from prunus.tree.nodes import Floats, Integers, Nodes
-from prunus.tree.tally import Tally
+from prunus.tree.tally import Cases, Summed, Tally
 from prunus.tree.target import (
     Estimates,
     NodeModel,
@@ -64,7 +64,6 @@ _TERMS = Terms(
 
 
 class HazardModel(NodeModel["Hazards"]):
-    needs_cases = True
     statistics = MappingProxyType(
         dict.fromkeys((*_FIGURES, *_TESTS, *_CURVE), 0.0) | {"median": -1.0, "remaining": -1.0}
     )
@@ -101,9 +100,10 @@ class HazardModel(NodeModel["Hazards"]):
             limit = limit * quotient(nodes.statistic, nodes.stats["likelihood_ratio"])
         return limit
 
-    def sums(self, nodes: Nodes, leaves: Integers, y: NDArray[Any], w: Floats | None) -> Floats:
+    def sums(self, nodes: Nodes, leaves: Integers, y: NDArray[Any], w: Floats | None) -> Summed:
         """Of the events."""
-        return nodes.totals(leaves, y[:, 1] if w is None else y[:, 1] * w)[:, None]
+        events = nodes.totals(leaves, y[:, 1] if w is None else y[:, 1] * w)
+        return events[:, None], Cases.of(leaves, y, w)
 
     def summarise(self, nodes: Nodes, rows: Tally) -> tuple[Floats, dict[str, Floats]]:
         ratio, stats = curves.describe(nodes, rows, self.kind.are_durations)

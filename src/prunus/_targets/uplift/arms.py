@@ -14,7 +14,7 @@ from prunus.tree.tally import Tally
 
 _BLOCK = 1 << 15  # rows are summed so many at a time, to keep the terms in the cache
 
-Amounts = Callable[[Units, Floats], Floats]
+Summand = Callable[[Units, Floats], Floats]
 """What each of some rows adds to a sum, given their weights."""
 
 
@@ -25,14 +25,13 @@ class Arms:
     """
 
     def __init__(self, nodes: Nodes, tally: Tally, are_shares: bool) -> None:
-        assert tally.cases
-        self._nodes, self._cases, self._are_shares = nodes, tally.cases, are_shares
+        self._nodes, self._cases, self._are_shares = nodes, tally.by_row, are_shares
         self._are_counted = tally.are_counts
         # Weights are divided by this, so that squares stay finite.
-        self._unit = 1.0 if self._are_counted else tally.cases.weights.max()
+        self._unit = 1.0 if self._are_counted else tally.by_row.weights.max()
         self._weight = tally.divisor / self._unit
 
-    def _total(self, amounts: Amounts) -> Floats:
+    def _total(self, amounts: Summand) -> Floats:
         cases, by_leaf = self._cases, np.zeros(2 * len(self._nodes))
         for start in range(0, len(cases.leaves), _BLOCK):
             rows = slice(start, start + _BLOCK)
@@ -45,7 +44,7 @@ class Arms:
     def _squared(self, weights: Floats) -> Floats:
         return weights if self._are_counted else weights**2
 
-    def _squares_about_mean(self, weights: Amounts) -> Floats:
+    def _squares_about_mean(self, weights: Summand) -> Floats:
         """The weighted sum of the squares of the adjusted outcome, less its ``mean``."""
         first = self._total(lambda u, w: weights(u, w) * u.adjusted)
         second = self._total(lambda u, w: weights(u, w) * u.adjusted * u.adjusted)

@@ -10,7 +10,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import special
 
 from prunus._data.classes import class_codes, code_classes, describe_unknown, learn_classes
 from prunus._data.columns import as_numbers
@@ -18,7 +17,7 @@ from prunus._data.follow_up import FollowUp, read_follow_up, read_times
 from prunus._data.raw import Raw
 from prunus._data.target import open_y, read_y, weights_as_given
 from prunus._targets.classes import Classes, usual_positive
-from prunus._targets.numbers import Numbers
+from prunus._targets.numbers import Numbers, SquaredError, half_width
 from prunus._targets.numeric import Numeric
 from prunus._targets.survival.hazards import columns_of_follow_up
 from prunus._targets.uplift.arms import Arms
@@ -35,14 +34,8 @@ from prunus._targets.uplift.qini import best_area, qini_area, qini_curve
 from prunus.tree.display import Counted, Terms
 from prunus.tree.nodes import Floats, Integers, Mask, Nodes
 from prunus.tree.schema import Column
-from prunus.tree.tally import Tally
-from prunus.tree.target import (
-    Estimates,
-    NodeModel,
-    Scorer,
-    TargetKind,
-    interval_rows,
-)
+from prunus.tree.tally import Cases, Summed, Tally
+from prunus.tree.target import Estimates, NodeModel, TargetKind, interval_rows
 from prunus.tree.wording import label_text, plain, value_text
 
 FEWEST_IN_AN_ARM = 10
@@ -53,7 +46,6 @@ _NUMBERS = Numbers()
 
 
 class EffectModel(NodeModel["Effects"]):
-    needs_cases = True
     statistics = MappingProxyType(
         {"variance": 0.0, "error": 0.0, "treated": 0.0, "control": 0.0}
         | {"observed_treated": -np.inf, "observed_control": -np.inf}
@@ -66,8 +58,9 @@ class EffectModel(NodeModel["Effects"]):
     def too_thin(self, nodes: Nodes) -> Mask:
         return np.minimum(*(nodes.stats[arm] for arm in _ARMS)) < FEWEST_IN_AN_ARM
 
-    def sums(self, nodes: Nodes, leaves: Integers, y: NDArray[Any], w: Floats | None) -> Floats:
-        return _NUMBERS.model.sums(nodes, leaves, np.ascontiguousarray(y[:, _EFFECT]), w)
+    def sums(self, nodes: Nodes, leaves: Integers, y: NDArray[Any], w: Floats | None) -> Summed:
+        powers = _NUMBERS.model.sums(nodes, leaves, np.ascontiguousarray(y[:, _EFFECT]), w)[0]
+        return powers, Cases.of(leaves, y, w)
 
     def summarise(self, nodes: Nodes, rows: Tally) -> tuple[Floats, dict[str, Floats]]:
         """A node that lacks an arm has the difference of the nearest node above with both."""
@@ -110,35 +103,24 @@ class EffectModel(NodeModel["Effects"]):
         return np.minimum(*nodes.of_children(_smaller_arm(nodes)))
 
     def interval(self, tree: Estimates) -> tuple[Floats, Floats]:
-        """Student's, about both the raw difference and the estimate."""
+        """Student's, about both the raw difference and the estimate.
+
+        It has the fewest degrees of freedom that Welch's could have.
+        """
         nodes = tree.nodes
         error = nodes.stats["error"] / np.sqrt(interval_rows(nodes))
-        half = _half_width(error, _smaller_arm(nodes))[:, None]
+        half = half_width(error, _smaller_arm(nodes))[:, None]
         both = nodes.value, tree.estimate
         return self.kind.in_range(np.minimum(*both) - half), self.kind.in_range(
             np.maximum(*both) + half
         )
 
 
-class EffectScoring(Scorer["Effects"]):
-    losses = ("squared_error",)
-
-    def impurity(self, nodes: Nodes) -> Floats:
-        return nodes.stats["variance"]
-
-    def held_out_loss(self, nodes: Nodes, estimate: Floats, rows: Tally, loss: str) -> Floats:
-        return _NUMBERS.scoring.held_out_loss(nodes, estimate, rows, loss)
-
-    def held_out_squares(
-        self, nodes: Nodes, estimate: Floats, rows: Tally, loss: str, scale: float
-    ) -> tuple[Floats, Floats]:
-        return _NUMBERS.scoring.held_out_squares(nodes, estimate, rows, loss, scale)
-
+class EffectScoring(SquaredError["Effects"]):
     def row_losses(self, estimate: Floats, y: NDArray[Any]) -> Floats:
         return _NUMBERS.scoring.row_losses(estimate, y[:, _EFFECT])
 
     def scores(self, tree: Estimates, rows: Tally) -> dict[str, float]:
-        assert rows.cases
         effect, low, high = self.measure(tree, rows, tree.reported)
         leaves = np.flatnonzero(tree.nodes.is_leaf)
         order = leaves[np.argsort(-tree.estimate[leaves, 0], kind="stable")]
@@ -146,7 +128,7 @@ class EffectScoring(Scorer["Effects"]):
         # Leaves with one estimate are one step, as nothing orders them.
         ends = np.append(np.diff(tree.estimate[order, 0]) != 0, True)
         area = qini_area(np.diff(rows.weight[order].cumsum()[ends], prepend=0), curve[ends])
-        best = best_area(rows.cases, self.kind.is_share)
+        best = best_area(rows.by_row, self.kind.is_share)
         overall = {"effect": effect[0], "effect_low": low[0], "effect_high": high[0]}
         return {"qini": area / best if best else 0.0} | {k: float(x) for k, x in overall.items()}
 
@@ -154,13 +136,12 @@ class EffectScoring(Scorer["Effects"]):
         self, tree: Estimates, rows: Tally, output: Integers
     ) -> tuple[Floats, Floats, Floats]:
         arms = self.kind.arms(tree.nodes, rows)
-        effect, half = arms.difference, _half_width(arms.error, arms.effective_rows.min(axis=0))
-        assert rows.cases
-        if rows.cases.groups is not None:  # only the leaves and the root are read
-            by_leaf = Influences.of(rows, rows.cases.leaves, len(effect))
-            whole = Influences.of(rows, np.zeros_like(rows.cases.leaves), 1)
-            half = _half_width(by_leaf.errors, by_leaf.freedom + 1)
-            half[:1] = _half_width(whole.errors, whole.freedom + 1)
+        effect, half = arms.difference, half_width(arms.error, arms.effective_rows.min(axis=0))
+        if rows.by_row.groups is not None:  # only the leaves and the root are read
+            by_leaf = Influences.of(rows, rows.by_row.leaves, len(effect))
+            whole = Influences.of(rows, np.zeros_like(rows.by_row.leaves), 1)
+            half = half_width(by_leaf.errors, by_leaf.freedom + 1)
+            half[:1] = half_width(whole.errors, whole.freedom + 1)
         return effect, self.kind.in_range(effect - half), self.kind.in_range(effect + half)
 
 
@@ -347,8 +328,3 @@ def _smaller_arm(nodes: Nodes) -> Floats:
     """What its rows are worth."""
     worth = nodes.effective_rows / np.where(nodes.rows > 0, nodes.rows, 1)
     return np.asarray(np.minimum(*(nodes.stats[arm] for arm in _ARMS)) * worth)
-
-
-def _half_width(error: Floats, rows: Floats) -> Floats:
-    """Of Student's 95% interval, with the fewest degrees of freedom that Welch's could have."""
-    return np.asarray(special.stdtrit(np.maximum(rows - 1, 1), 0.975) * error)

@@ -30,14 +30,13 @@ class Influences:
     @classmethod
     def of(cls, rows: Tally, parts: Integers, count: int) -> Influences:
         """``parts`` says which of ``count`` sets each row is in."""
-        assert rows.cases
-        groups, units = rows.cases.groups, Units.of(rows.cases.values)
+        groups, units = rows.by_row.groups, Units.of(rows.by_row.values)
         cell = unit = np.arange(len(parts))
-        part, copies = parts, rows.cases.weights if rows.are_counts else np.ones(len(parts))
+        part, copies = parts, rows.by_row.weights if rows.are_counts else np.ones(len(parts))
         if groups is not None:
             found, cell = np.unique(groups.astype(np.int64) * count + parts, return_inverse=True)
             (unit, part), copies = np.divmod(found, count), np.ones(len(found))
-        shares = rows.cases.weights / rows.weight[0]
+        shares = rows.by_row.weights / rows.weight[0]
         influence, sizes = np.zeros(len(part)), []
         for sign, in_arm in (-1, 1 - units.treated), (1, units.treated):
             inverse = shares * in_arm / units.own_propensity

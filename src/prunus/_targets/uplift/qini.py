@@ -36,10 +36,9 @@ def qini_margins(nodes: Nodes, ranked: Integers, gains: Floats, new: Tally | Non
         # Groups that span leaves make all the rows less certain than the leaves add up to.
         variance += max(variances[0] - variance[-1], 0) * share.cumsum() ** 2
         return np.asarray(Z_95 * np.sqrt(variance))
-    assert new.cases
     rank = np.zeros(len(nodes), np.intp)
     rank[ranked] = np.arange(len(ranked))
-    cells = Influences.of(new, rank[new.cases.leaves], len(ranked))
+    cells = Influences.of(new, rank[new.by_row.leaves], len(ranked))
 
     def running(amounts: Floats) -> Floats:
         return np.bincount(cells.part, amounts / cells.copies, len(ranked)).cumsum()

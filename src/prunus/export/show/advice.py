@@ -7,12 +7,11 @@ import math
 import numpy as np
 
 from prunus._data.classes import FEW_CLASSES, USE_REGRESSOR
-from prunus._targets import Numbers, Quantiles
 from prunus.export.show.summary import Summary, p_text
 from prunus.pruning._base import ROOT_LEVEL
 from prunus.tree.nodes import Stop
 from prunus.tree.tree import Tree
-from prunus.tree.wording import plain
+from prunus.tree.wording import first_few, plain
 
 ROWS_FOR_A_LEAK = 50  # in fewer, a split that gives the target says little
 _MOST_CONSTRAINTS, _MOST_LEAVES, _FEW_ROWS = 5, 10, 10
@@ -68,9 +67,9 @@ def _why_refused(summary: Summary, stop: Stop, level: float | None) -> tuple[lis
     if stop == Stop.NO_SPLIT:
         cause = "One leaf: no column divides the rows into large enough branches."
         return [cause], "Check that the columns vary, or lower min_samples_leaf."
-    if isinstance(tree.target, Quantiles) and np.array_equal(*tree.interval):
-        cause = f"most targets near the {summary.terms.estimate} are equal, so no split moves it"
-        return [f"One leaf: {cause}."], "Try another quantile, or criterion='squared_error'."
+    cause, remedy = tree.target.scoring.advice(tree.estimates)
+    if cause:
+        return [f"One leaf: {cause}."], remedy
     if p_value < (level or ROOT_LEVEL):
         cause = f"the best split has {p_text(p_value)}, but is not enough for this pruning"
         return [f"One leaf: {cause}."], "Choose a milder pruning, or pruning=None."
@@ -79,12 +78,8 @@ def _why_refused(summary: Summary, stop: Stop, level: float | None) -> tuple[lis
         outcome = f"which misses the level of {level:g}" if level else "and was pruned"
         shown = p_text(p_value) if p_value >= 0.001 else f"p = {p_value:.2g}"
         causes.append(f"The best split has {shown}, {outcome}.")
-    if _is_skewed(tree):
-        return causes, (
-            "The target is skewed, so its largest values can hide a pattern. Fit np.log1p(y), or "
-            "medians with criterion='absolute_error'."
-        )
-    return causes, "More rows or other columns may help. candidates() lists the best splits."
+    usual = "More rows or other columns may help. candidates() lists the best splits."
+    return causes, remedy or usual
 
 
 def _one_class(summary: Summary) -> str:
@@ -97,15 +92,6 @@ def _one_class(summary: Summary) -> str:
         f"Every leaf predicts {summary.label(decisions[0])}. Use the probabilities, or set costs, "
         "such as costs='balanced'."
     )
-
-
-def _is_skewed(tree: Tree) -> bool:
-    """Amounts that spread further than their mean have a longer tail than the exponential."""
-    if not (isinstance(tree.target, Numbers) and tree.target.nonnegative):
-        return False
-    mean, variance = float(tree.nodes.value[0, 0]), float(tree.nodes.stats["variance"][0])
-    is_zero_or_one = math.isclose(variance, mean * (1 - mean), rel_tol=1e-6)
-    return math.sqrt(variance) > mean and not is_zero_or_one
 
 
 def _why_constrained(summary: Summary, directions: tuple[int, ...]) -> list[str]:
@@ -135,8 +121,7 @@ def _thin_leaves(tree: Tree) -> list[str]:
     ):
         numbers = nodes.number[marked & nodes.is_leaf & (nodes.parent >= 0)].tolist()
         if numbers and nodes.are_refitted:
-            listed = ", ".join(map(str, numbers[:_MOST_LEAVES]))
-            listed += f" and {len(numbers) - _MOST_LEAVES:,} more" * (len(numbers) > _MOST_LEAVES)
+            listed = first_few(numbers, _MOST_LEAVES)
             noun = "leaf" if len(numbers) == 1 else "leaves"
             said.append(f"{has} reach {noun} {listed}, so estimates there lean on the parent.")
     return said

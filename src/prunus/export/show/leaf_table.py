@@ -16,16 +16,12 @@ _FLUSH_LEFT, _FAINT = ("node", "predicts"), ("node", INTERVAL)
 _PANELS: dict[str, type[Panel]] = {"bars": Bars, "curves": Curves, "forest": ForestPlot}
 
 
-def panel_for(summary: Summary, leaves: Integers) -> Panel:
-    """The panel that suits the target."""
-    return (ClassMix if summary.follows_decision else _PANELS[summary.terms.panel])(summary, leaves)
-
-
 class LeafTable:
     """What was counted, then the panel, then what is estimated. Columns go by their roles."""
 
     def __init__(self, summary: Summary, leaves: Integers, labels: Mapping[str, str]) -> None:
-        self.summary, self.panel = summary, panel_for(summary, leaves)
+        panel = ClassMix if summary.follows_decision else _PANELS[summary.terms.panel]
+        self.summary, self.panel = summary, panel(summary, leaves)
         numbers = summary.tree.nodes.number[summary.figures.positions]
         columns = {"node": list(map(str, numbers.tolist()))}
         columns |= summary.counts(summary.figures) | summary.estimates()
