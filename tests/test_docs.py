@@ -26,6 +26,12 @@ def python_blocks(page):
         yield compile("\n" * text.count("\n", 0, block.start(1)) + block[1], page, "exec")
 
 
+def run(block, names):
+    for name in OPTIONAL & set(block.co_names):
+        pytest.importorskip(name)
+    exec(block, names)
+
+
 @pytest.fixture(autouse=True)
 def in_a_folder_with_the_examples(tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
@@ -41,9 +47,7 @@ def in_a_folder_with_the_examples(tmp_path, monkeypatch):
 def test_the_code_of_a_page_runs_in_order(page):
     names = {"__name__": "__main__"}
     for block in python_blocks(page):
-        for name in OPTIONAL & set(block.co_names):
-            pytest.importorskip(name)
-        exec(block, names)
+        run(block, names)
 
 
 def test_the_readme_shows_what_its_code_prints(capsys):
@@ -54,7 +58,7 @@ def test_the_readme_shows_what_its_code_prints(capsys):
 @pytest.mark.parametrize("name", ["claims.md", "survival.md", "uplift.md"])
 def test_a_page_shows_what_its_code_prints(name, capsys):
     page = ROOT / "docs" / name
-    exec(next(python_blocks(page)), {})
+    run(next(python_blocks(page)), {})
     assert f"```text\n{capsys.readouterr().out}```" in page.read_text(encoding="utf-8")
 
 
