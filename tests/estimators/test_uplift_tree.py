@@ -82,6 +82,16 @@ def test_confounding_that_no_one_column_shows_is_refused():
         UpliftTree().fit(X, health + rng.normal(size=12_000), treatment=treated)
 
 
+@pytest.mark.parametrize(("heavy", "robust"), [([3000], True), ([1e6], False), ([3000] * 2, True)])
+def test_a_trial_with_dominant_weights_is_not_taken_for_confounded(heavy, robust):
+    weights = np.append(heavy, np.ones(600 - len(heavy)))
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        X, treated = rng.normal(size=(600, 4)), rng.random(600) < 0.5
+        y = 2 * X[:, 0] + treated + rng.normal(size=600)
+        assert UpliftTree(robust=robust).fit(X, y, weights, treatment=treated).get_n_leaves() >= 1
+
+
 def test_dask_and_diagnose_are_refused_by_name(model):
     dd = pytest.importorskip("dask.dataframe")
     for call in (UpliftTree().fit, model.refit, model.score):

@@ -43,7 +43,7 @@ def check_columns(treated: Floats, rows: HelperTrees, knows_propensity: bool) ->
         )
 
 
-def check_balance(treated: Floats, share: float, outcome: Fitted, rows: HelperTrees) -> None:
+def check_balance(treated: Floats, outcome: Fitted, rows: HelperTrees) -> None:
     """Refuse arms that the columns lead one to expect different outcomes of.
 
     That is the imbalance which passes for an effect. One test of it finds what is spread too thinly
@@ -51,8 +51,8 @@ def check_balance(treated: Floats, share: float, outcome: Fitted, rows: HelperTr
     """
     if not outcome.columns:
         return
-    prognosis = outcome.prediction
-    scores = (treated - share) * (prognosis - np.average(prognosis, weights=rows.weights))
+    share, mean = (np.average(x, 0, rows.tested_weights) for x in (treated, outcome.prediction))
+    scores = (treated - share) * (outcome.prediction - mean)
     if abs(_standard_score(scores, rows)) > -special.ndtri(_LEVEL / 2):
         raise ValueError(
             f"The arms differ in the columns that predict the outcome (p < {_LEVEL:.5f}), most "
@@ -75,8 +75,13 @@ def check_propensity(treated: Floats, share: float, propensity: Floats, rows: He
 def _standard_score(scores: Floats, rows: HelperTrees) -> float:
     """Their weighted total, over its standard error if their expectation is 0."""
     scores = scores / (np.abs(scores).max() or 1)
-    parts = scores if rows.weights is None else scores * rows.weights
+    weights = rows.tested_weights
+    parts = scores * weights
     if rows.clusters is not None:
-        parts = scores = np.asarray(np.bincount(rows.clusters, parts), float)
-    variance = parts @ (scores if rows.counted else parts)
-    return float(parts.sum() / (variance**0.5 or 1))
+        parts = np.asarray(np.bincount(rows.clusters, parts), float)
+    if rows.counted:
+        return float(parts.sum() / ((parts @ scores) ** 0.5 or 1))
+    # The jackknife's, since a heavy unit draws the share of the treated toward its own arm.
+    sizes = weights if rows.clusters is None else np.bincount(rows.clusters, weights)
+    error = np.linalg.norm(parts / (1 - sizes / sizes.sum()).clip(1e-15))
+    return float(parts.sum() / (error or 1))

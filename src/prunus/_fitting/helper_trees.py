@@ -78,6 +78,10 @@ class HelperTrees:
         self.weights, self.clusters = rows.target.weights, rows.group_codes()
         self.counted, self.memory = rows.counted and self.clusters is None, memory
         self.said: tuple[str, ...] = ()
+        self.tested_weights = np.broadcast_to(1.0, rows.features.n_rows)
+        """With the dominant ones capped, as the test of a split sees them."""
+        if self.weights is not None:
+            self.tested_weights = self.weights.clip(max=find_caps(self.plan, rows).weight)
 
     def link(self, response: Floats) -> None:
         """Without groups, take copies or units that are alike in a response as the ``clusters``."""

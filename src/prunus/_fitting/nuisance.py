@@ -59,7 +59,7 @@ def _adjust(units: Units, rows: HelperTrees, knows_propensity: bool, are_shares:
     untreated -= overall * treated
     fitted = rows.cross_fit(untreated, treated)
     if not knows_propensity:
-        check_balance(treated, share, fitted, rows)
+        check_balance(treated, fitted, rows)
     units.effect[:] = overall + (untreated - fitted.prediction) * contrast(treated, propensity)
     units.adjusted[:] = units.outcome - fitted.prediction  # estimates keep the extremes
 
