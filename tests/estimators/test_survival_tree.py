@@ -182,6 +182,18 @@ def test_a_saved_model_does_not_grow_with_the_rows(tmp_path):
     assert sizes[1] < 1.1 * sizes[0]
 
 
+def test_short_curves_are_saved_without_their_padding(tmp_path):
+    model = SurvivalTree().fit(*cohort(0, 1000, None))
+    model.save(tmp_path / "m")
+    saved, stats = json.loads((tmp_path / "m").read_text()), model.tree_.nodes.stats
+    assert saved["lengths"]["times"] == model.tree_.nodes.rows.tolist()
+    np.testing.assert_equal(dict(prunus.load(tmp_path / "m").tree_.nodes.stats), dict(stats))
+    saved["lengths"]["times"][1] += 1
+    (tmp_path / "m").write_text(json.dumps(saved))
+    with pytest.raises(ValueError, match="at odds with its 'lengths'"):
+        prunus.load(tmp_path / "m")
+
+
 def test_a_file_of_version_3_predicts_and_prints_as_it_did():
     model, (rows, _) = prunus.load(ROOT / "tests/export/version_3_survival.json"), cohort(steps=4)
     assert model.predict(rows[:2]).tolist() == [1.3818993863567697, 0.7521894968124865]

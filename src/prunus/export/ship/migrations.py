@@ -10,7 +10,7 @@ from msgspec import Meta, Struct, convert
 from prunus.export.ship.saved_format import (
     Amounts,
     Counts,
-    Floats,
+    JsonFloats,
     Positions,
     SavedModel,
     SavedSum,
@@ -33,7 +33,7 @@ def loads(content: bytes) -> SavedModel | SavedSum:
 
 class _OldNodes(Struct):
     effective_rows: Sizes
-    log_p: Floats
+    log_p: JsonFloats
 
 
 class _OldPath(Struct):
@@ -86,7 +86,7 @@ def _from_version_2(document: Document) -> Document:
 
 class _Version3(Struct):
     class Nodes(Struct):
-        evidence: Floats
+        evidence: JsonFloats
 
     nodes: Nodes
     target: SavedTarget

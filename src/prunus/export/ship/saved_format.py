@@ -17,12 +17,13 @@ from prunus.tree.schema import Kind, Part
 FORMAT, VERSION = "prunus", 4
 
 # JSON has no NaN or infinity. In a list of floats they are null and text; among labels, an object.
-Floats = list[float | Literal["inf", "-inf"] | None]
+JsonFloats = list[float | Literal["inf", "-inf"] | None]
 Amounts = list[Annotated[float, Meta(ge=0)]]
 Shares = list[Annotated[float, Meta(ge=0, le=1)]]
 Sizes = list[Annotated[float, Meta(gt=0)]]
 Counts = list[Annotated[int, Meta(ge=0)]]
 Positions = list[Annotated[int, Meta(ge=-1)]]
+Lengths = list[Annotated[int, Meta(gt=0, le=1024)]]
 _DTYPES: dict[Any, type] = {Counts: int, Positions: int, list[bool]: bool}
 
 
@@ -30,13 +31,13 @@ class Infinity(Struct):
     float: Literal["inf", "-inf"]
 
 
-Labels = list[str | bool | int | float | Infinity]
+JsonLabels = list[str | bool | int | float | Infinity]
 
 
 class SavedColumn(Struct):
     name: str
     kind: Kind
-    levels: Labels
+    levels: JsonLabels
     time_zone: str | None
     time_of_day: bool = False
     period: Period | None = None
@@ -46,7 +47,7 @@ class SavedColumn(Struct):
 
 class SavedTarget(Struct):
     name: str
-    classes: Annotated[Labels, Meta(min_length=1)] | None
+    classes: Annotated[JsonLabels, Meta(min_length=1)] | None
     dtype: Annotated[str, Meta(pattern=r"^(object|str|bool|(u?int|float)\d\d?)$")] = "object"
     costs: Amounts | None = None
     nonnegative: bool = False
@@ -60,12 +61,12 @@ class SavedNodes(Struct):
     right: Positions
     number: Counts
     feature: Positions
-    cut: Floats
+    cut: JsonFloats
     missing_left: list[bool]
     level_count: Counts
     forced: list[bool]
-    statistic: Floats
-    log_p: Floats
+    statistic: JsonFloats
+    log_p: JsonFloats
     stop: Counts
     rows: Amounts
     weight: Amounts
@@ -83,12 +84,12 @@ class SavedNodes(Struct):
 
 
 class SavedPath(Struct):
-    alpha: Annotated[Floats, Meta(min_length=1)]
+    alpha: Annotated[JsonFloats, Meta(min_length=1)]
     leaves: Counts
-    train_loss: Floats
-    expected_loss: Floats
-    validation_loss: Floats
-    validation_se: Floats
+    train_loss: JsonFloats
+    expected_loss: JsonFloats
+    validation_loss: JsonFloats
+    validation_se: JsonFloats
     chosen: list[bool]
 
 
@@ -112,6 +113,7 @@ class SavedModel(SavedFit, kw_only=True):
     smoothing: Annotated[float, Meta(ge=0)] | Literal["auto"]
     nodes: SavedNodes
     statistics: dict[str, list[float]]
+    lengths: dict[str, Lengths] = {}
     next_number: Annotated[int, Meta(lt=2**62)]
     pruning_path: SavedPath | None
 
@@ -119,6 +121,7 @@ class SavedModel(SavedFit, kw_only=True):
 class SavedTree(Struct, tag="tree"):
     nodes: SavedNodes
     statistics: dict[str, list[float]]
+    lengths: dict[str, Lengths] = {}
 
 
 class SavedSlope(Struct, tag="slope"):

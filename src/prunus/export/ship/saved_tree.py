@@ -52,11 +52,19 @@ def write_shared(model: Model, weight_unit: float) -> dict[str, Any]:
 
 
 def write_nodes(tree: Tree) -> dict[str, Any]:
-    """The fields ``nodes`` and ``statistics``."""
+    """The fields ``nodes`` and ``statistics``. A curve is saved without the repeats at its end."""
     arrays = _children(tree.nodes) | tree.nodes.arrays() | {"shrinkage": tree.shrinkage}
-    stats = {name: write_array(arrays.pop(name)) for name in tree.nodes.stats}
+    stats, lengths = {}, {}
+    for name in tree.nodes.stats:
+        values = arrays.pop(name)
+        if -1 in tree.target.model.statistic_shape(name):
+            places = np.arange(values.shape[1])
+            last = (places * (np.diff(values, prepend=0) != 0)).max(axis=1)
+            last[0] = places[-1]  # the root's list tells the width
+            values, lengths[name] = values[places <= last[:, None]], (last + 1).tolist()
+        stats[name] = write_array(values)
     nodes = {_KEYS.get(name, name): write_array(array) for name, array in arrays.items()}
-    return {"nodes": nodes, "statistics": stats}
+    return {"nodes": nodes, "statistics": stats} | ({"lengths": lengths} if lengths else {})
 
 
 def _children(nodes: Nodes) -> dict[str, NDArray[Any]]:
@@ -117,7 +125,7 @@ def read_shared(
     return schema, _read_target(model.target, kind), missing
 
 
-def _read_labels(items: saved.Labels) -> list[Any]:
+def _read_labels(items: saved.JsonLabels) -> list[Any]:
     labels = [float(x.float) if isinstance(x, saved.Infinity) else x for x in items]
     check(len(set(labels)) == len(labels), "a list of levels or classes repeats a label")
     return labels
@@ -164,10 +172,17 @@ def read_statistics(
         f"'statistics' must be {list(kind.model.statistics)}",
     )
     for name, least in kind.model.statistics.items():
-        shape, n_items = (count, *kind.model.statistic_shape(name)), len(lists[name])
+        values = np.array(lists[name], float)
+        if lengths := model.lengths.get(name):
+            adds_up = (len(lengths), sum(lengths)) == (count, len(values))
+            check(adds_up, f"{name!r} is at odds with its 'lengths'")
+            ends = np.cumsum(lengths)[:, None]
+            starts = ends - np.reshape(lengths, (-1, 1))
+            values = values[np.minimum(starts + np.arange(max(lengths)), ends - 1)]
+        shape, n_items = (count, *kind.model.statistic_shape(name)), values.size
         fits = n_items and n_items % count == 0 if -1 in shape else n_items == np.prod(shape)
         check(fits, f"{name!r} does not have the items of {count:,} nodes")
-        stats[name] = np.array(lists[name], float).reshape(shape)
+        stats[name] = values.reshape(shape)
         check(stats[name] >= least, f"a {name!r} is out of range")
     return stats
 
