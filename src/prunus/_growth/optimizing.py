@@ -27,6 +27,8 @@ _MOST_ROWS = 50_000
 # Effort is counted in greedy trees: _CELLS over the cells that one tree visits, within limits.
 _LEAST_EFFORT, _MOST_EFFORT = 30, 120
 _CELLS = 6e7
+# The search stops when this share of its effort has passed with next to no gain.
+_PATIENCE = 0.3
 # A fold's tree only has to be typical of what the search finds, and most gains come early.
 _FOLD_SHARE = 0.25
 # Rollouts grow by a criterion that is a poor guide to errors, so those take a longer search.
@@ -50,20 +52,19 @@ def grow_optimized(
     inner = workers.alone() if others else workers
     greedy_stands = False
 
-    def grow(search: _Search) -> Nodes | None:
+    def grow(search: _Search) -> Nodes:
         nonlocal greedy_stands
         if search is main:
-            nodes = main.better_than_greedy(inner)
-            greedy_stands = nodes is None
-        else:  # with threads, a fold may start before it is known whether it is needed
-            nodes = None if greedy_stands else search.typical(inner)
+            nodes, greedy_stands = main.best(inner)
+        else:
+            nodes = search.greedy(inner) if greedy_stands else search.typical(inner)
         workers.advance(len(search.rows))
         return nodes
 
-    best, *typical = workers.map(grow, [main, *others])
-    if best is None:
-        return source.grow(folds, whole)
-    grown = zip([*filter(None, typical), best], folds, strict=False)
+    best, *trees = workers.map(grow, [main, *others])
+    if greedy_stands and workers.count > 1:  # a fold may have started before that was known
+        trees = workers.map(lambda search: search.greedy(inner), others)
+    grown = zip([*trees, best], folds, strict=False)
     return best, [source.judge_fold(nodes, fold) for nodes, fold in grown]
 
 
@@ -87,27 +88,36 @@ class _Search:
     weights: Floats | None
     visible: Mask
 
-    def better_than_greedy(self, workers: Workers) -> Nodes | None:
-        """The tree found, if it has less training loss and the evidence supports it."""
-        if self._size < 2:
-            return None
+    def best(self, workers: Workers) -> tuple[Nodes, bool]:
+        """The tree found, if the loss and the evidence favour it; and whether it is greedy."""
         greedy = self._grow(self._size, workers)
+        if self._size < 2:
+            return greedy, True
         share = _ERROR_SHARE if self.loss == "error" and len(self.rows) >= _ERROR_ROWS else 1
         planned, is_clear = self._search(PlannedTree.of(greedy), share, workers)
-        # Greedy growth does not aim at the error rate, so any lower error beats its tree.
-        if not is_clear and self.source.settings.correction and self.loss != "error":
-            return None
-        found = self._grow(self._limit, workers, planned)
-        if self._limit == inf:  # there is no greedy tree of the same size to compare
-            return found
+        found = None
+        if is_clear or not self._needs_margin:
+            found = self._grow(self._limit, workers, planned)
+            if self._limit == inf:  # there is no greedy tree of the same size to compare
+                return found, False
         if self._size < self._limit:
-            greedy = self._grow(self._limit, workers)
-        return found if self._total_loss(found) < self._total_loss(greedy) * (1 - 1e-12) else None
+            greedy = self.greedy(workers)
+        if found is not None and self._total_loss(found) < self._total_loss(greedy) * (1 - 1e-12):
+            return found, False
+        return greedy, True
+
+    def greedy(self, workers: Workers) -> Nodes:
+        return self.source.grow_on(self.rows, self.weights, workers)
 
     def typical(self, workers: Workers) -> Nodes:
         """The tree that a shorter search finds."""
         greedy = PlannedTree.of(self._seen()._grow(self._size, workers))
         return self._grow(self._limit, workers, self._search(greedy, _FOLD_SHARE, workers)[0])
+
+    @property
+    def _needs_margin(self) -> bool:
+        """Greedy growth does not aim at the error rate, so any lower error beats its tree."""
+        return self.source.settings.correction and self.loss != "error"
 
     @property
     def _limit(self) -> float:
@@ -129,10 +139,11 @@ class _Search:
         settings = _for_rollouts(source.settings, self.loss, len(rows) / len(self.rows))
         sample = source.sample(settings, rows, self.weights)
         cells = len(rows) * len(source.features.schema.columns) * log2(self._size)
-        effort = share * np.clip(_CELLS / cells, _LEAST_EFFORT, _MOST_EFFORT)
+        effort = np.clip(_CELLS / cells, _LEAST_EFFORT, _MOST_EFFORT)
+        patience = _PATIENCE * effort if self._needs_margin else inf
         costs = _scaled(getattr(source.target.kind, "costs", None))
         optimizer = Optimizer(sample, self._size, self.loss, costs, source.settings.level, workers)
-        return optimizer.search(greedy, effort), optimizer.is_clearly_better()
+        return optimizer.search(greedy, share * effort, patience), optimizer.is_clearly_better()
 
     def _grow(self, leaves: float, workers: Workers, planned: PlannedTree | None = None) -> Nodes:
         sample = self.source.sample(self.source.settings, self.rows, self.weights)

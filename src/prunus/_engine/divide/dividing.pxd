@@ -30,7 +30,7 @@ cdef class Divider:
     cdef int describe_root(self, const GrowthParams* params, PendingNode** root) except -1 nogil
     cdef int open_root(self, PendingNode** root) except -1 nogil
     cdef int divide(self, PendingNode* parent, PendingNode** children) except -1 nogil
-    cdef int divide_marked(
+    cdef int describe_children(
         self, PendingNode* parent, Py_ssize_t n_left, PendingNode** children
     ) except -1 nogil
     cdef int search_fresh(self, Py_ssize_t count) except -1 nogil

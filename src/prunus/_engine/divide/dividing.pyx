@@ -85,12 +85,13 @@ cdef class Divider:
     cdef int divide(self, PendingNode* parent, PendingNode** children) except -1 nogil:
         """The caller owns what is stored in `children`, even after an error."""
         mark_sides(self.columns, &parent.node, &parent.split, self.sides)
-        return self.divide_marked(parent, parent.split.left_rows, children)
+        self.describe_children(parent, parent.split.left_rows, children)
+        return self.search_fresh(parent.node.count)
 
-    cdef int divide_marked(
+    cdef int describe_children(
         self, PendingNode* parent, Py_ssize_t n_left, PendingNode** children
     ) except -1 nogil:
-        """As `divide`, once `sides` says where each row goes."""
+        """The first half of `divide`, once `sides` says where each row goes."""
         cdef const Node* node = &parent.node
         cdef Node* child
         cdef int side
@@ -114,7 +115,7 @@ cdef class Divider:
         if self.subtract:
             self.fresh[1].histogram, parent.histogram = parent.histogram, NULL
             self.fresh[0].histogram = self.new_histogram()
-        return self.search_fresh(node.count)
+        return 0
 
     cdef int search_fresh(self, Py_ssize_t count) except -1 nogil:
         cdef int i, n_shares = 1
@@ -122,8 +123,8 @@ cdef class Divider:
         cdef PendingNode* pending
         for i in range(2):
             pending = self.fresh[i]
-            if pending and pending.stop == NONE:
-                searching = True
+            searching |= pending != NULL and pending.stop == NONE
+            if needs_search(pending):
                 if not pending.histogram and pending.node.count >= self.histogram_rows:
                     pending.histogram = self.new_histogram()
         if searching and self.n_shares > 1 and count * self.columns.count >= MIN_SHARED_CELLS:
@@ -134,7 +135,7 @@ cdef class Divider:
             self.do_share(0, 0, self.columns.count)
         for i in range(2):
             pending = self.fresh[i]
-            if pending and pending.stop == NONE:
+            if needs_search(pending):
                 choose(self, pending, i, n_shares)
             if pending and (pending.node.count < self.histogram_rows or pending.stop != NONE):
                 free(pending.histogram)
@@ -159,13 +160,17 @@ cdef class Divider:
             )
         for j in range(2):
             pending = self.fresh[j]
-            if pending and pending.stop == NONE:
+            if needs_search(pending):
                 if pending.histogram and not self.subtract:
                     (<Searcher>searcher).fill_histogram(&pending.node, pending.histogram, NULL)
                 (<Searcher>searcher).search(
                     &pending.node, pending.histogram, &(<Searcher>searcher).choices[j], self.merits
                 )
         return 0
+
+
+cdef inline bint needs_search(const PendingNode* pending) noexcept nogil:
+    return pending != NULL and pending.stop == NONE and not pending.is_known
 
 
 cdef int divide_spans(Divider self, Searcher searcher, uint32_t* spare) except -1 nogil:

@@ -12,6 +12,7 @@ cdef struct PendingNode:  # a node that has been searched but not yet recorded o
     Node node
     Split split
     Stop stop
+    bint is_known  # its rows have been searched before, so the caller will supply the split
     int64_t tested
     int64_t* histogram  # of its narrow columns, kept so that one child's comes by subtraction
     void* own_spans  # `node.spans` or, while that is NULL, a list of `ShelvedSpan`

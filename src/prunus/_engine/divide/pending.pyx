@@ -23,7 +23,7 @@ cdef PendingNode* new_pending(const GrowthParams* params, int n_sorted) except N
     pending.split.column, pending.split.listed, pending.split.n_listed = -1, NULL, 0
     pending.split.n_left_levels = 0
     pending.histogram, pending.stop, pending.tested = NULL, NONE, 0
-    pending.step = -1
+    pending.step, pending.is_known = -1, False
     pending.own_spans = malloc(n_sorted * sizeof(Span) + 1)
     pending.node.spans = <Span*>pending.own_spans
     if not pending.own_spans:
@@ -91,7 +91,8 @@ cdef int set_split(PendingNode* pending, const Split* split) except -1 nogil:
         listed = <int32_t*>allocate(size, False)
         memcpy(listed, split.listed, size)
     free(pending.split.listed)
-    memcpy(left, split.left, pending.node.params.width * sizeof(int64_t))
+    if split.left:
+        memcpy(left, split.left, pending.node.params.width * sizeof(int64_t))
     pending.split = split[0]
     pending.split.left, pending.split.listed = left, listed
     return 0

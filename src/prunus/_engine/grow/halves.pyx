@@ -71,7 +71,8 @@ cdef class Halver:
             copy_node(&self.whole.node, n_sorted, &self.rows, self.entries, node)
             if weights is not None:
                 memcpy(node.rows.w, &weights[0], count * sizeof(double))
-            self.divider.divide_marked(self.copy, count - n_right, self.halves)
+            self.divider.describe_children(self.copy, count - n_right, self.halves)
+            self.divider.search_fresh(count)
         return [self.choice(self.halves[0]), self.choice(self.halves[1])]
 
     cdef tuple choice(self, PendingNode* half):

@@ -1,16 +1,17 @@
-from libc.stdint cimport uint64_t
+from libc.stdint cimport int64_t, uint64_t
 
 from prunus._engine.core.memory cimport Arena
+from prunus._engine.core.structs cimport Split
 from prunus._engine.optimize.conditions cimport Condition, Step
 
 
 cdef struct Option:  # one way to split a subset
     Condition condition
+    Split split  # the same, as it divides these rows
     Subset* children[2]  # NULL until the split has been carried out
     double loss  # of its two children as leaves
     double penalty
     double net_gain  # in the criterion, less the penalty
-    Py_ssize_t left_rows
     bint significant
     int visits
     double recut_at  # its cost when its cut was last fitted to its subtrees
@@ -33,6 +34,8 @@ cdef struct Subset:  # the rows that reach a node, by whichever path
     Best* best  # by the number of leaves, from 1 up to `n_sizes`
     int n_sizes, capacity
     Option* options
+    Option* greedy
+    int64_t tested  # as in a `PendingNode`
     int proposals, blind_proposals  # how many it has had
     int* ranking  # the columns that can split it, the best first
     int n_ranked
@@ -49,7 +52,9 @@ cdef class Graph:
 
     cdef void* take(self, Py_ssize_t size) except NULL nogil
     cdef Subset* subset(self, Key key, double loss) except NULL nogil
-    cdef Option* option(self, Subset* subset, const Condition* condition) except NULL nogil
+    cdef Option* option(
+        self, Subset* subset, const Condition* condition, const Split* split
+    ) except NULL nogil
     cdef int update(self, Subset* subset, Option* option) except -1 nogil
     cdef Best best_with(self, Option* option, int size) noexcept nogil
 

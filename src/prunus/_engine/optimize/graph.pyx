@@ -9,6 +9,7 @@ from libc.stdint cimport int32_t
 from libc.string cimport memcpy
 
 from prunus._engine.core.memory cimport Arena
+from prunus._engine.core.structs cimport Split
 from prunus._engine.optimize.conditions cimport Condition, Step, same_condition
 
 cdef enum:
@@ -47,12 +48,15 @@ cdef class Graph:
         subset.best[1].cost = loss
         return subset
 
-    cdef Option* option(self, Subset* subset, const Condition* condition) except NULL nogil:
-        """A new option, with its own copy of the condition."""
+    cdef Option* option(
+        self, Subset* subset, const Condition* condition, const Split* split
+    ) except NULL nogil:
+        """A new option, with its own copy of the levels. Its split keeps no sums."""
         cdef Py_ssize_t size = condition.n_listed * sizeof(int32_t)
         cdef Option* option = <Option*>self.take(sizeof(Option) + size)
-        option.condition = condition[0]
-        option.condition.listed = <int32_t*>(option + 1)
+        option.condition, option.split = condition[0], split[0]
+        option.condition.listed = option.split.listed = <int32_t*>(option + 1)
+        option.split.left, option.split.n_left_levels = NULL, 0
         if size:
             memcpy(option.condition.listed, condition.listed, size)
         option.next, subset.options = subset.options, option

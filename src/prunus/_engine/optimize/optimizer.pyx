@@ -26,10 +26,12 @@ from prunus._engine.optimize.rollouts cimport Explorer, Place
 from prunus._engine.prepare.sample cimport Sample
 
 cdef dict CLASS_LOSSES = {"brier": BRIER, "log_loss": LOG_LOSS, "error": ERRORS}
-cdef int PROPOSALS_A_VISIT = 6
+# A subset's first proposals gain ten times as much as its later ones, so later visits make fewer.
+cdef int FIRST_PROPOSALS = 5
+cdef int LATER_PROPOSALS = 2
 # An option that has not been worked on gets a head start: this share of its subset's gain, for each
-# visit to the subset. So a long search turns to ever less promising ones.
-cdef double HEAD_START = 0.01
+# of the subset's proposals. So a long search turns to ever less promising ones.
+cdef double HEAD_START = 0.0017
 # Rollouts stop at this share of the best tree's weakest gain, since weaker splits cannot join it.
 cdef double LEAST_GAIN = 0.5
 # Most splits leave the errors as they are. With the correction, this much of the Brier score also
@@ -41,6 +43,8 @@ cdef double TIE_BREAK = 1e-7
 # rows or events it took more: twice as much at FEW_ROWS for each leaf.
 cdef double CHANCE_SAVING = 0.4
 cdef double FEW_ROWS = 100
+# The search is still gaining when it saves this share of what chance would.
+cdef double PROGRESS = 0.25
 
 
 @cython.final
@@ -79,27 +83,40 @@ cdef class Optimizer:
         for i in range(2 * self.max_leaves + 1 if self.path else 0):
             free_pending(self.path[i].pending)
 
-    def search(self, PlannedTree greedy, double effort):
-        """The best tree found from the `greedy` one, with the work of `effort` such trees."""
+    def search(self, PlannedTree greedy, double effort, double patience):
+        """The best tree found from the `greedy` one, with the work of up to `effort` such trees.
+
+        It stops sooner once the work of `patience` trees has gained next to nothing.
+        """
         cdef PlannedTree found = PlannedTree(self.graph.arena, 2 * self.max_leaves)
+        cdef double tree_work, last_cost = INFINITY
         with nogil:
             self.explorer.open_root(&self.root)
             if self.root.option:
                 self.start(greedy.steps)
-            self.budget = effort * max(self.explorer.work / 2, 2.0 * self.root.pending.node.count)
-            while self.root.option and self.explorer.work < self.budget:
+            tree_work = max(self.explorer.work / 2, 2.0 * self.root.pending.node.count)
+            while self.root.option:
+                if self.best().cost < last_cost - PROGRESS * self.chance_saving():
+                    last_cost = self.best().cost
+                    self.budget = min(effort * tree_work, self.explorer.work + patience * tree_work)
+                if self.explorer.work >= self.budget:
+                    break
                 self.make_round()
-            write_tree(best_of(self.root.subset, self.max_leaves), found.steps)
+            write_tree(self.best(), found.steps)
         return found
 
     def is_clearly_better(self):
         """Whether the tree found saves more, over the greedy one, than a search saves by chance."""
-        cdef const Best* best = best_of(self.root.subset, self.max_leaves)
-        if not best.option:
-            return False
-        cdef double rows = capped_sample_size(&self.root.pending.node)
-        cdef double share = CHANCE_SAVING * (1 + FEW_ROWS * self.max_leaves / max(rows, 1.0))
-        return self.greedy_cost - best.cost > share * joint_penalty(best)
+        return self.best().option != NULL and (
+            self.greedy_cost - self.best().cost > self.chance_saving()
+        )
+
+    cdef const Best* best(self) noexcept nogil:
+        return best_of(self.root.subset, self.max_leaves)
+
+    cdef double chance_saving(self) noexcept nogil:
+        cdef double rows = max(capped_sample_size(&self.root.pending.node), 1.0)
+        return CHANCE_SAVING * (1 + FEW_ROWS * self.max_leaves / rows) * joint_penalty(self.best())
 
     cdef int start(self, const Step* greedy) except -1 nogil:
         """Put the greedy tree in the graph, and then the one that the search's criterion gives."""
@@ -110,7 +127,7 @@ cdef class Optimizer:
                 &self.root, child_step(greedy, False), child_step(greedy, True), self.max_leaves
             )
         self.explorer.seeding = False
-        self.greedy_cost = best_of(self.root.subset, self.max_leaves).cost
+        self.greedy_cost = self.best().cost
         if self.explorer.impose(&self.root, &first):
             self.explorer.roll_out(&self.root, NULL, NULL, self.max_leaves)
         return 0
@@ -118,8 +135,7 @@ cdef class Optimizer:
     cdef int make_round(self) except -1 nogil:
         cdef Place* place = &self.path[0]
         check_interrupt(self.explorer.columns)
-        cdef const Best* best = best_of(self.root.subset, self.max_leaves)
-        self.explorer.least_gain = LEAST_GAIN * weakest_gain(best)
+        self.explorer.least_gain = LEAST_GAIN * weakest_gain(self.best())
         place.subset, place.option = self.root.subset, self.root.option
         self.copier.copy(self.root.pending, &place.pending)
         self.explorer.work += place.pending.node.count
@@ -139,7 +155,7 @@ cdef class Optimizer:
             size = 2
         if size == 2 and self.explorer.loss.kind != ERRORS:
             return 0
-        for _turn in range(PROPOSALS_A_VISIT):
+        for _turn in range(LATER_PROPOSALS if place.subset.proposals else FIRST_PROPOSALS):
             self.proposer.propose(place, size)
         cdef Best best = self.choose(place.subset, size)
         if best.cost == INFINITY:
@@ -165,7 +181,7 @@ cdef class Optimizer:
         cdef Option* option = subset.options
         cdef Best best, rival
         best.cost = INFINITY
-        head_start *= HEAD_START * subset.proposals / PROPOSALS_A_VISIT
+        head_start *= HEAD_START * subset.proposals
         while option:  # the oldest comes last, and wins a tie
             rival = self.graph.best_with(option, size)
             outlook = rival.cost - head_start / (1 + option.visits)

@@ -47,16 +47,17 @@ cdef class Proposer:
     cdef int propose(self, Place* place, int size) except -1 nogil:
         """Try the node's next proposal."""
         cdef Subset* subset = place.subset
-        cdef int turn = subset.proposals // 3, source = subset.proposals % 3
+        # Of five turns, columns and lower splits get two each. The blind order gains the least.
+        cdef int turn = subset.proposals % 5, rank = 1 + subset.proposals // 5 * 2 + turn // 2
         subset.proposals += 1
         if not subset.ranking:
             rank_columns(self, place)
             if size > 2 and runs_dry(place, size):
                 try_pairs(self, place, size)
-        if source == 0:
+        if turn % 2:
             return try_lower_split(self, place, size)
-        if source == 1 and turn + 1 < subset.n_ranked:
-            return try_column(self, place, subset.ranking[turn + 1], size)
+        if turn < 4 and rank < subset.n_ranked:
+            return try_column(self, place, subset.ranking[rank], size)
         return try_blindly(self, place, size)
 
     cdef int recut(self, Place* place, const Best* best, int size) except -1 nogil:

@@ -5,11 +5,12 @@ growth: greedily, or by the conditions of a guiding tree for as long as they las
 """
 
 cimport cython
-from libc.math cimport fabs
+from libc.math cimport exp, fabs
 from libc.stdint cimport int64_t, uint64_t
 
 from prunus._engine.core.memory cimport Arena
-from prunus._engine.core.structs cimport Node, Split
+from prunus._engine.core.sides cimport mark_sides
+from prunus._engine.core.structs cimport NONE, Node, Split
 from prunus._engine.divide.dividing cimport Divider
 from prunus._engine.divide.pending cimport PendingNode, free_pending, set_split
 from prunus._engine.grow.frontier cimport Frontier
@@ -18,7 +19,7 @@ from prunus._engine.optimize.conditions cimport (
     same_condition,
 )
 from prunus._engine.optimize.copies cimport NodeCopier
-from prunus._engine.optimize.graph cimport Graph, Key, Option
+from prunus._engine.optimize.graph cimport Graph, Key, Option, find_option
 from prunus._engine.optimize.losses cimport ERRORS, leaf_loss, split_loss
 from prunus._engine.optimize.measuring cimport Measurer
 from prunus._engine.stats.multiplicity cimport degrees_of_freedom
@@ -29,6 +30,8 @@ cdef double FIRST = 1e300
 cdef double NODE_ROWS = 60
 # What measuring a split costs, as a share of dividing the node.
 cdef double IMPOSING_WORK = 0.3
+# The same for a child that needs no search.
+cdef double KNOWN_WORK = 0.35
 # Chance adds about twice the log of its trials to the statistic of the best split.
 cdef double PENALTY_PER_TRIAL = 2
 
@@ -54,13 +57,17 @@ cdef class Explorer:
         """The caller owns the node, even after an error."""
         self.divider.open_root(&root.pending)
         self.graph.tolerance = 1e-10 * leaf_loss(&self.loss, &root.pending.node)
-        return enter(self, root, hash_rows(&root.pending.node))
+        find_subset(self, root, hash_rows(&root.pending.node))
+        return take_greedy_option(self, root)
 
     cdef int impose(self, Place* place, const Condition* condition) except -1 nogil:
         """Make a condition the node's split and its option; return whether it is admissible."""
         cdef PendingNode* pending = place.pending
         cdef Split split
         cdef bint found = False
+        cdef Option* known = find_option(place.subset, condition)
+        if known:
+            return adopt(place, known)
         split.left, split.left_rows = self.left, 0
         if place_condition(self.columns, &pending.node, condition, &split):
             found = self.measurer.measure(pending, &split)
@@ -77,17 +84,24 @@ cdef class Explorer:
         cdef PendingNode* fresh[2]
         cdef int side
         fresh[0] = fresh[1] = NULL
+        mark_sides(self.columns, &pending.node, &pending.split, self.divider.sides)
         try:
-            self.divider.divide(pending, fresh)
+            self.divider.describe_children(pending, pending.split.left_rows, fresh)
         finally:
             for side in range(2):
                 children[side] = Place(fresh[side], NULL, NULL, NULL)
-        self.work += pending.node.count + NODE_ROWS * pending.node.params.width
         cdef int smaller = fresh[1].node.count < fresh[0].node.count
         cdef uint64_t rows = hash_rows(&fresh[smaller].node), whole = place.subset.key.rows
         for side in range(2):
-            enter(self, &children[side], rows if side == smaller else whole - rows)
+            find_subset(self, &children[side], rows if side == smaller else whole - rows)
             place.option.children[side] = children[side].subset
+            fresh[side].is_known = children[side].subset.greedy != NULL
+            self.work += (fresh[side].node.count + NODE_ROWS * pending.node.params.width / 2) * (
+                KNOWN_WORK if fresh[side].is_known else 1
+            )
+        self.divider.search_fresh(pending.node.count)
+        for side in range(2):
+            take_greedy_option(self, &children[side])
         return 0
 
     cdef int roll_out(
@@ -167,18 +181,33 @@ cdef int follow_guide(Explorer self, Place* place, const Step** guides) except -
     return guide.size > 3
 
 
-cdef int enter(Explorer self, Place* place, uint64_t rows) except -1 nogil:
-    """Find the subset of a node that has just been searched, and its greedy option."""
-    cdef const PendingNode* pending = place.pending
-    cdef const Node* node = &pending.node
+cdef int find_subset(Explorer self, Place* place, uint64_t rows) except -1 nogil:
+    cdef const Node* node = &place.pending.node
     cdef bint depth_matters = node.params.max_depth < self.graph.max_leaves
     place.subset = self.graph.subset(
         Key(rows, node.depth * depth_matters), leaf_loss(&self.loss, node)
     )
-    if pending.split.column < 0:
-        return 0
-    cdef Condition condition = condition_of(self.columns, node, &pending.split)
-    return settle_option(self, place, &condition)
+    return 0
+
+
+cdef int take_greedy_option(Explorer self, Place* place) except -1 nogil:
+    """From the search that the node has just had, or else from the first search of its rows."""
+    cdef PendingNode* pending = place.pending
+    cdef Condition condition
+    if pending.is_known and pending.stop == NONE:
+        pending.tested = place.subset.tested
+        adopt(place, place.subset.greedy)
+    elif pending.split.column >= 0:
+        condition = condition_of(self.columns, &pending.node, &pending.split)
+        settle_option(self, place, &condition)
+        place.subset.greedy, place.subset.tested = place.option, pending.tested
+    return 0
+
+
+cdef bint adopt(Place* place, Option* option) except -1 nogil:
+    place.option = option
+    set_split(place.pending, &option.split)
+    return True
 
 
 cdef int settle_option(Explorer self, Place* place, const Condition* condition) except -1 nogil:
@@ -189,13 +218,13 @@ cdef int settle_option(Explorer self, Place* place, const Condition* condition) 
     cdef Option* option = place.subset.options
     while option:
         place.option = option
-        if option.condition.column == split.column and option.left_rows == split.left_rows and (
+        if option.split.column == split.column and option.split.left_rows == split.left_rows and (
             fabs(option.loss - loss) <= self.graph.tolerance
         ) and (not split.is_grouping or same_condition(&option.condition, condition)):
             return 0
         option = option.next
-    place.option = option = self.graph.option(place.subset, condition)
-    option.loss, option.left_rows = loss, split.left_rows
+    place.option = option = self.graph.option(place.subset, condition, split)
+    option.loss = loss
     option.significant = self.seeding or is_allowed(split, self.log_significance)
     option.penalty = optimism(pending) if pending.node.params.correction else 0
     option.net_gain = split.gain * pending.node.scoring.gain_unit - option.penalty
@@ -212,6 +241,8 @@ cdef double optimism(const PendingNode* pending) noexcept nogil:
     if split.statistic > 2:
         unit = split.gain / split.statistic
     cdef double chance = df + PENALTY_PER_TRIAL * log_search_trials(pending, split)
+    # A split that shows nothing on its own was picked for what lies below it, by a further search.
+    chance *= 1 + exp(min(split.log_p, 0.0))
     return chance * unit * node.scoring.gain_unit
 
 
