@@ -123,7 +123,7 @@ class Block:
 
 
 def read_partition(
-    X: Any, y: Any, sample_weight: Any, schema: Schema, kind: TargetKind, unit: float | None
+    schema: Schema, kind: TargetKind, unit: float | None, X: Any, y: Any, sample_weight: Any
 ) -> tuple[Features, Target]:
     """The training rows that have any weight, which is divided by ``unit``."""
     features = read_features(X, schema)
@@ -140,7 +140,7 @@ def code_partition(
 ) -> Block:
     """Code a partition whose rows have the numbers ``spans[number]`` among all rows."""
     features, target = read_partition(
-        X, y, sample_weight, job.coding.schema, job.kind, job.weight_unit
+        job.coding.schema, job.kind, job.weight_unit, X, y, sample_weight
     )
     target, span = job.caps.applied(target), spans.get(number, range(0))
     columns = [code.encode(features.column(j)) for j, code in enumerate(job.coding.codes)]

@@ -39,7 +39,7 @@ def refit_on_workers(plan: Plan, tree: Tree, X: Any, y: Any, weights: Any, group
 
 def _tally(_: int, X: Any, y: Any, weights: Any, *, tree: Tree, counted: bool) -> _Part | None:
     unit = None if weights is None else 1.0
-    features, target = read_partition(X, y, weights, tree.schema, tree.target, unit)
+    features, target = read_partition(tree.schema, tree.target, unit, X, y, weights)
     if not features.n_rows:
         return None
     return tally_training(tree, features, target, counted), float(target.values.min())

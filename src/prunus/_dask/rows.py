@@ -124,15 +124,13 @@ class DaskRows:
 
     def tally(self, tree: Tree, caps: Caps, part: Part | None = None) -> Tally:
         """Of all the rows. The workers sum up their folds as they grow them."""
-        reading: dict[str, Any] = {"caps": caps, "unit": self._unit, "counted": self.counted}
-        parts = self._cluster.on_partitions(
-            partial(tally_partition, tree=tree, **reading), self._partitions
-        )
+        work = partial(_tally, tree, caps, self._unit, self.counted)
+        parts = self._cluster.on_partitions(work, self._partitions)
         total: Tally = self._cluster.total(Tally.added, parts)
         return total
 
     def beyond(self, tree: Tree, limits: tuple[float, float]) -> Cases:
-        work = partial(_cases_beyond, tree=tree, limits=limits, unit=self._unit)
+        work = partial(_beyond, tree, limits, self._unit)
         parts = self._cluster.on_partitions(work, self._partitions)
         cases: Cases = self._cluster.total(Cases.joined, parts)
         return cases
@@ -141,21 +139,16 @@ class DaskRows:
         return ", ".join(f"{y:g}" for y in values)
 
 
-def tally_partition(
-    _: int, *data: Any, tree: Tree, caps: Caps, unit: float | None, counted: bool
-) -> Tally:
+def _tally(tree: Tree, caps: Caps, unit: float | None, counted: bool, _: int, *data: Any) -> Tally:
     """Sum up a partition's X, y and weights, which are divided by ``unit``."""
-    X, y, sample_weight = data
-    features, target = read_partition(X, y, sample_weight, tree.schema, tree.target, unit)
+    features, target = read_partition(tree.schema, tree.target, unit, *data)
     return tally_training(tree, features, caps.applied(target), counted)
 
 
-def _cases_beyond(
-    _: int, *data: Any, tree: Tree, limits: tuple[float, float], unit: float | None
+def _beyond(
+    tree: Tree, limits: tuple[float, float], unit: float | None, _: int, *data: Any
 ) -> Cases:
-    X, y, sample_weight = data
-    rows = read_partition(X, y, sample_weight, tree.schema, tree.target, unit)
-    return cases_beyond(tree, *rows, limits)
+    return cases_beyond(tree, *read_partition(tree.schema, tree.target, unit, *data), limits)
 
 
 _INSTEAD = "pass X_val and y_val instead"

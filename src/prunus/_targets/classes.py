@@ -114,14 +114,9 @@ class ClassScoring(Scorer["Classes"]):
         )
 
     def _losses(self, weights: Floats, estimate: Floats, loss: str, scale: float = 0) -> Floats:
-        estimates = np.ascontiguousarray(estimate[None])
-        decisions = self.kind.model.decide(estimates) if loss == "error" else None
-        costs = (
-            self.kind.costs
-            if self.kind.costs is None
-            else np.ascontiguousarray(self.kind.costs, float)
-        )
-        return sum_losses(weights, estimates, loss, decisions, costs, scale)[..., 0, :]
+        decisions = self.kind.model.decide(estimate) if loss == "error" else None
+        estimate = np.ascontiguousarray(estimate)
+        return sum_losses(weights, estimate, loss, decisions, self.kind.costs, scale)
 
     def training_loss(self, nodes: Nodes, loss: str) -> Floats:
         return self._losses(nodes.value, nodes.value, loss)

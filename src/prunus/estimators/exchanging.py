@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from prunus._data.frames import open_frame
 from prunus._fitting.fit import Fit
 from prunus.estimators.fitted import Fitted, FittedModel, State
-from prunus.estimators.save import save_model
+from prunus.estimators.saved_fit import save_model
 from prunus.export.attribution import decision_path, shap_values
 from prunus.export.files import FilePath, write_atomically
 from prunus.export.ship.onnx_inputs import onnx_inputs
@@ -99,7 +99,7 @@ class Shipping(Fitted[State]):
         ----------
         path : str or path
         """
-        save_model(self, path)
+        save_model(self, self._fit, path)
 
 
 class Exchanging(FittedModel, Shipping[Fit]):

@@ -13,7 +13,7 @@ from prunus.estimators.trees import TreeClassifier, TreeRegressor
 from prunus.estimators.uplift import UpliftTree
 from prunus.export.files import FilePath
 from prunus.export.ship.migrations import loads
-from prunus.export.ship.saved_format import SavedModel, SavedSum, check
+from prunus.export.ship.saved_format import check
 
 _ESTIMATORS = {
     cls.__name__: cls
@@ -47,13 +47,10 @@ def load(path: FilePath) -> Any:
     """
     content = Path(path).read_bytes()
     try:
-        return _restore(loads(content))
+        saved = loads(content)
+        check(saved.estimator in _ESTIMATORS, f"{saved.estimator!r} is not one of its estimators")
+        return read_model(_ESTIMATORS[saved.estimator], saved)
     # NumPy and scikit-learn raise the last three for a value of the wrong size, type or depth.
     except (ValueError, OverflowError, TypeError, RecursionError) as error:
         cause = str(error).removesuffix(".")
         raise ValueError(f"Cannot load {os.fspath(path)!r} as a prunus model: {cause}.") from None
-
-
-def _restore(saved: SavedModel | SavedSum) -> Any:
-    check(saved.estimator in _ESTIMATORS, f"{saved.estimator!r} is not one of its estimators")
-    return read_model(_ESTIMATORS[saved.estimator], saved)

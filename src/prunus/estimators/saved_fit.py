@@ -9,6 +9,8 @@ from typing import Any
 from prunus._fitting.fit import Fit, is_validated
 from prunus._sums.fitting import SumFit
 from prunus.estimators.saved_parameters import construct, is_unsaved, write_parameters
+from prunus.export.files import FilePath, write_atomically
+from prunus.export.ship.migrations import loads
 from prunus.export.ship.saved_format import SavedModel, SavedSum, check, dumps, write_array
 from prunus.export.ship.saved_tree import read_path, read_tree, write_tree
 from prunus.export.sums.saved import read_sum, write_sum
@@ -19,6 +21,18 @@ def saved_class(model: object) -> type:
     return next(
         cls for cls in type(model).__mro__ if cls.__module__.startswith("prunus.estimators.")
     )
+
+
+def save_model(model: object, fit: Fit | SumFit, path: FilePath) -> None:
+    """Replace the file at ``path``, unless ``load`` would refuse the new one."""
+    cls = saved_class(model)
+    text = write_fit(cls, fit)
+    try:
+        read_model(cls, loads(text.encode()))
+    except ValueError as error:
+        cause = str(error).removesuffix(".")
+        raise ValueError(f"The model was not saved, as it would not load: {cause}.") from error
+    write_atomically(path, text)
 
 
 def write_fit(cls: type, fit: Fit | SumFit) -> str:

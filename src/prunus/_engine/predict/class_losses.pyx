@@ -1,7 +1,7 @@
 """The losses of class probabilities, summed over the rows of each node.
 
-`weights` are nodes x classes, and `estimates` have a further first axis. The error needs the
-`decisions` that the estimates lead to, and counts `costs[actual, predicted]` if there are any.
+`weights` and `estimates` are nodes x classes. The error needs the `decisions` that the estimates
+lead to, and counts `costs[actual, predicted]` if there are any.
 """
 
 import numpy as np
@@ -51,41 +51,40 @@ cdef inline void by_actual_class(Loss loss, Py_ssize_t item, double* out) noexce
 
 
 def sum_losses(
-    const double[:, :] weights, const double[:, :, ::1] estimates, name,
-    const int64_t[:, ::1] decisions, const double[:, ::1] costs, double scale=0,
+    const double[:, :] weights, const double[:, ::1] estimates, name,
+    const int64_t[::1] decisions, const double[:, ::1] costs, double scale=0,
 ):
-    """Estimates x nodes: the total loss.
+    """Each node's total loss.
 
     Given a `scale`, two such arrays instead: the sums of (loss / scale)^2, and of the square of
     its change from the root's.
     """
-    cdef Py_ssize_t n_nodes = weights.shape[0], n_classes = weights.shape[1], s, node, k
-    if estimates.shape[1] != n_nodes or estimates.shape[2] != n_classes:
+    cdef Py_ssize_t n_nodes = weights.shape[0], n_classes = weights.shape[1], node, k
+    if estimates.shape[0] != n_nodes or estimates.shape[1] != n_classes:
         raise ValueError("The estimates do not fit the weights.")
-    result = np.empty((2 if scale else 1, estimates.shape[0], n_nodes))
+    result = np.empty((2 if scale else 1, n_nodes))
     if n_nodes == 0:
         return result if scale else result[0]
-    cdef Loss loss = Loss(NAMES[name], n_classes, &estimates[0, 0, 0], NULL, NULL)
+    cdef Loss loss = Loss(NAMES[name], n_classes, &estimates[0, 0], NULL, NULL)
     if loss.name == ERROR:
-        loss.decisions = &decisions[0, 0]
+        loss.decisions = &decisions[0]
         loss.costs = <const double*>NULL if costs is None else &costs[0, 0]
-    cdef double[:, :, ::1] sums = result
+    cdef double[:, ::1] sums = result
     cdef double[::1] own = np.empty(2 * n_classes)
     cdef double* root = &own[n_classes]
     cdef double total, change
     with nogil:
-        for s in range(estimates.shape[0]):
-            by_actual_class(loss, s * n_nodes, root)
-            for node in range(n_nodes):
-                by_actual_class(loss, s * n_nodes + node, &own[0])
-                total = change = 0
-                if scale:
-                    for k in range(n_classes):
-                        total += weights[node, k] * (own[k] / scale) ** 2
-                        change += weights[node, k] * ((own[k] - root[k]) / scale) ** 2
-                    sums[1, s, node] = change
-                else:
-                    for k in range(n_classes):
-                        total += weights[node, k] * own[k]
-                sums[0, s, node] = total
+        by_actual_class(loss, 0, root)
+        for node in range(n_nodes):
+            by_actual_class(loss, node, &own[0])
+            total = change = 0
+            if scale:
+                for k in range(n_classes):
+                    total += weights[node, k] * (own[k] / scale) ** 2
+                    change += weights[node, k] * ((own[k] - root[k]) / scale) ** 2
+                sums[1, node] = change
+            else:
+                for k in range(n_classes):
+                    total += weights[node, k] * own[k]
+            sums[0, node] = total
     return result if scale else result[0]
