@@ -1,7 +1,5 @@
 """Checks of parameters, with one wording."""
 
-from __future__ import annotations
-
 from numbers import Integral, Real
 
 import numpy as np

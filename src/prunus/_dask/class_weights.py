@@ -1,7 +1,5 @@
 """Applies ``class_weight`` to partitions as they are read."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 from typing import Any

@@ -1,7 +1,5 @@
 """Finds copies among the coded rows on the workers, and keeps them in one fold."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any

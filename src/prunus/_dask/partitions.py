@@ -1,7 +1,5 @@
 """Lines up the partitions of Dask collections, and runs work on them."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager

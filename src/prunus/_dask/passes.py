@@ -1,7 +1,5 @@
 """Grows the upper part of all trees together, one depth in each pass over the blocks."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 

@@ -1,7 +1,5 @@
 """The upper nodes of each tree, which the client holds while they are grown."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """Sends the rows of Dask collections down a fitted tree."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import Any
 

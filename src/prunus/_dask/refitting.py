@@ -1,7 +1,5 @@
 """Estimates a tree again from the rows of Dask collections."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import Any
 

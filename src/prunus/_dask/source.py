@@ -1,7 +1,5 @@
 """Runs the passes of one fit on a cluster."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace

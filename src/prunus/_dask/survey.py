@@ -1,7 +1,5 @@
 """The first reading of the partitions: their columns, classes, and ranges of values."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace

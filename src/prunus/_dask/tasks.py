@@ -1,7 +1,5 @@
 """What workers do with blocks."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from itertools import groupby, islice

@@ -1,7 +1,5 @@
 """Reads Arrow arrays, which also back the text columns of pandas."""
 
-from __future__ import annotations
-
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 from typing import Any

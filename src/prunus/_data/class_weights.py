@@ -1,7 +1,5 @@
 """Turns the ``class_weight`` parameter into weights of rows, as scikit-learn's trees do."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace

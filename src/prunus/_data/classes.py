@@ -1,7 +1,5 @@
 """Reads labels as classes, and warns of those that were probably not meant as such."""
 
-from __future__ import annotations
-
 import warnings
 from typing import Any
 

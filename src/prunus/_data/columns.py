@@ -1,7 +1,5 @@
 """Learns what kind a column is, and converts later data to that kind."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any

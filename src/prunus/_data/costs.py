@@ -1,7 +1,5 @@
 """Turns the ``costs`` parameter into a matrix."""
 
-from __future__ import annotations
-
 import math
 import warnings
 from collections.abc import Mapping

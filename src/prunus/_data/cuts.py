@@ -1,7 +1,5 @@
 """Reads the point at which a user wants a column split."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Which parts of a date a split may use, and their values."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable
 

@@ -5,8 +5,6 @@ wrapping them costs more than a whole one-row prediction. A library's reader is 
 once its data has arrived, since the library may be absent.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial

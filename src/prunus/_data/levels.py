@@ -1,7 +1,5 @@
 """Learns a column's levels, and codes new labels by them."""
 
-from __future__ import annotations
-
 import operator
 import warnings
 from datetime import datetime, timedelta

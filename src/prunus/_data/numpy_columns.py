@@ -1,7 +1,5 @@
 """Reads NumPy arrays and whatever converts to them."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Reads a column of Python objects, whose kind shows only in its values."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal

@@ -1,7 +1,5 @@
 """Reads Arrow's opaque columns: the bytes of a database's own type, which are not labels."""
 
-from __future__ import annotations
-
 from prunus._data.objects import from_objects, unsupported
 from prunus._data.raw import Raw
 

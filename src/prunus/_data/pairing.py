@@ -1,7 +1,5 @@
 """Checks that X and y belong together, and that X does not hold y."""
 
-from __future__ import annotations
-
 import warnings
 from numbers import Integral
 from typing import Any

@@ -1,7 +1,5 @@
 """Reads Polars series."""
 
-from __future__ import annotations
-
 import json
 
 import numpy as np

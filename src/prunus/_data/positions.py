@@ -1,7 +1,5 @@
 """Finds columns in a frame, by name or by position."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any

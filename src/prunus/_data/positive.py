@@ -1,7 +1,5 @@
 """Decides which of two labels is the positive one: a class, an event or the treated arm."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from typing import Any, Literal

@@ -1,7 +1,5 @@
 """A column as it arrived, in one form for every library, before it meets a schema."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta, timezone

@@ -1,7 +1,5 @@
 """Opens a single row, however it is held, as a frame."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from numbers import Integral
 from typing import Any

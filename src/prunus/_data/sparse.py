@@ -1,7 +1,5 @@
 """Reads SciPy's sparse matrices without making them dense. What is not stored is the number 0."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Text that holds times or numbers: parsed if its meaning is certain, warned about if not."""
 
-from __future__ import annotations
-
 import re
 import warnings
 from collections.abc import Sequence

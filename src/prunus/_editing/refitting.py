@@ -1,7 +1,5 @@
 """The same splits, with the counts and the estimates of other rows."""
 
-from __future__ import annotations
-
 import warnings
 from dataclasses import replace
 

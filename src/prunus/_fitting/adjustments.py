@@ -1,7 +1,5 @@
 """Lists the rows that a fit does not take at face value."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from prunus._fitting.preparing import prepare

@@ -1,7 +1,5 @@
 """Refuses rows whose treatment was not assigned as the user says."""
 
-from __future__ import annotations
-
 from math import log
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The figures of a tree's nodes: from the rows that growth saw, and then from the true rows."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial

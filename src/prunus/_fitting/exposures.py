@@ -3,8 +3,6 @@
 The engine has one weight a row. Where that is an exposure, the user's weights must be said in rows.
 """
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

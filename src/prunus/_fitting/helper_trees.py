@@ -1,7 +1,5 @@
 """Grows the regression trees that a working response rests on, all from one presort."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 

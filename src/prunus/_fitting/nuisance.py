@@ -1,7 +1,5 @@
 """Takes what the columns predict out of the outcome, so that what is left shows the effect."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from math import ceil
 

@@ -1,7 +1,5 @@
 """The one way by which rows reach the engine: for fits, edits and resampling alike."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial

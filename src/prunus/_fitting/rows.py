@@ -1,7 +1,5 @@
 """What a fit asks of its rows, whether they are in memory or on a cluster."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from typing import Protocol, Self, TypeVar
 

@@ -1,7 +1,5 @@
 """Turns the engine's records into the nodes of one tree."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

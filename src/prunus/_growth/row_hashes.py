@@ -1,7 +1,5 @@
 """A hash of each row's content, which does not depend on where the row stands."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import NDArray
 

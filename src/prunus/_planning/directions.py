@@ -1,7 +1,5 @@
 """Reads ``monotonic_cst``."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A number as the target, under squared error. Estimates are means."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -1,7 +1,5 @@
 """What the kinds of target that predict one number have in common."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import Any, Self
 

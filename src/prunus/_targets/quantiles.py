@@ -1,7 +1,5 @@
 """The median, or another quantile, of a number as the target, under the pinball loss."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 from types import MappingProxyType

@@ -1,7 +1,5 @@
 """Corrupted fields: gathers the suspect cells of every column, each with its reason."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 

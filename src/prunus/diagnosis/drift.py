@@ -6,8 +6,6 @@ survive a second test, which compares like rows with like: a leaf's outcome also
 kinds of rows start to arrive in it, and that is no change of pattern.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

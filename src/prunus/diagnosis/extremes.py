@@ -1,7 +1,5 @@
 """Numbers that do not belong to their column: codes for "unknown", and detached tails."""
 
-from __future__ import annotations
-
 import re
 
 import numpy as np

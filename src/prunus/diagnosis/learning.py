@@ -1,7 +1,5 @@
 """Too little data: whether held-out loss still falls as rows are added, and thin leaves."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

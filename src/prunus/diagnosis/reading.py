@@ -1,7 +1,5 @@
 """Reads the rows of a diagnosis into a form in which every check can take them as they are."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any
 

@@ -10,8 +10,6 @@ A column gets four tests, which share the error rate:
 The first three use the engine's test, which allows for the search over cuts and levels.
 """
 
-from __future__ import annotations
-
 import numpy as np
 from scipy import special
 

@@ -1,7 +1,5 @@
 """Repeated rows: names them, and leaves the other checks one row for each set of copies."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

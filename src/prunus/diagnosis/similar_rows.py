@@ -1,7 +1,5 @@
 """Values that are ordinary for their column, but far from those of similar rows."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Rare levels that are one slip of the hand away from a common one."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Missing attributes: large leaves that stay mixed whatever column is tried."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from prunus.diagnosis.refits import Forest, as_target, grow, source_of

@@ -1,7 +1,5 @@
 """The form in which each check answers, and wording that the checks share."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from prunus.tree.table import Table

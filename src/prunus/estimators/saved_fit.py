@@ -1,7 +1,5 @@
 """A model's fitted state as the text of a saved file; docs/saved-format.md describes it."""
 
-from __future__ import annotations
-
 import inspect
 from dataclasses import replace
 from typing import Any

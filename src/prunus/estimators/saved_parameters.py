@@ -1,7 +1,5 @@
 """An estimator's parameters as JSON. Only the classes listed here are ever constructed."""
 
-from __future__ import annotations
-
 import inspect
 from collections.abc import Mapping
 from datetime import timedelta

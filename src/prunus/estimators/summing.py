@@ -1,7 +1,5 @@
 """Sums up new rows in a tree, whether they are in memory or on a cluster."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 from typing import Any

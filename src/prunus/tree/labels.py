@@ -11,8 +11,6 @@ that, it is the level with the same meaning:
 Text never matches other text by its number: "007" and "7" are different codes.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Hashable, Iterable
 from datetime import datetime, timedelta

@@ -1,7 +1,5 @@
 """Months, quarters and ISO weeks as text. Each stands for the midnight at which it starts."""
 
-from __future__ import annotations
-
 import re
 from datetime import date
 from typing import Any, Literal

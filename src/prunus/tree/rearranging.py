@@ -1,7 +1,5 @@
 """Trees that are made of the nodes of others."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The immutable model of a sum: a baseline, small trees and slopes, whose effects add up."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property, partial

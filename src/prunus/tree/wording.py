@@ -1,7 +1,5 @@
 """Single values as exact text: numbers, dates, durations and labels."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Collection, Sequence

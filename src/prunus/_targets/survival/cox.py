@@ -1,7 +1,5 @@
 """A Cox model with one hazard for each leaf."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

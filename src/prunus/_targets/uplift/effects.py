@@ -1,7 +1,5 @@
 """The effect of a treatment as the target. Estimates are differences between two arms."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property

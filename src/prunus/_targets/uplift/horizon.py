@@ -1,7 +1,5 @@
 """Turns censored times into a number for each row, whose mean is the share that lasts."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from prunus._engine.predict.follow_up import cumulative_hazards

@@ -1,7 +1,5 @@
 """How each database must read a column to compare it as the model does."""
 
-from __future__ import annotations
-
 import re
 import sys
 from collections.abc import Callable

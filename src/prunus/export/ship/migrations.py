@@ -1,7 +1,5 @@
 """Brings the fields of a file that an earlier release saved up to today's format."""
 
-from __future__ import annotations
-
 from typing import Annotated, Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Builds an ONNX graph, one operator at a time."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any

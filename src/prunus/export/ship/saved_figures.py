@@ -1,7 +1,5 @@
 """Checks that the figures of a saved tree are ones that a fit could have given."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from prunus._data.limits import MAX_ROWS, MAX_TARGET, MAX_WEIGHT

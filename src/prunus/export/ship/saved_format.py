@@ -1,7 +1,5 @@
 """The fields of a saved model, as types that msgspec checks; see docs/saved-format.md."""
 
-from __future__ import annotations
-
 import json
 import math
 from typing import Annotated, Any, Literal, NoReturn

@@ -3,8 +3,6 @@
 Routing trusts the arrays, so reading checks everything that the learner guarantees.
 """
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any, get_type_hints
 

@@ -4,8 +4,6 @@ One CASE finds each row's leaf, and every other output is looked up by the leaf'
 up a CASE for each tree and each slope, and its outputs follow from that score.
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import count

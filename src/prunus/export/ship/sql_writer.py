@@ -1,7 +1,5 @@
 """Names, literals and the tests of splits, in one dialect of SQL."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable
 from functools import cache

@@ -1,7 +1,5 @@
 """What a printout tells its reader to look into: one leaf, a split too good, or thin leaves."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

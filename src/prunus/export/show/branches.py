@@ -5,8 +5,6 @@ itself, and each edge is as long as its words. *Indented*: every node has a line
 the printout, which needs little width however deep the tree.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

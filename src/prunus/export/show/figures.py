@@ -1,7 +1,5 @@
 """The figures of a tree's nodes: what was counted in them, apart from what is estimated."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Shrinks a big tree to a readable size, for pictures and pages."""
 
-from __future__ import annotations
-
 import heapq
 from collections.abc import Collection
 from dataclasses import dataclass, replace

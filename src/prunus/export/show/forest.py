@@ -1,7 +1,5 @@
 """The forest plot beside the leaves of a tree of effects."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from prunus.export.show.canvas import BLUE, INK, MUTED, VERMILION, Canvas

@@ -1,7 +1,5 @@
 """The gains table: how much of the target the highest leaves capture."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from prunus._targets.uplift.qini import qini_curve, qini_margins

@@ -1,7 +1,5 @@
 """The small picture beside each leaf. A kind of target that needs another adds a ``Panel``."""
 
-from __future__ import annotations
-
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable

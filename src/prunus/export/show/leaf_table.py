@@ -1,7 +1,5 @@
 """The right-hand side of a tree's picture: columns of each leaf's figures, around its panel."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 
 from prunus.export.show.canvas import INK, MUTED, Canvas, balanced, height_of, width_of

@@ -1,7 +1,5 @@
 """A tree as collapsible HTML that needs no script, for notebooks and the report."""
 
-from __future__ import annotations
-
 from prunus._fitting.fit import Fit
 from prunus._html import render
 from prunus.export.show.advice import advice

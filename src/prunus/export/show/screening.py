@@ -1,7 +1,5 @@
 """The figures of a screening test, for one class against the rest, on rows that were held out."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from prunus.export.show.figures import ratio

@@ -1,7 +1,5 @@
 """What print, plots and the report say about each node, so that they all say the same."""
 
-from __future__ import annotations
-
 import math
 from functools import cached_property
 from typing import Any

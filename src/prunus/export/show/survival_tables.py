@@ -1,7 +1,5 @@
 """The tables of a survival tree: survival at chosen times, and the leaves' hazard ratios."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any
 

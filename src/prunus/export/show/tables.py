@@ -1,7 +1,5 @@
 """The tables of nodes, of rules and of one row's path."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The printed tree."""
 
-from __future__ import annotations
-
 from prunus._fitting.fit import Fit
 from prunus.export.show.advice import advice
 from prunus.export.show.folding import fold, smaller_trees

@@ -1,7 +1,5 @@
 """A Matplotlib figure that is saved with its text as text. Importing this needs Matplotlib."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from matplotlib import rc_context
