@@ -35,7 +35,7 @@ def study(kind, g, effect):
 @pytest.mark.parametrize("kind", KINDS)
 def test_candidates_and_split_reproduce_the_p_value_of_the_fit(kind, design):
     for g in map(rng, range(3)):
-        X = pd.DataFrame(g.random((900, 3)), columns=list("abc"))
+        X = pd.DataFrame(g.random((900, 3)), columns=list("abc")).assign(constant=1.0)
         model, y, data = study(kind, g, 1.0 * (X["a"] > g.uniform(0.5, 0.85)).to_numpy())
         if design == "weights":
             data["sample_weight"] = g.lognormal(0, 0.5, 900)

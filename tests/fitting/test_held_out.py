@@ -147,3 +147,32 @@ def test_intervals_go_by_the_totals_of_days(shock):
         widths += [*(rules["high"] - rules["low"])]
     assert np.mean(covered) > 0.92
     assert np.mean(widths) < 1.3 * 3.92 * np.sqrt(shock**2 / 100 + 1 / 1500)
+
+
+@pytest.mark.parametrize("units", ["days", "customers"])
+def test_a_small_effect_is_not_lost_with_the_noise_above_it(units):
+    found = 0
+    for g in map(rng, range(5)):
+        unit, X = g.integers(0, 300, 3000), pd.DataFrame({"x": g.normal(size=3000)})
+        if units == "days":
+            X["date"] = pd.to_datetime(unit, unit="D")
+        else:
+            X[["a", "b", "c"]] = g.normal(size=(300, 3))[unit]
+        y = 2 * g.normal(size=300)[unit] + 0.5 * (X["x"] > 0) + g.normal(size=3000)
+        model = TreeRegressor().fit(X, y)
+        found += model.tree_.used_inputs == (0,) and "as groups" in str(model)
+    assert found >= 4
+
+
+@pytest.mark.parametrize("count", [2, 3, 9])
+def test_a_few_waves_of_a_survey_are_taken_at_face_value(count):
+    g, wave = rng(0), np.arange(3000) % count
+    X = pd.DataFrame({"date": pd.to_datetime(90 * wave, unit="D"), "x": g.normal(size=3000)})
+    y = 5 * (wave % 2) + (X["x"] > 0) + g.normal(size=3000)
+    assert_same_tree(TreeRegressor().fit(X, y).tree_, TreeRegressor(robust=False).fit(X, y).tree_)
+
+
+def test_an_edit_drops_the_count_of_supported_leaves():
+    model = TreeRegressor().fit(*days(0, 0.9, 5))
+    assert "Held-out" in str(model)
+    assert "Held-out" not in str(model.prune(n_leaves=8)) + str(model.collapse(0))

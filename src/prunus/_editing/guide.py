@@ -6,6 +6,7 @@ Each of these runs the ordinary search on the node's rows.
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from math import log
 from typing import Any, NoReturn
 
@@ -27,7 +28,7 @@ from prunus._planning.plan import Plan
 from prunus._safeguards.finding import Findings
 from prunus._workers import Workers
 from prunus.tree.conditions import edge_condition
-from prunus.tree.nodes import FIXED_IN_ADVANCE, Integers, Mask, Nodes, Stop
+from prunus.tree.nodes import FIXED_IN_ADVANCE, Floats, Integers, Mask, Nodes, Stop
 from prunus.tree.rearranging import with_split, without_thin_branches
 from prunus.tree.schema import MISSING, Column, Schema
 from prunus.tree.table import Table
@@ -77,6 +78,11 @@ class Guide:
     def _source(self, settings: Settings) -> MemorySource:
         return self.prepared.source.memory.using(settings)
 
+    @cached_property
+    def _stumps(self) -> tuple[list[Nodes], Floats, Floats, Mask]:
+        """Each p-value allows for all columns, as a user may choose one after seeing the others."""
+        return self._source(self._with_priors()).stumps(self.rows)
+
     def _tested(self, stump: Nodes) -> Nodes:
         """As a fit tests it, but at no level. It is a leaf if a side is too thin."""
         settings = replace(self.prepared.settings, level=None, lookahead=0)
@@ -84,9 +90,9 @@ class Guide:
 
     def candidates(self) -> Table:
         """Every column's best split, in the order in which growth would prefer them."""
-        stumps, gain, rank, too_small = self._source(self._with_priors()).stumps(self.rows)
+        stumps, gain, rank, too_small = self._stumps
         tested = list(map(self._tested, stumps))
-        too_small |= [len(a) < len(b) for a, b in zip(tested, stumps, strict=True)]
+        too_small = too_small | [len(a) < len(b) for a, b in zip(tested, stumps, strict=True)]
         order = np.lexsort((-_rounded(gain), _rounded(rank), too_small, np.isnan(rank)))
         # A date gets one line, for the best split of it or of its parts.
         firsts = np.unique(np.take(self.tree.schema.owners, order), return_index=True)[1]
@@ -107,7 +113,7 @@ class Guide:
     def split(self, j: int, at: Any, keep: bool) -> Tree:
         """The tree with a forced split on the input ``j`` at the node, above any that it keeps."""
         j = self._whole_or_part(j, at)
-        stump = self._best_stump(j) if at is None else self._stump_at(j, at)
+        stump = self._stumps[0][j] if at is None else self._stump_at(j, at)
         if len(stump) == 1:
             self._refuse_split(j, at)
         stump = replace(
@@ -178,15 +184,16 @@ class Guide:
         )
 
     def _rank(self, j: int) -> tuple[bool, float]:
-        stump, gain = self._stump(j, self.tree.schema.columns[j], self.data.features.column(j))
-        return len(stump) == 1, stump.log_p[0] if self.prepared.settings.correction else -gain
+        stumps, gain, _, _ = self._stumps
+        is_corrected = self.prepared.settings.correction
+        return len(stumps[j]) == 1, stumps[j].log_p[0] if is_corrected else -gain[j]
 
     def _refuse_split(self, j: int, at: Any) -> NoReturn:
         settings = replace(self.prepared.settings, directions=None)
         free = replace(self, prepared=replace(self.prepared, settings=settings))
         cause = "its rows would all go one way, or already share one target"
         cause += self.data.kind.terms.no_side
-        if len(free._best_stump(j) if at is None else free._stump_at(j, at)) > 1:
+        if len(free._stumps[0][j] if at is None else free._stump_at(j, at)) > 1:
             cause = "that would break monotonic_cst"
         name, where = self.tree.schema.columns[j].name, "" if at is None else f" at {at!r}"
         raise ValueError(f"Column {name!r} cannot split this node{where}: {cause}.")
@@ -223,19 +230,14 @@ class Guide:
         with Workers(plan.n_jobs, rows.n_cells, plan.verbose) as workers:
             source = rows.source(plan, settings, found.caps, workers)
             prepared = Prepared(plan, rows, rows, source, settings, findings)
-            return grow_and_prune(prepared, workers)[1].tree.nodes
+            return grow_and_prune(prepared, workers)[2].tree.nodes
 
-    def _best_stump(self, j: int) -> Nodes:
-        columns = self.tree.schema.columns
-        # The user may have chosen the column after seeing how well all the others do.
-        return self._stump(j, columns[j], self.data.features.column(j), len(columns) - 1)[0]
-
-    def _stump(self, j: int, column: Column, values: Any, n_unread: int = 0) -> tuple[Nodes, float]:
-        """The best split of ``values``, which stand for column ``j``, and its gain."""
+    def _stump(self, j: int, goes_right: Mask) -> tuple[Nodes, float]:
+        """A split of all rows, which stands for one on column ``j``, and its gain."""
         settings = self.prepared.settings.only_columns([j])
-        features = Features(Schema((column,), named=False), len(values), [values])
+        features = Features(Schema((Column("", "boolean"),), False), len(goes_right), [goes_right])
         source = MemorySource(features, self.prepared.source.memory.target, settings, Workers())
-        stumps, gain, _, _ = source.stumps(self.rows, n_unread)
+        stumps, gain, _, _ = source.stumps(self.rows)
         return stumps[0], gain[0]
 
     def _stump_at(self, j: int, at: Any) -> Nodes:
@@ -254,7 +256,7 @@ class Guide:
             right = values.astype(np.float64) > cut
         divides = right[self.rows].any() and not (right | missing)[self.rows].all()
         sides = [right, right | missing] if has_missing and divides else [right]
-        stumps = [self._stump(j, Column("", "boolean"), side) for side in sides]
+        stumps = [self._stump(j, side) for side in sides]
         best = int(np.argmax([gain if len(stump) > 1 else -1 for stump, gain in stumps]))
         stump = stumps[best][0]
         if len(stump) == 1:

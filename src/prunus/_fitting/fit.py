@@ -14,6 +14,9 @@ from prunus.tree.nodes import Stop
 from prunus.tree.table import Table
 from prunus.tree.tree import Tree
 
+HELD_OUT = "Held-out"
+"""Starts the notes on how many leaves held-out rows supported, which an edit outdates."""
+
 
 @dataclass(frozen=True)
 class Fit:
@@ -66,7 +69,7 @@ class Fit:
                 f"the tree of {leaves[row]} was not saved. Fit again to get it."
             )
         step = int(np.argmax(path.n_leaves() <= leaves[row]))
-        return replace(self, tree=path.tree_at(step), path=table)
+        return replace(self, tree=_unjudged(path.tree_at(step)), path=table)
 
     def collapsed(self, node: int) -> Fit:
         """With a node made a leaf."""
@@ -76,10 +79,15 @@ class Fit:
 
     def edited(self, tree: Tree, plan: Plan | None = None) -> Fit:
         """With another tree, from which the path starts anew, and the ``plan`` that made it."""
+        tree = _unjudged(tree)
         return Fit(plan or self.plan, tree, tree, None, self.next_number)
 
     def _weakest_links(self) -> Path:
         return (self.plan.pruner or CostComplexity())._path(self.grown)
+
+
+def _unjudged(tree: Tree) -> Tree:
+    return replace(tree, notes=tuple(note for note in tree.notes if not note.startswith(HELD_OUT)))
 
 
 def is_validated(path: Table | None) -> bool:

@@ -10,8 +10,8 @@ import numpy as np
 
 from prunus._fitting.finishing import finish
 from prunus._fitting.fit import Fit
-from prunus._fitting.judging import judged
-from prunus._fitting.notes import with_notes
+from prunus._fitting.judging import as_groups, judged
+from prunus._fitting.notes import regrown_note, with_notes
 from prunus._fitting.preparing import Prepared, prepare
 from prunus._fitting.rows import Rows, Source
 from prunus._fitting.training import Presorted
@@ -31,7 +31,7 @@ def fit_tree(plan: Plan, rows: Rows[Source], validation: ValidationSums | None =
     """A whole tree, with its notes."""
     with Workers(plan.n_jobs, rows.n_cells, plan.verbose) as workers:
         prepared = prepare(plan, rows, workers)
-        grown, pruned = grow_and_prune(prepared, workers, validation)
+        prepared, grown, pruned = grow_and_prune(prepared, workers, validation)
     rows.kind.model.check_mean(grown.nodes.value[0])
     # Which leaves must be pooled depends on the pruning, so that was done without the constraints.
     tree = replace(with_notes(pruned.tree, prepared), directions=prepared.settings.directions)
@@ -40,8 +40,8 @@ def fit_tree(plan: Plan, rows: Rows[Source], validation: ValidationSums | None =
 
 def grow_and_prune(
     prepared: Prepared[Source], workers: Workers, validation: ValidationSums | None = None
-) -> tuple[Tree, Pruned]:
-    """The grown tree, whose nodes are numbered by position, and what is left of it."""
+) -> tuple[Prepared[Source], Tree, Pruned]:
+    """What the tree was grown on; that tree, numbered by position; and what is left of it."""
     plan, findings = prepared.plan, prepared.findings
     needs = "none" if validation else plan.holdout
     nodes, trials = prepared.source.grow(plan, prepared.settings, needs, findings)
@@ -53,13 +53,21 @@ def grow_and_prune(
     grown = _with_numbers(grown, np.arange(len(grown)))
     if validation and plan.holdout != "none":
         # What extremes add to every estimate must not decide between the trees.
-        judge = finish(nodes, prepared, Part(None, None)) if findings.caps.has_extremes else grown
-        trials = [Trial(judge.nodes, validation(judge))]
+        plain = finish(nodes, prepared, Part(None, None)) if findings.caps.has_extremes else grown
+        trials = [Trial(plain.nodes, validation(plain))]
     pruned = plan.pruner._prune(grown, trials) if plan.pruner else Pruned(grown)
     is_limited = plan.pruner or prepared.settings.level
-    if findings.suspicions and is_limited and not trials:  # only rows in memory raise any
-        pruned = Pruned(judged(pruned.tree, cast(Prepared[Presorted], prepared), workers))
-    return grown, pruned
+    if not (findings.suspicions and is_limited) or trials:
+        return prepared, grown, pruned
+    in_memory = cast(Prepared[Presorted], prepared)  # only such rows raise suspicions
+    tree, confirmed = judged(pruned.tree, in_memory, workers)
+    if confirmed and len(tree) == 1 and prepared.settings.groups is None:
+        # A real effect that lay below the noise went with it, and may show within the units.
+        grouped, regrown, rival = grow_and_prune(as_groups(in_memory, confirmed, workers), workers)
+        if len(rival.tree) > 1:
+            notes = *tree.notes, regrown_note(confirmed), *rival.tree.notes
+            return grouped, regrown, Pruned(replace(rival.tree, notes=notes))
+    return prepared, grown, Pruned(tree)
 
 
 def _finished(trial: Trial, prepared: Prepared[Source]) -> Trial:

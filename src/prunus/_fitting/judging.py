@@ -22,14 +22,33 @@ from prunus.tree.nodes import Floats, Stop
 from prunus.tree.tree import Tree
 
 
-def judged(tree: Tree, prepared: Prepared[Presorted], workers: Workers) -> Tree:
-    """The pruned ``tree``, or the smaller one that each suspicion's held-out rows support."""
+def judged(
+    tree: Tree, prepared: Prepared[Presorted], workers: Workers
+) -> tuple[Tree, Suspicion | None]:
+    """What each suspicion's held-out rows support of a pruned tree; and the last that cut it."""
+    confirmed = None
     for suspicion in prepared.findings.suspicions:
         if len(tree) > 1 and _is_doubted(tree, suspicion) and (folds := suspicion.folds()):
             cut = _cut_back(tree, prepared, folds, workers)
+            confirmed = suspicion if len(cut) < len(tree) else confirmed
             note = judge_note(tree.schema, suspicion, cut.n_leaves, tree.n_leaves, "leaves")
             tree = replace(cut, notes=(*tree.notes, note))
-    return tree
+    return tree, confirmed
+
+
+def as_groups(
+    prepared: Prepared[Presorted], confirmed: Suspicion, workers: Workers
+) -> Prepared[Presorted]:
+    """As if the user had given these units as groups. Noise may outlast a day, so its date goes."""
+    rows, findings = prepared.source.rows, prepared.findings
+    settings = replace(prepared.settings, groups=confirmed.codes().astype(np.int32))
+    dates = rows.schema.with_its_parts(confirmed.columns[0]) if confirmed.is_time else ()
+    source = rows.source(
+        prepared.plan, replace(settings, set_aside=(*dates,)), findings.caps, workers
+    )
+    others = tuple(each for each in findings.suspicions if each is not confirmed)
+    findings = replace(findings, suspicions=others)
+    return replace(prepared, source=source, settings=settings, findings=findings)
 
 
 def _is_doubted(tree: Tree, suspicion: Suspicion) -> bool:

@@ -9,6 +9,7 @@ from typing import cast
 
 import numpy as np
 
+from prunus._fitting.fit import HELD_OUT
 from prunus._fitting.preparing import Prepared
 from prunus._fitting.rows import Rows, Source
 from prunus._fitting.training import Presorted
@@ -108,8 +109,7 @@ def _of_doubts(
     alike = [
         f"{'are close in' if doubt.is_time else 'share'} {_names(schema, doubt.columns)}"
         for doubt in findings.suspicions
-        if doubt.widens
-        and (groups is None or not is_nested(doubt.codes(), groups))
+        if (groups is None or not is_nested(doubt.codes(), groups))
         and clustering(doubt.codes(), residuals) > LEAST_Z
     ]
     if alike:
@@ -142,7 +142,13 @@ def judge_note(schema: Schema, doubt: Suspicion, left: int, size: int, noun: str
     names = _names(schema, doubt.columns)
     held_out = f"stretches of {names}" if doubt.is_time else f"units (rows that share {names})"
     count = "all" if left == size else f"{left:,} of"
-    return f"Held-out {held_out} supported {count} {size:,} {noun}."
+    return f"{HELD_OUT} {held_out} supported {count} {size:,} {noun}."
+
+
+def regrown_note(confirmed: Suspicion) -> str:
+    """Follows a ``judge_note`` that left nothing."""
+    units = "days" if confirmed.is_time else "units"
+    return f"{HELD_OUT} {units} had noise of their own, so a new fit took the {units} as groups."
 
 
 def dropped_note(node: int, leaves: list[int]) -> str:

@@ -39,11 +39,7 @@ class Findings:
 
     def held_out_together(self, n_stretches: int) -> Integers | None:
         """A code for the rows that a fold or a resample must not part."""
-        for doubt in self.suspicions:
-            if doubt.are_alike and doubt.widens:
-                units = doubt.blocks(n_stretches) if doubt.is_time else doubt.units
-                return replace(doubt, units=units).codes()
-        return None
+        return next((each.codes(n_stretches) for each in self.suspicions if each.are_alike), None)
 
 
 class Fields:

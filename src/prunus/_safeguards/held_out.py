@@ -36,18 +36,9 @@ class Suspicion:
         """Of some rows."""
         return replace(self, units=self.units[rows])
 
-    @property
-    def widens(self) -> bool:
-        """Whether intervals go by these units. A few days are taken at face value."""
-        return bool(self.units.max() + 1 >= BLOCKS)
-
-    def blocks(self, count: int = BLOCKS) -> Integers:
-        """Each row's run of units, of which all are equally long; -1 if it is never held out."""
-        return _runs(self.units, count)
-
     def folds(self) -> list[HeldOut]:
         """None, if the rows are all of one unit."""
-        blocks = self.blocks()
+        blocks = _runs(self.units, BLOCKS)
         used = np.array(FOLD_OF_BLOCK)[: blocks.max() + 1]
         fold_of = np.append(used, -1)[blocks]
         return [
@@ -59,19 +50,21 @@ class Suspicion:
             if len(used) > 1
         ]
 
-    def codes(self) -> Integers:
-        """With a unit for each row that has none."""
-        return np.where(self.units < 0, self.units.max() + (self.units < 0).cumsum(), self.units)
+    def codes(self, n_stretches: int = 0) -> Integers:
+        """With a unit for each row that has none. Days are joined, given ``n_stretches``."""
+        units = _runs(self.units, n_stretches) if self.is_time and n_stretches else self.units
+        return np.where(units < 0, units.max() + (units < 0).cumsum(), units)
 
 
 def _runs(units: Integers, count: int) -> Integers:
+    """Each row's run of units, of which all are equally long; -1 if it has no unit."""
     occurs = np.bincount(units + 1)[1:] > 0
     ranks, n_units = occurs.cumsum() - 1, max(np.count_nonzero(occurs), 1)
     return np.asarray(np.append(ranks * min(count, n_units) // n_units, -1)[units])
 
 
 def suspect_time(features: Features, target: Target) -> Suspicion | None:
-    """The date along which the target is most alike. One pass judges each."""
+    """The date along which the target is most alike. A few dates are taken at face value."""
     dates = [j for j, column in enumerate(features.schema.inputs) if column.is_time]
     if not dates:
         return None
@@ -84,7 +77,7 @@ def suspect_time(features: Features, target: Target) -> Suspicion | None:
         # Runs of days also show a slow drift, and one in a table of a row a day.
         dated = units >= 0
         runs = _runs(units, isqrt(len(units)))[dated]
-        if units.max() > 0 and (score := clustering(runs, centred[dated])) > best:
+        if units.max() + 1 >= BLOCKS and (score := clustering(runs, centred[dated])) > best:
             best, found = score, Suspicion(units, (j,), True, score > LEAST_Z)
     return found
 
