@@ -169,7 +169,7 @@ def test_a_few_waves_of_a_survey_are_taken_at_face_value(count):
     g, wave = rng(0), np.arange(3000) % count
     X = pd.DataFrame({"date": pd.to_datetime(90 * wave, unit="D"), "x": g.normal(size=3000)})
     y = 5 * (wave % 2) + (X["x"] > 0) + g.normal(size=3000)
-    assert_same_tree(TreeRegressor().fit(X, y).tree_, TreeRegressor(robust=False).fit(X, y).tree_)
+    assert_same_tree(TreeRegressor().fit(X, y), TreeRegressor(robust=False).fit(X, y))
 
 
 def test_an_edit_drops_the_count_of_supported_leaves():

@@ -130,7 +130,7 @@ class Guide:
             )
         if at is not None:  # nothing was searched for
             stump = stump.replaced(evidence=np.array([FIXED_IN_ADVANCE, 0, 0]))
-        if not self._has_its_rows() and not self.prepared.rows.has_weights:
+        if not self._check_own_rows() and not self.prepared.rows.has_weights:
             warn_if_weighted(self.prepared.plan, self.tree)
         if keep and not self.tree.nodes.is_leaf[self.position]:
             return self._above_its_branches(stump)
@@ -153,7 +153,7 @@ class Guide:
         tree = self._finished(without_thin_branches(tree.nodes, is_thin))
         return replace(tree, notes=(*tree.notes, dropped_note(nodes.number[at], dropped)))
 
-    def _has_its_rows(self) -> bool:
+    def _check_own_rows(self) -> bool:
         """Whether these are the tree's own rows. Only at the root may others replace them."""
         same = has_same_rows(self.tree, self._finished(self.tree.nodes).nodes)
         if self.position and not same:
@@ -203,7 +203,7 @@ class Guide:
 
         At the root, other rows replace the training rows.
         """
-        tree = self.tree if self._has_its_rows() else refit(self.tree, self.prepared)
+        tree = self.tree if self._check_own_rows() else refit(self.tree, self.prepared)
         nodes, number, settings = tree.nodes, self.next_number, self._with_priors()
         for leaf in np.unique(self.leaves[self.rows])[::-1].tolist():  # a graft shifts later ones
             leaves = settings.max_leaves and max(settings.max_leaves - len(nodes) // 2, 1)
@@ -222,7 +222,7 @@ class Guide:
     def _branch(self, in_leaf: Mask, settings: Settings) -> Nodes:
         """The tree of a leaf's rows, under what the safeguards found in the whole table."""
         plan, found, rows = self.prepared.plan, self.prepared.findings, self.data.where(in_leaf)
-        suspicions = tuple(doubt.take(in_leaf) for doubt in found.suspicions)
+        suspicions = tuple(each.take(in_leaf) for each in found.suspicions)
         findings, settings = (
             Findings(found.caps, suspicions=suspicions),
             settings.only_rows(in_leaf),

@@ -33,7 +33,7 @@ _MOST_NAMED = 5
 
 def with_notes(tree: Tree, prepared: Prepared[Source]) -> Tree:
     """One short sentence for each finding, before any that the tree has."""
-    source = cast(Presorted, prepared.source)  # only rows in memory raise doubts
+    source = cast(Presorted, prepared.source)  # only rows in memory raise suspicions
     return replace(tree, notes=notes_on(tree, prepared, tree.notes, lambda: source.residuals(tree)))
 
 
@@ -43,7 +43,7 @@ def notes_on(
     """The findings, around the model's ``own`` notes. The ``residuals`` are of distinct rows."""
     rows, caps = prepared.rows, prepared.findings.caps
     changes = *_of_changes(prepared), *cap_notes(rows, caps, _USE_MEDIANS), *rows.notes
-    return *changes, *own, *_of_doubts(model, prepared, residuals)
+    return *changes, *own, *_of_suspicions(model, prepared, residuals)
 
 
 def _of_changes(prepared: Prepared[Source]) -> Iterator[str]:
@@ -98,7 +98,7 @@ def _warn_of_extremes(rows: Rows[Source], caps: Caps, remedy: str) -> None:
             )
 
 
-def _of_doubts(
+def _of_suspicions(
     model: Model, prepared: Prepared[Source], find_residuals: Callable[[], Floats]
 ) -> Iterator[str]:
     plan, schema, findings = prepared.plan, model.schema, prepared.findings
@@ -107,10 +107,10 @@ def _of_doubts(
         residuals = find_residuals()
     groups = prepared.settings.groups
     alike = [
-        f"{'are close in' if doubt.is_time else 'share'} {_names(schema, doubt.columns)}"
-        for doubt in findings.suspicions
-        if (groups is None or not is_nested(doubt.codes(), groups))
-        and clustering(doubt.codes(), residuals) > LEAST_Z
+        f"{'are close in' if suspicion.is_time else 'share'} {_names(schema, suspicion.columns)}"
+        for suspicion in findings.suspicions
+        if (groups is None or not is_nested(suspicion.codes(), groups))
+        and clustering(suspicion.codes(), residuals) > LEAST_Z
     ]
     if alike:
         yield (
@@ -137,10 +137,10 @@ def _of_doubts(
         yield f"Only numbers the rows: {names}. Drop it unless new rows follow that order."
 
 
-def judge_note(schema: Schema, doubt: Suspicion, left: int, size: int, noun: str) -> str:
+def judge_note(schema: Schema, suspicion: Suspicion, left: int, size: int, noun: str) -> str:
     """How many of a model's leaves or terms held-out rows ``left``."""
-    names = _names(schema, doubt.columns)
-    held_out = f"stretches of {names}" if doubt.is_time else f"units (rows that share {names})"
+    names = _names(schema, suspicion.columns)
+    held_out = f"stretches of {names}" if suspicion.is_time else f"units (rows that share {names})"
     count = "all" if left == size else f"{left:,} of"
     return f"{HELD_OUT} {held_out} supported {count} {size:,} {noun}."
 

@@ -81,8 +81,8 @@ def find_caps(plan: Plan, rows: Rows[Source]) -> Caps:
     return extremes.target_caps(caps, partial(_has_cause, plan, rows))
 
 
-def _has_cause(plan: Plan, rows: Rows[Source], suspects: Caps) -> bool:
-    """Whether any column predicts which rows are ``suspects``."""
+def _has_cause(plan: Plan, rows: Rows[Source], outer: Caps) -> bool:
+    """Whether any column predicts which rows are ``outer``."""
     settings = Settings(
         criterion=rows.kind.criterion,
         level=LEVEL,
@@ -90,5 +90,5 @@ def _has_cause(plan: Plan, rows: Rows[Source], suspects: Caps) -> bool:
         max_depth=1,
         frequency_weights=plan.frequency_weights,
     )
-    source = rows.source(plan, settings, suspects, Workers())
+    source = rows.source(plan, settings, outer, Workers())
     return len(source.grow(plan, settings, "none", Findings())[0]) > 1

@@ -279,7 +279,7 @@ class Presorted:
     def widened(self, tree: Tree, findings: Findings) -> Nodes:
         """The nodes with the design effects of the groups, and of any suspected units."""
         groups, target = self.memory.settings.groups, self.memory.target
-        units = [doubt.codes() for doubt in findings.suspicions]
+        units = [each.codes() for each in findings.suspicions]
         if not (units := units if groups is None else [*units, groups]):
             return tree.nodes
         leaves, counted = self._leaves(tree), self.memory.settings.frequency_weights

@@ -72,15 +72,15 @@ class Caps:
 
 
 @dataclass(frozen=True)
-class Suspects(Caps):
+class OuterTargets(Caps):
     """Shows growth only whether a target lies outside ``inner``, and is not yet an extreme."""
 
     inner: tuple[float, float] = (0, 1)
 
     def applied(self, target: Target) -> Target:
         values, (low, high) = target.values, self.inner
-        is_suspect = ((values < low) | (values > high)) & ~self.are_extreme(values)
-        return replace(super().applied(target), values=np.where(is_suspect, high, low))
+        is_outer = ((values < low) | (values > high)) & ~self.are_extreme(values)
+        return replace(super().applied(target), values=np.where(is_outer, high, low))
 
 
 @dataclass(frozen=True)
@@ -149,7 +149,7 @@ class Extremes:
             return caps
         tail = Tail(np.require(self.values, requirements="A"), self.counts)
         for inner in tail.gaps(LEVEL):
-            if has_cause(Suspects(**vars(caps), inner=inner)):
+            if has_cause(OuterTargets(**vars(caps), inner=inner)):
                 return self._winsorising(caps, (caps.low, caps.high), tail.median)
             caps = replace(caps, low=inner[0], high=inner[1])
         limits = tail.limits(caps.low, caps.high, _MOST_WINSORISED, _LEAST_DEVIATIONS)

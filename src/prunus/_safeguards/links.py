@@ -36,8 +36,8 @@ class Links:
 
     codes: Integers
     shared: Mask
-    role: Literal["copies", "sample", "recurring"]
-    """Sets with other targets are units: a sample of many, or a few that will come again."""
+    role: Literal["copies", "units", "recurring"]
+    """Sets with other targets are a sample of many units, or a few that will come again."""
     keys: Keys
     """Of each row's content."""
 
@@ -213,8 +213,8 @@ class Linker:
 
     def _units(self, sets: _Sets, shared: Mask) -> Links | None:
         """A few rows that happen to be alike do not make the table a sample of units."""
-        is_sample = _usual_size(sets) > 1 and self._matter(sets) and self._are_apart(sets, shared)
-        return self._linked(sets, shared, "sample") if is_sample else None
+        are_units = _usual_size(sets) > 1 and self._matter(sets) and self._are_apart(sets, shared)
+        return self._linked(sets, shared, "units") if are_units else None
 
     def _are_apart(self, sets: _Sets, shared: Mask) -> bool:
         """Whether most sets are far from the nearest other, in the surprise of what differs.
@@ -234,10 +234,10 @@ class Linker:
     def _matter(self, sets: _Sets) -> bool:
         return clustering(sets.codes, residuals(self.target)) > LEAST_Z
 
-    def _linked(self, sets: _Sets, shared: Mask, role: Literal["copies", "sample"]) -> Links:
+    def _linked(self, sets: _Sets, shared: Mask, role: Literal["copies", "units"]) -> Links:
         size = _usual_size(sets)
         is_named = (self._names(sets) & shared).any()
-        is_named &= role == "sample" or size >= _ROWS_OF_A_UNIT
+        is_named &= role == "units" or size >= _ROWS_OF_A_UNIT
         recur = is_named or size**2 >= len(sets.codes) / self.sampled
         return Links(sets.codes, shared, "recurring" if recur else role, self._whole_keys)
 
