@@ -9,7 +9,6 @@ import numpy as np
 from prunus._data import Features, Target
 from prunus._engine.prepare.row_keys import count_values, row_keys
 from prunus._engine.safeguards.fields import code_fields, have_ties
-from prunus._engine.safeguards.matching import count_equal
 from prunus._growth.memory import MemorySource
 from prunus._safeguards import SLIGHT
 from prunus._safeguards.caps import Caps
@@ -74,9 +73,11 @@ class Fields:
 
     def in_blocks(self) -> tuple[int, ...]:
         """The columns that differ under half as often in neighbours as in distant rows."""
-        n_rows = self.values.shape[1]
+        size = self.values.shape[1] * 2 // 3
+        own = self.values[:, -size:]
         near, far = (
-            1 - count_equal(self.values, lag) / max(n_rows - lag, 1) for lag in (1, n_rows // 3)
+            np.fromiter(map(np.count_nonzero, own != earlier), int)
+            for earlier in (self.values[:, -size - 1 : -1], self.values[:, :size])
         )
         return self.columns_of(2 * near < far)
 

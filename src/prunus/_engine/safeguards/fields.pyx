@@ -2,7 +2,7 @@
 
 A *field* holds the last 16 bits of the rank of each row's value in a column, or 0 if it is missing.
 Numbers that are equal as float32 share a rank. Ranks depend on neither the order of the rows nor
-how a column is stored.
+how a column is stored. The presort must be unspent: entries mark ties only until the first split.
 """
 
 import numpy as np
@@ -18,7 +18,7 @@ from prunus._engine.prepare.presort cimport Presort
 
 def have_ties(Presort presort):
     """Whether each column has rows that share a value."""
-    cdef const Columns* columns = unspent(presort)
+    cdef const Columns* columns = &presort.columns
     cdef const Column* column
     cdef const Span* span
     found = np.zeros(columns.count, bool)
@@ -34,7 +34,7 @@ def have_ties(Presort presort):
 
 def code_fields(Presort presort, chosen):
     """The fields of the `chosen` columns, by rows."""
-    cdef const Columns* columns = unspent(presort)
+    cdef const Columns* columns = &presort.columns
     result = np.zeros((len(chosen), columns.n_rows), np.uint16)
     cdef uint16_t[:, ::1] fields = result
     cdef uint16_t[::1] ranks = np.zeros(columns.most_bins + 1, np.uint16)
@@ -49,13 +49,6 @@ def code_fields(Presort presort, chosen):
                 rank_bins(columns, column, &ranks[0], &fields[at, 0])
             check_interrupt(columns)
     return result
-
-
-cdef const Columns* unspent(Presort presort) except NULL:
-    """Only until the first split do entries say which of them tie."""
-    if presort.spent:
-        raise RuntimeError("The presort was used up by an earlier tree.")
-    return &presort.columns
 
 
 cdef void rank_bins(

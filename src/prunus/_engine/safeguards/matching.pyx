@@ -97,17 +97,3 @@ def nearest_rows(
                         best[k], nearest[k] = most, start + i
             start += count
     return result
-
-
-def count_equal(const uint16_t[:, ::1] fields, Py_ssize_t lag):
-    """For each field, the rows whose value is that of the row `lag` before."""
-    result = np.zeros(fields.shape[0])
-    cdef double[::1] counts = result
-    cdef Py_ssize_t field, i
-    cdef uint32_t count
-    for field in range(fields.shape[0]):
-        count = 0
-        for i in range(lag, fields.shape[1]):
-            count += fields[field, i] == fields[field, i - lag]
-        counts[field] = count
-    return result
