@@ -7,5 +7,6 @@ import pandas as pd
 from prunus import TreeClassifier
 
 flights = pd.read_csv(Path(__file__).with_name("flights.csv"), parse_dates=["date"])
-model = TreeClassifier(max_leaf_nodes=6).fit(flights.drop(columns="late"), flights["late"])
+X, y = flights.drop(columns="late"), flights["late"]
+model = TreeClassifier(max_leaf_nodes=6).fit(X, y, groups=X["date"].dt.date)
 print(model)

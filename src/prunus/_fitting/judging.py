@@ -40,15 +40,11 @@ def as_groups(
     prepared: Prepared[Presorted], confirmed: Suspicion, workers: Workers
 ) -> Prepared[Presorted]:
     """As if the user had given these units as groups. Noise may outlast a day, so its date goes."""
-    rows, findings = prepared.source.rows, prepared.findings
+    rows, caps = prepared.source.rows, prepared.findings.caps
     settings = replace(prepared.settings, groups=confirmed.codes().astype(np.int32))
     dates = rows.schema.with_its_parts(confirmed.columns[0]) if confirmed.is_time else ()
-    source = rows.source(
-        prepared.plan, replace(settings, set_aside=(*dates,)), findings.caps, workers
-    )
-    others = tuple(each for each in findings.suspicions if each is not confirmed)
-    findings = replace(findings, suspicions=others)
-    return replace(prepared, source=source, settings=settings, findings=findings)
+    source = rows.source(prepared.plan, replace(settings, set_aside=(*dates,)), caps, workers)
+    return replace(prepared, source=source, settings=settings)
 
 
 def _is_doubted(tree: Tree, suspicion: Suspicion) -> bool:

@@ -115,7 +115,7 @@ def _of_suspicions(
     if alike:
         yield (
             f"Rows that {', or that '.join(alike)} are alike. Intervals allow for that; p-values "
-            "take the rows as independent."
+            f"take the rows as independent{', unless you pass groups' * (groups is None)}."
         )
     if findings.recurring:
         names = _names(schema, findings.recurring)

@@ -73,11 +73,10 @@ class Fields:
 
     def in_blocks(self) -> tuple[int, ...]:
         """The columns that differ under half as often in neighbours as in distant rows."""
-        size = self.values.shape[1] * 2 // 3
-        own = self.values[:, -size:]
         near, far = (
-            np.fromiter(map(np.count_nonzero, own != earlier), int)
-            for earlier in (self.values[:, -size - 1 : -1], self.values[:, :size])
+            np.array([np.count_nonzero(x[lag:] != x[: x.size - lag]) for x in self.values])
+            / max(self.values.shape[1] - lag, 1)
+            for lag in (1, self.values.shape[1] // 3)
         )
         return self.columns_of(2 * near < far)
 
