@@ -113,7 +113,7 @@ class Guide:
     def split(self, j: int, at: Any, keep: bool) -> Tree:
         """The tree with a forced split on the input ``j`` at the node, above any that it keeps."""
         j = self._whole_or_part(j, at)
-        stump = self._stumps[0][j] if at is None else self._stump_at(j, at)
+        stump = self._best_stump(j) if at is None else self._stump_at(j, at)
         if len(stump) == 1:
             self._refuse_split(j, at)
         stump = replace(
@@ -193,7 +193,7 @@ class Guide:
         free = replace(self, prepared=replace(self.prepared, settings=settings))
         cause = "its rows would all go one way, or already share one target"
         cause += self.data.kind.terms.no_side
-        if len(free._stumps[0][j] if at is None else free._stump_at(j, at)) > 1:
+        if len(free._best_stump(j) if at is None else free._stump_at(j, at)) > 1:
             cause = "that would break monotonic_cst"
         name, where = self.tree.schema.columns[j].name, "" if at is None else f" at {at!r}"
         raise ValueError(f"Column {name!r} cannot split this node{where}: {cause}.")
@@ -232,12 +232,18 @@ class Guide:
             prepared = Prepared(plan, rows, rows, source, settings, findings)
             return grow_and_prune(prepared, workers)[2].tree.nodes
 
-    def _stump(self, j: int, goes_right: Mask) -> tuple[Nodes, float]:
-        """A split of all rows, which stands for one on column ``j``, and its gain."""
+    def _best_stump(self, j: int) -> Nodes:
+        columns = self.tree.schema.columns
+        if j in self.prepared.source.identifiers:  # which the fit did not sort
+            return self._stump(j, columns[j], self.data.features.column(j), len(columns) - 1)[0]
+        return self._stumps[0][j]
+
+    def _stump(self, j: int, column: Column, values: Any, n_unread: int = 0) -> tuple[Nodes, float]:
+        """The best split of ``values``, which stand for column ``j``, and its gain."""
         settings = self.prepared.settings.only_columns([j])
-        features = Features(Schema((Column("", "boolean"),), False), len(goes_right), [goes_right])
+        features = Features(Schema((column,), named=False), len(values), [values])
         source = MemorySource(features, self.prepared.source.memory.target, settings, Workers())
-        stumps, gain, _, _ = source.stumps(self.rows)
+        stumps, gain, _, _ = source.stumps(self.rows, n_unread)
         return stumps[0], gain[0]
 
     def _stump_at(self, j: int, at: Any) -> Nodes:
@@ -256,7 +262,7 @@ class Guide:
             right = values.astype(np.float64) > cut
         divides = right[self.rows].any() and not (right | missing)[self.rows].all()
         sides = [right, right | missing] if has_missing and divides else [right]
-        stumps = [self._stump(j, side) for side in sides]
+        stumps = [self._stump(j, Column("", "boolean"), side) for side in sides]
         best = int(np.argmax([gain if len(stump) > 1 else -1 for stump, gain in stumps]))
         stump = stumps[best][0]
         if len(stump) == 1:

@@ -114,10 +114,10 @@ class MemorySource:
         Grower(sample, max_leaves=1).grow(None, 1, 0)
         return None if sample.prior_array is None else tuple(sample.prior_array.tolist())
 
-    def stumps(self, rows: Integers) -> tuple[list[Nodes], Floats, Floats, Mask]:
+    def stumps(self, rows: Integers, n_unread: int = 0) -> tuple[list[Nodes], Floats, Floats, Mask]:
         """Each column's best split of some rows, and the other results of ``find_stumps``."""
         settings = replace(self.settings, level=None, max_depth=1, lookahead=0)
-        found = find_stumps(self.sample(settings, rows, self.target.weights), 0)
+        found = find_stumps(self.sample(settings, rows, self.target.weights), n_unread)
         kind = self.target.kind
         return [assemble([stump.arrays()], kind, in_order=True) for stump in found[0]], *found[1:]
 
