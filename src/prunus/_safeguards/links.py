@@ -185,11 +185,13 @@ class Linker:
             return None
         targets = self._targets
         sets = _Sets(self._with_target(units.keys, targets))
+        if not (self._matter(sets) and self._stands_out(sets, units, shared)):
+            return None
         rows, ordered = sets.examples(_PROBES), np.sort(targets)
         ties = ordered.searchsorted(targets[rows], "right") - ordered.searchsorted(targets[rows])
         # A target that the columns determine adds no surprise.
         more = np.log(len(targets) / ties) * (sets.count > units.count)
-        if not (self._is_surprising(sets, shared, more) and self._stands_out(sets, units, shared)):
+        if not self._is_surprising(sets, shared, more):
             return None
         if not (shared.all() or self._are_apart(units, shared)):
             return None
@@ -197,9 +199,8 @@ class Linker:
         dealt = np.random.default_rng(0).permutation(ordered)
         by_chance = _Sets(self._with_target(units.ordered << units.bits, dealt))
         are_one = sets.count - units.count <= SLIGHT * (by_chance.count - units.count)
-        if not (are_one or by_chance.n_repeats <= SLIGHT * sets.n_repeats):
-            return None
-        return self._linked(sets, shared, "copies") if self._matter(sets) else None
+        are_proven = are_one or by_chance.n_repeats <= SLIGHT * sets.n_repeats
+        return self._linked(sets, shared, "copies") if are_proven else None
 
     def _stands_out(self, sets: _Sets, units: _Sets, shared: Mask) -> bool:
         """Whether repeats are commoner than near misses. Chance gives more of the latter."""
