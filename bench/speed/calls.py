@@ -89,6 +89,47 @@ def _diagnosis(rows: int, _: Path) -> Callable:
     return partial(prunus.diagnose, _classifier().fit(problem.X, problem.y), problem.X, problem.y)
 
 
+def _sum(rows: int, _: Path, method: str) -> Callable:
+    import prunus
+
+    problem = TABLE(rows).build()
+    model = prunus.TreeSumClassifier(max_terms=12, n_jobs=1).fit(problem.X, problem.y)
+    return partial(getattr(model, method), problem.X, *[problem.y] * (method == "fit"))
+
+
+def _moved_cut(rows: int, _: Path) -> Callable:
+    problem = TABLE(rows).build()
+    model = _classifier(pruning=None, max_leaf_nodes=16, optimize=False).fit(problem.X, problem.y)
+    return partial(model.split, 0, "x1", problem.X, problem.y, keep=True)
+
+
+def _cohort(rows: int) -> tuple[pd.DataFrame, pd.DataFrame, dict]:
+    problem, rng = TABLE(rows).build(), np.random.default_rng(0)
+    life, end = rng.exponential(1 + 2 * np.asarray(problem.y)), rng.uniform(0, 6, rows)
+    y = pd.DataFrame({"event": life < end, "time": np.minimum(life, end)})
+    return problem.X, y, {"treatment": rng.random(rows) < 0.5}
+
+
+def _survival(rows: int, _: Path, method: str) -> Callable:
+    import prunus
+
+    X, y, _ = _cohort(rows)
+    model = prunus.SurvivalTree(max_depth=3, n_jobs=1).fit(X, y)
+    return {
+        "hazard_ratios": partial(model.hazard_ratios, X, y),
+        "predict_survival, given": partial(model.predict_survival, X, [1], given=y["time"] / 4),
+        "predict_survival_function": partial(model.predict_survival_function, X),
+    }[method]
+
+
+def _horizon(rows: int, _: Path, method: str) -> Callable:
+    import prunus
+
+    X, y, arms = _cohort(rows)
+    model = prunus.UpliftTree(horizon=2, n_jobs=1).fit(X, y, **arms)
+    return partial(getattr(model, method), X, y, **arms)
+
+
 def _on_tree(leaves: int, folder: Path, method: str) -> Callable:
     problem = TABLE(50_000).build()
     model = _classifier(**PLAIN, max_leaf_nodes=leaves).fit(problem.X, problem.y)
@@ -117,6 +158,20 @@ CALLS: dict[str, tuple[str, Callable[[int, Path], Callable]]] = {
         for method in ("validate", "gains", "stability", "refit")
     },
     "diagnose": ("rows", _diagnosis),
+    "validate, no labels": ("rows", partial(_on_rows, method="validate")),
+    "split, keep": ("rows", _moved_cut),
+    **{
+        f"sum, {method}": ("rows", partial(_sum, method=method))
+        for method in ("fit", "predict", "contributions")
+    },
+    **{
+        method: ("rows", partial(_survival, method=method))
+        for method in ("hazard_ratios", "predict_survival, given", "predict_survival_function")
+    },
+    **{
+        f"uplift at a horizon, {method}": ("rows", partial(_horizon, method=method))
+        for method in ("fit", "gains")
+    },
     **{
         method: ("rows", partial(_on_rows, method=method))
         for method in ("shap_values", "decision_path", "predict_log_proba", "onnx_inputs")

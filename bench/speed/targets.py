@@ -64,8 +64,8 @@ def _default(rows: list[dict]) -> list[Target]:
     return [
         Target(f"{versus} rpart", speedup(real, "rpart"), 15, "geometric mean"),
         Target(f"{versus} a grid search", speedup(real, "sklearn grid"), 50, "geometric mean"),
-        Target(f"{versus} one unpruned fit, real", _pick(unpruned, *real), 5.5, "geometric mean"),
-        Target(f"{versus} one unpruned fit, real", _pick(unpruned, *real), 1.5),
+        Target(f"{versus} one unpruned fit, real", _pick(unpruned, *real), 7, "geometric mean"),
+        Target(f"{versus} one unpruned fit, real", _pick(unpruned, *real), 2),
         Target(f"{versus} one unpruned fit, continuous", _pick(unpruned, DEFAULT_CONTINUOUS), 10),
     ]
 

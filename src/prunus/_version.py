@@ -3,7 +3,7 @@
 from pickle import UnpicklingError
 from typing import NoReturn
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 
 def refuse_pickle(version: object) -> NoReturn:
