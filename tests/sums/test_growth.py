@@ -177,11 +177,29 @@ def test_a_constant_target_is_predicted(criterion):
     assert "nan" not in str(model)
 
 
-def test_a_split_that_separates_the_classes_is_the_only_term():
-    X, _ = planted(0)
-    model = TreeSumClassifier().fit(X, X.a > 0.5)
+@pytest.mark.parametrize("n_rows", [12, 40, 3000])
+def test_an_exact_line_is_not_shrunk(n_rows):
+    X = np.arange(n_rows)[:, None]
+    np.testing.assert_allclose(
+        TreeSumRegressor().fit(X, 2 * X[:, 0]).predict(X), 2 * X[:, 0], atol=1e-6
+    )
+
+
+def test_an_effect_within_days_outlives_their_shocks():
+    for seed in range(5):
+        rng, day = np.random.default_rng(seed), np.arange(3000) // 10
+        X = pd.DataFrame({"day": np.datetime64("2020-01-01") + day, "x": rng.normal(size=3000)})
+        y = 2 * rng.normal(size=300)[day] + 0.5 * (X.x > 0) + rng.normal(size=3000)
+        assert TreeSumRegressor().fit(X, y).feature_importances_[1] > 0
+
+
+@pytest.mark.parametrize("rule", ["a > 0.5", "k == 'p'"])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_split_that_separates_the_classes_is_the_only_term(rule, seed):
+    X, _ = planted(seed)
+    model = TreeSumClassifier().fit(X, y := X.eval(rule))
     assert model.n_terms_ == 2
-    assert model.score(X, X.a > 0.5) == 1
+    assert model.score(X, y) == 1
     assert 0 < model.predict_proba(X).min() < 0.01
 
 

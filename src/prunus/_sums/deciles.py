@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import replace
 from itertools import pairwise
-from math import ceil, log10
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from prunus._data import Target
 from prunus._fitting.estimating import summarised
 from prunus._routing.summing import tally_rows
 from prunus._sums.estimating import nodes_of
+from prunus._sums.terms import short_cut
 from prunus.tree.nodes import Floats, Integers
 from prunus.tree.schema import Column, Schema
 from prunus.tree.sums import Deciles, reported
@@ -22,7 +22,7 @@ def deciles_of(estimate: Floats, target: Target) -> Deciles:
     """Of the training rows. Rows of one estimate stay together, so there may be fewer than ten."""
     kind, own = target.kind, estimate[:, reported(target.kind)]
     ends = np.unique(np.sort(own)[(np.arange(1, 11) * len(own) - 1) // 10]).tolist()
-    cuts = [_short_cut(low, high) for low, high in pairwise(ends)]
+    cuts = [short_cut(low, high) for low, high in pairwise(ends)]
     split = {"feature": 0, "missing_left": True}
     records = [record for cut in cuts for record in (split | {"cut": cut}, {})] + [{}]
     ones = np.ones(len(records))
@@ -51,10 +51,3 @@ def expecting(
     weight = totals(leaves, weights)[:, None]
     expected = np.divide(sums, weight, out=deciles.expected.copy(), where=weight > 0)
     return replace(deciles, expected=expected)
-
-
-def _short_cut(low: float, high: float) -> float:
-    """A short decimal from ``low`` to just above it."""
-    digits = ceil(1 - log10(high - low))
-    cut = round(low + 0.5 * 10.0**-digits, digits)
-    return cut if low <= cut < high else low

@@ -76,7 +76,7 @@ def _figures(
     joint.solve(WEAK_RIDGE if smoothing else 0.0, 1e-6 if smoothing else 1e-16)
     raw, (error, df) = contrasts @ joint.coefficients, _errors(joint, contrasts, unit_codes)
     if smoothing:
-        joint.solve(_ridge(joint, smoothing), 1e-6)
+        joint.solve(tolerance=1e-6, extra=_shrinkage(joint, smoothing))
     raw, shrunk = response.unit * np.array([raw, contrasts @ joint.coefficients])
     raw[0], shrunk[0], error = (
         raw[0] + response.offset,
@@ -110,19 +110,18 @@ def _errors(
     return size * np.sqrt(variance), df
 
 
-def _ridge(joint: Joint, smoothing: Smoothing) -> Floats:
-    """In units of the dispersion, as ``Joint.solve`` takes it."""
+def _shrinkage(joint: Joint, smoothing: Smoothing) -> Floats:
+    """The ridge on each term. It falls with the share of the noise that the fit leaves."""
     response, weights = joint.response, joint.response.weights
     residuals = weights * (response.y - response.y @ weights / weights.sum())
-    # What a row tells of a coefficient before there are any terms.
-    row = joint.curvature.sum() ** 2 / joint.n_rows / (residuals @ residuals or 1)
+    noise = min(float(joint.gradient @ joint.gradient / (residuals @ residuals or 1)), 1.0)
     is_split = np.arange(len(joint.terms)) < len(joint.splits)
+    by_row = np.asarray(noise * joint.curvature.mean() * is_split)
     if smoothing != "auto":
-        return np.asarray(WEAK_RIDGE + smoothing * row * is_split)
+        return smoothing * by_row
     evidence = np.array([term.evidence for term in joint.terms])
-    doubt = _DOUBT * np.exp(-evidence / DOUBT_SCALE)
-    by_evidence = doubt / (1 - doubt) / joint.inverse.diagonal()[1:] / joint.dispersion
-    return np.asarray(WEAK_RIDGE + by_evidence + _PRIOR_ROWS * row * is_split)
+    doubt = _DOUBT * noise**0.5 * np.exp(-evidence / DOUBT_SCALE)
+    return np.asarray(_PRIOR_ROWS * by_row + doubt / (1 - doubt) / joint.inverse.diagonal()[1:])
 
 
 def _nodes(

@@ -20,6 +20,7 @@ from prunus._fitting.notes import judge_note, notes_on
 from prunus._fitting.preparing import Prepared, prepare
 from prunus._fitting.training import Presorted, Training
 from prunus._planning.plan import Plan
+from prunus._safeguards.caps import Caps
 from prunus._safeguards.held_out import supported
 from prunus._sums.deciles import deciles_of
 from prunus._sums.estimating import estimated_parts
@@ -50,24 +51,24 @@ class SumFit:
 
 
 def fit_sum(plan: Plan, limits: Limits, rows: Training) -> SumFit:
-    """Grow on the distinct rows, as winsorised, and estimate on all of them."""
+    """Grow on the distinct rows, and estimate on all of them."""
     _check_target(rows.target)
     with Workers(plan.n_jobs, rows.n_cells, plan.verbose) as workers:
         prepared = prepare(plan, rows, workers)
         memory = prepared.source.memory
-        response = _response(memory.target)
-        search = _search(prepared, response, limits)
-        growth = Growth(search, memory.features, response, limits)
-        workers.expect(limits.max_terms * rows.features.n_rows)
-        path, n_paid = list[list[Term]](), 0
-        for joint, has_paid in growth.sums():
-            workers.advance(rows.features.n_rows)
-            path.append(joint.terms)
-            n_paid = len(path) if has_paid else n_paid
-        terms, notes = _judged(path[:n_paid], prepared, search, response, limits)
+        # A line must see the whole of a long tail, so only the search for splits winsorises.
+        caps = replace(prepared.findings.caps, limits=None)
+        response = _response(_without_extremes(caps.applied(prepared.source.rows.target), caps))
+        terms, joint, notes = _grown(prepared, response, limits, workers)
+        if notes and not terms and prepared.settings.groups is None:
+            # The units' noise came first, and a real effect within them may have gone with it.
+            units = prepared.findings.suspicions[0].codes().astype(np.int32)
+            grouped = replace(prepared, settings=replace(prepared.settings, groups=units))
+            rival = _grown(grouped, response, limits, workers)
+            terms, joint, notes = rival if rival[0] else (terms, joint, notes)
     if prepared.findings.copies:
         terms = _on_rows(terms, rows)
-    return SumFit(plan, limits, _estimated(terms, rows, prepared, growth.joint, notes))
+    return SumFit(plan, limits, _estimated(terms, rows, prepared, joint, notes))
 
 
 def refit_sum(fit: SumFit, plan: Plan, rows: Training) -> SumFit:
@@ -95,6 +96,14 @@ def _check_target(target: Target) -> None:
     target.kind.model.check_mean(np.array([target.values.max()]))
 
 
+def _without_extremes(target: Target, caps: Caps) -> Target:
+    """No column predicts them, so they go to the baseline alone."""
+    if not caps.has_extremes:
+        return target
+    values = np.where(caps.are_extreme(target.values), caps.median, target.values)
+    return replace(target, values=values)
+
+
 def _response_values(target: Target) -> Floats:
     is_reported = target.values == reported(target.kind) if target.kind.n_classes else None
     return target.values if is_reported is None else is_reported.astype(float)
@@ -104,15 +113,41 @@ def _response(target: Target) -> Response:
     return Response.of(target.kind, _response_values(target), target.weights)
 
 
+def _grown(
+    prepared: Prepared[Presorted], response: Response, limits: Limits, workers: Workers
+) -> tuple[list[Term], Joint, list[str]]:
+    """The terms that pay and that held-out rows support, the last joint fit, and notes."""
+    features, search = prepared.source.memory.features, _search(prepared, response, limits)
+    workers.expect(limits.max_terms * features.n_rows)
+    path, n_paid = list[list[Term]](), 0
+    for joint, has_paid in Growth(search, features, response, limits).sums():
+        workers.advance(features.n_rows)
+        path.append(joint.terms)
+        n_paid = len(path) if has_paid else n_paid
+    terms, notes = _judged(path[:n_paid], prepared, search, response, limits)
+    return terms, joint, notes
+
+
 def _search(prepared: Prepared[Presorted], response: Response, limits: Limits) -> Search:
     memory, kind = prepared.source.memory, response.kind
     settings = replace(prepared.settings, criterion="squared_error", level=None)
     weights = response.weights if kind.power else memory.target.weights
-    leaves = LeafSearch(Sample(memory.presort, settings, 0, response.y, weights, None, None))
+    # A suspicion may call for a second search, so the first must not use the presort up.
+    rows = np.arange(len(response.y)) if prepared.findings.suspicions else None
+    leaves = LeafSearch(Sample(memory.presort, settings, 0, response.y, weights, rows, None))
     features, set_aside = memory.features, {*memory.identifiers, *settings.set_aside}
     lines = possible_lines(features, response.weights, set_aside) if limits.slopes else []
     n_varying = np.count_nonzero(count_values(memory.presort) > 1)
-    return Search(leaves, lines, len(features.schema.columns), log(n_varying or 1), settings.groups)
+    caps = prepared.findings.caps
+    return Search(
+        leaves,
+        lines,
+        n_columns=len(features.schema.columns),
+        log_columns=log(n_varying or 1),
+        groups=settings.groups,
+        min_leaf=settings.min_leaf,
+        limits=tuple((x - response.offset) / (response.unit or 1) for x in caps.limits or ()),
+    )
 
 
 def _judged(
@@ -173,10 +208,7 @@ def _estimated(
     grown: Joint | None,
     notes: list[str],
 ) -> TreeSum:
-    caps, target, features = prepared.findings.caps, rows.target, rows.features
-    if caps.has_extremes:  # no column predicts them, so they go to the baseline alone
-        values = np.where(caps.are_extreme(target.values), caps.median, target.values)
-        target = replace(target, values=values)
+    target, features = _without_extremes(rows.target, prepared.findings.caps), rows.features
     joint = Joint(features, _response(target), terms, grown)
     smoothing = prepared.plan.resolved_smoothing
     parts = estimated_parts(joint, smoothing, list(_unit_codes(prepared)))
@@ -225,4 +257,4 @@ def _unit_codes(prepared: Prepared[Presorted]) -> Iterator[Integers]:
         yield (places := np.unique(findings.copies.stand_ins(), return_inverse=True)[1])
     if (groups := prepared.settings.groups) is not None:
         yield groups[places]
-    yield from (doubt.codes()[places] for doubt in findings.suspicions if doubt.widens)
+    yield from (doubt.codes()[places] for doubt in findings.suspicions)

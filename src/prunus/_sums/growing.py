@@ -11,6 +11,7 @@ from scipy import special
 
 from prunus._data import Features
 from prunus._sums.joint import Joint, Response
+from prunus._sums.moving import move_instead
 from prunus._sums.offers import LOG_HOPELESS, Offers, Search, Slopes, Splits, best_offer
 from prunus._sums.terms import Line, Region, Split, Term
 from prunus.pruning._base import ROOT_LEVEL
@@ -42,7 +43,7 @@ class Growth:
         self._leaves: dict[Region, Splits] = {}
         self._line_at: dict[Term, int] = {}
         # An idle term is one that would not have been significant even if it had been planned.
-        self._idle = special.chdtri(1, max(ROOT_LEVEL, limits.level / 5))
+        self._idle = special.chdtri(1, limits.level)
 
     def sums(self) -> Iterator[tuple[Joint, bool]]:
         """The fit after each step, and whether its terms have paid better than any before."""
@@ -50,13 +51,17 @@ class Growth:
         yield self.joint, True
         # The first term faces a stricter level, which splits and slopes share.
         surplus, best = log(min(ROOT_LEVEL / limits.level, 1) / 2), 0.0
-        for step in range(2 * limits.max_terms):  # a term may be dropped and come back
+        for step in range(2 * limits.max_terms):  # some steps move a term, or drop one
             if len(self.joint.coefficients) >= limits.max_terms or self.joint.dispersion <= exact:
                 return
             if (term := self._next_term(step)) is None:
                 return
+            if isinstance(term, Split) and move_instead(self.joint, term, self.search.min_leaf):
+                self._refit(self.joint.terms)
+                self._leaves = {}
+                continue
             self.joint.add(term)
-            self.joint.solve()
+            self.joint.solve(tolerance=1.0)
             surplus += term.evidence + log(limits.level)
             if surplus > best:
                 self._drop_idle(term)
@@ -105,6 +110,9 @@ class Growth:
 
     def _open(self, leaf: Region) -> Splits:
         offers = Splits(self.search, leaf, self.joint.response.weights)
+        # Most interactions are of columns that matter alone. The others wait for a full search.
+        offers.merit[self._root.merit <= 0] = 0
+        offers.merit[[term.column for term in self.joint.terms]] = np.inf
         used = {split.column for split in leaf.path()}
         if len(used) == self.limits.max_depth:
             offers.is_open &= np.isin(np.arange(self.search.n_columns), list(used))
@@ -122,8 +130,10 @@ class Growth:
                 return
             if isinstance(idle, Line):
                 self._slopes.is_open[self._line_at[idle]] = True
-            others = [term for term in joint.terms if term is not idle]
-            self.joint = Joint(joint.features, joint.response, others, joint).solve()
+            self._refit([term for term in joint.terms if term is not idle])
+
+    def _refit(self, terms: list[Term]) -> None:
+        self.joint = Joint(self.joint.features, self.joint.response, terms, self.joint).solve()
 
 
 def _banded(splits: list[Split]) -> dict[Split, int]:

@@ -15,9 +15,9 @@ from prunus._sums.terms import Line, Split, Term
 from prunus.tree.nodes import Floats, Integers
 from prunus.tree.target import TargetKind
 
-# A prior with a standard deviation of about 3 on each coefficient. It keeps the fit finite where
+# A prior with a standard deviation of 10 on each coefficient. It keeps the fit finite where
 # a split separates the classes, or a leaf has no events.
-WEAK_RIDGE = 0.1
+WEAK_RIDGE = 0.01
 _MOST_STEPS, _LONGEST_STEP = 100, 2.0
 # A column of which the terms leave less than this share unexplained is one of their sums.
 _COLLINEAR = 1e-9
@@ -105,10 +105,13 @@ class Joint:
         before, after = np.split(self.coefficients, [len(self.splits)])
         self.coefficients = np.concatenate([before, [0], after])
 
-    def solve(self, ridge: Floats | float = WEAK_RIDGE, tolerance: float = 0.05) -> Joint:
+    def solve(
+        self, ridge: float = WEAK_RIDGE, tolerance: float = 0.05, extra: Floats | float = 0
+    ) -> Joint:
         """Step until the next step's chi-square is below the ``tolerance``.
 
         The ``ridge`` on each term is in units of the dispersion, so an exact fit is not shrunk.
+        An ``extra`` one is fixed.
         """
         kind, penalty = self.response.kind, np.zeros(len(self.coefficients))
         is_linear = not (self._is_logistic or kind.power)
@@ -117,9 +120,11 @@ class Joint:
             self._respond()
             if self._is_stale or not is_linear:
                 self._information, self._is_stale = self.gram(self.curvature), False
-            penalty[1:] = ridge * self.dispersion + 1e-13 * self._information[0, 0]
+            penalty[1:] = ridge * self.dispersion + extra + 1e-13 * self._information[0, 0]
             self.inverse = np.linalg.inv(self._information + np.diag(penalty))
-            self._slack = self._cross(self.gradient, self._ones)[:, 0] - penalty * self.coefficients
+            self._slack = (
+                self._cross(self.gradient, self._ones)[0][:, 0] - penalty * self.coefficients
+            )
             if step @ self._slack < -promised / 2:  # it overshot, as Fisher's scoring can
                 step, promised = step / 2, promised / 2
                 self.coefficients = self.coefficients - step
@@ -145,18 +150,17 @@ class Joint:
         design.combine(self._cells, by_cell, self._slopes, coefficients[count:], out)
         return out
 
-    def _cross(self, weights: Floats, others: Floats) -> Floats:
-        """The weighted products of the design's columns with the lines of ``others``."""
-        sums, by_slope = design.cross(
-            self._cells, len(self._by_cell), self._slopes, weights, others
-        )
-        return np.concatenate([self._by_cell.T @ sums, by_slope])
+    def _cross(self, weights: Floats, others: Floats) -> tuple[Floats, Floats]:
+        """The weighted products of some lines with the design's columns, and with themselves."""
+        by_cell = self._by_cell
+        sums, by_slope, own = design.cross(self._cells, len(by_cell), self._slopes, weights, others)
+        return np.concatenate([by_cell.T @ sums, by_slope]), own
 
     def gram(self, weights: Floats) -> Floats:
         """The weighted products of the design's columns with each other."""
         by_cell, slopes, count = self._by_cell, self._slopes, 1 + len(self.splits)
         totals = design.cross(self._cells, len(by_cell), slopes[:0], weights, self._ones)[0]
-        sums, by_slope = design.cross(self._cells, len(by_cell), slopes, weights, slopes, True)
+        sums, by_slope, _ = design.cross(self._cells, len(by_cell), slopes, weights, slopes, True)
         gram = np.empty((len(self.coefficients),) * 2)
         gram[:count, :count], gram[count:, count:] = by_cell.T @ (by_cell * totals), by_slope
         gram[:count, count:] = by_cell.T @ sums
@@ -166,8 +170,8 @@ class Joint:
     def gains(self, columns: Floats) -> tuple[Floats, Floats, Floats]:
         """For each line of ``columns``: the fall in deviance if it joined the fit, the
         coefficient that it would get, and its regression on the terms."""
-        cross = self._cross(self.curvature, columns)
-        own, regressions = np.square(columns) @ self.curvature, self.inverse @ cross
+        cross, own = self._cross(self.curvature, columns)
+        regressions = self.inverse @ cross
         unexplained = own - np.vecdot(cross.T, regressions.T)
         scores = columns @ self.gradient - self._slack @ regressions
         steps = scores / np.where(unexplained > _COLLINEAR * own, unexplained, np.inf)

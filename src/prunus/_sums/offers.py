@@ -13,9 +13,9 @@ from math import log
 import numpy as np
 
 from prunus._engine.stats.tails import log_chi2_tail
-from prunus._engine.sums.leaves import LeafSearch
+from prunus._engine.sums.leaves import LeafSearch, log_lost
 from prunus._sums.joint import Joint
-from prunus._sums.terms import RECORDED, Line, Region, Split, Term, centred
+from prunus._sums.terms import RECORDED, Line, Region, Split, Term
 from prunus.tree.nodes import Floats, Integers, Mask
 
 DOUBT_SCALE = 8.0
@@ -28,7 +28,7 @@ _LEAF_DISCOUNT = 0.8
 # fitted almost exactly would be split for what is left.
 _LEAST_DISPERSION = 0.3
 _STALE, _SEARCHED, _TESTED = range(3)
-_CELLS_AT_ONCE = 1 << 20
+_CELLS_AT_ONCE = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,9 @@ class Search:
     log_columns: float
     """Of the count of those that can be split."""
     groups: Integers | None
+    min_leaf: float
+    limits: tuple[float, ...]
+    """Those to which splits see the response and its fit winsorised, if there are any."""
 
 
 class Offers(ABC):
@@ -104,8 +107,12 @@ class Splits(Offers):
         response, least = joint.response, _LEAST_DISPERSION * joint.dispersion
         # A surprise in a row of almost sure class would give the working response a wild tail.
         weights = joint.curvature if response.kind.power else response.weights
+        gradient = joint.gradient
+        if self.search.limits:
+            low, high = self.search.limits
+            gradient = weights * (response.y.clip(low, high) - joint.score.clip(low, high))
         gain, log_p, self._records[which] = self.search.leaves.search(
-            self._rows, which, joint.gradient, joint.curvature, weights, least
+            self._rows, which, gradient, joint.curvature, weights, least
         )
         self._places[which], self.is_open[which] = np.arange(len(which)), log_p < np.inf
         return gain, log_p + self.log_trials[which]
@@ -125,10 +132,9 @@ class Splits(Offers):
         split = Split(region, record).divide(joint.features, joint.response.weights)
         if not record["has_missing"]:  # the printout promises the larger branch
             record["missing_left"] = len(split.sides[0].rows) >= len(split.sides[1].rows)
-        gain, wald = joint.test(split.values(joint.features), None)  # the engine saw to the groups
-        statistic = min(record["statistic"], wald, gain / joint.dispersion / _LEAST_DISPERSION)
-        lost = log_chi2_tail(statistic, 1) - log_chi2_tail(record["statistic"], 1)
-        return split, self.log_p[at] + lost
+        # The engine has allowed for any groups.
+        split.gain, wald = joint.test(split.values(joint.features), None)
+        return split, self.log_p[at] + log_lost(found["statistic"], wald, found["reliability"])
 
 
 class Slopes(Offers):
@@ -142,18 +148,18 @@ class Slopes(Offers):
         lines, features, gains = self.search.lines, joint.features, []
         at_once = _CELLS_AT_ONCE // features.n_rows + 1
         for first in range(0, len(which), at_once):
-            columns = [lines[at].values(features) for at in which[first : first + at_once]]
-            gains += joint.gains(np.array(columns))[0].tolist()
+            columns = np.zeros((len(which[first : first + at_once]), features.n_rows))
+            for at, column in zip(which[first:], columns, strict=False):
+                lines[at].values(features, column)
+            gains += joint.gains(columns)[0].tolist()
         log_p = [log_chi2_tail(gain / joint.dispersion, 1) for gain in gains]
         return np.array(gains), np.array(log_p) + self._log_trials
 
     def _test(self, at: int, joint: Joint) -> tuple[Term, float]:
         """The line goes on through its tails if they bear it out."""
         line, features = self.search.lines[at], joint.features
-        forms = [Line(line.slope)]
-        if line.whole and line.whole != (line.slope.start, line.slope.stop):
-            whole = replace(line.slope, start=line.whole[0], stop=line.whole[1])
-            forms.insert(0, Line(centred(whole, features, joint.response.weights)))
+        whole = line.widened(features, joint.response.weights)
+        forms = [whole, replace(line)] if whole else [replace(line)]
         columns = np.array([form.values(features) for form in forms])
         best = int(joint.gains(columns)[0].argmax()) if len(forms) > 1 else 0
         wald = joint.test(columns[best], self.search.groups)[1]

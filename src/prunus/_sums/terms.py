@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
+from math import ceil, log10
 from typing import Any
 
 import numpy as np
@@ -43,6 +44,7 @@ class Split:
     record: dict[str, Any]
     """Its items of the arrays of ``Nodes``."""
     evidence: float = 0.0
+    gain: float = 0.0
 
     def __post_init__(self) -> None:
         self.column: int = self.record["feature"]
@@ -102,12 +104,27 @@ class Line:
         """The position of the column that it reads."""
         return self.slope.column
 
-    def values(self, features: Features) -> Floats:
-        """Its column in the design."""
-        return self.slope.add(features.values, 1 / self.slope.spread, np.zeros(features.n_rows))
+    def widened(self, features: Features, weights: Floats) -> Line | None:
+        """Over its ``whole`` range, unless it has that already."""
+        if not self.whole or self.whole == (self.slope.start, self.slope.stop):
+            return None
+        slope = replace(self.slope, start=self.whole[0], stop=self.whole[1])
+        return Line(centred(slope, features, weights))
+
+    def values(self, features: Features, zeros: Floats | None = None) -> Floats:
+        """Its column in the design, written over any ``zeros``."""
+        zeros = np.zeros(features.n_rows) if zeros is None else zeros
+        return self.slope.add(features.values, 1 / self.slope.spread, zeros)
 
 
 Term = Split | Line
+
+
+def short_cut(low: float, high: float) -> float:
+    """A short decimal from ``low`` to just above it."""
+    digits = ceil(1 - log10(high - low))
+    cut = round(low + 0.5 * 10.0**-digits, digits)
+    return cut if low <= cut < high else low
 
 
 def centred(slope: Slope, features: Features, weights: Floats) -> Slope:

@@ -28,7 +28,7 @@ def cross(
     weights: Floats,
     others: Floats,
     is_symmetric: bool = ...,
-) -> tuple[Floats, Floats]: ...
+) -> tuple[Floats, Floats, Floats]: ...
 def add_slope(
     values: Any,
     column: int,

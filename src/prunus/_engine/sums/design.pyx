@@ -92,12 +92,14 @@ def cross(
     const int32_t[::1] cells, Py_ssize_t n_cells, const double[:, ::1] slopes,
     const double[::1] weights, const double[:, ::1] others, bint is_symmetric=False,
 ):
-    """The weighted sums of each of the `others`: cells x others, and with slopes, slopes x others.
+    """The weighted sums of each of the `others`: in each cell, times each slope, and squared.
 
-    If the others are the slopes themselves, it `is_symmetric`.
+    The first two have a column for each. If the others are the slopes, it `is_symmetric`.
     """
     cdef Py_ssize_t n_rows = cells.shape[0], m = others.shape[0], start = 0, count, i, j, s
     by_cell, by_slope = np.zeros((m, n_cells)), np.zeros((slopes.shape[0], m))
+    squares = np.zeros(m)
+    cdef double[::1] square_sums = squares
     cdef double[:, ::1] cell_sums = by_cell, slope_sums = by_slope
     cdef double tile[TILE]
     cdef double* sums
@@ -110,12 +112,13 @@ def cross(
                     tile[i] = weights[start + i] * others[j, start + i]
                 for i in range(count):
                     sums[cells[start + i]] += tile[i]
+                square_sums[j] += dot(tile, &others[j, start], count)
                 for s in range(j + 1 if is_symmetric else slopes.shape[0]):
                     slope_sums[s, j] += dot(tile, &slopes[s, start], count)
                     if is_symmetric:
                         slope_sums[j, s] = slope_sums[s, j]
             start += count
-    return by_cell.T, by_slope
+    return by_cell.T, by_slope, squares
 
 
 cdef inline double dot(const double* a, const double* b, Py_ssize_t count) noexcept nogil:

@@ -8,6 +8,8 @@ from prunus._engine.prepare.sample import Sample
 
 Floats = NDArray[np.float64]
 
+def log_lost(statistic: float, most: float, reliability: float) -> float: ...
+
 class LeafSearch:
     def __init__(self, sample: Sample) -> None: ...
     def search(

@@ -62,22 +62,30 @@ cdef class LeafSearch:
         cdef Node* node
         cdef Stop stop
         cdef Py_ssize_t i
-        cdef double information = 0
+        cdef double information = 0, most
         with nogil:
             self.describe(rows, gradient, weights)
             node = &self.leaf.node
             for i in range(rows.shape[0]):
                 information += curvature[rows[i]]
             information /= node.weight / node.scale.weight
+            # One pass over the rows fills the histograms of all the narrow columns.
+            if 3 * columns.shape[0] > self.sample.columns.count and self.leaf.stop == NONE:
+                if node.count >= self.divider.histogram_rows:
+                    self.leaf.histogram = self.divider.new_histogram()
+                    searcher.first, searcher.last = 0, self.sample.columns.count
+                    searcher.fill_histogram(node, self.leaf.histogram, NULL)
             for i in range(columns.shape[0] if self.leaf.stop == NONE else 0):
                 self.filter_entries(&self.sample.columns.items[columns[i]])
                 searcher.first, searcher.last = columns[i], columns[i] + 1
-                searcher.search(node, NULL, &searcher.choices[0], NULL)
+                searcher.search(node, self.leaf.histogram, &searcher.choices[0], NULL)
                 stop = <Stop>conclude(node, split, 1)
-                records.add(self.sample.columns, node, split, stop)
                 if stop == NONE:
                     gain[i] = split.gain * node.scoring.gain_unit / information
-                    log_p[i] = split.log_p + log_lost(split.statistic, gain[i] / least_dispersion)
+                    most = min(split.statistic, gain[i] / least_dispersion)
+                    log_p[i] = split.log_p + log_lost(split.statistic, most, split.reliability)
+                    split.statistic = most
+                records.add(self.sample.columns, node, split, stop)
         return gains, log_ps, records
 
     cdef int describe(
@@ -116,6 +124,9 @@ cdef class LeafSearch:
         )
 
 
-cdef inline double log_lost(double statistic, double most) noexcept nogil:
-    """How much a log p-value rises if its statistic may be no more than `most`."""
-    return log_chi2_tail(most, 1) - log_chi2_tail(statistic, 1) if most < statistic else 0
+cpdef double log_lost(double statistic, double most, double reliability) noexcept nogil:
+    """How much a split's log p-value rises if its statistic may be no more than `most`."""
+    if most >= statistic:
+        return 0
+    cdef double share = reliability * reliability  # of the statistic, that its test counted
+    return log_chi2_tail(share * most, 1) - log_chi2_tail(share * statistic, 1)
