@@ -118,7 +118,7 @@ def _shrinkage(joint: Joint, smoothing: Smoothing) -> Floats:
     is_split = np.arange(len(joint.terms)) < len(joint.splits)
     by_row = np.asarray(noise * joint.curvature.mean() * is_split)
     if smoothing != "auto":
-        return smoothing * by_row
+        return np.asarray(smoothing * by_row)
     evidence = np.array([term.evidence for term in joint.terms])
     doubt = _DOUBT * noise**0.5 * np.exp(-evidence / DOUBT_SCALE)
     return np.asarray(_PRIOR_ROWS * by_row + doubt / (1 - doubt) / joint.inverse.diagonal()[1:])

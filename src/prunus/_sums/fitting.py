@@ -55,7 +55,6 @@ def fit_sum(plan: Plan, limits: Limits, rows: Training) -> SumFit:
     _check_target(rows.target)
     with Workers(plan.n_jobs, rows.n_cells, plan.verbose) as workers:
         prepared = prepare(plan, rows, workers)
-        memory = prepared.source.memory
         # A line must see the whole of a long tail, so only the search for splits winsorises.
         caps = replace(prepared.findings.caps, limits=None)
         response = _response(_without_extremes(caps.applied(prepared.source.rows.target), caps))
