@@ -96,16 +96,10 @@ class Training:
         )
         refuse_target_column(features, target, y)
         if isinstance(target.kind, Classes):
-            class_rows = _class_rows(target, counted)
-            by_weight = class_rows if target.weights is None else target.class_weights()
-            target = replace(target, kind=target.kind.with_counts(plan, by_weight, class_rows))
-        rows = cls._of(
-            features,
-            target,
-            counted,
-            sample_weight,
-            Given(X, y, groups, target.kind, features.n_rows, row_data),
-        )
+            sizes = target.kind.sizes(target.values, target.weights, counted)
+            target = replace(target, kind=target.kind.with_counts(plan, *sizes))
+        given = Given(X, y, groups, target.kind, features.n_rows, row_data)
+        rows = cls._of(features, target, counted, sample_weight, given)
         if rows.row_indices is not None:
             rows = replace(rows, features=rows.features.without_absent_levels())
         dates = plan.dates_to_part(rows.schema, rows.kind)
@@ -138,13 +132,8 @@ class Training:
         reading = {"frequency_weights": counted, "allow_unknown": inspected}
         target = read_target(y, features.n_rows, kind, weights, **reading, **row_data)
         target = replace(target, kind=kind.learnt_from(target.values.min()))
-        rows = cls._of(
-            features,
-            target,
-            counted,
-            sample_weight,
-            Given(X, y, groups, target.kind, features.n_rows, row_data),
-        )
+        given = Given(X, y, groups, target.kind, features.n_rows, row_data)
+        rows = cls._of(features, target, counted, sample_weight, given)
         return rows.where(~rows.target.is_unknown) if inspected else rows
 
     @classmethod
@@ -212,9 +201,10 @@ class Training:
     def source(self, plan: Plan, settings: Settings, caps: Caps, workers: Workers) -> Presorted:
         target = _working(caps.applied(self.target))
         if self.shared and self.shared.features is self.features:
-            return Presorted(self, self.shared.lent(target, settings, workers))
-        memory = MemorySource(self.features, target, settings, workers, robust=plan.is_robust)
-        return Presorted(self, memory)
+            memory = self.shared.lent(target, settings, workers)
+        else:
+            memory = MemorySource(self.features, target, settings, workers, robust=plan.is_robust)
+        return Presorted(self, memory, self.target.values if caps.limits else target.values)
 
     def tally(self, tree: Tree, caps: Caps, part: Part | None = None) -> Tally:
         features, target = self.features, caps.applied(self.target)
@@ -258,8 +248,9 @@ class Training:
 class Presorted:
     """The ``Source`` of rows in memory."""
 
-    def __init__(self, rows: Training, memory: MemorySource) -> None:
+    def __init__(self, rows: Training, memory: MemorySource, uncapped: Floats) -> None:
         self.rows, self.memory = rows, memory
+        self._uncapped = uncapped  # winsorising makes targets equal that were not
         self.identifiers = memory.identifiers
         self.missing_shares = memory.presort.missing_shares[: len(rows.schema.inputs)]
 
@@ -271,10 +262,7 @@ class Presorted:
         return [j for j, ratio, *degrees in found if special.fdtrc(*degrees, ratio) < _CODE_LEVEL]
 
     def examine(self, earlier: Findings | None) -> Findings:
-        values = self.memory.target.values
-        if self.rows.kind.is_capped:  # winsorising makes targets equal that were not
-            values = self.rows.target.values
-        return examine(self.memory, values, earlier)
+        return examine(self.memory, self._uncapped, earlier)
 
     def widened(self, tree: Tree, findings: Findings) -> Nodes:
         """The nodes with the design effects of the groups, and of any suspected units."""
@@ -322,13 +310,3 @@ def _working(target: Target) -> Target:
     kind = target.kind
     values, weights = kind.working(target.values, target.weights)
     return replace(target, kind=kind.working_kind, values=values, weights=weights)
-
-
-def _class_rows(target: Target, frequency_weights: bool) -> Floats:
-    counts = target.weights
-    if counts is not None and not frequency_weights:
-        counts = None if counts.all() else counts > 0
-    if counts is None and target.kind.n_classes == 2:  # many times faster than a bincount
-        ones = np.count_nonzero(target.values)
-        return np.array([len(target.values) - ones, ones], float)
-    return replace(target, weights=counts).class_weights()

@@ -14,13 +14,13 @@ from prunus._sums.estimating import nodes_of
 from prunus._sums.terms import short_cut
 from prunus.tree.nodes import Floats, Integers
 from prunus.tree.schema import Column, Schema
-from prunus.tree.sums import Deciles, reported
+from prunus.tree.sums import Deciles
 from prunus.tree.target import TargetKind
 
 
 def deciles_of(estimate: Floats, target: Target) -> Deciles:
     """Of the training rows. Rows of one estimate stay together, so there may be fewer than ten."""
-    kind, own = target.kind, estimate[:, reported(target.kind)]
+    kind, own = target.kind, estimate[:, target.kind.link.reported]
     ends = np.unique(np.sort(own)[(np.arange(1, 11) * len(own) - 1) // 10]).tolist()
     cuts = [short_cut(low, high) for low, high in pairwise(ends)]
     split = {"feature": 0, "missing_left": True}
@@ -39,7 +39,7 @@ def deciles_of(estimate: Floats, target: Target) -> Deciles:
 
 def deciles_schema(kind: TargetKind) -> Schema:
     """The one column that they split on."""
-    return Schema((Column("probability" if kind.n_classes else "prediction"),), named=False)
+    return Schema((Column(kind.link.output),), named=False)
 
 
 def expecting(

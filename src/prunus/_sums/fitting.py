@@ -30,10 +30,8 @@ from prunus._sums.offers import Search
 from prunus._sums.terms import Split, Term, centred, possible_lines, terms_of
 from prunus._workers import Workers
 from prunus.tree.nodes import FIXED_IN_ADVANCE, Floats, Integers
-from prunus.tree.sums import Part, TreeSum, estimate_of, reported, scores_of
+from prunus.tree.sums import Part, TreeSum, scores_of
 from prunus.tree.tree import Tree
-
-_BALANCING_STEPS = 3
 
 
 @dataclass(frozen=True)
@@ -74,9 +72,9 @@ def refit_sum(fit: SumFit, plan: Plan, rows: Training) -> SumFit:
     """The same terms, estimated from these rows."""
     _check_target(rows.target)
     terms, before = _on_rows(terms_of(fit.model.parts), rows), fit.model.deciles
-    mean = np.average(_response_values(rows.target), weights=rows.target.weights)
+    mean = np.average(rows.kind.link.response(rows.target.values), weights=rows.target.weights)
     is_same = rows.features.n_rows == before.nodes.rows[0] and np.isclose(
-        mean, before.observed[0, reported(rows.kind)], 1e-9, 1e-12 * before.std[0]
+        mean, before.observed[0, rows.kind.link.reported], 1e-9, 1e-12 * before.std[0]
     )
     for term in terms if not is_same else ():  # these rows did not choose it, so it is no fluke
         term.evidence = FIXED_IN_ADVANCE
@@ -103,13 +101,8 @@ def _without_extremes(target: Target, caps: Caps) -> Target:
     return replace(target, values=values)
 
 
-def _response_values(target: Target) -> Floats:
-    is_reported = target.values == reported(target.kind) if target.kind.n_classes else None
-    return target.values if is_reported is None else is_reported.astype(float)
-
-
 def _response(target: Target) -> Response:
-    return Response.of(target.kind, _response_values(target), target.weights)
+    return Response.of(target.kind, target.kind.link.response(target.values), target.weights)
 
 
 def _grown(
@@ -130,7 +123,7 @@ def _grown(
 def _search(prepared: Prepared[Presorted], response: Response, limits: Limits) -> Search:
     memory, kind = prepared.source.memory, response.kind
     settings = replace(prepared.settings, criterion="squared_error", level=None)
-    weights = response.weights if kind.power else memory.target.weights
+    weights = kind.link.test_weights(memory.target.weights, response.weights)
     # A suspicion may call for a second search, so the first must not use the presort up.
     rows = np.arange(len(response.y)) if prepared.findings.suspicions else None
     leaves = LeafSearch(Sample(memory.presort, settings, 0, response.y, weights, rows, None))
@@ -178,12 +171,11 @@ def _judged(
 
 def _held_out_losses(growth: Growth, response: Response, blocks: list[Integers]) -> Floats:
     """Sizes x blocks. Past the size at which the fold stops, its own sum stands in."""
-    kind, y = response.kind, response.y
-    y = np.where(y, reported(kind), 1 - reported(kind)) if kind.n_classes else y
+    kind, y = response.kind, response.kind.link.values(response.y)
     losses = paid = np.zeros((growth.limits.max_terms, len(blocks)))
     for joint, has_paid in growth.sums():
         for block, rows in enumerate(blocks):
-            by_row = kind.scoring.row_losses(estimate_of(kind, joint.score[rows]), y[rows])
+            by_row = kind.scoring.row_losses(kind.link.estimate(joint.score[rows]), y[rows])
             losses[len(joint.terms) :, block] = by_row @ response.weights[rows]
         paid = losses.copy() if has_paid else paid
     return paid
@@ -212,30 +204,15 @@ def _estimated(
     smoothing = prepared.plan.resolved_smoothing
     parts = estimated_parts(joint, smoothing, list(_unit_codes(prepared)))
     scores = scores_of(parts, features.values, features.n_rows)
-    # Without shrinkage, a gamma or Tweedie fit is left as the plain model, which misses the total.
-    shift = _balancing(scores, rows.target) if smoothing or not rows.kind.power else 0.0
+    y = rows.kind.link.response(rows.target.values)
+    shift = rows.kind.link.balancing(scores, y, rows.target.weights, bool(smoothing))
     parts[0] = _shifted(parts[0], shift, np.abs(rows.target.values - target.values), joint)
-    estimate = estimate_of(rows.kind, scores + shift)
+    estimate = rows.kind.link.estimate(scores + shift)
     deciles = deciles_of(estimate, rows.target)
     model = TreeSum(rows.schema, tuple(parts), deciles, (), prepared.source.missing_shares)
     residuals, copies = joint.gradient, prepared.findings.copies
     residuals = residuals[np.unique(copies.stand_ins())] if copies else residuals
     return replace(model, notes=notes_on(model, prepared, notes, lambda: residuals))
-
-
-def _balancing(scores: Floats, target: Target) -> float:
-    """What the baseline must gain for the predictions to add up to the actual total."""
-    kind, shift = target.kind, 0.0
-    actual = np.average(_response_values(target), weights=target.weights)
-    for _ in range(_BALANCING_STEPS if kind.n_classes else 1):
-        means = estimate_of(kind, scores + shift)[:, reported(kind)]
-        expected = np.average(means, weights=target.weights)
-        if kind.n_classes:
-            slope = np.average(means * (1 - means), weights=target.weights)
-            shift += (actual - expected) / max(slope, 1e-9)
-        else:
-            shift = log(actual / expected) if kind.power else actual - expected
-    return float(shift)
 
 
 def _shifted(baseline: Part, shift: float, excess: Floats, joint: Joint) -> Tree:

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import log, log1p
+from math import log1p
 
 import numpy as np
-from scipy import special
 
 from prunus._data import Features
 from prunus._engine.sums import design
@@ -37,13 +36,8 @@ class Response:
     def of(cls, kind: TargetKind, y: Floats, weights: Floats | None) -> Response:
         """For classes, ``y`` is 0 or 1."""
         weights = np.ones(len(y)) if weights is None else weights
-        if kind.n_classes:
-            return cls(kind, y, weights)
-        mean = float(y[0] if y.min() == y.max() else y @ weights / weights.sum())
-        if kind.power:
-            return cls(kind, y / mean, weights, log(mean))
-        unit = float((y - mean) ** 2 @ weights / weights.sum()) ** 0.5
-        return cls(kind, (y - mean) / (unit or 1), weights, mean, unit)
+        y, offset, unit = kind.link.standardised(y, weights)
+        return cls(kind, y, weights, offset, unit)
 
 
 class Joint:
@@ -64,14 +58,8 @@ class Joint:
         self._cells, self._by_cell = np.zeros(n_rows, np.int32), np.ones((1, 1))
         self._slopes, self._ones = np.empty((0, n_rows)), np.ones((1, n_rows))
         self._room = np.empty((len(terms), n_rows))  # untouched lines take no memory
-        self.coefficients, self._is_logistic = np.zeros(1), response.kind.n_classes > 0
-        self._is_stale = True
-        # Classes vary as their probabilities say, even if they are told apart without error.
-        self._least_dispersion = 1e-24
-        if self._is_logistic:
-            self._least_dispersion = response.weights[response.weights > 0].min()
-            share = response.y @ response.weights / response.weights.sum()
-            self.coefficients[0] = special.logit(np.clip(share, 1e-15, 1 - 1e-15))
+        baseline, self._least_dispersion = response.kind.link.start(response.y, response.weights)
+        self.coefficients, self._is_stale = np.array([baseline]), True
         for term in terms:
             self.add(term)
         if like:
@@ -114,7 +102,7 @@ class Joint:
         An ``extra`` one is fixed.
         """
         kind, penalty = self.response.kind, np.zeros(len(self.coefficients))
-        is_linear = not (self._is_logistic or kind.power)
+        is_linear = not kind.link.multiplies
         step, promised = np.zeros(len(penalty)), np.inf
         for _ in range(_MOST_STEPS):
             self._respond()
@@ -140,7 +128,8 @@ class Joint:
         response, gradient = self.response, self.gradient
         self.times(self.coefficients, self.score)
         y, weights, power = response.y, response.weights, response.kind.power
-        design.respond(self.score, y, weights, self._is_logistic, power, gradient, self.curvature)
+        is_logistic = response.kind.link.is_logistic
+        design.respond(self.score, y, weights, is_logistic, power, gradient, self.curvature)
         self.dispersion = max(gradient @ gradient / self.curvature.sum(), self._least_dispersion)
 
     def times(self, coefficients: Floats, out: Floats | None = None) -> Floats:

@@ -106,7 +106,7 @@ class Splits(Offers):
     def _search(self, which: Integers, joint: Joint) -> tuple[Floats, Floats]:
         response, least = joint.response, _LEAST_DISPERSION * joint.dispersion
         # A surprise in a row of almost sure class would give the working response a wild tail.
-        weights = joint.curvature if response.kind.power else response.weights
+        weights = response.kind.link.test_weights(response.weights, joint.curvature)
         gradient = joint.gradient
         if self.search.limits:
             low, high = self.search.limits

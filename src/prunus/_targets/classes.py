@@ -25,7 +25,9 @@ from prunus._data.target import read_y
 from prunus._engine.predict import walks
 from prunus._engine.predict.class_losses import LEAST_PROBABILITY, sum_losses
 from prunus._engine.predict.shrinkage import shrinkage_of_shares
+from prunus._targets.link_functions import LogitLink
 from prunus.tree.display import Terms
+from prunus.tree.link_function import LinkFunction
 from prunus.tree.nodes import Floats, Integers, Nodes
 from prunus.tree.tally import Summed, Tally
 from prunus.tree.target import Z_95, Estimates, NodeModel, Scorer, TargetKind, interval_rows
@@ -180,6 +182,18 @@ class Classes(TargetKind):
     ) -> NDArray[Any]:
         return code_classes(read_y(y, n_rows)[1], self.classes, allow_unknown)
 
+    def sizes(self, y: NDArray[Any], w: Floats | None, counted: bool) -> tuple[Floats, Floats]:
+        """The weight of each class, and its rows. Weights may be ``counted`` as rows."""
+
+        def totals(amounts: Any) -> Floats:
+            if amounts is None and self.n_classes == 2:  # many times faster than a bincount
+                ones = np.count_nonzero(y)
+                return np.array([len(y) - ones, ones], float)
+            return np.asarray(np.bincount(y, amounts, self.n_classes), float)
+
+        weights = totals(w)
+        return weights, weights if w is None or counted else totals(None if w.all() else w > 0)
+
     def with_counts(self, parameters: Any, weights: Floats, rows: Floats) -> Self:
         """With the costs and the class to report on, which follow from each class's size."""
         warn_of_odd_classes(self.labels, rows)
@@ -199,6 +213,10 @@ class Classes(TargetKind):
 
     def for_splitter(self, values: NDArray[Any]) -> NDArray[Any]:
         return self.classes[values] if are_whole(self.classes) else values
+
+    @cached_property
+    def link(self) -> LinkFunction:
+        return LogitLink(self.positive or 0)
 
     @cached_property
     def terms(self) -> Terms:

@@ -13,9 +13,11 @@ from scipy import special
 
 from prunus._engine.predict import walks
 from prunus._engine.predict.shrinkage import shrinkage_of_means
+from prunus._targets.link_functions import LogLink
 from prunus._targets.numbers import Numbers
 from prunus._targets.numeric import Numeric
 from prunus.tree.display import Terms
+from prunus.tree.link_function import LinkFunction
 from prunus.tree.nodes import Floats, Integers, Nodes
 from prunus.tree.tally import Summed, Tally
 from prunus.tree.target import (
@@ -178,6 +180,10 @@ class Rates(Numeric):
     @property
     def power(self) -> float:
         return {"poisson": 1.0, "gamma": 2.0}.get(self.criterion, self.tweedie_power)
+
+    @cached_property
+    def link(self) -> LinkFunction:
+        return LogLink()
 
     @cached_property
     def terms(self) -> Terms:

@@ -101,9 +101,7 @@ class BaseTree(Showing, Checking, Editing, Exchanging):
     def predict(self, X: Any) -> NDArray[Any]:
         """The class of least expected cost, or the smoothed estimate, of each row's leaf."""
         tree = self.tree_
-        if tree.target.is_duration:
-            return self._look_up(np.rint(tree.prediction * 1e6).astype("m8[us]"), X)
-        return self._look_up(tree.prediction, X)
+        return self._look_up(tree.target.scoring.in_type_of_y(tree.prediction), X)
 
     def adjustments(self, X: Any, y: Any, sample_weight: Any = None, **row_data: Any) -> Table:
         """List the training rows that a fit counts once, or that its splits see capped.

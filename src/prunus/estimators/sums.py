@@ -17,7 +17,6 @@ from prunus.estimators.sum_base import BaseSum
 from prunus.estimators.trees import TreeClassifier, TreeRegressor
 from prunus.export.sums.lines import scorecard_table
 from prunus.tree.nodes import Floats
-from prunus.tree.sums import estimate_of, signs
 from prunus.tree.table import Table
 
 _SHARED_PARAMETERS = """max_terms : int
@@ -92,11 +91,11 @@ class TreeSumClassifier(ClassifierMixin, BaseSum):  # type: ignore[misc]
 
     def predict_proba(self, X: Any) -> Floats:
         """The probability of each class, in the order of ``classes_``."""
-        return estimate_of(self._model.target, self._scores(X))
+        return self._model.target.link.estimate(self._scores(X))
 
     def decision_function(self, X: Any) -> Floats:
         """The log odds of ``classes_[1]``, whichever class the printout reports on."""
-        return np.asarray(self._scores(X) * signs(self._model.target)[1])
+        return np.asarray(self._scores(X) * self._model.target.link.signs[1])
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy."""
@@ -180,13 +179,12 @@ class TreeSumRegressor(RegressorMixin, BaseSum):  # type: ignore[misc]
     def predict(self, X: Any) -> NDArray[Any]:
         """The estimated mean of each row."""
         kind = self._model.target
-        means = estimate_of(kind, self._scores(X))[:, 0]
-        return np.rint(means * 1e6).astype("m8[us]") if kind.is_duration else means
+        return kind.scoring.in_type_of_y(kind.link.estimate(self._scores(X))[:, 0])
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R²."""
         kind = self._model.target
-        predicted = estimate_of(kind, self._scores(X))[:, 0]
+        predicted = kind.link.estimate(self._scores(X))[:, 0]
         target = read_target(y, len(predicted), kind.for_score(), sample_weight)
         return float(r2_score(target.values, predicted, sample_weight=target.weights))
 

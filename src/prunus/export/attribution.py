@@ -14,7 +14,7 @@ from prunus._data.positions import input_positions
 from prunus._engine.core.source import Sources
 from prunus._workers import Workers
 from prunus.tree.nodes import Floats, Integers, Nodes
-from prunus.tree.sums import Model, TreeSum, columns_of, scores_of, signs
+from prunus.tree.sums import Model, TreeSum, columns_of, scores_of
 from prunus.tree.tree import Tree
 
 # Ctrl-C is heard between pieces of about this many multiplications.
@@ -51,7 +51,7 @@ def _filled_for_sum(
             result[:, at] += _filled(part, features, np.arange(len(at)), len(at), n_jobs, 0)
         else:
             result[:, at[0]] += scores_of([part], features.values, features.n_rows)
-    return result[:, :, None] * signs(model.target) if model.target.n_classes else result
+    return np.asarray(np.multiply.outer(result, model.target.link.signs))
 
 
 def _filled(
@@ -59,7 +59,7 @@ def _filled(
 ) -> Floats:
     """Rows x ``width`` x any classes, with the values of the used inputs at their ``places``."""
     shapley, used, n_rows = tree.shapley, tree.used_features, features.n_rows
-    columns = tree.schema.columns
+    columns, classes = tree.schema.columns, np.asarray(tree.target.classes)
     result = np.zeros((n_rows, width, tree.estimate.shape[1]))
     sources = Sources(features.values, n_rows, used, [columns[j].kind for j in used])
     piece = _WORK_A_PIECE // shapley.work + 1
@@ -73,7 +73,7 @@ def _filled(
     with Workers(n_jobs, n_rows * shapley.work // _WORK_A_CELL, verbose) as workers:
         workers.expect(n_rows, "SHAP values")
         workers.share(fill, n_rows)
-    return result if tree.target.n_classes else result[:, :, 0]
+    return result.reshape(n_rows, width, *classes.shape)
 
 
 def decision_path(nodes: Nodes, leaves: Integers) -> Any:

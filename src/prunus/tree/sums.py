@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import special
 
 from prunus._engine.sums.design import add_slope
 from prunus.tree.nodes import Floats, Integers
@@ -117,23 +116,6 @@ class TreeSum:
 
 
 Model = Tree | TreeSum
-
-
-def estimate_of(kind: TargetKind, scores: Floats) -> Floats:
-    """As ``Tree.estimate``, for rows with these scores."""
-    if kind.n_classes:
-        return np.asarray(special.expit(scores[:, None] * signs(kind)))
-    return (np.exp(scores) if kind.power else scores)[:, None]
-
-
-def reported(kind: TargetKind) -> int:
-    """The position of the class whose log odds a score is; 0 for a number."""
-    return getattr(kind, "positive", None) or 0
-
-
-def signs(kind: TargetKind) -> Floats:
-    """What turns a score into the log odds of each class."""
-    return np.where(np.arange(kind.n_classes) == reported(kind), 1.0, -1.0)
 
 
 def scores_of(parts: Iterable[Part], values: Any, n_rows: int) -> Floats:

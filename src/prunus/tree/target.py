@@ -14,6 +14,7 @@ from scipy import special
 
 from prunus._engine.predict.shrinkage import shrinkage_of_means
 from prunus.tree.display import Counted, Terms
+from prunus.tree.link_function import LinkFunction
 from prunus.tree.nodes import Floats, Integers, Mask, Nodes
 from prunus.tree.tally import Summed, Tally
 
@@ -107,6 +108,11 @@ class TargetKind(ABC):
     def terms(self) -> Terms:
         """The names of the figures that are shown."""
         return Terms()
+
+    @cached_property
+    def link(self) -> LinkFunction:
+        """What a sum of trees models the mean by."""
+        return LinkFunction()
 
     @property
     def power(self) -> float:
@@ -263,6 +269,12 @@ class Scorer(ABC, Generic[Kind_co]):
     def as_labels(self, values: NDArray[Any]) -> NDArray[Any]:
         """Target values as tables show them."""
         return values
+
+    def in_type_of_y(self, predictions: NDArray[Any]) -> NDArray[Any]:
+        """As ``predict`` returns them."""
+        if self.kind.is_duration:
+            return np.asarray(np.rint(predictions * 1e6).astype("m8[us]"))
+        return predictions
 
     def advice(self, tree: Estimates) -> tuple[str, str]:
         """Any cause, and any remedy, that lie in this loss if a tree has one leaf."""

@@ -21,7 +21,7 @@ from prunus.export.ship.onnx_dates import part_codes
 from prunus.export.ship.onnx_graph import Graph, describe, tensor
 from prunus.export.ship.onnx_inputs import Labels, input_positions
 from prunus.tree.schema import Column
-from prunus.tree.sums import Model, Part, Slope, TreeSum, reported, signs
+from prunus.tree.sums import Model, Part, Slope, TreeSum
 from prunus.tree.tree import Tree
 
 onnx = require("onnx", "onnx")
@@ -97,10 +97,10 @@ def _sum_results(
 
     score = graph.add("Sum", *map(added, model.parts))
     if classes is None:
-        return [(graph.add("Exp", score) if model.target.power else score, np.float64, ())]
+        return [(graph.add(model.target.link.operator, score), np.float64, ())]
     column, one = graph.add("Unsqueeze", score, graph.constant([1])), graph.constant(1.0)
-    against = graph.add("Exp", graph.add("Mul", column, graph.constant(-signs(model.target))))
-    test = "Greater" if reported(model.target) else "Less"
+    against = graph.add("Exp", graph.add("Mul", column, graph.constant(-model.target.link.signs)))
+    test = "Greater" if model.target.link.reported else "Less"
     is_second = graph.add(test, score, graph.constant(0.0))
     return [
         _gathered(graph, classes, graph.add("Cast", is_second, to=onnx.TensorProto.INT64)),

@@ -16,7 +16,7 @@ from prunus.export.ship.sql_writer import Writer
 from prunus.export.show.tables import probability_names
 from prunus.tree.conditions import branches
 from prunus.tree.nodes import Floats, Nodes
-from prunus.tree.sums import Model, Slope, TreeSum, reported, signs
+from prunus.tree.sums import Model, Slope, TreeSum
 from prunus.tree.tree import Tree
 
 _LEAVES_A_CASE = 32
@@ -83,11 +83,11 @@ def _outputs_of_sum(model: TreeSum, writer: Writer, score: str) -> Iterator[str]
     """The prediction and each class's probability."""
     kind = model.target
     if kind.classes is None:
-        yield f"EXP({score})" if kind.power else score
+        yield kind.link.formula.format(score)
         return
     first, second = map(writer.literal, kind.classes.tolist())
-    yield f"CASE WHEN {score} {'>' if reported(kind) else '<'} 0 THEN {second} ELSE {first} END"
-    for sign in signs(kind):
+    yield f"CASE WHEN {score} {'>' if kind.link.reported else '<'} 0 THEN {second} ELSE {first} END"
+    for sign in kind.link.signs:
         yield f"1 / (1 + EXP({'-' * int(sign > 0)}{score}))"
 
 

@@ -20,7 +20,7 @@ from prunus.export.show.monitoring import Arrivals, Monitoring, monitored, risen
 from prunus.export.show.screening import auc_limits, decision_scores
 from prunus.export.show.validation import NewRows, Validation
 from prunus.tree.nodes import Floats
-from prunus.tree.sums import Deciles, TreeSum, estimate_of, reported, scores_of
+from prunus.tree.sums import Deciles, TreeSum, scores_of
 
 
 @dataclass(frozen=True)
@@ -41,8 +41,8 @@ class Scored:
         """``features`` were read from ``X``."""
         warn_if_reordered(X, y=y, sample_weight=weights)
         scores = scores_of(model.parts, features.values, features.n_rows)
-        estimate, deciles = estimate_of(model.target, scores), model.deciles
-        reading = deciles, plan, estimate[:, [reported(model.target)]], y, weights, "the model"
+        estimate, deciles = model.target.link.estimate(scores), model.deciles
+        reading = deciles, plan, estimate[:, [model.target.link.reported]], y, weights, "the model"
         new = None if y is None else NewRows.read(*reading)
         arrivals = new.arrivals if new else Arrivals.read(*reading)
         if len(arrivals.leaves) < len(estimate):
@@ -65,7 +65,8 @@ class Scored:
             checked._sparse = cells.tocsr().tocoo()
             del checked["prediction"]
         else:
-            checked.scores |= _number_scores(self.estimate, target, weights)
+            by_row = _number_scores(self.estimate, target, weights)
+            checked.scores |= {name: by_row[name] for name in by_row.keys() & checked.scores}
         checked.risen = self.shares.risen
         checked.note += "\nEach leaf is a decile of the training rows' predictions."
         return checked
@@ -73,7 +74,7 @@ class Scored:
 
 def _class_scores(estimate: Floats, target: Target, weights: Floats) -> dict[str, float]:
     """A class that the model does not know was given a probability of 0."""
-    actual, label = target.values[:, None] == np.arange(2), reported(target.kind)
+    actual, label = target.values[:, None] == np.arange(2), target.kind.link.reported
     decision, is_event, own = estimate.argmax(axis=1), actual[:, label], estimate[:, label]
     by_row = {
         "accuracy": decision == target.values,
@@ -97,6 +98,5 @@ def _number_scores(estimate: Floats, target: Target, weights: Floats) -> dict[st
     deviance, null, squared, variance, mae = np.average(by_row, 1, weights).tolist()
     scores = {"rmse": squared**0.5, "deviance": deviance, "mae": mae}
     if y.min() < y.max():  # otherwise the deciles' own figures stand
-        scores["r2"] = 1 - squared / variance
-        scores |= {"d2": 1 - deviance / null} if target.kind.power else {}
+        scores |= {"r2": 1 - squared / variance, "d2": 1 - deviance / null}
     return scores

@@ -21,8 +21,6 @@ from prunus.tree.sums import (
     Slope,
     TreeSum,
     columns_of,
-    estimate_of,
-    reported,
     scores_of,
 )
 from prunus.tree.table import Table, aligned
@@ -89,9 +87,9 @@ def slope_points(slope: Slope) -> list[str]:
     return [short_number(x, x if slope.is_log else slope.stop - slope.start) for x in points]
 
 
-def short_number(value: float, scale: float, digits: int = 4) -> str:
-    """To so many digits of the ``scale``."""
-    decimals = digits - 1 - math.floor(math.log10(scale))
+def short_number(value: float, scale: float) -> str:
+    """To four digits of the ``scale``."""
+    decimals = 3 - math.floor(math.log10(scale))
     return f"{round(value, max(decimals, 0) if scale < 1e12 else decimals):z,.15g}"
 
 
@@ -169,14 +167,14 @@ def explanation(model: TreeSum, row: Features) -> Table:
         for part, at, flag in zip(model.parts, lines_taken(model, row), flags, strict=True)
     ]
     effects = np.concatenate([scores_of([part], row.values, 1) for part in model.parts])
-    so_far = estimate_of(kind, effects.cumsum())[:, reported(kind)]
+    so_far = kind.link.estimate(effects.cumsum())[:, kind.link.reported]
     table = {
         "part": np.arange(len(effects)),
         "rule": rules,
         "value": [", ".join(text or flag or "" for text, flag in own) or None for own in values],
         "flag": flags,
         "effect": effects,
-        "probability" if kind.n_classes else "prediction": so_far,
+        kind.link.output: so_far,
     }
     return Table(table, f"Effects add up to {Sheet(model).score}.")
 
@@ -197,10 +195,9 @@ class Sheet:
     def __init__(self, model: TreeSum, show_missing: bool = False) -> None:
         self.model, self._show_missing, kind = model, show_missing, model.target
         self.summary = Summary(model.deciles, np.flatnonzero(model.deciles.nodes.is_leaf))
-        self.subject, self.multiplies = self.summary.subject, bool(kind.n_classes or kind.power)
-        self.effect = "odds ratio" if kind.n_classes else "factor" if kind.power else "effect"
-        estimate = f"the {kind.terms.estimate} of {self.subject}"
-        self.outcome = f"the odds of {self.subject}" if kind.n_classes else estimate
+        self.subject, self.multiplies = self.summary.subject, kind.link.multiplies
+        self.effect = kind.link.effect
+        self.outcome = kind.link.outcome.format(estimate=kind.terms.estimate, subject=self.subject)
         self.score = f"the logarithm of {self.outcome}" if self.multiplies else self.outcome
         are_slopes = {isinstance(part, Slope) for part in model.parts[1:]}
         notes = (
