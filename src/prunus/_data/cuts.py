@@ -11,7 +11,7 @@ import numpy as np
 from prunus._checks import is_whole
 from prunus._data.features import read_row
 from prunus._data.raw import Array
-from prunus.tree.schema import PART_LEVELS, Column, Part, Schema
+from prunus.tree.schema import PART_LEVELS, Column, DatePart, Schema
 from prunus.tree.zones import find_zone
 
 
@@ -36,7 +36,7 @@ def read_levels(at: Any, column: Column) -> Array:
     return np.unique(np.array([_read(label, column) for label in _labels(at)], np.int32))
 
 
-def named_part(at: Any) -> Part | None:
+def named_part(at: Any) -> DatePart | None:
     """The part of a date that ``at`` gives levels of: whole hours, or names of days or months."""
     for label in _labels(at):
         if is_whole(label):

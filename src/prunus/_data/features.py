@@ -31,7 +31,7 @@ from prunus._data.raw import Array, Raw
 from prunus._data.rows import open_row
 from prunus._data.sparse import Sparse, by_column, dense_column, take_columns, with_columns
 from prunus._data.text import warn_if_misread
-from prunus.tree.schema import Column, Kind, Part, Schema
+from prunus.tree.schema import Column, DatePart, Kind, Schema
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -255,7 +255,7 @@ def _read_frame(
         matrix = frame.sparse[:, positions] if schema.width else frame.sparse
         return Features(schema, frame.shape[0], with_columns(by_column(matrix, used), codes))
     values: list[Any] = [None] * len(columns)
-    parts_of: dict[int, dict[int, Part]] = {}
+    parts_of: dict[int, dict[int, DatePart]] = {}
     for j in range(len(columns)) if used is None else used:
         if part := columns[j].part:
             parts_of.setdefault(schema.owners[j], {})[j] = part

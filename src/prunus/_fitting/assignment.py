@@ -5,7 +5,7 @@ from math import log
 import numpy as np
 from scipy import special
 
-from prunus._fitting.helper_trees import Fitted, HelperTrees
+from prunus._fitting.helper_trees import CrossFit, HelperTrees
 from prunus._targets.uplift.effects import FEWEST_IN_AN_ARM
 from prunus.tree.nodes import Floats
 
@@ -41,7 +41,7 @@ def check_columns(treated: Floats, rows: HelperTrees, knows_propensity: bool) ->
         )
 
 
-def check_balance(treated: Floats, outcome: Fitted, rows: HelperTrees) -> None:
+def check_balance(treated: Floats, outcome: CrossFit, rows: HelperTrees) -> None:
     """Refuse arms that the columns lead one to expect different outcomes of.
 
     That is the imbalance which passes for an effect. One test of it finds what is spread too thinly

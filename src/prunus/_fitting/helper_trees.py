@@ -38,7 +38,7 @@ class Stump:
 
 
 @dataclass(frozen=True, slots=True)
-class Fitted:
+class CrossFit:
     """Each row's prediction by a tree that saw neither it nor the rest of its cluster."""
 
     prediction: Floats
@@ -96,7 +96,7 @@ class HelperTrees:
             self.said += tuple(cap_notes(rows, caps))
         return response.clip(caps.low, caps.high)
 
-    def cross_fit(self, response: Floats, treated: Floats) -> Fitted:
+    def cross_fit(self, response: Floats, treated: Floats) -> CrossFit:
         """Grow a tree on each half of the rows, and predict the other half."""
         size, features = self.rows.size(self.plan.frequency_weights), self.rows.features
         least = max(_FEWEST_ROWS, size // 2 // _MOST_LEAVES)
@@ -116,7 +116,7 @@ class HelperTrees:
             prediction[fold.test] += steps
             used.update(tree.used_features)
             del leaves, steps  # the next tree can reuse their memory
-        return Fitted(prediction if used else np.full(len(response), mean), tuple(sorted(used)))
+        return CrossFit(prediction if used else np.full(len(response), mean), tuple(sorted(used)))
 
     def best_split(self, response: Floats) -> Stump | None:
         """None if no column divides the rows."""

@@ -14,7 +14,7 @@ from prunus._sums.offers import DOUBT_SCALE
 from prunus._sums.terms import Region, Split
 from prunus._targets import Numbers
 from prunus.tree.nodes import LISTS, Floats, Integers, Nodes, Stop
-from prunus.tree.sums import FIGURES, Part, variances
+from prunus.tree.sums import FIGURES, SumPart, variances
 from prunus.tree.target import Smoothing
 from prunus.tree.tree import Tree
 
@@ -29,7 +29,7 @@ _LEAF = {
 
 def estimated_parts(
     joint: Joint, smoothing: Smoothing, unit_codes: Sequence[Integers]
-) -> list[Part]:
+) -> list[SumPart]:
     """The baseline, and then the parts from the most important down.
 
     Intervals allow for whichever of the ``unit_codes`` widens them most.
@@ -47,7 +47,7 @@ def estimated_parts(
     contrasts = np.vstack([*(contrast for tree in trees for _, contrast in tree), slopes])
     figures = _figures(joint, contrasts, smoothing, unit_codes)
     *of_trees, of_slopes = np.split(figures, np.cumsum([len(tree) for tree in trees]))
-    parts: list[Part] = [
+    parts: list[SumPart] = [
         Tree(joint.features.schema, Numbers(), _nodes(tree, own, below, response.weights))
         for tree, own in zip(trees, of_trees, strict=True)
     ]

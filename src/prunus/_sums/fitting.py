@@ -30,7 +30,7 @@ from prunus._sums.offers import Search
 from prunus._sums.terms import Split, Term, centred, possible_lines, terms_of
 from prunus._workers import Workers
 from prunus.tree.nodes import FIXED_IN_ADVANCE, Floats, Integers
-from prunus.tree.sums import Part, TreeSum, scores_of
+from prunus.tree.sums import SumPart, TreeSum, scores_of
 from prunus.tree.tree import Tree
 
 
@@ -215,7 +215,7 @@ def _estimated(
     return replace(model, notes=notes_on(model, prepared, notes, lambda: residuals))
 
 
-def _shifted(baseline: Part, shift: float, excess: Floats, joint: Joint) -> Tree:
+def _shifted(baseline: SumPart, shift: float, excess: Floats, joint: Joint) -> Tree:
     """The ``excess`` of extreme targets makes the baseline as much less sure."""
     assert isinstance(baseline, Tree)
     nodes, weights = baseline.nodes, joint.response.weights

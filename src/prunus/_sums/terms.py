@@ -12,7 +12,7 @@ from scipy.sparse import issparse
 
 from prunus._data import Features
 from prunus.tree.nodes import Floats, Integers, Mask
-from prunus.tree.sums import Part, Slope
+from prunus.tree.sums import Slope, SumPart
 
 RECORDED = ("feature", "cut", "missing_left", "has_missing", "is_flag", "statistic")
 """With its two lists of levels, what a split keeps of the engine's record."""
@@ -182,7 +182,7 @@ def _ranges(column: int, values: Any) -> Iterator[tuple[Slope, tuple[float, floa
             yield Slope(column, start, stop, True), (least if least >= start / 4 else start, top)
 
 
-def terms_of(parts: Iterable[Part]) -> list[Term]:
+def terms_of(parts: Iterable[SumPart]) -> list[Term]:
     """Those of a fitted sum, as yet without rows."""
     terms: list[Term] = []
     for part in parts:

@@ -47,7 +47,7 @@ _FEW_SIGNS, _SHARE_WITH_SIGNS = 3, 0.2
 
 
 @dataclass(frozen=True)
-class Limits:
+class SignRule:
     """A sign must be in this ``share`` of some outcomes' rows, and ``ratio`` times rarer elsewhere.
 
     It is counted in some ``extra`` rows elsewhere, so that a small table proves nothing.
@@ -65,7 +65,7 @@ class Limits:
 
 # Real signs, such as a word in spam or a vote along party lines, can be nearly as one-sided as a
 # leak. Missing values seldom are.
-_MISSING, _AMOUNT, _FLAG = Limits(0.1, 15, 1), Limits(0.35, 100, 0.2), Limits(0.35, 100, 2)
+_MISSING, _AMOUNT, _FLAG = SignRule(0.1, 15, 1), SignRule(0.35, 100, 0.2), SignRule(0.35, 100, 2)
 
 
 @dataclass(frozen=True)

@@ -18,9 +18,9 @@ from prunus.tree.labels import LevelIndex
 from prunus.tree.periods import Period
 
 Kind = Literal["number", "boolean", "date", "datetime", "duration", "ordered", "category"]
-Part = Literal["hour", "weekday", "month"]
+DatePart = Literal["hour", "weekday", "month"]
 
-PART_LEVELS: Mapping[Part, tuple[Any, ...]] = MappingProxyType(
+PART_LEVELS: Mapping[DatePart, tuple[Any, ...]] = MappingProxyType(
     {
         "hour": tuple(range(24)),
         "weekday": ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"),
@@ -51,7 +51,7 @@ class Column:
     time_zone: str | None = None
     time_of_day: bool = False
     period: Period | None = None
-    part: Part | None = None
+    part: DatePart | None = None
 
     @property
     def title(self) -> str:
@@ -65,7 +65,7 @@ class Column:
         return self.kind in ("date", "datetime")
 
     @property
-    def possible_parts(self) -> tuple[Part, ...]:
+    def possible_parts(self) -> tuple[DatePart, ...]:
         """The parts that have a meaning for the column."""
         if self.period:
             return ("month",) if self.period == "month" else ()
@@ -145,7 +145,7 @@ class Schema:
         """The positions of an input and of its parts."""
         return [j, *(k for k in range(len(self.inputs), len(self.columns)) if self.owners[k] == j)]
 
-    def with_parts(self, parts: Mapping[int, Iterable[Part]]) -> Schema:
+    def with_parts(self, parts: Mapping[int, Iterable[DatePart]]) -> Schema:
         """The inputs, and the given parts of those at some positions."""
         derived = (
             replace(self.columns[j], kind="category", levels=PART_LEVELS[part], part=part)

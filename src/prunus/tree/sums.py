@@ -52,7 +52,7 @@ class Slope:
         return out
 
 
-Part = Tree | Slope
+SumPart = Tree | Slope
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +76,7 @@ class TreeSum:
     """A row's *score* is the sum of its parts: its prediction, its log odds or its logarithm."""
 
     schema: Schema
-    parts: tuple[Part, ...]
+    parts: tuple[SumPart, ...]
     """The baseline, as a tree of one leaf; then the others, whose training mean is 0."""
     deciles: Deciles
     notes: tuple[str, ...] = ()
@@ -118,7 +118,7 @@ class TreeSum:
 Model = Tree | TreeSum
 
 
-def scores_of(parts: Iterable[Part], values: Any, n_rows: int) -> Floats:
+def scores_of(parts: Iterable[SumPart], values: Any, n_rows: int) -> Floats:
     """The sum of some parts, for the rows of ``Features.values``."""
     scores = np.zeros(n_rows)
     for part in parts:
@@ -129,19 +129,19 @@ def scores_of(parts: Iterable[Part], values: Any, n_rows: int) -> Floats:
     return scores
 
 
-def split_columns(part: Part) -> NDArray[Any]:
+def split_columns(part: SumPart) -> NDArray[Any]:
     """The column of each of a part's terms."""
     if isinstance(part, Slope):
         return np.array([part.column])
     return part.nodes.feature[~part.nodes.is_leaf]
 
 
-def columns_of(part: Part) -> list[int]:
+def columns_of(part: SumPart) -> list[int]:
     """The columns that a part reads, in the order in which it first does."""
     return list(dict.fromkeys(split_columns(part).tolist()))
 
 
-def variances(part: Part) -> Floats:
+def variances(part: SumPart) -> Floats:
     """What each of a part's terms adds to its variance in the training rows."""
     if isinstance(part, Slope):
         return np.array([(part.effect * part.spread) ** 2])

@@ -21,7 +21,7 @@ from prunus.export.ship.onnx_dates import part_codes
 from prunus.export.ship.onnx_graph import Graph, describe, tensor
 from prunus.export.ship.onnx_inputs import Labels, input_positions
 from prunus.tree.schema import Column
-from prunus.tree.sums import Model, Part, Slope, TreeSum
+from prunus.tree.sums import Model, Slope, SumPart, TreeSum
 from prunus.tree.tree import Tree
 
 onnx = require("onnx", "onnx")
@@ -35,7 +35,7 @@ _UNITS = {
     "datetime": "Microseconds since 1970-01-01, in UTC if the column has a time zone",
     "duration": "Microseconds",
 }
-Result = tuple[str, Any, tuple[int, ...]]
+Output = tuple[str, Any, tuple[int, ...]]
 """An output in the graph, its type, and its shape for each row."""
 
 
@@ -73,13 +73,13 @@ def to_onnx(model: Model, prefix: str) -> bytes:
     return bytes(written.SerializeToString())
 
 
-def _gathered(graph: Graph, table: NDArray[Any], positions: str) -> Result:
+def _gathered(graph: Graph, table: NDArray[Any], positions: str) -> Output:
     return graph.add("Gather", graph.constant(table), positions), table.dtype, table.shape[1:]
 
 
 def _tree_results(
     graph: Graph, tree: Tree, values: dict[int, str], classes: NDArray[Any] | None
-) -> list[Result]:
+) -> list[Output]:
     position = _descend(graph, tree, [*values.values()])
     tables = [tree.prediction] if classes is None else [classes[tree.decision], tree.estimate]
     return [_gathered(graph, x, position) for x in (tree.nodes.number.astype(np.int64), *tables)]
@@ -87,8 +87,8 @@ def _tree_results(
 
 def _sum_results(
     graph: Graph, model: TreeSum, values: dict[int, str], classes: NDArray[Any] | None
-) -> list[Result]:
-    def added(part: Part) -> str:
+) -> list[Output]:
+    def added(part: SumPart) -> str:
         if isinstance(part, Slope):
             return _slope(graph, part, values[part.column])
         # The baseline tests no column, but one must tell it the rows.

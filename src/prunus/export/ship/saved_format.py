@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from prunus._data.limits import MAX_COLUMNS
 from prunus.tree.periods import Period
-from prunus.tree.schema import Kind, Part
+from prunus.tree.schema import DatePart, Kind
 
 FORMAT, VERSION = "prunus", 4
 
@@ -39,7 +39,7 @@ class SavedColumn(Struct):
     time_zone: str | None
     time_of_day: bool = False
     period: Period | None = None
-    parts: tuple[Part, ...] = ()
+    parts: tuple[DatePart, ...] = ()
     missing_share: Annotated[float, Meta(ge=0, le=1)] | None = None
 
 

@@ -17,8 +17,8 @@ from prunus.tree.nodes import Floats
 from prunus.tree.schema import Schema
 from prunus.tree.sums import (
     FIGURES,
-    Part,
     Slope,
+    SumPart,
     TreeSum,
     columns_of,
     scores_of,
@@ -35,7 +35,7 @@ _OF_SPLITS = (
 
 
 @dataclass(frozen=True)
-class Line:
+class Entry:
     """A slope's ``figures`` are for a ``step`` of its column."""
 
     part: int
@@ -48,23 +48,23 @@ class Line:
     step: float = 1.0
 
 
-def lines_of(model: TreeSum, show_missing: bool = False) -> list[Line]:
+def lines_of(model: TreeSum, show_missing: bool = False) -> list[Entry]:
     """In the order of the parts."""
     lines = []
     for number, part in enumerate(model.parts):
         if isinstance(part, Slope):
             figures = part.effect, part.low, part.high
             rule = _slope_rule(model.schema, part, 1)
-            lines.append(Line(number, rule, part.rows, figures, part.p_value, part))
+            lines.append(Entry(number, rule, part.rows, figures, part.p_value, part))
             continue
         nodes, rules = part.nodes, leaf_rules(part, show_missing) if number else [BASELINE]
         table = np.column_stack([nodes.rows, nodes.value, *(nodes.stats[x] for x in FIGURES)])
         for rule, (rows, *own, p_value) in zip(rules, table[nodes.is_leaf].tolist(), strict=True):
-            lines.append(Line(number, rule, rows, tuple(own), p_value))
+            lines.append(Entry(number, rule, rows, tuple(own), p_value))
     return lines
 
 
-def _stepped(schema: Schema, line: Line, size: float) -> Line:
+def _stepped(schema: Schema, line: Entry, size: float) -> Entry:
     """A straight slope's line, for the greatest power of ten up to ``size``."""
     if not line.slope or line.slope.is_log:
         return line
@@ -93,7 +93,7 @@ def short_number(value: float, scale: float) -> str:
     return f"{round(value, max(decimals, 0) if scale < 1e12 else decimals):z,.15g}"
 
 
-def part_name(schema: Schema, part: Part) -> str:
+def part_name(schema: Schema, part: SumPart) -> str:
     """The columns that it reads."""
     names = " and ".join(plain(schema.columns[j].title) for j in columns_of(part))
     if isinstance(part, Slope):
@@ -101,7 +101,7 @@ def part_name(schema: Schema, part: Part) -> str:
     return names or BASELINE
 
 
-def _table(model: TreeSum, lines: list[Line], figures: dict[str, Floats], note: str) -> Table:
+def _table(model: TreeSum, lines: list[Entry], figures: dict[str, Floats], note: str) -> Table:
     names = [part_name(model.schema, part) for part in model.parts]
     columns = {
         "part": [line.part for line in lines],
@@ -179,7 +179,7 @@ def explanation(model: TreeSum, row: Features) -> Table:
     return Table(table, f"Effects add up to {Sheet(model).score}.")
 
 
-def _is_worded(part: Part, row: Features) -> bool:
+def _is_worded(part: SumPart, row: Features) -> bool:
     """Whether the usual rule of the row's leaf holds for it."""
     if isinstance(part, Slope):
         return True
@@ -221,14 +221,14 @@ class Sheet:
             return f"For {self.outcome}, multiply the baseline by the {self.effect} of each part."
         return f"For {self.outcome}, add the effect of each part to the baseline."
 
-    def lines(self) -> list[Line]:
+    def lines(self) -> list[Entry]:
         """A slope is for one unit of its column, unless that is tiny or huge beside its spread."""
         lines = lines_of(self.model, self._show_missing)
         spreads = (line.slope.spread if line.slope else 1 for line in lines)
         sizes = (1 if 0.3 <= spread < 100 else spread * 3 ** (spread < 1) for spread in spreads)
         return [_stepped(self.model.schema, *pair) for pair in zip(lines, sizes, strict=True)]
 
-    def cells(self, lines: list[Line]) -> dict[str, list[str]]:
+    def cells(self, lines: list[Entry]) -> dict[str, list[str]]:
         """The figures of each line, by heading. The baseline is no effect, and needs no test."""
         effects, low, high = zip(*map(self._figures, lines), strict=True)
         return {
@@ -238,7 +238,7 @@ class Sheet:
             "test": [p_text(line.p_value) if line.part else "" for line in lines],
         }
 
-    def _figures(self, line: Line) -> list[str]:
+    def _figures(self, line: Entry) -> list[str]:
         if self.multiplies:
             ratios = np.exp(np.clip(line.figures, -700, 700))
             gap = min(abs(ratios[0] - 1) * 10, 1) if line.slope else 1  # 1.003 is not 1.00

@@ -11,7 +11,7 @@ import numpy as np
 from prunus._extras import require
 from prunus.export.show import canvas as c
 from prunus.export.show.tree_plot import HIGHLIGHT, check_plot, renamed
-from prunus.export.sums.lines import Line, Sheet, slope_points
+from prunus.export.sums.lines import Entry, Sheet, slope_points
 from prunus.tree.nodes import Floats
 from prunus.tree.sums import Slope, TreeSum
 from prunus.tree.wording import plain, shortened
@@ -87,7 +87,7 @@ def _renamed(model: TreeSum, labels: Mapping[str, str]) -> TreeSum:
     return TreeSum(parts[0].schema, tuple(parts), renamed(model.deciles, labels))
 
 
-def _reach(line: Line) -> list[float]:
+def _reach(line: Entry) -> list[float]:
     """A leaf's interval, or what a slope adds at its start and at its stop."""
     if not (slope := line.slope):
         return [*line.figures[1:]]
@@ -95,7 +95,7 @@ def _reach(line: Line) -> list[float]:
 
 
 def _draw_scale(
-    canvas: c.Canvas, sheet: Sheet, lines: list[Line], span: tuple[float, float], edges: Floats
+    canvas: c.Canvas, sheet: Sheet, lines: list[Entry], span: tuple[float, float], edges: Floats
 ) -> Callable[[float], float]:
     """Return what places an effect. A very wide interval may run off the scale."""
     effects = [x for line in lines for x in (_reach(line) if line.slope else line.figures[:1])]
@@ -131,7 +131,7 @@ def _draw_scale(
     return place
 
 
-def _draw_line(canvas: c.Canvas, line: Line, place: Callable[[float], float], y: float) -> None:
+def _draw_line(canvas: c.Canvas, line: Entry, place: Callable[[float], float], y: float) -> None:
     xs, (effect, low, high) = [*map(place, _reach(line))], line.figures
     color = c.VERMILION if low > 0 else c.BLUE if high < 0 else c.MUTED
     if not line.slope:

@@ -15,7 +15,7 @@ from prunus.export.ship import saved_tree as trees
 from prunus.export.ship.saved_figures import check_figures
 from prunus.export.ship.saved_format import SavedSlope, SavedSum, SavedTree, check, write_array
 from prunus.tree.schema import Schema
-from prunus.tree.sums import FIGURES, Deciles, Part, Slope, TreeSum
+from prunus.tree.sums import FIGURES, Deciles, Slope, SumPart, TreeSum
 from prunus.tree.target import TargetKind
 from prunus.tree.tree import Tree
 
@@ -29,7 +29,7 @@ def write_sum(model: TreeSum) -> dict[str, Any]:
     }
 
 
-def _write_part(part: Part) -> dict[str, Any]:
+def _write_part(part: SumPart) -> dict[str, Any]:
     if isinstance(part, Slope):
         return {"type": "slope"} | asdict(part)
     return {"type": "tree"} | trees.write_nodes(part)
@@ -51,7 +51,7 @@ def read_sum(saved: SavedSum, kind: TargetKind) -> TreeSum:
     return TreeSum(schema, parts, deciles, tuple(saved.notes), missing)
 
 
-def _read_part(fields: SavedTree | SavedSlope, schema: Schema) -> Part:
+def _read_part(fields: SavedTree | SavedSlope, schema: Schema) -> SumPart:
     if isinstance(fields, SavedSlope):
         slope, columns = Slope(**structs.asdict(fields)), schema.columns
         is_number = slope.column < len(columns) and columns[slope.column].kind == "number"
