@@ -20,7 +20,7 @@ RESULTS = ROOT / "bench" / "results"
 OTHER_DATA = "the real sets are not the packaged ones"
 PACKAGES = (
     "prunus numpy pandas polars scikit-learn lightgbm xgboost xgboost-cpu ydf pycontree causalml "
-    "scikit-survival"
+    "scikit-survival imodels interpret-core"
 )
 
 

@@ -55,7 +55,7 @@ def test_the_readme_shows_what_its_code_prints(capsys):
     assert f"```text\n{capsys.readouterr().out}```" in PAGES[0].read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("name", ["claims.md", "survival.md", "uplift.md"])
+@pytest.mark.parametrize("name", ["claims.md", "sums.md", "survival.md", "uplift.md"])
 def test_a_page_shows_what_its_code_prints(name, capsys):
     page = ROOT / "docs" / name
     run(next(python_blocks(page)), {})

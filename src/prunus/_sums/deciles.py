@@ -29,6 +29,9 @@ def deciles_of(estimate: Floats, target: Target) -> Deciles:
     # A kind of target sums up its rows about the values that the nodes have so far.
     value = np.outer(ones, estimate.mean(axis=0))
     nodes = nodes_of(records, rows=ones, weight=ones, value=value, stats={})
+    # The deciles are numbered from 1, and the nodes above them come after.
+    in_turn = np.argsort(~nodes.is_leaf[1:], kind="stable") + 1
+    nodes = nodes.replaced(number=np.append(0, in_turn).argsort())
     leaves = np.flatnonzero(nodes.is_leaf)[np.searchsorted(cuts, own)]
     nodes = summarised(nodes, kind, tally_rows(nodes, leaves, target, False))
     deciles = Deciles(

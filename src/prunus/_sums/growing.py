@@ -12,12 +12,14 @@ from scipy import special
 from prunus._data import Features
 from prunus._sums.joint import Joint, Response
 from prunus._sums.moving import move_instead
-from prunus._sums.offers import LOG_HOPELESS, Offers, Search, Slopes, Splits, best_offer
+from prunus._sums.offers import STALE, Offers, Search, Slopes, Splits, best_offer
 from prunus._sums.terms import Line, Region, Split, Term
 from prunus.pruning._base import ROOT_LEVEL
 
 # Below this share of its first dispersion, what a fit leaves is rounding error.
 _EXACT = 1e-16
+# No later term is likely to pay for one with a higher p-value.
+_LOG_HOPELESS = log(0.5)
 
 
 @dataclass(frozen=True)
@@ -78,12 +80,12 @@ class Growth:
             for offers in every:
                 offers.forget()
             found = best_offer(every, self.joint)
-        if found is None or found[0].log_p[found[1]] >= max(LOG_HOPELESS, level):
+        if found is None or found[0].log_p[found[1]] >= max(_LOG_HOPELESS, level):
             return None
         offers, at = found
         term = offers.terms[at]
         for each in every:
-            each.stage[:] = 0
+            each.stage[:] = STALE
         if isinstance(term, Line):
             offers.is_open[at], offers.merit[at], self._line_at[term] = False, -np.inf, at
             offers.forget()  # a slope can unmask another that it is correlated with

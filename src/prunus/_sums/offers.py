@@ -20,14 +20,12 @@ from prunus.tree.nodes import Floats, Integers, Mask
 
 DOUBT_SCALE = 8.0
 """The share of a step that new rows do not bear out falls by e for so much evidence."""
-LOG_HOPELESS = log(0.5)
-"""No later term is likely to pay for one with a higher p-value."""
 # A split of a leaf counts for this share of its gain, since a main effect holds better.
 _LEAF_DISCOUNT = 0.8
 # A leaf's own dispersion counts for at least this share of the whole's. Otherwise a leaf that is
 # fitted almost exactly would be split for what is left.
 _LEAST_DISPERSION = 0.3
-_STALE, _SEARCHED, _TESTED = range(3)
+STALE, _SEARCHED, _TESTED = range(3)
 _CELLS_AT_ONCE = 1 << 16
 
 
@@ -58,17 +56,20 @@ class Offers(ABC):
 
     def forget(self) -> None:
         """Make the stale offers due for a search."""
-        self.merit[self.is_open & (self.stage == _STALE)] = np.inf
+        self.merit[self.is_open & (self.stage == STALE)] = np.inf
 
     def advance(self, at: int, joint: Joint) -> None:
         """Search a stale offer along with its near rivals, or test one that has been searched."""
         merit = self.merit[at]
-        if self.stage[at] == _STALE:
-            which = np.flatnonzero((self.stage == _STALE) & (self.merit >= min(merit, merit / 2)))
-            gain, self.log_p[which] = self._search(which, joint)
-            self.merit[which] = self.discount * gain * _credit(self.log_p[which])
+        if self.stage[at] == STALE:
+            (which,) = ((self.stage == STALE) & (self.merit >= min(merit, merit / 2))).nonzero()
+            gain, log_p = self._search(which, joint)
             # Offers that chance could explain go by their p-values, below all others.
-            self.merit[which] -= 1e-9 * joint.dispersion * self.log_p[which].clip(0)
+            doubt = 1e-9 * joint.dispersion * np.maximum(log_p, 0)
+            self.merit[which], self.log_p[which] = (
+                self.discount * gain * _credit(log_p) - doubt,
+                log_p,
+            )
             self.stage[which] = _SEARCHED
             return
         self.stage[at], before = _TESTED, self.log_p[at]
@@ -105,7 +106,7 @@ class Splits(Offers):
 
     def _search(self, which: Integers, joint: Joint) -> tuple[Floats, Floats]:
         response, least = joint.response, _LEAST_DISPERSION * joint.dispersion
-        # A surprise in a row of almost sure class would give the working response a wild tail.
+        # For classes, weights of the curvature would give a surprising row a wild response.
         weights = response.kind.link.test_weights(response.weights, joint.curvature)
         gradient = joint.gradient
         if self.search.limits:
@@ -120,10 +121,8 @@ class Splits(Offers):
     def _test(self, at: int, joint: Joint) -> tuple[Term, float]:
         records, _, levels = self._records[at].arrays()
         place = self._places[at]
-        found, start = (
-            records[place],
-            (records["level_count"] + records["left_count"])[:place].sum(),
-        )
+        found, earlier = records[place], records[:place]
+        start = (earlier["level_count"] + earlier["left_count"]).sum()
         middle = start + found["level_count"]
         record = {name: found[name].item() for name in RECORDED}
         record["levels"] = levels[start:middle].copy()
