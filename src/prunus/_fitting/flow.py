@@ -35,6 +35,8 @@ def fit_tree(plan: Plan, rows: Rows[Source], validation: ValidationSums | None =
     rows.kind.model.check_mean(grown.nodes.value[0])
     # Which leaves must be pooled depends on the pruning, so that was done without the constraints.
     tree = replace(with_notes(pruned.tree, prepared), directions=prepared.settings.directions)
+    if tree.nodes is grown.nodes and not plan.pruner:
+        return Fit(plan, tree, tree)
     return _numbered(plan, replace(tree, nodes=grown.nodes), replace(pruned, tree=tree))
 
 

@@ -137,7 +137,7 @@ class Plan:
 
     def lacks_pos_label(self, kind: TargetKind) -> bool:
         """Whether ``pos_label`` is given, and is not one of the classes."""
-        return self._pos_code(kind) == len(kind.terms.labels)
+        return self.pos_label is not None and self._pos_code(kind) == len(kind.terms.labels)
 
     def _pos_code(self, kind: TargetKind) -> int | None:
         labels = np.array(kind.terms.labels, object)
