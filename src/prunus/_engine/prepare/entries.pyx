@@ -8,22 +8,18 @@ from libc.stdint cimport uint8_t, uint16_t, uint32_t
 from libc.string cimport memcpy
 
 from prunus._engine.core.hints cimport AHEAD, CACHED_ROWS, STREAM_AHEAD, prefetch
+from prunus._engine.core.spans cimport span_size
 from prunus._engine.core.structs cimport Node, Span
 
 cdef enum:
     MANY_ROWS = 1 << 21  # above this, four bytes a row would no longer fit the cache
-    GROUP = 128  # rows, whose ranks on one side fit in seven bits
+    GROUP = 32  # rows
+    TILE = 256  # entries
 
 
-cdef struct Grouped:  # the new entries of a node of many rows, in little over a byte a row
-    uint32_t* firsts  # for each group and side, its first row's new entry but for the class bit
-    uint8_t* ranks  # a row's rank among those of its group and side << 1 | its side
-
-ctypedef const uint32_t* Listed  # each position's new entry
-
-ctypedef fused numbering:
-    Listed
-    Grouped
+cdef struct Group:  # says where its rows go, in two bits a row
+    uint32_t sides
+    uint32_t right_before  # the rows of earlier groups that go right
 
 
 cdef void number_children(
@@ -31,7 +27,7 @@ cdef void number_children(
 ) noexcept nogil:
     """Write each position's entry in its child, with the side in the scratch bit."""
     if node.count > MANY_ROWS:
-        number_groups(sides, node.count, grouped(destination, node.count))
+        number_groups(sides, node.count, <Group*>destination)
         return
     cdef const uint16_t* label = node.rows.label if node.params.n_classes <= 2 else NULL
     cdef uint32_t right = 0, side, left, i
@@ -46,52 +42,63 @@ cdef void number_children(
             destination[i] |= label[i] << 1
 
 
-cdef inline Grouped grouped(const uint32_t* destination, Py_ssize_t count) noexcept nogil:
-    return Grouped(<uint32_t*>destination, <uint8_t*>(destination + 2 * (count // GROUP + 1)))
-
-
-cdef void number_groups(const uint8_t* sides, Py_ssize_t count, Grouped numbers) noexcept nogil:
-    cdef Py_ssize_t group, start, i
-    cdef uint32_t before = 0, right, side
+cdef void number_groups(const uint8_t* sides, Py_ssize_t count, Group* groups) noexcept nogil:
+    cdef Py_ssize_t group, i
+    cdef uint32_t before = 0, bits
     for group in range((count + GROUP - 1) // GROUP):
-        start, right = group * GROUP, 0
-        numbers.firsts[2 * group] = <uint32_t>(start - before) << 2
-        numbers.firsts[2 * group + 1] = before << 2 | 1
-        for i in range(min(<Py_ssize_t>GROUP, count - start)):
-            side = sides[start + i]
-            numbers.ranks[start + i] = ((i - right) ^ (((i - right) ^ right) & -side)) << 1 | side
-            right += side
-        before += right
+        bits = 0
+        for i in range(min(<Py_ssize_t>GROUP, count - group * GROUP)):
+            bits |= <uint32_t>sides[group * GROUP + i] << i
+        groups[group] = Group(bits, before)
+        before += count_bits(bits)
 
 
-cdef inline uint32_t renumbered(numbering numbers, uint32_t entry) noexcept nogil:
-    cdef uint32_t position = entry >> 2, rank
-    if numbering is Listed:
-        return numbers[position]
-    else:
-        rank = numbers.ranks[position]
-        return numbers.firsts[2 * (position // GROUP) + (rank & 1)] + (rank >> 1 << 2) + (entry & 2)
+cdef inline uint32_t count_bits(uint32_t bits) noexcept nogil:
+    """In pairs, fours and bytes, since not every processor has an instruction for it."""
+    bits -= bits >> 1 & 0x55555555u
+    bits = (bits & 0x33333333u) + (bits >> 2 & 0x33333333u)
+    bits = (bits + (bits >> 4)) & 0x0F0F0F0Fu
+    bits += bits >> 8
+    return (bits + (bits >> 16)) & 0x3F
 
 
-cdef inline void fetch_number(numbering numbers, uint32_t entry) noexcept nogil:
-    if numbering is Listed:
-        prefetch(numbers + (entry >> 2))
-    else:
-        prefetch(numbers.ranks + (entry >> 2))
+cdef void renumber(uint32_t* entries, Py_ssize_t count, const Group* groups) noexcept nogil:
+    """Give the entries their new numbers, in two loops so that the second can use vectors."""
+    cdef uint32_t bits[TILE]
+    cdef uint32_t before[TILE]
+    cdef uint32_t position, side, right, left
+    cdef Py_ssize_t i, size
+    while count:
+        size = min(count, <Py_ssize_t>TILE)
+        for i in range(size):
+            prefetch(groups + (entries[min(i + 2 * AHEAD, count - 1)] >> 2) // GROUP)
+            position = entries[i] >> 2
+            bits[i] = groups[position // GROUP].sides << (~position % GROUP)  # up to its own side
+            before[i] = groups[position // GROUP].right_before
+        for i in range(size):
+            side, right = bits[i] >> 31, before[i] + count_bits(bits[i])
+            left = (entries[i] >> 2) - right
+            entries[i] = (left ^ ((left ^ (right - 1)) & (0 - side))) << 2 | entries[i] & 2 | side
+        entries, count = entries + size, count - size
+
+
+cdef inline uint32_t renumbered(const uint32_t* numbers, uint32_t entry) noexcept nogil:
+    """`numbers` holds each position's new entry, or is NULL if the entries are new already."""
+    return numbers[entry >> 2] if numbers else entry
 
 
 cdef inline Py_ssize_t send(
-    const uint32_t* entries, Py_ssize_t start, Py_ssize_t stop, numbering numbers,
+    const uint32_t* entries, Py_ssize_t start, Py_ssize_t stop, const uint32_t* numbers,
     uint32_t* left, uint32_t* right, Py_ssize_t n_right,
 ) noexcept nogil:
     """Return the entries now on the right. Those on the left follow from the position."""
     cdef Py_ssize_t i = start, j
     cdef uint32_t entry
-    while stop > CACHED_ROWS and i + AHEAD + 4 <= stop:
+    while numbers and stop > CACHED_ROWS and i + AHEAD + 4 <= stop:
         if i + STREAM_AHEAD < stop:
             prefetch(entries + i + STREAM_AHEAD)
         for j in range(4):
-            fetch_number(numbers, entries[i + AHEAD + j])
+            prefetch(numbers + (entries[i + AHEAD + j] >> 2))
         n_right, i = send_four(entries + i, numbers, left + i, right, n_right), i + 4
     while i + 4 <= stop:
         n_right, i = send_four(entries + i, numbers, left + i, right, n_right), i + 4
@@ -103,7 +110,7 @@ cdef inline Py_ssize_t send(
 
 
 cdef inline Py_ssize_t send_four(
-    const uint32_t* entries, numbering numbers, uint32_t* left, uint32_t* right,
+    const uint32_t* entries, const uint32_t* numbers, uint32_t* left, uint32_t* right,
     Py_ssize_t n_right,
 ) noexcept nogil:
     """Each entry is written to both sides. Stores to one side go faster when they come together."""
@@ -122,7 +129,7 @@ cdef inline Py_ssize_t send_four(
 
 
 cdef inline void send_span(
-    const Span* span, numbering numbers, uint32_t* spare, Span* left, Span* right
+    const Span* span, const uint32_t* numbers, uint32_t* spare, Span* left, Span* right
 ) noexcept nogil:
     cdef Py_ssize_t listed = span.below + span.above
     cdef Py_ssize_t below = send(span.entries, 0, span.below, numbers, left.entries, spare, 0)
@@ -141,7 +148,7 @@ cdef void filter_span(
     const Span* span, const uint32_t* destination, uint32_t* spare, Span* left, Span* right
 ) noexcept nogil:
     """Write the left entries to `left.entries` and the right ones to `spare`."""
-    send_span(span, <Listed>destination, spare, left, right)
+    send_span(span, destination, spare, left, right)
 
 
 cdef void divide_span(
@@ -151,7 +158,8 @@ cdef void divide_span(
     """Partition a column in place, by the `destination` that `number_children` wrote."""
     left.entries = node.spans[slot].entries
     if node.count > MANY_ROWS:
-        send_span(&node.spans[slot], grouped(destination, node.count), spare, left, right)
+        renumber(left.entries, span_size(&node.spans[slot]), <const Group*>destination)
+        send_span(&node.spans[slot], NULL, spare, left, right)
     else:
         filter_span(&node.spans[slot], destination, spare, left, right)
     right.entries = left.entries + left.below + left.above + left.missing
