@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from math import log
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,12 +16,13 @@ from prunus._data import Target
 from prunus._engine.prepare.row_keys import count_values
 from prunus._engine.prepare.sample import Sample
 from prunus._engine.sums.leaves import LeafSearch
-from prunus._fitting.notes import judge_note, notes_on
+from prunus._fitting.judging import as_groups
+from prunus._fitting.notes import judge_note, notes_on, regrown_note
 from prunus._fitting.preparing import Prepared, prepare
 from prunus._fitting.training import Presorted, Training
 from prunus._planning.plan import Plan
 from prunus._safeguards.caps import Caps
-from prunus._safeguards.held_out import supported
+from prunus._safeguards.held_out import HeldOut, Suspicion, supported
 from prunus._sums.deciles import deciles_of
 from prunus._sums.estimating import estimated_parts
 from prunus._sums.growing import Growth, Limits
@@ -53,16 +54,12 @@ def fit_sum(plan: Plan, limits: Limits, rows: Training) -> SumFit:
     _check_target(rows.target)
     with Workers(plan.n_jobs, rows.n_cells, plan.verbose) as workers:
         prepared = prepare(plan, rows, workers)
-        # A line must see the whole of a long tail, so only the search for splits winsorises.
-        caps = replace(prepared.findings.caps, limits=None)
-        response = _response(_without_extremes(caps.applied(prepared.source.rows.target), caps))
-        terms, joint, notes = _grown(prepared, response, limits, workers)
-        if notes and not terms and prepared.settings.groups is None:
-            # The units' noise came first, and a real effect within them may have gone with it.
-            units = prepared.findings.suspicions[0].codes().astype(np.int32)
-            grouped = replace(prepared, settings=replace(prepared.settings, groups=units))
-            rival = _grown(grouped, response, limits, workers)
-            terms, joint, notes = rival if rival[0] else (terms, joint, notes)
+        terms, joint, notes, confirmed = _grown(prepared, limits, workers)
+        if confirmed and not terms and prepared.settings.groups is None:
+            # A real effect that came after the noise went with it, and may show within the units.
+            rival = _grown(as_groups(prepared, confirmed, workers), limits, workers)
+            if rival.terms:
+                terms, notes = rival.terms, [*notes, regrown_note(confirmed), *rival.notes]
     if prepared.findings.copies:
         terms = _on_rows(terms, rows)
     return SumFit(plan, limits, _estimated(terms, rows, prepared, joint, notes))
@@ -105,28 +102,45 @@ def _response(target: Target) -> Response:
     return Response.of(target.kind, target.kind.link.response(target.values), target.weights)
 
 
-def _grown(
-    prepared: Prepared[Presorted], response: Response, limits: Limits, workers: Workers
-) -> tuple[list[Term], Joint, list[str]]:
-    """The terms that pay and that held-out rows support, the last joint fit, and notes."""
-    features, search = prepared.source.memory.features, _search(prepared, response, limits)
-    workers.expect(limits.max_terms * features.n_rows)
+class _Grown(NamedTuple):
+    terms: list[Term]
+    joint: Joint
+    """The last fit, which may have more terms."""
+    notes: list[str]
+    confirmed: Suspicion | None
+    """The last one whose held-out rows cut the sum back."""
+
+
+def _grown(prepared: Prepared[Presorted], limits: Limits, workers: Workers) -> _Grown:
+    """The terms that pay, as far as held-out rows support them."""
+    # A line must see the whole of a long tail, so only the search for splits winsorises.
+    rows, caps = prepared.source.rows, replace(prepared.findings.caps, limits=None)
+    response = _response(_without_extremes(caps.applied(rows.target), caps))
+    growth = Growth(_search(prepared, response, limits), rows.features, response, limits)
+    workers.expect(limits.max_terms * rows.features.n_rows)
     path, n_paid = list[list[Term]](), 0
-    for joint, has_paid in Growth(search, features, response, limits).sums():
-        workers.advance(features.n_rows)
+    for joint, has_paid in growth.sums():
+        workers.advance(rows.features.n_rows)
         path.append(joint.terms)
         n_paid = len(path) if has_paid else n_paid
-    terms, notes = _judged(path[:n_paid], prepared, search, response, limits)
-    return terms, joint, notes
+    terms, notes, confirmed = path[n_paid - 1], [], None
+    for suspicion in prepared.findings.suspicions:
+        used, size = rows.schema.owners[[term.column for term in terms]], len(terms) + 1
+        is_doubted = suspicion.are_alike or suspicion.columns[0] in used
+        if terms and is_doubted and (folds := suspicion.folds()):
+            losses = np.hstack([_held_out_losses(growth, size, fold) for fold in folds])
+            if step := supported(losses[::-1]):
+                terms = [each for each in path[:n_paid] if len(each) + 1 == size - step][-1]
+                confirmed = suspicion
+            notes.append(judge_note(rows.schema, suspicion, len(terms) + 1, size, "terms"))
+    return _Grown(terms, joint, notes, confirmed)
 
 
 def _search(prepared: Prepared[Presorted], response: Response, limits: Limits) -> Search:
     memory, kind = prepared.source.memory, response.kind
     settings = replace(prepared.settings, criterion="squared_error", level=None)
     weights = kind.link.test_weights(memory.target.weights, response.weights)
-    # A suspicion may call for a second search, so the first must not use the presort up.
-    rows = np.arange(len(response.y)) if prepared.findings.suspicions else None
-    leaves = LeafSearch(Sample(memory.presort, settings, 0, response.y, weights, rows, None))
+    leaves = LeafSearch(Sample(memory.presort, settings, 0, response.y, weights, None, None))
     features, set_aside = memory.features, {*memory.identifiers, *settings.set_aside}
     lines = possible_lines(features, response.weights, set_aside) if limits.slopes else []
     n_varying = np.count_nonzero(count_values(memory.presort) > 1)
@@ -142,37 +156,16 @@ def _search(prepared: Prepared[Presorted], response: Response, limits: Limits) -
     )
 
 
-def _judged(
-    path: list[list[Term]],
-    prepared: Prepared[Presorted],
-    search: Search,
-    response: Response,
-    limits: Limits,
-) -> tuple[list[Term], list[str]]:
-    """The last sum of the ``path``, or the smaller one that held-out rows support; and notes."""
-    terms, notes, features = path[-1], [], prepared.source.memory.features
-    for doubt in prepared.findings.suspicions:
-        used, size = features.schema.owners[[term.column for term in terms]], len(terms) + 1
-        if not (
-            terms and (doubt.are_alike or doubt.columns[0] in used) and (folds := doubt.folds())
-        ):
-            continue
-        losses, cut = [], replace(limits, max_terms=size)
-        for train, blocks in folds:
-            weights = np.zeros(features.n_rows)
-            weights[train] = response.weights[train]
-            growth = Growth(search, features, replace(response, weights=weights), cut)
-            losses.append(_held_out_losses(growth, response, blocks))
-        if step := supported(np.hstack(losses)[::-1]):
-            terms = next(each for each in reversed(path) if len(each) + 1 == size - step)
-        notes.append(judge_note(features.schema, doubt, len(terms) + 1, size, "terms"))
-    return terms, notes
-
-
-def _held_out_losses(growth: Growth, response: Response, blocks: list[Integers]) -> Floats:
+def _held_out_losses(whole: Growth, size: int, fold: HeldOut) -> Floats:
     """Sizes x blocks. Past the size at which the fold stops, its own sum stands in."""
+    (train, blocks), response = fold, whole.joint.response
+    trained = replace(response, weights=np.zeros(len(response.y)))
+    trained.weights[train] = response.weights[train]
+    growth = Growth(
+        whole.search, whole.joint.features, trained, replace(whole.limits, max_terms=size)
+    )
     kind, y = response.kind, response.kind.link.values(response.y)
-    losses = paid = np.zeros((growth.limits.max_terms, len(blocks)))
+    losses = paid = np.zeros((size, len(blocks)))
     for joint, has_paid in growth.sums():
         for block, rows in enumerate(blocks):
             by_row = kind.scoring.row_losses(kind.link.estimate(joint.score[rows]), y[rows])

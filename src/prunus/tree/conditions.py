@@ -299,7 +299,7 @@ def keyed_conditions(tree: Tree) -> tuple[list[str], list[str]]:
     return conditions, [f"List {number}: {levels}" for levels, number in numbers.items()]
 
 
-def leaf_rules(tree: Tree, show_missing: bool = False) -> list[str]:
+def leaf_rules(tree: Tree, show_missing: bool = False, max_levels: int | None = None) -> list[str]:
     """The rule of each leaf, with the conditions on one column merged."""
     is_leaf, features = tree.nodes.is_leaf.tolist(), tree.nodes.feature.tolist()
     clauses: dict[int, dict[int, str]] = {0: {}}
@@ -307,7 +307,7 @@ def leaf_rules(tree: Tree, show_missing: bool = False) -> list[str]:
     steps = _descend(tree, range(1, len(tree)), show_missing)
     for position, (parent, _, merged) in enumerate(steps, 1):
         own = clauses[parent].copy() if position == parent + 1 else clauses.pop(parent)
-        alternatives = merged.alternatives()
+        alternatives = merged.alternatives(max_levels)
         words = " or ".join(alternatives)
         own[features[parent]] = f"({words})" if len(alternatives) > 1 else words
         if is_leaf[position]:

@@ -27,10 +27,11 @@ from prunus.tree.table import Table, aligned
 from prunus.tree.wording import plain, shortened
 
 BASELINE = "baseline"
-_RULE_WIDTH, _LONGEST_RULE = 60, 300
+_RULE_WIDTH, _LONGEST_RULE, _MOST_LEVELS = 60, 300, 9
 _OF_SLOPES = "A slope changes nothing for a missing value."
 _OF_SPLITS = (
-    "Unless a rule names it, a missing value takes the larger branch, and a level the first."
+    "Unless a rule names it, a missing value takes the larger branch, "
+    "and an unseen level the first."
 )
 
 
@@ -48,7 +49,9 @@ class Entry:
     step: float = 1.0
 
 
-def lines_of(model: TreeSum, show_missing: bool = False) -> list[Entry]:
+def lines_of(
+    model: TreeSum, show_missing: bool = False, max_levels: int | None = None
+) -> list[Entry]:
     """In the order of the parts."""
     lines = []
     for number, part in enumerate(model.parts):
@@ -57,7 +60,10 @@ def lines_of(model: TreeSum, show_missing: bool = False) -> list[Entry]:
             rule = _slope_rule(model.schema, part, 1)
             lines.append(Entry(number, rule, part.rows, figures, part.p_value, part))
             continue
-        nodes, rules = part.nodes, leaf_rules(part, show_missing) if number else [BASELINE]
+        nodes, rules = (
+            part.nodes,
+            leaf_rules(part, show_missing, max_levels) if number else [BASELINE],
+        )
         table = np.column_stack([nodes.rows, nodes.value, *(nodes.stats[x] for x in FIGURES)])
         for rule, (rows, *own, p_value) in zip(rules, table[nodes.is_leaf].tolist(), strict=True):
             lines.append(Entry(number, rule, rows, tuple(own), p_value))
@@ -90,7 +96,7 @@ def slope_points(slope: Slope) -> list[str]:
 def short_number(value: float, scale: float) -> str:
     """To four digits of the ``scale``."""
     decimals = 3 - math.floor(math.log10(scale))
-    return f"{round(value, max(decimals, 0) if scale < 1e12 else decimals):z,.15g}"
+    return f"{round(value, max(decimals, 0) if scale < 1e12 else decimals):z.15g}"
 
 
 def part_name(schema: Schema, part: SumPart) -> str:
@@ -221,9 +227,9 @@ class Sheet:
             return f"For {self.outcome}, multiply the baseline by the {self.effect} of each part."
         return f"For {self.outcome}, add the effect of each part to the baseline."
 
-    def lines(self) -> list[Entry]:
+    def lines(self, max_levels: int | None = _MOST_LEVELS) -> list[Entry]:
         """A slope is for one unit of its column, unless that is tiny or huge beside its spread."""
-        lines = lines_of(self.model, self._show_missing)
+        lines = lines_of(self.model, self._show_missing, max_levels)
         spreads = (line.slope.spread if line.slope else 1 for line in lines)
         sizes = (1 if 0.3 <= spread < 100 else spread * 3 ** (spread < 1) for spread in spreads)
         return [_stepped(self.model.schema, *pair) for pair in zip(lines, sizes, strict=True)]
@@ -244,7 +250,10 @@ class Sheet:
             gap = min(abs(ratios[0] - 1) * 10, 1) if line.slope else 1  # 1.003 is not 1.00
             return [_ratio_text(ratio, gap) for ratio in ratios.tolist()]
         if line.slope and not self.model.target.is_duration:
-            return [f"{figure:+zg}" for figure in map(float, map("{:.3g}".format, line.figures))]
+            size = max(map(abs, line.figures)) or 1
+            decimals = max(2 - math.floor(math.log10(size)), 0)
+            form = f"+z,.{decimals}f" if 1e-6 <= size < 1e15 else "+z.2e"
+            return [format(figure, form) for figure in line.figures]
         texts = map(self.summary.figure, line.figures)
         return ["+" * (line.part > 0 and text[0] != "-") + text for text in texts]
 
@@ -269,8 +278,8 @@ class Sheet:
         return "\n".join([self.headline, *body, *filter(None, notes)])
 
     def table(self, *notes: str) -> Table:
-        """The same, for a notebook or the report."""
-        lines = self.lines()
+        """The same, for a notebook or the report, with every level of a list."""
+        lines = self.lines(None)
         columns = {"part": [x.part for x in lines], "rule": [x.rule for x in lines]}
         return Table(columns | self.cells(lines), "\n".join([self.reading, self.routing, *notes]))
 
