@@ -44,7 +44,8 @@ def test_each_split_of_a_large_node_is_the_best(classes, power, weighted):
     else:
         y = y if power == 1 else (y + (power == 2)) * rng.gamma(2, size=ROWS)
         criterion = {1: "poisson", 2: "gamma"}.get(power, "tweedie")
-        model = TreeRegressor(**settings, criterion=criterion, tweedie_power=1.3)
+        settings |= {"tweedie_power": power} if criterion == "tweedie" else {}
+        model = TreeRegressor(**settings, criterion=criterion)
         outputs = y[:, None]
     reach = rows_of_nodes(model.fit(X, y, w if weighted else None), X)
     for node in (node for node in model.tree_ if not node.is_leaf):

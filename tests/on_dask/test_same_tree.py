@@ -10,6 +10,13 @@ from sklearn.base import clone
 
 from prunus import TreeClassifier, TreeRegressor
 from prunus._dask import sizes
+from prunus._safeguards import finding
+
+
+@pytest.fixture(autouse=True)
+def _no_held_out_time(monkeypatch):
+    """A cluster holds out no stretches of time, so the fit in memory must not either."""
+    monkeypatch.setattr(finding, "suspect_time", lambda features, target: None)
 
 
 def check(model, frame, lazy, weights=None):

@@ -31,7 +31,6 @@ class Suspicion:
     is_time: bool = False
     are_alike: bool = True
     """Whether the targets of a unit, or of neighbours in time, are."""
-    widens = True
 
     def take(self, rows: Mask) -> Suspicion:
         """Of some rows."""
