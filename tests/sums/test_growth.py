@@ -238,3 +238,61 @@ def test_what_a_sum_cannot_do_is_refused_by_name():
     ):
         with pytest.raises((ValueError, TypeError), match=error):
             model.fit(**{"X": X, "y": y} | data)
+
+
+@pytest.mark.parametrize("criterion", ["poisson", "gamma", "tweedie"])
+def test_one_large_claim_does_not_hide_the_terms(criterion):
+    X, y = planted(0, criterion)
+    y = np.where(np.arange(len(y)) == 3, 1000 * y.mean(), y)
+    model = estimator(criterion).fit(X, y)
+    assert names(model) >= PARTS
+    assert "without 1 extreme target" in str(model)
+    assert model.predict(X).sum() == pytest.approx(y.sum())
+
+
+def test_a_slope_goes_through_a_long_tail_that_lies_on_it():
+    rng = np.random.default_rng(0)
+    X = rng.lognormal(0, 2, (500, 1))
+    model = TreeSumRegressor(robust=False).fit(X, 1.5 * X[:, 0] + rng.normal(size=500))
+    assert model.n_terms_ == 2
+    assert model.terms()["effect"][1] == pytest.approx(1.5, abs=0.01)
+
+
+@pytest.mark.parametrize("code", [-999, 99, 9999])
+def test_a_few_codes_in_a_column_do_not_tilt_its_slope(code):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=2000)
+    X = np.where(np.arange(2000) < 5, code, x)[:, None]
+    model = TreeSumRegressor().fit(X, 2 * x + rng.normal(size=2000))
+    assert model.terms()["effect"][1] == pytest.approx(2, abs=0.1)
+
+
+@pytest.mark.parametrize("n_groups", [2, 3, 4])
+def test_a_slope_within_a_few_groups_is_found(n_groups):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"a": rng.normal(size=2000)})
+    y = 2 * X.a + rng.normal(size=2000)
+    model = TreeSumRegressor().fit(X, y, groups=np.arange(2000) % n_groups)
+    assert names(model) == {"baseline", "slope of a"}
+
+
+def test_an_unseen_level_takes_the_larger_branch():
+    rng = np.random.default_rng(0)
+    shop = np.append(rng.integers(20, size=1998), [20, 21])  # the rare ones are like the dear few
+    X, y = pd.DataFrame({"shop": shop.astype(str)}), 5 * (shop > 16) + rng.normal(size=2000)
+    predicted = TreeSumRegressor().fit(X, y).predict(pd.DataFrame({"shop": ["new", "19"]}))
+    np.testing.assert_allclose(predicted, [0, 5], atol=0.3)
+
+
+@pytest.mark.parametrize("value", [0.3, 1, 2.5])
+def test_refit_gives_no_slope_to_a_column_that_has_become_constant(value):
+    X, y = planted(0)
+    model = TreeSumRegressor().fit(X, y).refit(constant := X.assign(a=value), y)
+    np.testing.assert_allclose(model.predict(X), model.predict(constant), atol=1e-6)
+
+
+def test_a_small_effect_keeps_its_digits_beside_a_large_one():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"a": rng.normal(size=4000), "k": np.resize(["p", "q"], 4000)})
+    y = 1e4 * X.a + 0.5 * (X.k == "p") + rng.normal(0, 0.01, 4000)
+    assert "+0.250" in str(TreeSumRegressor().fit(X, y))

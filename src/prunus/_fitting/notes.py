@@ -151,6 +151,11 @@ def regrown_note(confirmed: Suspicion) -> str:
     return f"{HELD_OUT} {units} had noise of their own, so a new fit took the {units} as groups."
 
 
+def ignored_note(count: int) -> str:
+    """Of the rows that the growth of a sum did not see."""
+    return f"Terms were chosen without {_count(count, 'extreme target')}. Estimates have them all."
+
+
 def dropped_note(node: int, leaves: list[int]) -> str:
     """Names the leaves that a new split above them left without the rows for an estimate."""
     noun = "leaf" if len(leaves) == 1 else "leaves"

@@ -17,8 +17,8 @@ from prunus._engine.prepare.row_keys import count_values
 from prunus._engine.prepare.sample import Sample
 from prunus._engine.sums.leaves import LeafSearch
 from prunus._fitting.judging import as_groups
-from prunus._fitting.notes import judge_note, notes_on, regrown_note
-from prunus._fitting.preparing import Prepared, prepare
+from prunus._fitting.notes import ignored_note, judge_note, notes_on, regrown_note
+from prunus._fitting.preparing import Prepared, find_caps, prepare
 from prunus._fitting.training import Presorted, Training
 from prunus._planning.plan import Plan
 from prunus._safeguards.caps import Caps
@@ -29,8 +29,9 @@ from prunus._sums.growing import Growth, Limits
 from prunus._sums.joint import Joint, Response
 from prunus._sums.offers import Search
 from prunus._sums.terms import Split, Term, centred, possible_lines, terms_of
+from prunus._targets import Numbers
 from prunus._workers import Workers
-from prunus.tree.nodes import FIXED_IN_ADVANCE, Floats, Integers
+from prunus.tree.nodes import FIXED_IN_ADVANCE, Floats, Integers, Mask
 from prunus.tree.sums import SumPart, TreeSum, scores_of
 from prunus.tree.tree import Tree
 
@@ -60,7 +61,9 @@ def fit_sum(plan: Plan, limits: Limits, rows: Training) -> SumFit:
             rival = _grown(as_groups(prepared, confirmed, workers), limits, workers)
             if rival.terms:
                 terms, notes = rival.terms, [*notes, regrown_note(confirmed), *rival.notes]
-    if prepared.findings.copies:
+    if n_ignored := len(joint.score) - joint.n_rows:
+        notes = [ignored_note(n_ignored), *notes]
+    if prepared.findings.copies or n_ignored:
         terms = _on_rows(terms, rows)
     return SumFit(plan, limits, _estimated(terms, rows, prepared, joint, notes))
 
@@ -102,6 +105,13 @@ def _response(target: Target) -> Response:
     return Response.of(target.kind, target.kind.link.response(target.values), target.weights)
 
 
+def _are_extreme_amounts(plan: Plan, rows: Training) -> Mask:
+    """Those beyond a gap that no column predicts. One would swell the dispersion of every test."""
+    amounts = rows.target.values * np.sqrt(rows.weights_or_ones())  # of about equal variances
+    target = replace(rows.target, kind=Numbers(), values=amounts, weights=None)
+    return find_caps(plan, replace(rows, target=target)).are_extreme(amounts)
+
+
 class _Grown(NamedTuple):
     terms: list[Term]
     joint: Joint
@@ -116,7 +126,11 @@ def _grown(prepared: Prepared[Presorted], limits: Limits, workers: Workers) -> _
     # A line must see the whole of a long tail, so only the search for splits winsorises.
     rows, caps = prepared.source.rows, replace(prepared.findings.caps, limits=None)
     response = _response(_without_extremes(caps.applied(rows.target), caps))
-    growth = Growth(_search(prepared, response, limits), rows.features, response, limits)
+    search = _search(prepared, response, limits)
+    if rows.kind.power:
+        is_kept = ~_are_extreme_amounts(prepared.plan, rows)
+        response = replace(response, weights=response.weights * is_kept)
+    growth = Growth(search, rows.features, response, limits)
     workers.expect(limits.max_terms * rows.features.n_rows)
     path, n_paid = list[list[Term]](), 0
     for joint, has_paid in growth.sums():

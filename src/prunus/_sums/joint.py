@@ -178,11 +178,17 @@ class Joint:
         self, influence: Floats, residuals: Floats, units: Integers | None
     ) -> tuple[float, float]:
         """The variance of ``influence @ residuals``, and Satterthwaite's degrees of freedom."""
-        totals, count, fitted = influence * residuals, float(self.n_rows), len(self.coefficients)
-        if units is not None:
-            own = np.bincount(units, self.curvature * influence**2)
-            shares = own / (own.sum() or 1)
-            totals = np.asarray(np.bincount(units, totals), float)
-            count, fitted = 1 / float(shares @ shares or 1), 2
-        df = max(count - fitted, 1.0)
-        return float(totals @ totals * (df + fitted) / df), df
+        totals, fitted = influence * residuals, len(self.coefficients)
+        df = max(self.n_rows - fitted, 1.0)
+        by_rows = float(totals @ totals * (df + fitted) / df)
+        if units is None or not by_rows:
+            return by_rows, df
+        weighted, sizes = self.curvature * influence, np.bincount(units, self.curvature)
+        own = np.bincount(units, weighted * influence)
+        between = np.bincount(units, weighted) ** 2 / sizes.clip(1e-300)
+        shares, totals = own / own.sum(), np.asarray(np.bincount(units, totals), float)
+        unit_df = max(1 / float(shares @ shares) - 2, 1.0)
+        variance = max(float(totals @ totals) * (unit_df + 2) / unit_df, by_rows)
+        # Within units, the part of the variance that the rows alone explain is known well.
+        known = (1 - between.sum() / own.sum()) * by_rows / variance
+        return variance, min(unit_df / max(1 - known, 1e-6) ** 2, df)

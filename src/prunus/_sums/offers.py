@@ -128,11 +128,12 @@ class Splits(Offers):
         record["levels"] = levels[start:middle].copy()
         record["left_levels"] = levels[middle : middle + found["left_count"]].copy()
         region = self.region if self.region.above else Region(self.region.rows)
-        split = Split(region, record).divide(joint.features, joint.response.weights)
+        features, weights = joint.features, joint.response.weights
+        split = Split(region, record).divide(features, weights).with_larger_left(features, weights)
         if not record["has_missing"]:  # the printout promises the larger branch
             record["missing_left"] = len(split.sides[0].rows) >= len(split.sides[1].rows)
         # The engine has allowed for any groups.
-        split.gain, wald = joint.test(split.values(joint.features), None)
+        split.gain, wald = joint.test(split.values(features), None)
         return split, self.log_p[at] + log_lost(found["statistic"], wald, found["reliability"])
 
 

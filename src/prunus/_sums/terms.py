@@ -12,16 +12,17 @@ from scipy.sparse import issparse
 
 from prunus._data import Features
 from prunus.tree.nodes import Floats, Integers, Mask
+from prunus.tree.schema import MISSING
 from prunus.tree.sums import Slope, SumPart
 
 RECORDED = ("feature", "cut", "missing_left", "has_missing", "is_flag", "statistic")
 """With its two lists of levels, what a split keeps of the engine's record."""
-# A slope is level over this share of the values at either end, so that outliers cannot tilt it.
+# A slope is level over this share of the values at either end, unless they bear it out.
 _TAIL = 0.005
-# A tail that reaches no further than this share of the range between holds no outliers.
-_FENCE = 0.5
 # A column this skewed, with more than so many values, may also enter by its logarithm.
-_LEAST_SKEW, _FEW_VALUES = 1.0, 10
+_LEAST_SKEW, _FEW_VALUES = 0.5, 10
+# A spread below this share of the range is rounding error.
+_CONSTANT = 1e-9
 
 
 @dataclass(eq=False)
@@ -58,6 +59,18 @@ class Split:
         self.weights = [float(weights[side.rows].sum()) for side in self.sides]
         self.share = self.weights[1] / (sum(self.weights) or 1)
         return self
+
+    def with_larger_left(self, features: Features, weights: Floats) -> Split:
+        """A grouping of levels, turned round if need be, since unseen levels go left."""
+        column, record = features.schema.columns[self.column], self.record
+        if column.kind != "category" or column.part or self.share <= 0.5:
+            return self
+        rows = self.sides[0].rows
+        codes = features.column(self.column)[rows].astype(np.intp)
+        left = np.flatnonzero(np.bincount(codes - MISSING, weights[rows])[1:])
+        record["levels"], record["left_levels"] = left.astype(np.int32), record["levels"]
+        record["missing_left"] = not record["missing_left"]
+        return self.divide(features, weights)
 
     def move_to(self, features: Features, weights: Floats) -> None:
         """Divide other rows, and keep the wording true of them. The splits above must go first."""
@@ -96,7 +109,7 @@ class Line:
 
     slope: Slope
     whole: tuple[float, float] | None = None
-    """The range with those tails that hold no outliers."""
+    """The range with its tails."""
     evidence: float = 0.0
 
     @property
@@ -137,11 +150,11 @@ def centred(slope: Slope, features: Features, weights: Floats) -> Slope:
     is_present = ~np.isnan(features.column(slope.column))
     mean = shares @ weights / (weights @ is_present or 1)
     shares -= mean * is_present
-    spread = (shares**2 @ weights / weights.sum()) ** 0.5 or 1
+    spread = (shares**2 @ weights / weights.sum()) ** 0.5
     return replace(
         slope,
         centre=min(start + float(mean) * (stop - start), stop),
-        spread=float(spread * (stop - start)),
+        spread=float(spread if spread > _CONSTANT else 1) * (stop - start),
         rows=float(np.count_nonzero(is_present)),
     )
 
@@ -167,11 +180,9 @@ def _ranges(column: int, values: Any) -> Iterator[tuple[Slope, tuple[float, floa
         return
     tail = int(_TAIL * len(values))
     least, start, stop, most = values[[0, tail, -1 - tail, -1]].tolist()
-    if not 1e-300 < stop - start < 1e300:
+    if not 1e-300 < stop - start <= most - least < 1e300:
         return
-    fence = _FENCE * (stop - start)
-    top = most if most <= stop + fence else stop
-    yield Slope(column, start, stop, False), (least if least >= start - fence else start, top)
+    yield Slope(column, start, stop, False), (least, most)
     if start >= 0 and n_values > _FEW_VALUES:
         shares = (values[tail : len(values) - tail] - start) / (stop - start)
         shares -= shares.mean()
@@ -179,7 +190,7 @@ def _ranges(column: int, values: Any) -> Iterator[tuple[Slope, tuple[float, floa
         if squares @ shares / len(shares) > _LEAST_SKEW * squares.mean() ** 1.5:
             # Zeros count as half of the least value above them.
             start = start or max(float(values[values.searchsorted(0, "right")]), _TAIL * stop) / 2
-            yield Slope(column, start, stop, True), (least if least >= start / 4 else start, top)
+            yield Slope(column, start, stop, True), (least if least > 0 else start, most)
 
 
 def terms_of(parts: Iterable[SumPart]) -> list[Term]:

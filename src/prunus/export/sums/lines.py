@@ -60,10 +60,8 @@ def lines_of(
             rule = _slope_rule(model.schema, part, 1)
             lines.append(Entry(number, rule, part.rows, figures, part.p_value, part))
             continue
-        nodes, rules = (
-            part.nodes,
-            leaf_rules(part, show_missing, max_levels) if number else [BASELINE],
-        )
+        nodes = part.nodes
+        rules = leaf_rules(part, show_missing, max_levels) if number else [BASELINE]
         table = np.column_stack([nodes.rows, nodes.value, *(nodes.stats[x] for x in FIGURES)])
         for rule, (rows, *own, p_value) in zip(rules, table[nodes.is_leaf].tolist(), strict=True):
             lines.append(Entry(number, rule, rows, tuple(own), p_value))
@@ -96,7 +94,8 @@ def slope_points(slope: Slope) -> list[str]:
 def short_number(value: float, scale: float) -> str:
     """To four digits of the ``scale``."""
     decimals = 3 - math.floor(math.log10(scale))
-    return f"{round(value, max(decimals, 0) if scale < 1e12 else decimals):z.15g}"
+    value = round(value, max(decimals, 0) if scale < 1e12 else decimals)
+    return f"{value:z,.15g}" if abs(value) >= 1e4 else f"{value:z.15g}"  # a year has no comma
 
 
 def part_name(schema: Schema, part: SumPart) -> str:
@@ -131,12 +130,17 @@ def terms_table(model: TreeSum, show_missing: bool) -> Table:
 
 
 def scorecard_table(model: TreeSum, points: float, odds: float, double: float) -> Table:
-    """Points rise as the reported class gets less likely. A slope gets at least ten a step."""
+    """Points rise as the reported class gets less likely."""
     factor, sheet = -double / math.log(2), Sheet(model)
-    lines = [
-        _stepped(model.schema, line, 100 / abs(line.figures[0] * factor or math.inf) or 1)
-        for line in lines_of(model)
-    ]
+
+    def in_points(line: Entry) -> Entry:
+        """A straight slope's step is worth ten points or more, if its range is long enough."""
+        if not (slope := line.slope):
+            return line
+        most = 100 / abs(slope.effect * factor or math.inf) or 1
+        return _stepped(model.schema, line, min(most, slope.stop - slope.start))
+
+    lines = [*map(in_points, lines_of(model))]
     figures = factor * np.array([line.figures for line in lines])
     figures[0] += points + factor * math.log(odds)
     own, high, low = np.rint(figures).astype(np.int64).T
@@ -222,7 +226,7 @@ class Sheet:
     def reading(self) -> str:
         """How to get from the lines to a prediction."""
         if len(self.model.parts) == 1:
-            return "No split or slope was significant, so every row gets the baseline."
+            return "No split or slope was kept, so every row gets the baseline."
         if self.multiplies:
             return f"For {self.outcome}, multiply the baseline by the {self.effect} of each part."
         return f"For {self.outcome}, add the effect of each part to the baseline."
@@ -249,7 +253,7 @@ class Sheet:
             ratios = np.exp(np.clip(line.figures, -700, 700))
             gap = min(abs(ratios[0] - 1) * 10, 1) if line.slope else 1  # 1.003 is not 1.00
             return [_ratio_text(ratio, gap) for ratio in ratios.tolist()]
-        if line.slope and not self.model.target.is_duration:
+        if line.part and not self.model.target.is_duration:
             size = max(map(abs, line.figures)) or 1
             decimals = max(2 - math.floor(math.log10(size)), 0)
             form = f"+z,.{decimals}f" if 1e-6 <= size < 1e15 else "+z.2e"

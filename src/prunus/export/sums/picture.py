@@ -52,7 +52,7 @@ def plot_sum(
     rule_room = min(max(map(c.width_of, texts)) + 1, 0.58 * (right - _MARGIN - _GAP))
     rules = [c.wrapped(text, rule_room) for text in texts]
     title = c.wrapped(shortened(sheet.headline, 160), room, _TITLE_SIZE, "bold")
-    notes = sheet.reading, *([_LEGEND] * (len(lines) > 1))
+    notes = sheet.reading, *([_LEGEND] * (len(lines) > 1)), *map(plain, model.notes)
     footnote = c.wrapped(" ".join(notes), room, c.SMALL_SIZE)
     top = _MARGIN + c.height_of(title, _TITLE_SIZE) + 18
     edges = top + np.cumsum([0, *(c.height_of(rule) + _PADDING for rule in rules)])
