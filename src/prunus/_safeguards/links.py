@@ -48,8 +48,10 @@ class Links:
 
     def stand_ins(self) -> Integers:
         """For each row, the one that stands for its set. The order of the rows has no say."""
-        order, chosen = np.argsort(self.keys, kind="stable"), np.zeros(self.codes.max() + 1, int)
-        chosen[self.codes[order[::-1]]] = order[::-1]
+        least = np.full(self.codes.max() + 1, self.keys.max())
+        np.minimum.at(least, self.codes, self.keys)
+        rows, chosen = np.flatnonzero(self.keys == least[self.codes]), np.zeros(len(least), int)
+        chosen[self.codes[rows[::-1]]] = rows[::-1]
         return chosen[self.codes]
 
 

@@ -15,8 +15,8 @@ LEAST_Z = float(-special.ndtri(LEVEL))
 def residuals(target: Target, leaves: Integers | None = None) -> Floats:
     """Weighted, from the mean of all rows or of their leaves. Each class has a score."""
     values, weights = target.values, target.weights
-    if target.kind.n_classes:
-        values = values * (5**0.5 - 1) / 2 % 1  # spread out, so that any contrast of them shows
+    if count := target.kind.n_classes:  # spread out, so that any contrast of them shows
+        values = (np.arange(count) * (5**0.5 - 1) / 2 % 1).take(values)
     values = values - float(values.min())
     values /= values.max() or 1
     weighted = values if weights is None else values * weights
