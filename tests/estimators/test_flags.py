@@ -199,3 +199,31 @@ def test_tools_that_do_not_pass_the_treatment_get_a_remedy_that_works():
         cross_val_score(model, PEOPLE, BOUGHT, params=ARMS, cv=2)
     own = cross_val_score(model, PEOPLE, BOUGHT, params=ARMS, cv=2, scoring=lambda *_: 1.0)
     assert own.tolist() == [1, 1]
+
+
+def test_a_flag_whose_new_name_means_the_opposite_gets_a_warning():
+    died, censored = flagged("died", 1, 0), flagged("CNSR", 0, 1)
+    for model, y in (
+        (SurvivalTree().fit(X, died), censored),
+        (SurvivalTree(event=0).fit(X, censored), died),
+    ):
+        with pytest.warns(UserWarning, match="suggests the opposite"):
+            model.validate(X, y)
+    uplift = UpliftTree().fit(PEOPLE, BOUGHT, treatment=pd.Series(TREATED, name="treated"))
+    with pytest.warns(UserWarning, match="suggests the opposite"):
+        uplift.refit(PEOPLE, BOUGHT, treatment=pd.Series(TREATED == 0, name="is_hold_out"))
+
+
+def test_a_flag_that_is_renamed_or_unnamed_but_coded_alike_gets_none():
+    coded, censored = flagged("status", 0, 1), flagged("CNSR", 0, 1)
+    with warnings.catch_warnings(action="error"):
+        assert SurvivalTree(event=0).fit(X, coded).validate(X, censored)
+        assert SurvivalTree(event=0).fit(X, censored).validate(X, censored.to_numpy())
+
+
+def test_another_treated_arm_than_in_training_is_refused():
+    model = UpliftTree(control="none").fit(
+        PEOPLE, BOUGHT, treatment=np.where(TREATED, "mail", "none")
+    )
+    with pytest.raises(ValueError, match="but held 'none', 'mail' in training"):
+        model.refit(PEOPLE, BOUGHT, treatment=np.where(TREATED, "call", "none"))

@@ -77,3 +77,17 @@ def test_a_leaf_has_no_branches_to_keep():
     )
     with pytest.raises(ValueError, match="keep must be True or False"):
         model.split(0, "age", X, SCORE, keep="yes")
+
+
+@pytest.mark.parametrize("at", [0.1, 0.2, 0.25, 0.3, 0.4])
+def test_missing_values_stay_with_their_branch_when_a_cut_moves(at):
+    rng = np.random.default_rng(1)
+    X, is_missing = (
+        pd.DataFrame(rng.normal(size=(5000, 2)), columns=["a", "b"]),
+        rng.random(5000) < 0.1,
+    )
+    y = np.where(is_missing, 0.5 + 2 * np.sign(X.b), X.a > 0.23) + 0.3 * rng.normal(size=5000)
+    X["a"] = X.a.mask(is_missing)
+    model = TreeRegressor(max_leaf_nodes=6, optimize=False).fit(X, y)
+    moved = model.split(0, "a", X, y, at=at, keep=True)
+    np.testing.assert_array_equal(moved.apply(X[is_missing]), model.apply(X[is_missing]))

@@ -207,3 +207,33 @@ def test_a_fit_takes_under_120_bytes_a_row(estimator):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 120 * n_rows
+
+
+def test_hazard_ratios_allow_for_the_fewness_of_groups():
+    rng, store = np.random.default_rng(0), np.arange(400) % 8
+    X = pd.DataFrame({"region": store // 4})
+    model = SurvivalTree().fit(X, pd.DataFrame({"event": True, "time": 1.0 + store // 4}))
+
+    def p_value(groups):
+        time = rng.exponential(rng.lognormal(0, 0.3, 8)[store])
+        y = pd.DataFrame({"event": True, "time": time})
+        return np.fmin.reduce(model.hazard_ratios(X, y, groups=groups)["p_value"])
+
+    assert 0.02 <= np.mean([p_value(store) < 0.05 for _ in range(300)]) <= 0.08
+    assert np.isnan(p_value(X.region))
+
+
+def test_a_long_tenure_keeps_its_risk_when_steps_are_joined(tmp_path):
+    rng = np.random.default_rng(0)
+    life, end = np.ceil(rng.exponential(300, 100_000)), rng.integers(1, 2500, 100_000)
+    X, y = (
+        np.zeros((100_000, 1)),
+        pd.DataFrame({"event": life <= end, "time": np.minimum(life, end)}),
+    )
+    tenure = np.arange(1000, 1800)
+    SurvivalTree().fit(X, y).save(tmp_path / "model.json")
+    found = load(tmp_path / "model.json").predict_survival(X[:800], 30, given=tenure)
+    days = np.arange(1830)
+    events, ends = (np.bincount(y.time.astype(int), w)[:2500] for w in (y.event, None))
+    curve = np.cumprod(1 - events[days] / ends[::-1].cumsum()[::-1][days])
+    np.testing.assert_allclose(np.ravel(found), curve[tenure + 30] / curve[tenure], atol=0.02)

@@ -135,3 +135,37 @@ def test_counts_give_the_qini_interval_of_the_rows_that_they_stand_for():
     np.testing.assert_allclose(found["cumulative_low"], expected["cumulative_low"])
     trained = model.gains()
     assert (trained["cumulative_low"] < trained["qini"]).all()
+
+
+def test_one_last_event_does_not_stand_in_for_follow_up_to_the_horizon():
+    X, y, treated = trial(np.random.default_rng(0), 600, lambda X: 0)
+    short = y.assign(time=y.time.mask(treated & (y.time > 0.3), 0.3))
+    short["event"] &= short.time == y.time
+    short.loc[treated.argmax()] = True, 0.31
+    with pytest.raises(ValueError, match="followed for so long"):
+        UpliftTree(horizon=1).fit(X, short, treatment=treated)
+    # Where all the treated were seen to fail, none can have lasted.
+    short["event"] |= treated
+    model = UpliftTree(horizon=1).fit(X, short, treatment=treated)
+    assert model.predict(X).mean() == pytest.approx(-survival(y[~treated], 1), abs=0.03)
+
+
+def test_a_refit_refuses_another_horizon():
+    X, y, treated = trial(np.random.default_rng(0), 600, lambda X: 0)
+    model = UpliftTree(horizon=1).fit(X, y, treatment=treated).set_params(horizon=0.5)
+    with pytest.raises(ValueError, match="horizon has changed"):
+        model.refit(X, y, treatment=treated)
+
+
+def test_one_group_in_each_arm_gives_no_interval():
+    X, y, treated = trial(np.random.default_rng(0), 600, lambda X: 0)
+    model = UpliftTree(horizon=1).fit(X, y, treatment=treated)
+    limits = [
+        model.gains(X, y, treatment=treated, groups=groups)
+        .to_pandas()
+        .filter(regex="cumulative_(low|high)")
+        for groups in (treated, None)
+    ]
+    assert limits[0].shape == (1, 2)
+    assert limits[0].isna().all(axis=None)
+    assert limits[1].notna().all(axis=None)

@@ -13,7 +13,7 @@ from prunus._data.columns import as_numbers
 from prunus._data.frames import open_vector, read_named
 from prunus._data.levels import sort_levels
 from prunus._data.limits import MAX_TARGET
-from prunus._data.positive import listed, sign_of, sounds_negative
+from prunus._data.positive import listed, sign_of, sounds_negative, warn_if_renamed
 from prunus._data.raw import Array, Raw
 from prunus._data.target import check_length, open_y
 from prunus.tree.labels import folded
@@ -66,13 +66,15 @@ def read_follow_up(
     remedy = "Drop those rows." if values[times.missing(), 1].all() else _LAST_SEEN
     _refuse_missing(times, titles[1 - flag], remedy)
     values[:, 0] = _times(times, titles[1 - flag])
+    statuses = tuple(labels[k] for k in np.argsort(is_event, kind="stable"))
     if known:
+        if frame.names and is_event.any():
+            warn_if_renamed(names[1], known.event_name, statuses, "event")
         if known.are_durations != (times.kind == "duration"):
             held = "durations" if known.are_durations else "numbers"
             raise ValueError(f"The times of y were {held} in training, and must be so now.")
         return known, values
     _refuse_unfollowed(values, titles[1 - flag])
-    statuses = tuple(labels[k] for k in np.argsort(is_event, kind="stable"))
     if event is None and sounds_negative(names[1], labels, "event"):
         warnings.warn(
             f"{_capital(titles[flag])} is taken to mark the event where it is true, 1 or yes, "

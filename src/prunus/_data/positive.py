@@ -1,7 +1,9 @@
 """Decides which of two labels is the positive one: a class, an event or the treated arm."""
 
 import re
+import warnings
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, Literal
 
 from prunus.tree.wording import label_text
@@ -21,8 +23,9 @@ _WORDS = {
 _CONTROLS = {"control", "controls", "ctrl", "placebo", "sham", "untreated", "holdout", "hold-out"}
 _NEGATIVE_NAMES = {
     "event": {"cnsr", "cens", "censor", "censored", "censoring", "iscensored", "alive", "isalive"}
-    | {"living", "survived", "survivor", "active", "retained", "stayed", "ongoing"},
-    "arm": _CONTROLS | {"iscontrol"},
+    | {"living", "survived", "survivor", "active", "retained", "stayed", "ongoing"}
+    | {"eventfree", "diseasefree", "stillcustomer"},
+    "arm": _CONTROLS | {"iscontrol", "heldout"},
 }
 _SHOWN = 5
 
@@ -39,12 +42,26 @@ def plain_positive(labels: Sequence[Any], role: Role) -> int | None:
 
 def sounds_negative(name: str, labels: Sequence[Any], role: Role) -> bool:
     """Whether a flag of yes and no has a name, such as "alive", by which yes is the negative."""
-    words = set(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+    parts = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    words = {*parts, *map("".join, pairwise(parts))}
     is_flag = all(sign_of(label, "class") for label in labels)
     is_negated = words & {"no", "not", "non", "never"}
     return is_flag and bool(
         words & (_WORDS[role][0] - _YES if is_negated else _NEGATIVE_NAMES[role])
     )
+
+
+def warn_if_renamed(name: str, trained: str, labels: Sequence[Any], role: Role) -> None:
+    """If a flag's new name suggests the opposite of its ``labels``, whose last is the positive."""
+    is_negative = sounds_negative(name, labels, role)
+    is_turned = is_negative != sounds_negative(trained, labels, role)
+    if is_turned and is_negative == (sign_of(labels[-1], "class") > 0):
+        warnings.warn(
+            f"{name!r} is read as {trained!r} was in training, with {labels[-1]!r} for the "
+            f"{'event' if role == 'event' else 'treated'}, though its name suggests the opposite. "
+            "If so, recode it.",
+            stacklevel=2,
+        )
 
 
 def listed(labels: Sequence[Any]) -> str:

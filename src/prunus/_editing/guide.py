@@ -113,7 +113,7 @@ class Guide:
     def split(self, j: int, at: Any, keep: bool) -> Tree:
         """The tree with a forced split on the input ``j`` at the node, above any that it keeps."""
         j = self._whole_or_part(j, at)
-        stump = self._best_stump(j) if at is None else self._stump_at(j, at)
+        stump = self._best_stump(j) if at is None else self._stump_at(j, at, keep)
         if len(stump) == 1:
             self._refuse_split(j, at)
         stump = replace(
@@ -246,8 +246,11 @@ class Guide:
         stumps, gain, _, _ = source.stumps(self.rows, n_unread)
         return stumps[0], gain[0]
 
-    def _stump_at(self, j: int, at: Any) -> Nodes:
-        """The split that the user describes. Missing values go where they fit better."""
+    def _stump_at(self, j: int, at: Any, keep: bool = False) -> Nodes:
+        """The split that the user describes. Missing values go where they fit better.
+
+        If a cut is moved above branches that it must ``keep``, they stay with their branch.
+        """
         column, values = self.tree.schema.columns[j], self.data.features.column(j)
         missing = values == MISSING if column.has_levels else np.isnan(values)
         has_missing = missing[self.rows].any()
@@ -264,6 +267,9 @@ class Guide:
         sides = [right, right | missing] if has_missing and divides else [right]
         stumps = [self._stump(j, Column("", "boolean"), side) for side in sides]
         best = int(np.argmax([gain if len(stump) > 1 else -1 for stump, gain in stumps]))
+        nodes = self.tree.nodes
+        if keep and nodes.feature[self.position] == j and column.kind != "category":
+            best = 0 if nodes.missing_left[self.position] else len(sides) - 1
         stump = stumps[best][0]
         if len(stump) == 1:
             return stump

@@ -137,7 +137,8 @@ class Editing(FittedModel):
         """The parameters as they are now, if they still describe the fitted target."""
         fitted = self._fit.plan
         plan = self._plan(fitted.validated)
-        for name in ("criterion", "quantile", "tweedie_power", "frequency_weights"):
+        of_target = "criterion", "quantile", "tweedie_power", "event", "control", "horizon"
+        for name in (*of_target, "frequency_weights"):
             is_free = name == "criterion" and self.tree_.target.n_classes  # both estimate shares
             if getattr(plan, name) != getattr(fitted, name) and not is_free:
                 raise ValueError(f"{name} has changed since the tree was fitted. Call fit again.")

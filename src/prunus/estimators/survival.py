@@ -230,6 +230,7 @@ class SurvivalTree(RegressorMixin, BaseTree):  # type: ignore[misc]
             A leaf's number. By default, that of least hazard among those with events.
         sample_weight, groups : optional
             As for ``fit``. Groups, and weights that are not counts, give robust intervals.
+            With few groups they are widened, as by Student's t.
 
         Returns
         -------

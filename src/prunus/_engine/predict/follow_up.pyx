@@ -7,6 +7,7 @@ docs/methods.md gives the formulas.
 
 import numpy as np
 
+from libc.math cimport log
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
 
@@ -243,18 +244,21 @@ cdef void thin(
 ) noexcept nogil:
     """Join steps over which survival and the weight at risk fall by little, at their middle height.
 
-    Each is measured as a share of its whole fall. The last step fills any spare knots.
+    So must the logarithm of survival, by which a late tenure is judged. Each is measured as a share
+    of its whole fall. The last step fills any spare knots.
     """
     cdef Py_ssize_t room = knots.shape[2], first = 0, last = 0, k
     cdef double fall = max(1 - steps[n - 1].survival, 1e-300)
-    cdef double limit = 2.0 / (room - 2) if n > room else -1
+    cdef double log_fall = max(-log(max(steps[max(n - 2, 0)].survival, 1e-300)), 1e-300)
+    cdef double limit = 3.0 / (room - 2)
     cdef const Step* top = steps
     for k in range(room):
         if first < n:
             top, last = steps + first, first
-            while last + 2 < n and limit >= (
+            while n > room and last + 2 < n and limit >= (
                 (top.survival - steps[last + 1].survival) / fall
                 + (top.remaining - steps[last + 1].remaining) / weight
+                + log(max(top.survival, 1e-300) / max(steps[last + 1].survival, 1e-300)) / log_fall
             ):
                 last += 1
             first = last + 1

@@ -21,11 +21,19 @@ class Cox:
     """The positions of those with events. The ratio of any other is 0."""
     log_hazard: Floats
     covariance: Floats
+    n_groups: Floats
+    """The effective number that each leaf's events lie in; infinite if there are no groups."""
 
-    def errors_against(self, reference: int) -> Floats:
-        """The standard errors of the differences from one of the ``leaves``, by its index."""
-        own = self.covariance.diagonal()
-        return np.asarray(np.sqrt((own + own[reference] - 2 * self.covariance[reference]).clip(0)))
+    def errors_against(self, reference: int) -> tuple[Floats, Floats]:
+        """The standard errors of the differences from one of the ``leaves``, by its index; and
+        their degrees of freedom. A leaf of one group has neither."""
+        own, freedom = (
+            self.covariance.diagonal(),
+            self.n_groups.clip(max=self.n_groups[reference]) - 1,
+        )
+        freedom = np.where(freedom > 1e-6, freedom.clip(1), np.nan)
+        variance = (own + own[reference] - 2 * self.covariance[reference]).clip(0)
+        return np.sqrt(variance * (1 + 1 / freedom)), freedom
 
 
 def fit_cox(rows: Subjects, are_counts: bool, units: Integers | None) -> Cox:
@@ -54,12 +62,17 @@ def fit_cox(rows: Subjects, are_counts: bool, units: Integers | None) -> Cox:
         log_hazard += step
         if step @ (events - expected) < _CONVERGED:
             break
+    n_groups = np.full(len(leaves), np.inf)
     if are_counts and units is None:
-        return Cox(leaves, log_hazard, inverse / rows.unit)
+        return Cox(leaves, log_hazard, inverse / rows.unit, n_groups)
     scores = _scores(group, time, event, weight, np.exp(log_hazard))
     if units is not None:
         scores = np.array([np.bincount(units[is_used], score) for score in scores])
-    return Cox(leaves, log_hazard, inverse @ (scores @ scores.T) @ inverse)
+        cells, cell = np.unique(units[is_used] * np.int64(len(leaves)) + group, return_inverse=True)
+        n_groups = events**2 / np.bincount(
+            cells % len(leaves), np.bincount(cell, weight * event) ** 2
+        )
+    return Cox(leaves, log_hazard, inverse @ (scores @ scores.T) @ inverse, n_groups)
 
 
 def _scores(group: Integers, time: Floats, event: Floats, weight: Floats, ratio: Floats) -> Floats:

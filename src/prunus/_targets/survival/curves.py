@@ -13,7 +13,7 @@ from prunus.tree.tally import Tally
 from prunus.tree.target import Z_95
 
 # A node keeps every time of its rows, or so many knots: fewer in a tree of very many nodes.
-_MOST_KNOTS, _FEWEST_KNOTS, _KNOTS_OF_A_TREE = 1024, 256, 1 << 17
+MOST_KNOTS, _FEWEST_KNOTS, _KNOTS_OF_A_TREE = 1536, 384, 3 << 16
 # Past so many rows, times are rounded down, and equal rows are pooled. A leaf has about so many
 # rows at each rounded time, unless that leaves fewer times than a curve has knots.
 _MOST_ROWS, _POOLED_ROWS = 1 << 18, 16
@@ -50,9 +50,9 @@ class Subjects:
     def pooled(cls, rows: Tally, round_times: Floats) -> Subjects:
         """In far less memory. The numbers at risk at the ``round_times`` stay exact."""
         (time, event), n_nodes = rows.by_row.values.T, len(rows.weight)
-        grid, count = np.sort(time), max(2 * len(time) // n_nodes // _POOLED_ROWS, _MOST_KNOTS)
+        grid, count = np.sort(time), max(2 * len(time) // n_nodes // _POOLED_ROWS, MOST_KNOTS)
         if np.count_nonzero(grid[1:] != grid[:-1]) > count:
-            last = grid[-_MOST_KNOTS // 2 :]  # these move a curve most, so they stay apart
+            last = grid[-MOST_KNOTS // 2 :]  # these move a curve most, so they stay apart
             grid = np.concatenate([grid[:: len(time) // count], last, round_times])
         grid = np.unique(grid)
         cells = (2 * grid.searchsorted(time, "right") - 1 - (event > 0)) * n_nodes
@@ -90,7 +90,7 @@ def describe(nodes: Nodes, rows: Tally, are_durations: bool) -> tuple[Floats, di
     step = _round_step(rows.by_row.values[:, 0].max(), are_durations)
     is_large = len(rows.by_row.leaves) > _MOST_ROWS
     f = Subjects.pooled(rows, marks(step)) if is_large else Subjects.of(rows)
-    room = np.clip(_KNOTS_OF_A_TREE // len(nodes), _FEWEST_KNOTS, _MOST_KNOTS)
+    room = np.clip(_KNOTS_OF_A_TREE // len(nodes), _FEWEST_KNOTS, MOST_KNOTS)
     n_knots = int(min(room, np.count_nonzero(np.diff(f.time)) + 1))
     hazard, at_risk = cumulative_hazards(f.time, f.event, f.weight)
     exposure, amounts = hazard.clip(LEAST_EXPOSURE), f.weight * f.event

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from prunus._data.classes import class_codes, code_classes, describe_unknown, learn_classes
 from prunus._data.columns import as_numbers
 from prunus._data.follow_up import FollowUp, read_follow_up, read_times
+from prunus._data.positive import warn_if_renamed
 from prunus._data.raw import Raw
 from prunus._data.target import open_y, read_y, weights_as_given
 from prunus._targets.classes import Classes, usual_positive
@@ -256,6 +257,8 @@ class Effects(Numeric):
         name, codes, labels = read_treatment(treatment, n_rows)
         arm = treated_arm(name, labels, self.control, self.arm_labels)
         kind = replace(self, treatment_name=name, arm_labels=(labels[1 - arm], labels[arm]))
+        if self.arm_labels and name != "treatment":  # which an array is called
+            warn_if_renamed(name, self.treatment_name, kind.arm_labels, "arm")
         treated = (codes == arm).astype(float)
         weights = weights_as_given(1 if sample_weight is None else sample_weight, n_rows)
         if weights.any():  # which is refused elsewhere

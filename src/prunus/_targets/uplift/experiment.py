@@ -75,6 +75,8 @@ def treated_arm(name: str, labels: list[Any], control: Any, known: tuple[Any, ..
     codes = class_codes(labels, np.array(known, object)).tolist()
     if sorted(codes) == [0, 1]:
         return int(codes.index(1))
+    if known and min(codes) < 2:
+        raise ValueError(f"{name!r} holds {listed(labels)}, but held {listed(known)} in training.")
     if control is not None:
         if (code := class_codes([control], np.array(labels, object))[0]) == 2:
             raise ValueError(f"control is {control!r}, but {name!r} holds {listed(labels)}.")

@@ -6,6 +6,9 @@ from prunus._engine.predict.follow_up import cumulative_hazards
 from prunus._targets.survival.curves import time_order
 from prunus.tree.nodes import Floats
 
+# A curve that falls to 0 may do so for this share of the rows, which were censored before.
+_MOST_UNSEEN = 0.05
+
 
 def pseudo_observations(values: Floats, weights: Floats, horizon: float) -> Floats | None:
     """Of Kaplan and Meier's estimate at the horizon, by the infinitesimal jackknife.
@@ -21,11 +24,12 @@ def pseudo_observations(values: Floats, weights: Floats, horizon: float) -> Floa
     moment = np.cumsum(np.diff(time, prepend=-1) > 0) - 1
     events = np.add.reduceat(weight * event, starts)
     survivors = np.append(at_risk[starts[1:]], 0) + np.add.reduceat(weight * (1 - event), starts)
-    if not survivors[-1]:  # the curve falls to 0
-        return found
+    hazard = events / at_risk[starts]
+    if not survivors[-1]:  # the last row also stands for the censored rows that might have lasted
+        unseen = (np.prod(1 - hazard[:-1]) / at_risk[-1] - 1 / at_risk[0]) * weight[-1]
+        return found if unseen <= _MOST_UNSEEN or time[-1] == horizon else None
     if time[-1] < horizon:
         return None
-    hazard = events / at_risk[starts]
     martingale = event / survivors[moment] - np.cumsum(hazard / survivors)[moment]
     found[order] = np.prod(1 - hazard) * (1 - at_risk[0] * martingale)
     return found

@@ -51,7 +51,8 @@ def qini_margins(nodes: Nodes, ranked: Integers, gains: Floats, new: Tally | Non
     variance = running(steps * (steps + 2 * before)) - 2 * gains * running(steps * own)
     variance += gains**2 * running(cells.share * own)[-1]
     n_units = (cells.copies * cells.share / own).sum()
-    freedom = np.minimum(np.where(share > 0, cells.freedom, 0).cumsum(), n_units - 1).clip(1)
+    freedom = np.minimum(np.where(share > 0, cells.freedom, 0).cumsum(), n_units - 1)
+    freedom = np.where(freedom > 1e-6, freedom.clip(1), np.nan)  # an arm of one unit has no spread
     return np.asarray(special.stdtrit(freedom, 0.975) * np.sqrt(variance.clip(0)))
 
 

@@ -9,6 +9,7 @@ from msgspec import Meta, Struct, convert, structs
 from numpy.typing import NDArray
 
 from prunus._data.limits import MAX_COLUMNS
+from prunus._targets.survival.curves import MOST_KNOTS
 from prunus.tree.periods import Period
 from prunus.tree.schema import DatePart, Kind
 
@@ -21,7 +22,7 @@ Shares = list[Annotated[float, Meta(ge=0, le=1)]]
 Sizes = list[Annotated[float, Meta(gt=0)]]
 Counts = list[Annotated[int, Meta(ge=0)]]
 Positions = list[Annotated[int, Meta(ge=-1)]]
-Lengths = list[Annotated[int, Meta(gt=0, le=1024)]]
+Lengths = list[Annotated[int, Meta(gt=0, le=MOST_KNOTS)]]
 _DTYPES: dict[Any, type] = {Counts: int, Positions: int, list[bool]: bool}
 
 

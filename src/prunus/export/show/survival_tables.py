@@ -14,7 +14,6 @@ from prunus.export.show.figures import whole
 from prunus.export.show.validation import NewRows
 from prunus.tree.nodes import Floats, Nodes
 from prunus.tree.table import Table
-from prunus.tree.target import Z_95
 from prunus.tree.tree import Tree
 
 
@@ -51,19 +50,21 @@ def hazard_ratios(tree: Tree, new: NewRows, reference: int | None) -> Table:
     if reference is not None and reference not in numbers:
         raise ValueError(f"reference is {reference!r}, but the leaves with events are {numbers}.")
     base = int(cox.log_hazard.argmin()) if reference is None else numbers.index(reference)
-    log_ratio, error = np.where(new.sums.rows > 0, -np.inf, np.nan), np.full(len(nodes), np.nan)
+    log_ratio = np.where(new.sums.rows > 0, -np.inf, np.nan)
+    error, freedom = np.full((2, len(nodes)), np.nan)
     log_ratio[cox.leaves] = cox.log_hazard - cox.log_hazard[base]
-    error[cox.leaves] = cox.errors_against(base)
+    error[cox.leaves], freedom[cox.leaves] = cox.errors_against(base)
     error[cox.leaves[base]] = np.nan
+    half = special.stdtrit(freedom, 0.975) * error
     with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
         columns = {
             "leaf": nodes.number,
             "rows": whole(new.sums.rows),
             "events": whole(new.sums.sums[:, 0]),
             "ratio": np.exp(log_ratio),
-            "low": np.exp(log_ratio - Z_95 * error),
-            "high": np.exp(log_ratio + Z_95 * error),
-            "p_value": 2 * special.ndtr(-np.abs(log_ratio / error)),
+            "low": np.exp(log_ratio - half),
+            "high": np.exp(log_ratio + half),
+            "p_value": 2 * special.stdtr(freedom, -np.abs(log_ratio / error)),
         }
     return Table(
         {name: values[nodes.is_leaf] for name, values in columns.items()},
