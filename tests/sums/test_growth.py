@@ -1,9 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 import statsmodels.api as sm
 from planted import CRITERIA, PARTS, drawn, estimator, means, names, planted, untidy
 from scipy import sparse
+from sklearn.base import is_classifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from prunus import TreeSumClassifier, TreeSumRegressor
@@ -17,7 +19,18 @@ FAMILIES = {
 }
 
 
-@parametrize_with_checks([TreeSumClassifier(), TreeSumRegressor()])
+def expected_failures(estimator):
+    if not (is_classifier(estimator) and sklearn.__version__.startswith("1.6.")):
+        return {}
+    reason = "scikit-learn 1.6 gives the two fits different classes, if there may be only two."
+    return {
+        f"check_sample_weight_equivalence_on_{form}_data": reason for form in ("dense", "sparse")
+    }
+
+
+@parametrize_with_checks(
+    [TreeSumClassifier(), TreeSumRegressor()], expected_failed_checks=expected_failures
+)
 def test_estimator_checks(estimator, check):
     check(estimator)
 

@@ -100,7 +100,9 @@ class Linker:
 
     @cached_property
     def _salts(self) -> Keys:
-        return rank_keys(0, len(self.fields) + 2)[1:]
+        """The fields', dealt by content so that column order has no say; then the target's."""
+        ranks = self.fields.sum(axis=1, dtype=np.uint16).argsort(kind="stable").argsort()
+        return rank_keys(0, len(ranks) + 2)[1:][np.append(ranks, len(ranks))]
 
     @cached_property
     def _whole_keys(self) -> Keys:
@@ -225,10 +227,8 @@ class Linker:
         Many short columns that go together, such as symptoms, make kinds of rows and not units.
         """
         firsts = sets.rows[~sets.is_repeat]
-        fields, probes = (
-            self.fields[shared].take(firsts, axis=1),
-            sets.codes[sets.examples(_PROBES)],
-        )
+        fields = self.fields[shared].take(firsts, axis=1)
+        probes = sets.codes[sets.examples(_PROBES)]
         surprise = surprises(fields, probes)
         nearest = nearest_rows(fields, probes, surprise, sets.keys[firsts])
         gaps = (surprise * (fields[:, probes] != fields[:, nearest]).T).sum(axis=1)
