@@ -176,7 +176,7 @@ def test_exports_agree(model, tmp_path):
 
 def test_a_saved_model_does_not_grow_with_the_rows(tmp_path):
     sizes = []
-    for n_rows in (4000, 40_000):  # each leaf has more times than knots
+    for n_rows in (20_000, 200_000):  # each leaf has far more times than knots
         SurvivalTree(max_depth=1).fit(*cohort(0, n_rows, None)).save(tmp_path / "m")
         sizes.append((tmp_path / "m").stat().st_size)
     assert sizes[1] < 1.1 * sizes[0]
