@@ -22,7 +22,7 @@ from prunus._fitting.preparing import Prepared, find_caps, prepare
 from prunus._fitting.training import Presorted, Training
 from prunus._planning.plan import Plan
 from prunus._safeguards.caps import Caps
-from prunus._safeguards.held_out import HeldOut, Suspicion, supported
+from prunus._safeguards.held_out import HeldOut, Suspicion, is_plainly_sound, supported
 from prunus._sums.deciles import deciles_of
 from prunus._sums.estimating import estimated_parts
 from prunus._sums.growing import Growth, Limits
@@ -142,8 +142,7 @@ def _grown(prepared: Prepared[Presorted], limits: Limits, workers: Workers) -> _
         used, size = rows.schema.owners[[term.column for term in terms]], len(terms) + 1
         is_doubted = suspicion.are_alike or suspicion.columns[0] in used
         if terms and is_doubted and (folds := suspicion.folds()):
-            losses = np.hstack([_held_out_losses(growth, size, fold) for fold in folds])
-            if step := supported(losses[::-1]):
+            if step := _unsupported_terms(growth, size, folds):
                 terms = [each for each in path[:n_paid] if len(each) + 1 == size - step][-1]
                 confirmed = suspicion
             notes.append(judge_note(rows.schema, suspicion, len(terms) + 1, size, "terms"))
@@ -168,6 +167,15 @@ def _search(prepared: Prepared[Presorted], response: Response, limits: Limits) -
         min_leaf=settings.min_leaf,
         limits=tuple((x - response.offset) / (response.unit or 1) for x in caps.limits or ()),
     )
+
+
+def _unsupported_terms(whole: Growth, size: int, folds: list[HeldOut]) -> int:
+    """How many of the last terms the held-out rows would drop."""
+    first = _held_out_losses(whole, size, folds[0])
+    if is_plainly_sound(first[::-1], np.arange(size, 0, -1)):
+        return 0
+    others = (_held_out_losses(whole, size, fold) for fold in folds[1:])
+    return supported(np.hstack([first, *others])[::-1])
 
 
 def _held_out_losses(whole: Growth, size: int, fold: HeldOut) -> Floats:
