@@ -19,8 +19,8 @@ from prunus._engine.search.histogram_scan cimport scan_histogram
 from prunus._engine.search.scratch cimport MIN_BLOCK, SPARE_BINS, Scratch, block_rows
 from prunus._engine.search.sorted_scan cimport scan_sorted
 from prunus._engine.stats.multiplicity cimport (
-    allow_for_splits, cuts_that_matter, degrees_of_freedom, log_column_trials, prior_of,
-    statistic_to_rival,
+    allow_for_splits, cuts_that_matter, degrees_of_freedom, is_outranked, log_column_trials,
+    prior_of, statistic_to_rival,
 )
 from prunus._engine.stats.sandwich cimport Group, allow_for_groups
 from prunus._engine.stats.significance cimport gain_to_match, likelihood_ratio, textbook_test
@@ -342,6 +342,8 @@ cdef void weigh(
         ) * statistic_to_rival(node, best, trial.column, trial.choices, trial.has_missing):
             return
         if node.params.groups:  # for each column, or one that the groups share would always win
+            if not request.merits and is_outranked(node, trial, best):
+                return
             mark_sides(self.columns, node, trial, self.scratch.sides)
             allow_for_groups(node, trial, self.scratch.sides, &self.scratch.groups)
         if column.n_ties:

@@ -144,6 +144,13 @@ cdef double cuts_that_matter(
     return max(exp(selected), FEW_CUTS + 1)
 
 
+cdef bint is_outranked(const Node* node, const Split* split, const Split* best) noexcept nogil:
+    """Whether `split` would lose to `best` even if its search and its groups cost it nothing."""
+    cdef double rank = log_chi2_tail(split.statistic, degrees_of_freedom(node))
+    rank -= log_whole(prior_of(node, split.column))
+    return best.column >= 0 and rank > best.rank + 1e-6 * (1 + fabs(best.rank))  # more than a tie
+
+
 cdef double statistic_to_rival(
     const Node* node, const Split* best, int column, double cuts, bint has_missing
 ) noexcept nogil:

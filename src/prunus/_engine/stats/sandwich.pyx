@@ -62,18 +62,19 @@ cdef Step measure_step(
     const Node* node, const Split* split, const uint8_t* sides, const GroupScratch* scratch
 ) noexcept nogil:
     """Of many classes, each scores how unevenly the split divides it."""
-    cdef double[2] weight = [0, 0], mean = [0, 0]
-    cdef double w, case, residual
+    cdef double left = 0, right = 0, left_sum = 0, right_sum = 0
+    cdef double w, score, is_right, case, residual
     cdef Py_ssize_t i
     cdef int side
     cdef Group* group
     for i in node.present[:node.n_present]:
         scratch.scores[i] = <double>split.left[i] / node.total[i]
-    for i in range(node.count):
+    for i in range(node.count):  # sums indexed by side would wait on memory
         w = node.rows.weight[i] if node.rows.w else 1
-        weight[sides[i]] += w
-        mean[sides[i]] += w * score_of(node, scratch, i)
-    mean[0], mean[1] = mean[0] / weight[0], mean[1] / weight[1]
+        score, is_right = w * score_of(node, scratch, i), sides[i]
+        left, left_sum = left + (1 - is_right) * w, left_sum + (1 - is_right) * score
+        right, right_sum = right + is_right * w, right_sum + is_right * score
+    cdef double[2] weight = [left, right], mean = [left_sum / left, right_sum / right]
     cdef Step step = Step(mean[1] - mean[0], 0, 0, 0, 0, 0, 0)
     for i in range(node.count):
         side, group = sides[i], &scratch.sums[node.params.groups[node.rows.index[i]]]
