@@ -102,7 +102,7 @@ class Linker:
     def _salts(self) -> Keys:
         """The fields', dealt by content so that column order has no say; then the target's."""
         ranks = self.fields.sum(axis=1, dtype=np.uint16).argsort(kind="stable").argsort()
-        return rank_keys(0, len(ranks) + 2)[1:][np.append(ranks, len(ranks))]
+        return np.asarray(rank_keys(0, len(ranks) + 2)[1:][np.append(ranks, len(ranks))])
 
     @cached_property
     def _whole_keys(self) -> Keys:
