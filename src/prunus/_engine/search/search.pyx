@@ -19,8 +19,8 @@ from prunus._engine.search.histogram_scan cimport scan_histogram
 from prunus._engine.search.scratch cimport MIN_BLOCK, SPARE_BINS, Scratch, block_rows
 from prunus._engine.search.sorted_scan cimport scan_sorted
 from prunus._engine.stats.multiplicity cimport (
-    allow_for_splits, cuts_that_matter, degrees_of_freedom, is_outranked, log_column_trials,
-    prior_of, statistic_to_rival,
+    allow_for_splits, cuts_that_matter, degrees_of_freedom, log_column_trials, prior_of,
+    spare_log_trials, statistic_to_rival,
 )
 from prunus._engine.stats.sandwich cimport Group, allow_for_groups
 from prunus._engine.stats.significance cimport gain_to_match, likelihood_ratio, textbook_test
@@ -200,13 +200,15 @@ cdef inline Py_ssize_t count_cells(const Node* node, const Column* column) noexc
     return column.n_bins if column.layout == NARROW else node.count
 
 
+cdef inline bint must_beat_best(const Request* request) noexcept nogil:
+    """Whether a split was found already, and only the winner is wanted."""
+    return request.choice.split.column >= 0 and not request.merits
+
+
 cdef inline bint has_rival(const Request* request) noexcept nogil:
     """Whether a column matters only if its statistic beats one already found."""
     cdef const GrowthParams* params = request.node.params
-    return (
-        params.correction and not params.groups and request.choice.split.column >= 0
-        and not request.merits
-    )
+    return params.correction and not params.groups and must_beat_best(request)
 
 
 cdef inline int build_chunk(
@@ -320,12 +322,11 @@ cdef inline double gain_to_rival(
 cdef inline void start_trial(
     const Request* request, const Column* column, int j, Split* trial
 ) noexcept nogil:
-    cdef const Split* best = &request.choice.split
     trial.column, trial.is_grouping, trial.n_listed = j, column.meaning == CATEGORY, 0
     trial.is_arc, trial.floor, trial.n_left_levels = column.is_cyclic, no_floor(), 0
     forget_levels(trial)
-    if not request.node.params.correction and best.column >= 0 and not request.merits:
-        trial.floor = best.floor
+    if not request.node.params.correction and must_beat_best(request):
+        trial.floor = request.choice.split.floor
 
 
 cdef void weigh(
@@ -342,8 +343,8 @@ cdef void weigh(
         ) * statistic_to_rival(node, best, trial.column, trial.choices, trial.has_missing):
             return
         if node.params.groups:  # for each column, or one that the groups share would always win
-            if not request.merits and is_outranked(node, trial, best):
-                return
+            if must_beat_best(request) and spare_log_trials(node, trial, best) < 0:
+                return  # the check could only lower it
             mark_sides(self.columns, node, trial, self.scratch.sides)
             allow_for_groups(node, trial, self.scratch.sides, &self.scratch.groups)
         if column.n_ties:

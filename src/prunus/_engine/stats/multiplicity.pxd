@@ -8,7 +8,7 @@ cdef double log_extreme_trials(double levels, int n_extreme) noexcept nogil
 cdef double log_column_trials(const Node* node, int column, int64_t tested) noexcept nogil
 cdef void learn_priors(const double* merits, int count, int32_t* priors) noexcept nogil
 cdef double cuts_that_matter(const Node* node, const Split* split, const Split* best) noexcept nogil
-cdef bint is_outranked(const Node* node, const Split* split, const Split* best) noexcept nogil
+cdef double spare_log_trials(const Node* node, const Split* split, const Split* best) noexcept nogil
 cdef double statistic_to_rival(
     const Node* node, const Split* best, int column, double cuts, bint has_missing
 ) noexcept nogil

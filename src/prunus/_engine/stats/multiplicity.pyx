@@ -136,19 +136,19 @@ cdef double cuts_that_matter(
     """With this many cuts or more, a split has one p-value, or else loses to `best`, if given."""
     cdef double selected = log_selected_trials(node, split.statistic, split.has_missing), spare
     if best:
-        spare = best.rank + log_whole(prior_of(node, split.column))
-        spare -= log_chi2_tail(split.statistic, degrees_of_freedom(node))
-        spare += 1e-6 * (1 + fabs(best.rank))  # more than counts as a tie
+        spare = spare_log_trials(node, split, best)
         if spare < selected:
             return max(exp(spare), 1.0)
     return max(exp(selected), FEW_CUTS + 1)
 
 
-cdef bint is_outranked(const Node* node, const Split* split, const Split* best) noexcept nogil:
-    """Whether `split` would lose to `best` even if its search and its groups cost it nothing."""
-    cdef double rank = log_chi2_tail(split.statistic, degrees_of_freedom(node))
-    rank -= log_whole(prior_of(node, split.column))
-    return best.column >= 0 and rank > best.rank + 1e-6 * (1 + fabs(best.rank))  # more than a tie
+cdef double spare_log_trials(
+    const Node* node, const Split* split, const Split* best
+) noexcept nogil:
+    """With more trials than this, `split` loses to `best`. Below zero, it loses in any case."""
+    cdef double spare = best.rank + log_whole(prior_of(node, split.column))
+    spare -= log_chi2_tail(split.statistic, degrees_of_freedom(node))
+    return spare + 1e-6 * (1 + fabs(best.rank))  # more than counts as a tie
 
 
 cdef double statistic_to_rival(
